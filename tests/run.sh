@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# tests/run.sh [SUITE [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
+# With no suite it runs them all but bench. TICKLINE_JOBS limits the jobs. See docs/testing.md.
+set -euo pipefail
+# shellcheck source=tests/support/needs_api.sh
+source "$(dirname "${BASH_SOURCE[0]}")/support/needs_api.sh"
+
+# Each suite has a build folder of its own; the cache lets them share one compilation of tests/support.
+export CCACHE_DIR=${CCACHE_DIR:-$tools/ccache} CCACHE_NOHASHDIR=1
+
+# suites_in FOLDER: the suites directly under it, named from tests/.
+suites_in() {
+  local folder
+  for folder in "$1"/*/; do
+    folder=${folder%/}
+    [[ -f $folder/CMakeLists.txt || -f $folder/needs.sh ]] || continue
+    [[ $folder == "$root"/tests/@(support|bench) ]] || echo "${folder#"$root/tests/"}"
+  done
+}
+
+# build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a name under build/tests.
+build_and_test() {
+  local folder=$build_root/tests/$1
+  cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-O1 -Werror" "${@:3}"
+  ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" "${ctest_arguments[@]}"
+}
+
+# A needs.sh may replace this.
+run_suite() { build_and_test "$suite" "$suite"; }
+
+ctest_arguments=("${@:2}")
+requested=${1:-}
+requested=${requested%/}
+mapfile -t suites < <(suites_in "$root/tests")
+mapfile -t benchmarks < <(suites_in "$root/tests/bench")
+if [[ $requested == bench ]]; then
+  suites=("${benchmarks[@]}")
+elif [[ " ${suites[*]} ${benchmarks[*]} " == *" ${requested:-/} "* ]]; then
+  suites=("$requested")
+elif [[ -n $requested ]]; then
+  echo "tests/run.sh: there is no suite '$requested'; there are: ${suites[*]} bench ${benchmarks[*]}" >&2
+  exit 2
+fi
+[[ $requested != bench* ]] || ctest_arguments+=(--verbose)
+
+skip_reason_file=$(mktemp)
+trap 'rm -f "$skip_reason_file"' EXIT
+outcomes=()
+status=0
+for suite in "${suites[@]}"; do
+  say "suite $suite"
+  began_s=$SECONDS
+  # Testing the subshell with `if` or `||` would switch off -e inside it.
+  set +e
+  (
+    set -e
+    debian g++ cmake ninja-build ccache doctest-dev
+    needs "tests/$suite"
+    run_suite
+  )
+  suite_status=$?
+  set -e
+  if ((suite_status == 0)); then
+    outcomes+=("passed   $suite ($((SECONDS - began_s)) s)")
+  elif ((suite_status == skipped_status)); then
+    outcomes+=("skipped  $suite: $(<"$skip_reason_file")")
+    [[ ${CI:-} != true ]] || status=1
+  else
+    outcomes+=("FAILED   $suite")
+    status=1
+  fi
+done
+printf '%s\n' "" "${outcomes[@]}"
+exit "$status"

@@ -1,0 +1,1 @@
+tickline_add_test(support_test support_test.cpp)
