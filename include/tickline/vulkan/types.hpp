@@ -1,0 +1,146 @@
+// What a program tells the Vulkan tracer, and what it reads back.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tickline::detail::gpu {
+struct pipeline_facts;
+}
+
+namespace tickline::vulkan {
+
+/// The device to trace. Every Vulkan function is looked up through it, so nothing needs to be linked.
+///
+///     vkCreateDevice(physical_device, &create_info, nullptr, &device);
+///     tickline::vulkan::device_info info{vkGetInstanceProcAddr, instance, physical_device, device, &create_info};
+///     tickline::vulkan::tracer tracer(info);
+struct device_info {
+  PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;
+  VkInstance instance = VK_NULL_HANDLE;
+  VkPhysicalDevice physical_device = VK_NULL_HANDLE;
+  VkDevice device = VK_NULL_HANDLE;
+  /// Says which extensions and features are enabled; read only by the tracer's constructor. Without it none is used.
+  const VkDeviceCreateInfo* create_info = nullptr;
+  /// Looked up through `get_instance_proc_addr` if null.
+  PFN_vkGetDeviceProcAddr get_device_proc_addr = nullptr;
+};
+
+/// How much is timed.
+///
+///     tracer.set_level(tickline::vulkan::level::batch);
+///     record(commands);  // its scopes now record no command
+///     tracer.submit(queue, 1, &submit_info, fence);
+enum class level : std::uint8_t { off, batch, dispatch };
+
+/// How a dispatch scope is set apart from its neighbours.
+///
+///     tickline::vulkan::options options;
+///     options.boundaries = tickline::vulkan::boundaries::shared;
+///     tickline::vulkan::tracer tracer(info, options);
+enum class boundaries : std::uint8_t {
+  separate,  ///< A timestamp before and one after.
+  shared,    ///< Begins where the dispatch scope before it ended, so it includes the commands between the two.
+  isolated,  ///< As `separate`, between two full barriers: no other work runs beside it.
+};
+
+/// A tracer's settings.
+///
+///     tickline::vulkan::options options;
+///     options.kept_batches = 100;
+///     tickline::vulkan::tracer tracer(info, options);
+struct options {
+  vulkan::level level = vulkan::level::dispatch;
+  vulkan::boundaries boundaries = vulkan::boundaries::separate;
+  /// Counts each dispatch scope's shader invocations. Needs the `pipelineStatisticsQuery` feature.
+  bool count_invocations = false;
+  /// How many of the newest batches `take_results` can return.
+  std::size_t kept_batches = 0;
+  /// The cap on queries of each type, over all recorded command buffers.
+  std::uint32_t max_queries = 1U << 20;
+  /// The cap on mapped memory for results that are not collected yet: 16 bytes a query, at least 64 KiB a batch.
+  std::uint32_t max_result_mb = 64;
+  /// How long closing the tracer, or the program's exit, waits for work that is still running.
+  std::uint32_t close_timeout_ms = 2000;
+};
+
+/// What a shader does with an argument. The bytes of a `read_write` argument are moved twice.
+enum class access : std::uint8_t { read, write, read_write };
+
+/// One tensor, buffer or group of them that a shader uses.
+///
+///     using tickline::vulkan::access;
+///     tickline::vulkan::argument weights{access::read, {512, 512}, 512 * 512 * sizeof(float)};
+///     work.arguments.push_back(weights);
+struct argument {
+  vulkan::access access = vulkan::access::read;
+  std::array<std::int64_t, 8> shape{};  ///< Trailing zeros are unused dimensions.
+  std::uint64_t bytes = 0;
+};
+
+/// What the driver tells about a pipeline. Cheap to copy, and independent of the pipeline's life.
+///
+///     tickline::vulkan::dispatch work;
+///     work.pipeline = tracer.describe(pipeline);
+///     TICKLINE_VULKAN_DISPATCH(tracer, commands, "matmul", work);
+using pipeline_description = std::shared_ptr<const detail::gpu::pipeline_facts>;
+
+/// What one dispatch does. Every field is optional.
+///
+///     tickline::vulkan::dispatch work{{64, 1, 1}, {256, 1, 1}};
+///     TICKLINE_VULKAN_DISPATCH(tracer, commands, "relu", work);
+///     vkCmdDispatch(commands, 64, 1, 1);
+struct dispatch {
+  std::array<std::uint32_t, 3> groups{};
+  std::array<std::uint32_t, 3> local_size{};
+  std::vector<argument> arguments{};
+  std::uint64_t operations = 0;  ///< Floating-point operations, for GFLOP/s.
+  pipeline_description pipeline{};
+  std::uint64_t instance = 0;  ///< An invocation token, in place of the recording or submitting thread's.
+};
+
+/// One run of one scope.
+///
+///     for (const tickline::vulkan::scope_result& scope : batch.scopes) {
+///       std::printf("%s: %.0f ns\n", scope.name.c_str(), scope.duration_ns);
+///     }
+struct scope_result {
+  std::string name;
+  std::uint32_t depth = 0;                      ///< How many scopes enclose it.
+  std::optional<std::uint32_t> dispatch_index;  ///< Its place among the batch's dispatch scopes, if it is one.
+  std::uint64_t begin_ticks = 0;                ///< As the device wrote them.
+  std::uint64_t end_ticks = 0;
+  double duration_ns = 0;
+  dispatch work;
+  std::optional<std::uint64_t> invocations;
+  double gb_per_second = 0;  ///< 0 where the dispatch states no bytes.
+  double gflop_per_second = 0;
+};
+
+/// One run of the command buffers of one `VkSubmitInfo`.
+///
+///     for (const tickline::vulkan::batch_result& batch : tracer.take_results()) {
+///       std::printf("%s: %.0f ns\n", batch.name.c_str(), batch.duration_ns);
+///     }
+struct batch_result {
+  std::string name;
+  std::string queue;             ///< The name of the queue's track.
+  std::uint64_t submission = 0;  ///< Counts the queue's timed batches from 0.
+  bool host_timed = false;       ///< The queue has no timestamps: the times run from submit to collection.
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t end_ticks = 0;
+  float period_ns = 0;
+  std::uint32_t valid_bits = 0;
+  double duration_ns = 0;
+  std::uint64_t begin_ns = 0;        ///< On the host's monotonic clock...
+  std::uint64_t clock_error_ns = 0;  ///< ...to within this.
+  std::vector<scope_result> scopes;  ///< In recording order, parents first.
+};
+
+}  // namespace tickline::vulkan
