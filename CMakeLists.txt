@@ -3,6 +3,7 @@ project(tickline VERSION 0.1.0 DESCRIPTION "A header-only C++17 tracer that writ
 
 option(TICKLINE_BUILD_TESTS "Build Tickline's tests" ${PROJECT_IS_TOP_LEVEL})
 option(TICKLINE_BUILD_EXAMPLES "Build Tickline's examples" ${PROJECT_IS_TOP_LEVEL})
+option(TICKLINE_INSTALL "Install Tickline's headers and package files" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
@@ -13,6 +14,44 @@ target_include_directories(tickline INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(tickline INTERFACE cxx_std_17)
 target_link_libraries(tickline INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_custom_target(tickline_single_file
+  COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DLICENSE=${PROJECT_SOURCE_DIR}/LICENSE
+          -DOUTPUT=${PROJECT_BINARY_DIR}/single_file -P ${PROJECT_SOURCE_DIR}/tests/package/single_file.cmake
+  COMMENT "Writing a single-file copy of each public header to single_file/tickline"
+  VERBATIM)
+
+if(TICKLINE_INSTALL)
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(tickline-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+  file(CONFIGURE OUTPUT tickline-config.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/tickline-targets.cmake")
+]])
+
+  # The path is relative to the file itself, so that an installed tree can be moved.
+  file(RELATIVE_PATH pc_to_headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE pc_libraries)
+  file(CONFIGURE OUTPUT tickline.pc @ONLY CONTENT [[
+includedir=${pcfiledir}/@pc_to_headers@
+
+Name: tickline
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir}
+Libs: -pthread @pc_libraries@
+]])
+
+  set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/tickline)
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(TARGETS tickline EXPORT tickline-targets)
+  install(EXPORT tickline-targets NAMESPACE tickline:: DESTINATION ${package_folder})
+  install(FILES ${PROJECT_BINARY_DIR}/tickline-config.cmake ${PROJECT_BINARY_DIR}/tickline-config-version.cmake
+          DESTINATION ${package_folder})
+  install(FILES ${PROJECT_BINARY_DIR}/tickline.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+  install(FILES LICENSE TYPE DOC)
+endif()
 
 if(TICKLINE_BUILD_EXAMPLES OR TICKLINE_BUILD_TESTS)
   # clang-tidy reads the standard from the command line, so it is spelled out even where it is the default.

@@ -6,6 +6,10 @@ if(NOT doctest_FOUND)
   return()
 endif()
 
+if(TICKLINE_DOCTEST_INCLUDE)
+  set_target_properties(doctest::doctest PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${TICKLINE_DOCTEST_INCLUDE})
+endif()
+
 add_subdirectory(support)
 
 # tickline_add_program(NAME SOURCE...): a program with its own main, for a test to run.

@@ -21,13 +21,56 @@ suites_in() {
 # build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a name under build/tests.
 build_and_test() {
   local folder=$build_root/tests/$1
-  cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-O1 -Werror" "${@:3}"
+  cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+    -DCMAKE_CXX_FLAGS="$compiler_flags" "${@:3}"
   ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" "${ctest_arguments[@]}"
+}
+
+# run_variant VARIANT: calls prepare_VARIANT, then runs the suites that list VARIANT in their `variants` file.
+run_variant() {
+  local variant=$1 each chosen=()
+  for each in ${TICKLINE_VARIANT_SUITES:-$(suites_in "$root/tests")}; do
+    grep -qsx "$variant" "$root/tests/$each/variants" || continue
+    needs "tests/$each"
+    chosen+=("$each")
+  done
+  say "$variant: ${chosen[*]}"
+  "prepare_$variant"
+  build_and_test "$variant" "$(IFS=';' && echo "${chosen[*]}")" -DTICKLINE_VARIANT="$variant"
+}
+
+# run_variants VARIANT...: runs them all, or those in TICKLINE_VARIANTS, and fails if any does.
+run_variants() {
+  local variant worst=0
+  for variant; do
+    [[ " ${TICKLINE_VARIANTS:-$*} " == *" $variant "* ]] || continue
+    isolated run_variant "$variant"
+    ((isolated_status == 0 || (worst != 0 && worst != skipped_status))) || worst=$isolated_status
+  done
+  return "$worst"
+}
+
+# isolated COMMAND...: runs it in a subshell and sets isolated_status. `if` or `||` would switch off -e inside it.
+isolated() {
+  set +e
+  (
+    set -e
+    "$@"
+  )
+  isolated_status=$?
+  set -e
+}
+
+prepare_and_run_suite() {
+  debian g++ cmake ninja-build ccache doctest-dev
+  needs "tests/$suite"
+  run_suite
 }
 
 # A needs.sh may replace this.
 run_suite() { build_and_test "$suite" "$suite"; }
 
+compiler_flags="-O1 -Werror"
 ctest_arguments=("${@:2}")
 requested=${1:-}
 requested=${requested%/}
@@ -50,19 +93,10 @@ status=0
 for suite in "${suites[@]}"; do
   say "suite $suite"
   began_s=$SECONDS
-  # Testing the subshell with `if` or `||` would switch off -e inside it.
-  set +e
-  (
-    set -e
-    debian g++ cmake ninja-build ccache doctest-dev
-    needs "tests/$suite"
-    run_suite
-  )
-  suite_status=$?
-  set -e
-  if ((suite_status == 0)); then
+  isolated prepare_and_run_suite
+  if ((isolated_status == 0)); then
     outcomes+=("passed   $suite ($((SECONDS - began_s)) s)")
-  elif ((suite_status == skipped_status)); then
+  elif ((isolated_status == skipped_status)); then
     outcomes+=("skipped  $suite: $(<"$skip_reason_file")")
     [[ ${CI:-} != true ]] || status=1
   else

@@ -1,0 +1,3 @@
+#include <tickline/tickline.hpp>
+
+int main() { TICKLINE_SCOPE("consumer", "answer", 42); }

@@ -1,0 +1,1 @@
+debian git libvulkan-dev pkgconf

@@ -1,0 +1,80 @@
+// The two run scripts, copied into a scratch tree whose suites and examples do only what a test needs.
+#include <doctest/doctest.h>
+
+#include <support/process.hpp>
+
+using namespace tickline::test;
+
+namespace {
+
+class scratch_tree {
+ public:
+  scratch_tree() {
+    REQUIRE(run({"sh", "-c", R"(cd "$0" && cp --parents tests/run.sh tests/support/needs_api.sh examples/run.sh "$1")",
+                 SOURCE_FOLDER, tree_.path()})
+                .exit_status == 0);
+  }
+
+  void add(const std::string& folder, const std::string& needs) const {
+    run({"mkdir", "-p", tree_ / folder});
+    write_file(tree_ / folder + "/CMakeLists.txt", "");
+    write_file(tree_ / folder + "/needs.sh", needs);
+  }
+
+  run_result script(std::vector<std::string> command, const std::string& variable = "CI=") const {
+    command.front() = tree_ / command.front();
+    run_options options;
+    options.environment = {variable};
+    options.folder = "/";
+    return run(command, options);
+  }
+
+ private:
+  temporary_folder tree_;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(scratch_tree,
+                  "an example gets its arguments, environment and folder, and owns stdout and the status") {
+  add("examples/echo", R"(build_example() { echo building; }
+                          run_example() { printf '%s|' "$@" "$WORD" "$PWD"; exit 7; })");
+  const run_result result = script({"examples/run.sh", "echo", "two words", "*"}, "WORD=passed");
+  CHECK(result.out == "two words|*|passed|/|");
+  CHECK(result.err == "building\n");
+  CHECK(result.exit_status == 7);
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "a suite without its tools is skipped by name, which fails only under CI") {
+  add("tests/absent", "skip 'no such tool'");
+  const run_result result = script({"tests/run.sh"});
+  CHECK(contains(result.out, "skipped  absent: no such tool"));
+  CHECK(result.exit_status == 0);
+  CHECK(script({"tests/run.sh"}, "CI=true").exit_status == 1);
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "a failed step fails its suite and the run, and later suites still run") {
+  add("tests/a", "run_suite() { false; true; }");
+  add("tests/b", "run_suite() { true; }");
+  add("tests/bench/c", "run_suite() { echo measured; }");
+  const run_result result = script({"tests/run.sh"});
+  CHECK(contains(result.out, "FAILED   a\npassed   b"));
+  CHECK_FALSE(contains(result.out, "measured"));
+  CHECK(result.exit_status == 1);
+  CHECK(contains(script({"tests/run.sh", "bench"}).out, "measured"));
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "a variant that fails is not hidden by one that is skipped") {
+  add("tests/a", "prepare_x() { false; }; prepare_y() { skip away; }; run_suite() { run_variants y x y; }");
+  CHECK(contains(script({"tests/run.sh"}).out, "FAILED   a"));
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "an unknown name is refused with the known ones") {
+  add("tests/known", "");
+  add("examples/known", "");
+  for (const char* path : {"tests/run.sh", "examples/run.sh"}) {
+    const run_result result = script({path, "typo"});
+    CHECK(contains(result.err, "'typo'; there are: known"));
+    CHECK(result.exit_status == 2);
+  }
+}

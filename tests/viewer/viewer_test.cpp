@@ -1,0 +1,80 @@
+// Loads traces into Perfetto's own importer and compares what it understood with what was recorded.
+#include <doctest/doctest.h>
+
+#include <support/process.hpp>
+#include <support/trace.hpp>
+
+using namespace tickline::test;
+
+namespace {
+
+class imported {
+ public:
+  const std::string& path() const { return path_; }
+
+  void record(const std::string& program, const std::string& variable = "TICKLINE_STREAM=off") const {
+    run_options options;
+    options.environment = {"TICKLINE_OUTPUT=" + path_, variable};
+    REQUIRE(run({program}, options).exit_status == 0);
+  }
+
+  // For each query a line: its one column, sorted and joined with semicolons.
+  std::string ask(const std::vector<std::string>& queries) const {
+    std::vector<std::string> command = {"node", QUERY_SCRIPT, path_};
+    for (const std::string& query : queries) {
+      command.push_back("with answer(cell) as (" + query +
+                        ") select group_concat(cell, ';') from (select cell from answer order by 1)");
+    }
+    const run_result result = run(command);
+    INFO(result.err);
+    REQUIRE(result.exit_status == 0);
+    return result.out;
+  }
+
+ private:
+  temporary_folder folder_;
+  std::string path_ = folder_ / "trace.json";
+};
+
+constexpr const char* import_problems =
+    "select name from stats where value > 0 and (severity != 'info' or name glob 'misplaced*' or name glob 'flow_*')";
+
+}  // namespace
+
+TEST_CASE_FIXTURE(imported, "Perfetto reads every kind of event as it was meant") {
+  SUBCASE("written at exit") { record(EVERY_EVENT); }
+  SUBCASE("streamed") { record(EVERY_EVENT, "TICKLINE_STREAM=on"); }
+  CHECK(ask({
+            import_problems,
+            "select p.name || '/' || c.name from slice c join slice p on c.parent_id = p.id",
+            "select distinct t.name from slice s join thread_track k on s.track_id = k.id join thread t using (utid)",
+            "select a.name || '>' || b.name from flow join slice a on slice_out = a.id join slice b on slice_in = b.id",
+            "select s.name from slice s join process_track k on s.track_id = k.id where dur > 0",
+            "select value from counter",
+            "select key || '=' || display_value from slice join args using (arg_set_id) where key glob 'args.*'",
+        }) ==
+        "\n"
+        "open at exit/send;open at exit/wait;receive/arrived\n"
+        "main \"thread\";receiver\n"
+        "send>receive\n"
+        "request\n"
+        "2.5\n"
+        "args.huge=18446744073709551615;args.ratio=NaN;args.text=a\tb \xef\xbf\xbd é;args.unfinished=true\n");
+}
+
+TEST_CASE_FIXTURE(imported, "Perfetto keeps every span, parent and arrow of the quick start") {
+  record(QUICK_START);
+  const trace expected = load_trace(path());
+  REQUIRE(expected.arrows.size() > 1);
+  std::size_t nested = 0;
+  for (const span& each : expected.spans) nested += each.parent != nullptr;
+  CHECK(ask({import_problems, "select count(*) from slice", "select count(parent_id) from slice",
+             "select count(*) from flow"}) == "\n" + std::to_string(expected.spans.size()) + "\n" +
+                                                  std::to_string(nested) + "\n" +
+                                                  std::to_string(expected.arrows.size()) + "\n");
+}
+
+TEST_CASE_FIXTURE(imported, "the importer's complaints do reach these tests") {
+  write_file(path(), R"([{"ph":"f","bp":"e","name":"a","cat":"a","id":1,"pid":1,"tid":1,"ts":1}])");
+  CHECK(contains(ask({import_problems}), "flow_"));
+}
