@@ -18,9 +18,9 @@ suites_in() {
   done
 }
 
-# build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a name under build/tests.
+# build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a path under build/.
 build_and_test() {
-  local folder=$build_root/tests/$1
+  local folder=$build_root/$1
   cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
     -DCMAKE_CXX_FLAGS="$compiler_flags" "${@:3}"
   ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" "${ctest_arguments[@]}"
@@ -36,7 +36,7 @@ run_variant() {
   done
   say "$variant: ${chosen[*]}"
   "prepare_$variant"
-  build_and_test "$variant" "$(IFS=';' && echo "${chosen[*]}")" -DTICKLINE_VARIANT="$variant"
+  build_and_test "variants/$variant" "$(IFS=';' && echo "${chosen[*]}")" -DTICKLINE_VARIANT="$variant"
 }
 
 # run_variants VARIANT...: runs them all, or those in TICKLINE_VARIANTS, and fails if any does.
@@ -68,7 +68,7 @@ prepare_and_run_suite() {
 }
 
 # A needs.sh may replace this.
-run_suite() { build_and_test "$suite" "$suite"; }
+run_suite() { build_and_test "tests/$suite" "$suite"; }
 
 compiler_flags="-O1 -Werror"
 ctest_arguments=("${@:2}")

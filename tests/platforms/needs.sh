@@ -4,7 +4,7 @@
 cross_compile() {
   local emulator=("${@:4}")
   # Debian keeps doctest among the host's headers, which a cross compiler must not see.
-  local doctest=$build_root/tests/doctest_only
+  local doctest=$build_root/variants/doctest_only
   mkdir -p "$doctest"
   ln -sfn /usr/include/doctest "$doctest/doctest"
   cmake_options -DCMAKE_SYSTEM_NAME="$1" -DCMAKE_SYSTEM_PROCESSOR="$2" -DCMAKE_CXX_COMPILER="$3" \
