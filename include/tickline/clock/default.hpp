@@ -1,0 +1,23 @@
+// Picks the clock of a hosted build.
+#pragma once
+
+#include <tickline/clock/os.hpp>
+
+#if defined(__x86_64__)
+#include <tickline/clock/x86.hpp>
+#elif defined(__aarch64__)
+#include <tickline/clock/aarch64.hpp>
+#else
+namespace tickline::detail {
+using native_clock = os_clock;
+}
+#endif
+
+namespace tickline {
+
+/// The cheapest clock that is right on this processor.
+///
+///     tickline::basic_scope<tickline::default_clock> scope(name);
+using default_clock = detail::native_clock;
+
+}  // namespace tickline

@@ -1,0 +1,77 @@
+// Atomic access to plain integers. std::atomic is missing on a DSP, and it would forbid the plain loads with which a
+// thread reads back the words that only it writes.
+#pragma once
+
+#include <tickline/core/config.hpp>
+
+#if defined(__SANITIZE_THREAD__)
+#define TICKLINE_DETAIL_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define TICKLINE_DETAIL_THREAD_SANITIZER
+#endif
+#endif
+
+// NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): the built-ins only look variadic.
+namespace tickline::detail {
+
+template <class Type>
+struct exactly {
+  using type = Type;
+};
+
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_relaxed(const Word& word) noexcept {
+  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_acquire(const Word& word) noexcept {
+  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+}
+
+template <class Word>
+TICKLINE_DETAIL_INLINE void store_relaxed(Word& word, typename exactly<Word>::type value) noexcept {
+  __atomic_store_n(&word, value, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+TICKLINE_DETAIL_INLINE void store_release(Word& word, typename exactly<Word>::type value) noexcept {
+  __atomic_store_n(&word, value, __ATOMIC_RELEASE);
+}
+
+template <class Word>
+TICKLINE_DETAIL_INLINE Word add_relaxed(Word& word, typename exactly<Word>::type amount) noexcept {
+  return __atomic_fetch_add(&word, amount, __ATOMIC_RELAXED);
+}
+
+/// Acquires and releases when it succeeds.
+template <class Word>
+TICKLINE_DETAIL_INLINE bool replace(Word& word, typename exactly<Word>::type expected,
+                                    typename exactly<Word>::type desired) noexcept {
+  return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+/// Keeps the compiler from moving accesses across a point that a signal handler on this thread relies on.
+TICKLINE_DETAIL_INLINE void signal_fence() noexcept { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+
+#ifdef TICKLINE_DETAIL_THREAD_SANITIZER
+// ThreadSanitizer models neither fences nor the ordering that a thread's death gives to the next owner of its lane.
+TICKLINE_DETAIL_INLINE void release_fence() noexcept { signal_fence(); }
+TICKLINE_DETAIL_INLINE void acquire_fence() noexcept { signal_fence(); }
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_own(const Word& word) noexcept {
+  return load_relaxed(word);
+}
+#else
+TICKLINE_DETAIL_INLINE void release_fence() noexcept { __atomic_thread_fence(__ATOMIC_RELEASE); }
+TICKLINE_DETAIL_INLINE void acquire_fence() noexcept { __atomic_thread_fence(__ATOMIC_ACQUIRE); }
+/// Reads a word that no other thread writes. Unlike an atomic load, it can fold into another instruction.
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_own(const Word& word) noexcept {
+  return word;
+}
+#endif
+
+}  // namespace tickline::detail
+// NOLINTEND(cppcoreguidelines-pro-type-vararg)

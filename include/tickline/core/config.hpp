@@ -1,0 +1,89 @@
+// Versions, and the compiler attributes that the rest of the library is written in.
+#pragma once
+
+#include <stddef.h>  // The C names: a freestanding toolchain may have no C++ headers at all.
+#include <stdint.h>
+
+/// The release, as major * 10000 + minor * 100 + patch.
+///
+///     #if TICKLINE_VERSION >= 10000
+#define TICKLINE_VERSION 10000
+
+// Raised whenever anything that modules share changes: the layout of host/process.hpp, or of a record.
+#ifndef TICKLINE_DETAIL_ABI
+#define TICKLINE_DETAIL_ABI 1
+#endif
+
+#define TICKLINE_DETAIL_PASTE(left, right) left##right
+#define TICKLINE_DETAIL_JOIN(left, right) TICKLINE_DETAIL_PASTE(left, right)
+#define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__
+#define TICKLINE_DETAIL_STRING(...) TICKLINE_DETAIL_QUOTE(__VA_ARGS__)
+
+#define TICKLINE_DETAIL_INLINE __attribute__((always_inline, no_instrument_function)) inline
+#define TICKLINE_DETAIL_NOINLINE __attribute__((noinline))
+#define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
+#define TICKLINE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+
+// One copy a module (executable or shared library). Every inline variable needs it: GCC would otherwise make the
+// variable a "unique" symbol, and a library that has one can never be unloaded.
+#ifdef _WIN32
+#define TICKLINE_DETAIL_LOCAL
+#else
+#define TICKLINE_DETAIL_LOCAL __attribute__((visibility("hidden")))
+#endif
+
+// Marks the functions that the macros and the public API call. With TICKLINE_SEPARATE_RUNTIME only the file that
+// defines TICKLINE_IMPLEMENTATION sees, and so compiles, their bodies.
+#if defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_IMPLEMENTATION)
+#define TICKLINE_DETAIL_ENTRY TICKLINE_DETAIL_LOCAL
+#else
+#define TICKLINE_DETAIL_ENTRY TICKLINE_DETAIL_LOCAL inline
+#endif
+
+// Every later `namespace tickline::detail` reopens this one, so a loader never mixes the code of two versions.
+namespace tickline {
+inline namespace TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_JOIN(v, TICKLINE_VERSION),
+                                      TICKLINE_DETAIL_JOIN(_, TICKLINE_DETAIL_ABI)) {
+  namespace detail {
+
+  template <class Left, class Right>
+  inline constexpr bool is_same = false;
+  template <class Type>
+  inline constexpr bool is_same<Type, Type> = true;
+  template <class Type, class... Choices>
+  inline constexpr bool is_one_of = (is_same<Type, Choices> || ...);
+
+  template <class Number>
+  TICKLINE_DETAIL_INLINE constexpr Number smaller(Number left, Number right) noexcept {
+    return right < left ? right : left;
+  }
+
+  template <class Number>
+  TICKLINE_DETAIL_INLINE constexpr Number larger(Number left, Number right) noexcept {
+    return left < right ? right : left;
+  }
+
+  /// The object that lies `offset` bytes from `base`. Shared memory is linked by offsets, never by pointers.
+  template <class Type>
+  TICKLINE_DETAIL_INLINE Type* at_offset(const void* base, intptr_t offset) noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the target may lie in another mapping than the base.
+    return reinterpret_cast<Type*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset));
+  }
+
+  TICKLINE_DETAIL_INLINE intptr_t offset_between(const void* base, const void* target) noexcept {
+    return static_cast<intptr_t>(reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(base));
+  }
+
+  /// A base for whatever is tied to its address.
+  struct immovable {
+    immovable() = default;
+    ~immovable() = default;
+    immovable(const immovable&) = delete;
+    immovable(immovable&&) = delete;
+    immovable& operator=(const immovable&) = delete;
+    immovable& operator=(immovable&&) = delete;
+  };
+
+  }  // namespace detail
+}  // namespace )
+}  // namespace tickline

@@ -1,0 +1,113 @@
+// A lane is one writer's state: a stack of open scopes, and a cursor into a chunk of the ring. Open scopes live outside
+// the ring, so no wrap can lose them. This file has the layout and the two fast paths; core/lane_writer.hpp the rest.
+#pragma once
+
+#include <tickline/core/record.hpp>
+
+namespace tickline::detail {
+
+/// An open scope. `meta` is zero while the frame is free.
+struct alignas(8) frame {
+  uint32_t begin_low;
+  uint32_t begin_high;  // With extended_bit in `meta` its top bit is flipped, which fails the fast path's one check.
+  uint32_t meta;
+  uint32_t arguments;  // With extended_bit in `meta`: its first slot on the argument stack << 16 | the slot count.
+};
+
+constexpr uint32_t track_name_slots = 8;
+
+/// Followed in memory by `frame_count` frames and then `argument_capacity` slots. Only the owner writes to a lane,
+/// `dropped` and `name` aside; any thread may read it.
+struct lane {
+  // Values of `top` that send a scope to the slow path. A full stack has run down to -sizeof(frame).
+  static constexpr int32_t busy = -1;  // A record is half written: a signal handler must keep out.
+  static constexpr int32_t unattached = -2;
+
+  alignas(8) intptr_t cursor;  // From the lane to its next free slot; 0 until it has a chunk.
+  alignas(8) intptr_t limit;   // From the lane to the end of its chunk.
+  alignas(8) intptr_t offset;  // From the ring to the lane.
+  alignas(8) int32_t top;      // The byte offset of the next free frame. It counts down, so one sign test does it all.
+  int32_t skipped_top;         // `top` where the innermost scope of a category that is off began.
+  uint32_t frame_count;
+  uint32_t argument_capacity;
+  uint32_t argument_top;
+  uint32_t extra_slots;  // Slots in the current chunk that do not start an event.
+  uint64_t dropped;      // Events that never reached the ring.
+  uint64_t instance;     // The invocation that the owner is working for.
+  uint32_t track;        // Identifies the present owner in the trace.
+  uint32_t os_thread_id;
+  slot name[track_name_slots];  // Text, padded with zeros.
+};
+
+TICKLINE_DETAIL_INLINE constexpr size_t lane_bytes(uint32_t frame_count, uint32_t argument_capacity) noexcept {
+  return sizeof(lane) + frame_count * sizeof(frame) + argument_capacity * sizeof(slot);
+}
+
+TICKLINE_DETAIL_INLINE frame& frame_at(const lane& owner, uint32_t top) noexcept {
+  return *at_offset<frame>(&owner + 1, static_cast<intptr_t>(top));
+}
+
+/// `top` when no scope is open.
+TICKLINE_DETAIL_INLINE constexpr uint32_t outermost_top(uint32_t frame_count) noexcept {
+  return (frame_count - 1) * uint32_t{sizeof(frame)};
+}
+
+/// A clock reading in halves: x86 delivers it so, and joining them would cost two instructions a read.
+struct split_ticks {
+  uint32_t low;
+  uint32_t high;
+};
+
+TICKLINE_DETAIL_INLINE constexpr split_ticks split(uint64_t ticks) noexcept {
+  return {low_half(ticks), high_half(ticks)};
+}
+
+// The stores are releases, so a reader that sees this frame also sees the record of the frame that was here before.
+TICKLINE_DETAIL_INLINE void fill_frame(frame& opened, uint32_t meta, split_ticks begin) noexcept {
+  store_release(opened.begin_low, begin.low);
+  store_release(opened.begin_high, begin.high);
+  store_release(opened.meta, meta);
+}
+
+/// Takes the frame before it is filled, so that a scope in a signal handler goes below it.
+TICKLINE_DETAIL_INLINE void reserve_frame(lane& owner, uint32_t top) noexcept {
+  store_release(owner.top, static_cast<int32_t>(top - uint32_t{sizeof(frame)}));
+  signal_fence();
+}
+
+TICKLINE_DETAIL_INLINE void mark_busy(lane& owner) noexcept {
+  store_relaxed(owner.top, lane::busy);
+  signal_fence();
+}
+
+TICKLINE_DETAIL_INLINE uint64_t own_begin_ticks(const frame& open) noexcept {
+#ifdef TICKLINE_DETAIL_THREAD_SANITIZER
+  return join_halves(load_own(open.begin_high), load_own(open.begin_low));
+#else
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Tickline's records are little-endian");
+  uint64_t ticks = 0;
+  __builtin_memcpy(&ticks, &open, sizeof ticks);
+  return ticks;
+#endif
+}
+
+/// Writes the frame at `top` as a plain record and leaves the lane busy. Fails, having written nothing, if the record
+/// must be extended or the chunk is full.
+TICKLINE_DETAIL_INLINE bool try_record_frame(lane& owner, uint32_t top, split_ticks end) noexcept {
+  frame& open = frame_at(owner, top);
+  if (TICKLINE_DETAIL_UNLIKELY(load_own(open.begin_high) != end.high)) return false;
+  mark_busy(owner);
+  const intptr_t cursor = load_own(owner.cursor);
+  if (TICKLINE_DETAIL_UNLIKELY(cursor >= load_own(owner.limit))) return false;
+  store_slot(*at_offset<slot>(&owner, cursor), own_begin_ticks(open), load_own(open.meta), end.low);
+  store_release(owner.cursor, cursor + intptr_t{sizeof(slot)});
+  return true;
+}
+
+/// Frees the frame at `top`, and ends the busy state.
+TICKLINE_DETAIL_INLINE void free_frame(lane& owner, uint32_t top) noexcept {
+  store_release(frame_at(owner, top).meta, 0);
+  store_release(owner.top, static_cast<int32_t>(top));
+}
+
+}  // namespace tickline::detail

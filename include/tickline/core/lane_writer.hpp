@@ -1,0 +1,185 @@
+// A lane's slow paths: changing chunks, and records that carry more than two times.
+#pragma once
+
+#include <tickline/core/arguments.hpp>
+#include <tickline/core/lane.hpp>
+#include <tickline/core/ring.hpp>
+
+namespace tickline::detail {
+
+constexpr uint32_t flipped_bit = uint32_t{1} << 31U;
+
+inline slot* argument_stack(const lane& owner, uint32_t frame_count) noexcept {
+  return at_offset<slot>(&owner, static_cast<intptr_t>(lane_bytes(frame_count, 0)));
+}
+
+/// Prepares lane_bytes() of zeroed memory.
+inline void start_lane(lane& fresh, const ring& chunks, uint32_t frame_count, uint32_t argument_capacity) noexcept {
+  fresh.offset = offset_between(&chunks, &fresh);
+  fresh.frame_count = frame_count;
+  fresh.argument_capacity = argument_capacity;
+  fresh.skipped_top = lane::unattached;
+  store_release(fresh.top, static_cast<int32_t>(outermost_top(frame_count)));
+}
+
+inline void count_dropped(lane& owner, uint64_t events = 1) noexcept { add_relaxed(owner.dropped, events); }
+
+inline void set_track_name(lane& owner, text name) noexcept {
+  slot padded[track_name_slots];
+  char* const bytes = reinterpret_cast<char*>(padded);
+  for (size_t size = copy_cut(bytes, sizeof padded, name); size < sizeof padded; ++size) bytes[size] = 0;
+  copy_slots(owner.name, padded, track_name_slots);
+}
+
+/// Moves a busy lane on to a new chunk. With none to be had, it starts its own again, so the newest events still stay.
+inline bool change_chunk(lane& owner) noexcept {
+  ring& chunks = *at_offset<ring>(&owner, -owner.offset);
+  const intptr_t limit = load_own(owner.limit);
+  const intptr_t cursor = load_own(owner.cursor);
+  chunk* const full = cursor != 0 ? at_offset<chunk>(&owner, limit - intptr_t{chunk_bytes}) : nullptr;
+  uint32_t state = 0;
+  uint32_t used = 0;
+  uint64_t events = 0;
+  if (full != nullptr) {
+    state = load_relaxed(full->state);
+    used = chunk_slots - static_cast<uint32_t>(limit - cursor) / uint32_t{sizeof(slot)};
+    events = load_relaxed(full->first_event) + used - load_own(owner.extra_slots);
+  }
+  chunk* fresh = claim_chunk(chunks);
+  if (fresh == nullptr) {
+    if (full == nullptr) return false;
+    // Readers must not pair the old cursor with the new generation.
+    store_release(owner.cursor, offset_between(&owner, full->slots));
+    take_chunk(*full, state);
+    fresh = full;
+  }
+  store_relaxed(fresh->previous_offset, full != nullptr ? offset_between(&chunks, full) : 0);
+  store_relaxed(fresh->previous_generation, generation_of(state));
+  store_relaxed(fresh->previous_used_slots, used);
+  store_relaxed(fresh->first_event, events);
+  store_relaxed(owner.extra_slots, 0);
+  store_relaxed(owner.limit, offset_between(&owner, fresh + 1));
+  store_release(owner.cursor, offset_between(&owner, fresh->slots));
+  if (full != nullptr && full != fresh) release_chunk(*full);
+  return true;
+}
+
+/// Room for `count` slots in a busy lane, or null. publish_slots() completes it.
+inline slot* reserve_slots(lane& owner, uint32_t count) noexcept {
+  const auto bytes = static_cast<intptr_t>(count * sizeof(slot));
+  if (count > chunk_slots) return nullptr;
+  if (load_own(owner.cursor) + bytes > load_own(owner.limit) && !change_chunk(owner)) return nullptr;
+  return at_offset<slot>(&owner, load_own(owner.cursor));
+}
+
+inline void publish_slots(lane& owner, const slot* first, uint32_t count, uint32_t events) noexcept {
+  store_relaxed(owner.extra_slots, load_own(owner.extra_slots) + count - events);
+  store_release(owner.cursor, offset_between(&owner, first + count));
+}
+
+/// Writes an extended record to a busy lane, with the arguments of both ranges.
+inline void write_extended(lane& owner, uint32_t meta, uint64_t ticks, number value, slot_range arguments,
+                           slot_range more) noexcept {
+  const uint32_t count = 2 + arguments.count + more.count;
+  const uint32_t events = kind_of(meta) != record_kind::track_end ? 1 : 0;
+  slot* const record = reserve_slots(owner, count);
+  if (record == nullptr) return count_dropped(owner, events);
+  store_slot(record[0], ticks, meta | extended_bit, count);
+  store_slot(record[1], value.bits, static_cast<uint32_t>(value.type), 0);
+  copy_slots(record + 2, arguments.data, arguments.count);
+  copy_slots(record + 2 + arguments.count, more.data, more.count);
+  publish_slots(owner, record, count, events);
+}
+
+/// Records an event that has no duration.
+inline void write_mark(lane& owner, uint32_t meta, uint64_t ticks, number value, slot_range arguments,
+                       slot_range more = {}) noexcept {
+  const int32_t top = load_own(owner.top);
+  if (top < 0) return count_dropped(owner);
+  mark_busy(owner);
+  write_extended(owner, meta | static_cast<uint32_t>(top), ticks, value, arguments, more);
+  store_release(owner.top, top);
+}
+
+/// Takes a frame and stacks the arguments of both ranges; fill_extended_frame() completes it. Returns the frame's
+/// offset, or a negative number after counting the scope as dropped.
+inline int32_t reserve_extended_frame(lane& owner, slot_range arguments, slot_range more) noexcept {
+  const int32_t top = load_own(owner.top);
+  const uint32_t first = load_own(owner.argument_top);
+  const uint32_t count = arguments.count + more.count;
+  if (top < 0 || first + count > owner.argument_capacity) {
+    count_dropped(owner);
+    return lane::busy;
+  }
+  store_relaxed(owner.argument_top, first + count);
+  reserve_frame(owner, static_cast<uint32_t>(top));
+  release_fence();  // As in fill_frame().
+  slot* const stacked = argument_stack(owner, owner.frame_count) + first;
+  copy_slots(stacked, arguments.data, arguments.count);
+  copy_slots(stacked + arguments.count, more.data, more.count);
+  store_relaxed(frame_at(owner, static_cast<uint32_t>(top)).arguments, first << 16U | count);
+  return top;
+}
+
+inline void fill_extended_frame(lane& owner, uint32_t top, uint32_t meta, uint64_t begin_ticks) noexcept {
+  fill_frame(frame_at(owner, top), meta | top | extended_bit,
+             {low_half(begin_ticks), high_half(begin_ticks) ^ flipped_bit});
+}
+
+TICKLINE_DETAIL_INLINE constexpr uint64_t begin_ticks_of(uint32_t low, uint32_t high, uint32_t meta) noexcept {
+  return join_halves((meta & extended_bit) != 0 ? high ^ flipped_bit : high, low);
+}
+
+/// Does what try_record_frame() could not: records any frame, with `more` arguments, and leaves the lane busy.
+inline void record_frame(lane& owner, uint32_t top, uint64_t end_ticks, slot_range more) noexcept {
+  mark_busy(owner);
+  const frame& open = frame_at(owner, top);
+  const uint32_t meta = load_own(open.meta);
+  const uint64_t begin_ticks = begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), meta);
+  slot_range arguments{};
+  if ((meta & extended_bit) != 0) {
+    const uint32_t first = load_own(open.arguments) >> 16U;
+    arguments = {argument_stack(owner, owner.frame_count) + first, load_own(open.arguments) & 0xFFFFU};
+    store_relaxed(owner.argument_top, first);
+  }
+  if (arguments.count + more.count != 0 || high_half(begin_ticks) != high_half(end_ticks)) {
+    write_extended(owner, meta, begin_ticks, {value_type::padding, end_ticks}, arguments, more);
+  } else if (slot* const record = reserve_slots(owner, 1)) {
+    store_slot(*record, begin_ticks, meta & ~extended_bit, low_half(end_ticks));
+    publish_slots(owner, record, 1, 1);
+  } else {
+    count_dropped(owner);
+  }
+}
+
+/// Empties the stack of a lane whose owner is gone. Returns how many scopes it had left open.
+inline uint32_t abandon_frames(lane& owner) noexcept {
+  const uint32_t outermost = outermost_top(owner.frame_count);
+  uint32_t count = 0;
+  for (; count < owner.frame_count; ++count) {
+    frame& open = frame_at(owner, outermost - count * uint32_t{sizeof(frame)});
+    if (load_relaxed(open.meta) == 0) break;
+    store_release(open.meta, 0);
+  }
+  store_relaxed(owner.argument_top, 0);
+  store_relaxed(owner.instance, 0);
+  store_relaxed(owner.skipped_top, lane::unattached);
+  store_release(owner.top, static_cast<int32_t>(outermost));
+  return count;
+}
+
+/// Gives the lane, and the rest of its chunk, to a new owner. That is why a thread that records little costs little.
+inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) noexcept {
+  count_dropped(owner, abandon_frames(owner));
+  if (load_own(owner.cursor) != 0) {
+    uint32_t used = track_name_slots;
+    while (used > 0 && load_relaxed(owner.name[used - 1].wide) == 0) --used;
+    const uint64_t identity = join_halves(load_own(owner.os_thread_id), load_own(owner.track));
+    write_mark(owner, meta_of(0, record_kind::track_end), 0, {value_type::padding, identity}, {owner.name, used});
+  }
+  store_release(owner.track, track);
+  release_fence();  // A reader that sees the new name also sees the new track.
+  store_relaxed(owner.os_thread_id, os_thread_id);
+}
+
+}  // namespace tickline::detail

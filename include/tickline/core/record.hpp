@@ -1,0 +1,78 @@
+// The record format. Records hold no pointers, so they mean the same in another module or address space.
+#pragma once
+
+#include <tickline/core/atomic.hpp>
+
+namespace tickline::detail {
+
+/// The unit of the ring. A record is written when its event ends, so children come before their parent.
+///
+///     plain span:  {begin ticks, meta, low half of the end ticks}       both ends share their high half
+///     extended:    {begin ticks, meta | extended_bit, slots in all}
+///                  {end ticks or the mark's value, value_type, 0}  then arguments, padded with zeros
+struct alignas(8) slot {
+  uint64_t wide;
+  uint32_t meta;
+  uint32_t tail;
+};
+static_assert(sizeof(slot) == 16, "the format needs 16-byte slots on every target");
+
+enum class record_kind : uint32_t {
+  span,
+  hidden_span,  // Nests like a span and passes its instance on, but is not drawn.
+  instant = 8,  // This kind and all later ones are marks, which have no duration.
+  counter,
+  async_begin,
+  async_end,
+  flow_out,
+  flow_in,
+  loss = 14,       // Only on a timeline: where events are missing.
+  track_end = 15,  // Not an event: what precedes it was recorded by the lane's previous owner.
+};
+
+TICKLINE_DETAIL_INLINE constexpr bool is_mark(record_kind kind) noexcept { return kind >= record_kind::instant; }
+
+// A meta word: the kind in bits 0-3, the frame's byte offset in bits 4-13, the site's id in bits 14-30.
+constexpr uint32_t kind_mask = 0xF;
+constexpr uint32_t frame_mask = 0x3FF0;
+constexpr uint32_t site_shift = 14;
+constexpr uint32_t site_limit = uint32_t{1} << 17U;
+constexpr uint32_t extended_bit = uint32_t{1} << 31U;
+constexpr uint32_t depth_limit = frame_mask / sizeof(slot) + 1;
+
+TICKLINE_DETAIL_INLINE constexpr record_kind kind_of(uint32_t meta) noexcept {
+  return static_cast<record_kind>(meta & kind_mask);
+}
+TICKLINE_DETAIL_INLINE constexpr uint32_t site_id_of(uint32_t meta) noexcept {
+  return (meta & ~extended_bit) >> site_shift;
+}
+TICKLINE_DETAIL_INLINE constexpr uint32_t meta_of(uint32_t site_id, record_kind kind) noexcept {
+  return site_id << site_shift | static_cast<uint32_t>(kind);
+}
+TICKLINE_DETAIL_INLINE constexpr uint32_t low_half(uint64_t value) noexcept { return static_cast<uint32_t>(value); }
+TICKLINE_DETAIL_INLINE constexpr uint32_t high_half(uint64_t value) noexcept { return low_half(value >> 32U); }
+TICKLINE_DETAIL_INLINE constexpr uint64_t join_halves(uint32_t high, uint32_t low) noexcept {
+  return uint64_t{high} << 32U | low;
+}
+
+/// A run of slots in private memory.
+struct slot_range {
+  const slot* data;
+  uint32_t count;
+};
+
+// Shared slots are atomic, because a reader may copy one while it is overwritten; it finds that out afterwards.
+TICKLINE_DETAIL_INLINE void store_slot(slot& target, uint64_t wide, uint32_t meta, uint32_t tail) noexcept {
+  store_relaxed(target.wide, wide);
+  store_relaxed(target.meta, meta);
+  store_relaxed(target.tail, tail);
+}
+
+inline void copy_slots(slot* target, const slot* source, uint32_t count) noexcept {
+  for (uint32_t index = 0; index < count; ++index) {
+    const slot& next = source[index];
+    store_slot(target[index], load_relaxed(next.wide), load_relaxed(next.meta), load_relaxed(next.tail));
+  }
+}
+
+}  // namespace tickline::detail

@@ -1,0 +1,77 @@
+// The lock-free ring: equal chunks that threads claim in turn, so that the oldest is overwritten first.
+//
+// A chunk has one writer at a time. Readers never hold anything: they copy a chunk and then check that its generation
+// has not moved, as with a sequence lock. docs/architecture.md has the whole protocol.
+#pragma once
+
+#include <tickline/core/record.hpp>
+
+namespace tickline::detail {
+
+constexpr uint32_t chunk_bytes = 4096;
+constexpr uint32_t chunk_slots = chunk_bytes / sizeof(slot) - 2;
+
+// Offsets take eight bytes on every target, so a 64-bit host reads a 32-bit DSP's (positive) offsets as they are.
+struct chunk {
+  uint32_t state;  // The generation times two, plus one while a lane writes here.
+  uint32_t previous_generation;
+  uint32_t previous_used_slots;
+  uint32_t reserved;
+  alignas(8) intptr_t previous_offset;  // The same lane's chunk before this one, from the ring; 0 for none.
+  alignas(8) uint64_t first_event;      // How many events the lane recorded before this chunk.
+  slot slots[chunk_slots];
+};
+static_assert(sizeof(chunk) == chunk_bytes, "a chunk's header must take exactly two slots");
+
+constexpr uint32_t chunk_owned_bit = 1;
+
+TICKLINE_DETAIL_INLINE constexpr uint32_t generation_of(uint32_t state) noexcept { return state >> 1U; }
+
+/// Starts as all zeros, and so do its chunks. Each chunk lies a multiple of chunk_bytes from the ring.
+struct ring {
+  /// Contiguous chunks. A host adds an extent when its cap is raised after recording has begun.
+  struct extent {
+    alignas(8) intptr_t offset;
+    alignas(8) uint32_t chunk_count;
+  };
+  static constexpr uint32_t extent_limit = 8;
+
+  uint32_t hand;         // The next chunk to offer.
+  uint32_t chunk_count;  // In use, counted across the extents. Released after the extent that it needs.
+  extent extents[extent_limit];
+};
+
+inline chunk& chunk_at(const ring& chunks, uint32_t index) noexcept {
+  const ring::extent* extent = chunks.extents;
+  for (; index >= extent->chunk_count; ++extent) index -= extent->chunk_count;
+  return at_offset<chunk>(&chunks, extent->offset)[index];
+}
+
+/// Starts the next generation of a chunk whose state was `state`. Fails if another thread got there first.
+inline bool take_chunk(chunk& wanted, uint32_t state) noexcept {
+  if (!replace(wanted.state, state, (state | chunk_owned_bit) + 2)) return false;
+  release_fence();  // A reader that sees any of the new contents also sees the new generation.
+  return true;
+}
+
+/// Returns the oldest chunk that no lane is writing, or null when it finds only chunks that are in use.
+inline chunk* claim_chunk(ring& chunks) noexcept {
+  constexpr uint32_t search_limit = 256;
+  const uint32_t count = load_acquire(chunks.chunk_count);
+  for (uint32_t tried = 0; tried < smaller(count, search_limit);) {
+    const uint32_t hand = load_relaxed(chunks.hand);
+    const uint32_t index = hand < count ? hand : 0;
+    if (!replace(chunks.hand, hand, index + 1)) continue;
+    chunk& candidate = chunk_at(chunks, index);
+    const uint32_t state = load_relaxed(candidate.state);
+    if ((state & chunk_owned_bit) == 0 && take_chunk(candidate, state)) return &candidate;
+    ++tried;
+  }
+  return nullptr;
+}
+
+inline void release_chunk(chunk& owned) noexcept {
+  store_release(owned.state, load_relaxed(owned.state) & ~chunk_owned_bit);
+}
+
+}  // namespace tickline::detail

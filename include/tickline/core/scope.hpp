@@ -1,0 +1,189 @@
+// The scope guard, and the inline fast paths of the macros.
+#pragma once
+
+#include <tickline/core/backend.hpp>
+
+namespace tickline::detail {
+
+template <class Clock, class Category>
+TICKLINE_DETAIL_INLINE site_description describe(const char* name, record_kind kind) noexcept {
+  return {name, Category::name, kind, clock_traits<Clock>::source()};
+}
+
+// These wrappers keep a call site's cold code down to a call with two arguments.
+
+template <class Clock, class Category>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_plain(site& where, const char* name) noexcept {
+  return begin_slowly(where, describe<Clock, Category>(name, record_kind::span), {});
+}
+
+template <class Clock>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, uint32_t top, uint32_t high,
+                                                              lane& owner) noexcept {
+  end_slowly({&owner, top}, clock_traits<Clock>::confirm({low, high}), {});
+}
+
+template <class Clock>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void next_plain(site& where, const char* name,
+                                                               split_ticks now) noexcept {
+  const site_description description = describe<Clock, cpu_category>(name, record_kind::span);
+  next_slowly(where, description, clock_traits<Clock>::confirm(now));
+}
+
+template <class Clock, class Category>
+TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const char* name) noexcept {
+  lane& owner = current_lane();
+  const auto top = static_cast<uint32_t>(load_own(owner.top));
+  const uint32_t meta = word | top;
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0)) return begin_plain<Clock, Category>(where, name);
+  reserve_frame(owner, top);
+  fill_frame(frame_at(owner, top), meta, clock_traits<Clock>::fast_now());
+  return {&owner, top};
+}
+
+template <class Clock, class Category, class... Pairs>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_scope(site& where, uint32_t /*word*/, const char* name,
+                                                                      text key, const Pairs&... rest) noexcept {
+  argument_list arguments;
+  arguments.add_pairs(key, rest...);
+  return begin_slowly(where, describe<Clock, Category>(name, record_kind::span), arguments.slots());
+}
+
+template <class Clock, class Category, class... Pairs>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_named_scope(site& where, uint32_t /*word*/, text name,
+                                                                            const Pairs&... pairs) noexcept {
+  argument_list arguments;
+  arguments.add_text({}, name, value_type::name);
+  arguments.add_pairs(pairs...);
+  return begin_slowly(where, describe<Clock, Category>("", record_kind::span), arguments.slots());
+}
+
+template <class Clock>
+TICKLINE_DETAIL_INLINE void end_scope(open_scope scope) noexcept {
+  const split_ticks now = clock_traits<Clock>::fast_now();
+  if (TICKLINE_DETAIL_UNLIKELY(!try_record_frame(*scope.owner, scope.top, now))) {
+    return end_plain<Clock>(now.low, scope.top, now.high, *scope.owner);
+  }
+  free_frame(*scope.owner, scope.top);
+}
+
+template <class Clock>
+TICKLINE_DETAIL_INLINE void next_scope(site& where, const char* name) noexcept {
+  const uint32_t word = load_acquire(where.word);
+  if (word == site::off) return;
+  const split_ticks now = clock_traits<Clock>::fast_now();
+  lane& owner = current_lane();
+  const int32_t free_top = load_own(owner.top);
+  const uint32_t top = static_cast<uint32_t>(free_top) + uint32_t{sizeof(frame)};
+  if (static_cast<int32_t>(word | static_cast<uint32_t>(free_top)) >= 0 && free_top != load_own(owner.skipped_top) &&
+      top <= outermost_top(owner.frame_count)) {
+    frame& open = frame_at(owner, top);
+    if (load_own(open.meta) != 0 && own_begin_ticks(open) >= load_relaxed(where.resumed_ticks)) {
+      if (try_record_frame(owner, top, now)) {
+        store_release(open.meta, 0);
+        fill_frame(open, word | top, now);
+        return store_release(owner.top, free_top);
+      }
+      store_release(owner.top, free_top);
+    }
+  }
+  next_plain<Clock>(where, name, now);
+}
+
+template <class Clock, class... Pairs>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_instant(site& where, const char* name,
+                                                                 const Pairs&... pairs) noexcept {
+  argument_list arguments;
+  arguments.add_pairs(pairs...);
+  record_mark(where, describe<Clock, cpu_category>(name, record_kind::instant), {}, arguments.slots());
+}
+
+template <class Clock>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_value(site& where, record_kind kind, const char* name,
+                                                               number value) noexcept {
+  record_mark(where, describe<Clock, cpu_category>(name, kind), value, {});
+}
+
+/// An async span or an arrow is identified by an integer or by an object's address.
+template <class Id>
+TICKLINE_DETAIL_INLINE number id_of(Id id) noexcept {
+  constexpr bool is_integer = is_number<Id> && !is_one_of<Id, float, double, long double>;
+  static_assert(is_integer, "Tickline: an id must be an integer or a pointer");
+  return number_of(id);
+}
+template <class Object>
+TICKLINE_DETAIL_INLINE number id_of(Object* address) noexcept {
+  return number_of(reinterpret_cast<uintptr_t>(address));
+}
+
+/// Stands in for a scope whose category is off, so that a TICKLINE_NEXT after it doesn't split the enclosing span.
+class skipped_scope : immovable {
+ public:
+  TICKLINE_DETAIL_INLINE explicit skipped_scope(bool skipped) noexcept {
+    if (!skipped) return;
+    lane& owner = current_lane();
+    const int32_t top = load_own(owner.top);
+    if (top < 0) return;
+    owner_ = &owner;
+    outer_ = load_own(owner.skipped_top);
+    store_relaxed(owner.skipped_top, top);
+  }
+  TICKLINE_DETAIL_INLINE ~skipped_scope() {
+    if (owner_ != nullptr) store_relaxed(owner_->skipped_top, outer_);
+  }
+
+ private:
+  lane* owner_ = nullptr;
+  int32_t outer_ = 0;
+};
+
+/// Reads each metric when the scope begins, and gives the differences when it ends.
+template <class... Metrics>
+class metric_readings {
+ public:
+  void start() noexcept {
+    size_t index = 0;
+    ((begin_[index++] = Metrics::read()), ...);
+  }
+  void finish(argument_list& arguments) const noexcept {
+    const uint64_t end[] = {Metrics::read()...};
+    size_t index = 0;
+    ((arguments.add_number(Metrics::name, {value_type::metric, end[index] - begin_[index]}), ++index), ...);
+  }
+
+ private:
+  uint64_t begin_[sizeof...(Metrics)] = {};
+};
+
+template <>
+class metric_readings<> {};
+
+template <class Clock, class... Metrics>
+class scope_guard : immovable, metric_readings<Metrics...> {
+ public:
+  TICKLINE_DETAIL_INLINE explicit scope_guard(open_scope scope) noexcept : scope_(scope) {
+    if constexpr (sizeof...(Metrics) != 0) {
+      if (scope_.owner != nullptr) this->start();
+    }
+  }
+
+  TICKLINE_DETAIL_INLINE ~scope_guard() {
+    if (scope_.owner == nullptr) return;
+    if constexpr (sizeof...(Metrics) == 0) {
+      end_scope<Clock>(scope_);
+    } else {
+      end_with_metrics();
+    }
+  }
+
+ private:
+  TICKLINE_DETAIL_NOINLINE void end_with_metrics() noexcept {
+    argument_list arguments;
+    this->finish(arguments);
+    end_slowly(scope_, Clock::now(), arguments.slots());
+  }
+
+  open_scope scope_;
+};
+
+}  // namespace tickline::detail
