@@ -1,0 +1,116 @@
+// Pairs the two ends of arrows and of async spans. They lie on different lanes, an id may be used again, and either end
+// may have been overwritten; a viewer accepts none of that.
+#pragma once
+
+#include <tickline/timeline/buffer.hpp>
+#include <tickline/timeline/lane_progress.hpp>
+
+namespace tickline::detail {
+
+struct link_end {
+  uint64_t id;
+  uint64_t ns;
+  uint32_t site_id;  // 0 for an arrow, whose ends are matched by id alone.
+  uint32_t track;
+  uint32_t age;  // In batches.
+  record_kind kind;
+  bool used;
+  // Set while the span around an arrow's end is still open: it has to be written first.
+  const lane_progress* host_lane;
+  uint64_t host_begin_ticks;
+  uint64_t host_lane_lost;
+  uint32_t host_level;
+};
+
+class link_table {
+ public:
+  /// `end` is null for an async span that is unfinished.
+  using consumer = void (*)(void* context, const link_end& begin, const link_end* end);
+
+  TICKLINE_DETAIL_COLD void add(const link_end& added) noexcept {
+    if (link_end* const room = ends_.extend(1)) {
+      *room = added;
+    } else {
+      ++unmatched_;
+    }
+  }
+
+  void count_unmatched() noexcept { ++unmatched_; }
+  /// Ends that were left out of the trace because they have no partner, or no span around them.
+  [[nodiscard]] uint64_t unmatched() const noexcept { return unmatched_; }
+  [[nodiscard]] bool empty() const noexcept { return ends_.size() == 0; }
+
+  /// Hands over each pair that is complete. Unless this is the last batch, the rest wait for the next.
+  TICKLINE_DETAIL_COLD void resolve(bool last, consumer consume, void* context) noexcept {
+    sort(ends_.begin(), ends_.size(), [](const link_end& left, const link_end& right) {
+      if (left.id != right.id) return left.id < right.id;
+      if (left.site_id != right.site_id) return left.site_id < right.site_id;
+      return left.ns != right.ns ? left.ns < right.ns : left.kind < right.kind;
+    });
+    size_t kept = 0;
+    // The group's starts are stacked at the front of the array, behind what earlier groups have kept.
+    size_t group = 0;
+    for (size_t index = 0; index < ends_.size(); ++index) {
+      const link_end next = ends_[index];
+      if (kept > group && (ends_[group].id != next.id || ends_[group].site_id != next.site_id)) group = kept;
+      if (is_start(next)) {
+        ends_[kept++] = next;
+        continue;
+      }
+      size_t start = kept;
+      while (start > group && (ends_[start - 1].used && next.kind == record_kind::async_end)) --start;
+      link_end* const partner = start > group && is_start(ends_[start - 1]) ? &ends_[start - 1] : nullptr;
+      // Lanes are read one after another, so an end's true start may only turn up in the next batch.
+      const bool blocked = start > group && partner == nullptr;
+      if (!last && (next.age == 0 || blocked || waits(next) || (partner != nullptr && waits(*partner)))) {
+        ends_[kept++] = next;
+      } else if (partner == nullptr || lost_host(next) || lost_host(*partner)) {
+        ++unmatched_;
+      } else {
+        consume(context, *partner, &next);
+        partner->used = true;
+        if (next.kind == record_kind::async_end && start == kept) --kept;
+      }
+    }
+    ends_.truncate(kept);
+    retire(last, consume, context);
+  }
+
+ private:
+  static constexpr size_t waiting_limit = 65536;
+  static constexpr uint32_t fan_out_batches = 10;
+
+  static bool is_start(const link_end& end) noexcept {
+    return end.kind == record_kind::flow_out || end.kind == record_kind::async_begin;
+  }
+  static bool waits(const link_end& end) noexcept {
+    return end.host_lane != nullptr && end.host_lane->find_carried(end.host_level, end.host_begin_ticks) != nullptr;
+  }
+  static bool lost_host(const link_end& end) noexcept {
+    return end.host_lane != nullptr && end.host_lane->lost != end.host_lane_lost;
+  }
+
+  /// Keeps a streamed trace's memory bounded: past the limit, whatever has had its chance goes.
+  void retire(bool last, consumer consume, void* context) noexcept {
+    const bool crowded = ends_.size() > waiting_limit;
+    size_t kept = 0;
+    for (link_end& end : ends_) {
+      ++end.age;
+      if (!waits(end) && !lost_host(end)) end.host_lane = nullptr;
+      const bool spent = end.used && (end.kind == record_kind::async_begin || end.age > fan_out_batches);
+      if (!last && !spent && !(crowded && end.age > 1)) {
+        ends_[kept++] = end;
+      } else if (!end.used && end.kind == record_kind::async_begin) {
+        consume(context, end, nullptr);
+      } else if (!end.used) {
+        ++unmatched_;
+      }
+    }
+    ends_.truncate(kept);
+  }
+
+  buffer<link_end> ends_;
+  uint64_t unmatched_ = 0;
+};
+
+}  // namespace tickline::detail
