@@ -1,0 +1,81 @@
+// What an adapter needs from the host, besides virtual tracks.
+#pragma once
+
+#include <tickline/host/api.hpp>
+#include <tickline/host/sites.hpp>
+
+namespace tickline::detail {
+
+/// Null when there is nothing to record into, which makes everything here do nothing.
+TICKLINE_DETAIL_LOCAL inline process_state* adapter_process() noexcept {
+#ifdef TICKLINE_DISABLE
+  return nullptr;
+#else
+  return started_process();
+#endif
+}
+
+/// The site that stands for a category of events with run-time names; 0 if there is no room. Locks only the first time.
+TICKLINE_DETAIL_LOCAL inline uint32_t category_site(process_state& process, text category) noexcept {
+  const uint32_t id = find_site(process, {}, category, os_clock_index);
+  if (id != 0) return id;
+  const word_lock lock(process.lock);
+  return lock.held() ? intern_site(process, {}, category, os_clock_index) : 0;
+}
+
+/// Whether tracing is on and the category is selected.
+TICKLINE_DETAIL_LOCAL inline bool recording(text category) noexcept {
+  process_state* const process = adapter_process();
+  return process != nullptr && load_relaxed(process->enabled) &&
+         load_relaxed(process->site_index[category_site(*process, category)].selected);
+}
+
+/// An id for TICKLINE_FLOW_OUT that no counter or address of the program's will equal.
+TICKLINE_DETAIL_LOCAL inline uint64_t new_flow_id() noexcept {
+  process_state* const process = adapter_process();
+  return uint64_t{0xA5F1} << 48U | (process != nullptr ? add_relaxed(process->flow_count, 1) : 0);
+}
+
+/// The invocation that the calling thread works for, or 0.
+TICKLINE_DETAIL_INLINE uint64_t current_instance() noexcept { return load_own(current_lane().instance); }
+
+/// Puts a string into the trace's otherData, or replaces it. Keys beyond the first 64 are left out, with a message.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void set_trace_note(text key, text value) noexcept {
+  process_state* const process = adapter_process();
+  if (process == nullptr) return;
+  const word_lock lock(process->lock);
+  trace_note note;
+  note.key.assign(key);
+  note.value.assign(value);
+  uint32_t index = 0;
+  while (index < process->note_count && process->notes[index].key != note.key) ++index;
+  if (index == process_state::note_limit) return warn("no room for the note ", note.key, ": ", note.value);
+  process->notes[index] = note;
+  process->note_count = larger(process->note_count, index + 1);
+}
+
+/// While one lives, `flush` is called before each dump, each streamed batch and the write at exit; never from a signal
+/// handler. Don't create or destroy one under a lock that `flush` takes.
+class flush_hook : immovable {
+ public:
+  flush_hook(void (*flush)(void*), void* context) noexcept : entry_{nullptr, flush, context} {
+    if (process_ == nullptr) return;
+    const word_lock lock(process_->flush_lock);
+    entry_.next = process_->hooks;
+    process_->hooks = &entry_;
+  }
+
+  ~flush_hook() {
+    if (process_ == nullptr) return;
+    const word_lock lock(process_->flush_lock);
+    hook_entry** link = &process_->hooks;
+    while (*link != nullptr && *link != &entry_) link = &(*link)->next;
+    if (*link != nullptr) *link = entry_.next;
+  }
+
+ private:
+  process_state* process_ = adapter_process();
+  hook_entry entry_;
+};
+
+}  // namespace tickline::detail

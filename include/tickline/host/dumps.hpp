@@ -1,0 +1,98 @@
+// When a trace is written: on request, at exit, on a signal, and every 100 ms while it is streamed.
+#pragma once
+
+#include <tickline/host/trace_job.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
+namespace tickline::detail {
+
+constexpr const char* no_memory_for_trace = "no memory to write the trace";
+
+/// Writes a batch if the trace is being streamed, and returns whether it is or was.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(process_state& process, dump_reason reason,
+                                                                          int signal_number) noexcept {
+  const word_lock lock(process.stream_lock, reason >= dump_reason::signal ? 5000 : word_lock::no_limit);
+  if (!lock.held() || process.stream_ended) return true;
+  trace_job* const job = process.stream;
+  if (job == nullptr) return false;
+  const bool last_batch = reason == dump_reason::exit || reason == dump_reason::last_signal;
+  job->note_signal(signal_number);
+  job->collect(reason, last_batch);
+  if (!job->empty()) {
+    job->write(reason, last_batch);
+    if (last_batch || job->failed()) job->announce();
+  }
+  store_relaxed(process.stream_ended, last_batch || job->failed());
+  return true;
+}
+
+/// Writes the file that the options name. A program that has recorded nothing leaves none.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_configured_trace(process_state& process,
+                                                                              dump_reason reason,
+                                                                              int signal_number) noexcept {
+  // A child that was made without fork()'s handlers holds its parent's events.
+  if (process.id != process_id() || write_stream_batch(process, reason, signal_number)) return;
+  if (load_acquire(process.lanes) == nullptr && load_relaxed(process.dropped) == 0) return;
+  trace_job* const job = trace_job::create(process, false);
+  if (job == nullptr) return write_message(no_memory_for_trace);
+  if (job->set_configured_path(reason)) {
+    job->note_signal(signal_number);
+    job->collect(reason, true);
+    if (!job->empty()) {
+      job->write(reason, true);
+      job->announce();
+    }
+  }
+  job->destroy();
+}
+
+TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number) noexcept {
+  process_state& process = *load_acquire(joined_process);
+  // When two threads crash, the second waits: it would otherwise end the process under the first.
+  const word_lock lock(process.signal_lock, 60'000);
+  const bool wanted = is_dump_signal(number) || load_relaxed(process.settings.crash_dump.value);
+  if (lock.held() && wanted) write_configured_trace(process, reason, number);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
+  auto& process = *static_cast<process_state*>(state);
+  while (!load_relaxed(process.stream_ended)) {
+    const uint64_t period_ns = 100'000'000;
+    const uint64_t begin_ns = monotonic_ns();
+    write_stream_batch(process, dump_reason::request, 0);
+    // The pause is never zero, so that an exit or a crash gets its turn at the lock.
+    sleep_us(static_cast<uint32_t>(1000 + (period_ns - smaller(period_ns, monotonic_ns() - begin_ns)) / 1000));
+  }
+  return nullptr;
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_state& process) noexcept {
+  trace_job* const job = trace_job::create(process, true);
+  if (job == nullptr) return write_message(no_memory_for_trace);
+  if (!job->set_configured_path(dump_reason::request)) return job->destroy();
+  {
+    const word_lock lock(process.stream_lock);
+    process.stream = job;
+  }
+  if (!start_background_thread(&stream_trace, &process)) {
+    write_message("cannot start the thread that streams the trace; it will be written at exit");
+  }
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result dump_to(text path) noexcept {
+  const caller_protection protection;
+  if (path.size == 0 || path.find('\0') < path.size)
+    return failure("cannot write a trace to \"", shortened(path), "\"");
+  process_state* const process = started_process();
+  trace_job* const job = process != nullptr ? trace_job::create(*process, false) : nullptr;
+  if (job == nullptr) return failure(no_memory_for_trace);
+  job->set_path(path);
+  job->collect(dump_reason::request, true);
+  job->write(dump_reason::request, true);
+  const result outcome = job->outcome();
+  job->destroy();
+  return outcome;
+}
+
+}  // namespace tickline::detail
+// NOLINTEND(misc-definitions-in-headers)

@@ -1,0 +1,52 @@
+// What a forked child does with its copy of the state. The parent takes no lock around a fork, so it can't deadlock.
+#pragma once
+
+#include <tickline/host/sites.hpp>
+#include <tickline/host/trace_job.hpp>
+
+namespace tickline::detail {
+
+/// The lane's events are the parent's. Scopes that are open still have to end, but are not drawn.
+TICKLINE_DETAIL_COLD inline void disown_events(lane& recorder) noexcept {
+  recorder.cursor = recorder.limit = 0;
+  recorder.dropped = 0;
+  for (uint32_t level = 0; level < recorder.frame_count; ++level) {
+    frame& open = frame_at(recorder, outermost_top(recorder.frame_count - level));
+    if (open.meta == 0) break;
+    open.meta = (open.meta & ~kind_mask) | static_cast<uint32_t>(record_kind::hidden_span);
+  }
+}
+
+/// Every module registers this; the first to run does the work.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexcept {
+  const caller_protection protection;
+  const interruptions_blocked blocked;
+  process_state& process = *load_acquire(joined_process);
+  if (process.id == process_id()) return;
+  process.id = process_id();
+  process.forked = true;
+  process.lock = process.flush_lock = process.stream_lock = process.signal_lock = 0;
+  process.dropped = 0;
+  process.note_count = 0;
+  process.hooks = nullptr;
+  if (process.stream != nullptr) process.stream->disown_file();
+  process.stream = nullptr;
+  process.stream_started = process.stream_ended = process.services_current = false;
+
+  process.chunks.hand = 0;
+  for (const ring::extent& extent : process.chunks.extents) {
+    if (extent.chunk_count == 0) break;
+    clear_pages(at_offset<chunk>(&process.chunks, extent.offset), size_t{extent.chunk_count} * chunk_bytes);
+  }
+  const void* const own = process.has_lane_key ? read_thread_key(process.lane_key) : nullptr;
+  for (lane_entry* entry = process.lanes; entry != nullptr; entry = entry->next) {
+    disown_events(entry->recorder);
+    entry->recorder.os_thread_id = entry == own ? thread_id() : 0;
+    if (entry == own || entry->use == lane_use::virtual_track) continue;
+    abandon_frames(entry->recorder);
+    entry->use = lane_use::free;
+  }
+  reset_sites(process);  // So that the child's first event starts its own stream.
+}
+
+}  // namespace tickline::detail

@@ -1,0 +1,198 @@
+// How a module joins the process's trace and leaves it, and how options take effect. The last to leave writes the
+// trace.
+#pragma once
+
+#include <tickline/host/dumps.hpp>
+#include <tickline/host/fork.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
+namespace tickline::detail {
+
+TICKLINE_DETAIL_LOCAL inline bool tried_to_join = false;
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_state(
+    const shared_state_search& search) noexcept {
+  auto* const process = static_cast<process_state*>(map_pages(process_state_bytes));
+  if (process == nullptr) {
+    write_message("no memory to start tracing; nothing is recorded");
+    return nullptr;
+  }
+  // Processes that start in the same week of uptime share an origin, and a viewer's doubles still hold every ns.
+  constexpr uint64_t week_ns = uint64_t{7} * 24 * 3600 * 1'000'000'000;
+  process->origin_ns = monotonic_ns() / week_ns * week_ns;
+  process->id = process_id();
+  process->clock_count = native_clock_index + 1;
+  find_clock(*process, clock_traits<default_clock>::source());
+  process->has_lane_key = create_thread_key(process->lane_key, nullptr);
+  start_site_table(process->sites, site_limit, process_state::site_text_bytes);
+  const bool shared = publish_shared_state(process) && search.searched;
+  process->stands_apart = search.found_other_version || (!shared && !is_executable());
+  if (process->stands_apart) {
+    warn(search.found_other_version ? "this module was built with a Tickline that is incompatible with another module's"
+                                    : "this module cannot share its trace with the others",
+         "; its trace gets a file of its own");
+  }
+  return process;
+}
+
+/// Runs while the module is loaded, before its threads can.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
+  if (tried_to_join) return;
+  tried_to_join = true;
+  const caller_protection protection;
+  locate_thread_slot();
+  static_cast<void>(clock_traits<default_clock>::source());  // Asking a virtual machine about its clock is slow.
+  const shared_state_search search = find_shared_state();
+  auto* const process =
+      search.state != nullptr ? static_cast<process_state*>(search.state) : create_process_state(search);
+  if (process == nullptr) return;
+  store_release(joined_process, process);
+  restart_in_child();  // In case of a fork while no module was loaded.
+  call_in_forked_child(&restart_in_child);
+  const word_lock lock(process->lock);
+  if (is_executable()) process->has_exit_key = create_thread_key(process->exit_key, &note_thread_exit);
+  this_module.next = process->modules;
+  store_release(process->modules, &this_module);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept {
+  process_state* const process = load_acquire(joined_process);
+  if (process == nullptr || process->id != process_id()) return;
+  const caller_protection protection;
+  {
+    const word_lock lock(process->lock);
+    for (uint32_t index = native_clock_index + 1; index < process->clock_count; ++index) {
+      if (process->clocks[index].module != &this_module) continue;
+      update_anchor(*process, index);
+      process->clocks[index].source.now = nullptr;
+    }
+    module_entry** link = &process->modules;
+    while (*link != &this_module) link = &(*link)->next;
+    *link = this_module.next;
+    if (process->modules != nullptr || !process->started) return;
+  }
+  write_configured_trace(*process, dump_reason::exit, 0);
+}
+
+#ifndef TICKLINE_DISABLE
+// Each file that includes the header runs these once. The priority puts them before the module's static constructors
+// and after its static destructors.
+__attribute__((constructor(101))) static void tickline_file_loaded() noexcept {
+  ++this_module.file_count;
+  join_process();
+}
+
+__attribute__((destructor(101))) static void tickline_file_unloaded() noexcept {
+  if (--this_module.file_count == 0) leave_process();
+}
+#endif
+
+/// With the process's lock.
+TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexcept {
+  if (process.started) return;
+  environment_reader(process.scratch).complete(process.settings);
+  store_relaxed(process.enabled, process.settings.enabled.value);
+  process.started = true;
+}
+
+/// Starts what the options ask for and nothing has started yet. It may wait for the loader, so it holds no lock then.
+TICKLINE_DETAIL_COLD inline void start_services(process_state& process) noexcept {
+  const caller_protection protection;
+  bool stream = false;
+  bool crashes = false;
+  int dump_signal = 0;
+  {
+    const word_lock lock(process.lock);
+    if (!lock.held()) return;
+    read_environment(process);
+    const options& settings = process.settings;
+    stream = settings.stream.value && !process.stream_started;
+    crashes = settings.crash_dump.value && !process.catches_crashes;
+    if (settings.dump_signal.value != process.caught_dump_signal) dump_signal = settings.dump_signal.value;
+    process.stream_started = process.stream_started || stream;
+    process.catches_crashes = process.catches_crashes || crashes;
+    process.caught_dump_signal = settings.dump_signal.value;
+  }
+  if (stream || crashes || dump_signal != 0) pin_module();
+  if (crashes) catch_fatal_signals();
+  if (dump_signal != 0) catch_signal(dump_signal);
+  if (stream) start_stream(process);
+  store_release(process.services_current, true);
+}
+
+TICKLINE_DETAIL_NOINLINE inline process_state* started_process() noexcept {
+  join_process();
+  process_state* const process = load_acquire(joined_process);
+  if (process != nullptr && !load_acquire(process->services_current)) start_services(*process);
+  return process;
+}
+
+template <class Value>
+TICKLINE_DETAIL_INLINE void take_setting(setting<Value>& target, const setting<Value>& given) noexcept {
+  if (!given.assigned) return;
+  store_relaxed(target.value, given.value);
+  target.assigned = true;
+}
+
+/// With the process's lock.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_state& process,
+                                                                      const options& given) noexcept {
+  options& settings = process.settings;
+  if (given.buffer_mb.assigned && load_relaxed(process.chunks.chunk_count) != 0 &&
+      !size_ring(process, given.buffer_mb.value)) {
+    return failure("no memory for a buffer of ", given.buffer_mb.value, " MiB");
+  }
+  if (given.output.assigned) anchor_path(given.output.value, settings.output.value);
+  if (given.summary.assigned) environment_reader::set_summary(settings, given.summary.value);
+  if (given.categories.assigned) settings.categories = given.categories;
+  settings.output.assigned = settings.output.assigned || given.output.assigned;
+  settings.summary.assigned = settings.summary.assigned || given.summary.assigned;
+  take_setting(settings.enabled, given.enabled);
+  take_setting(settings.buffer_mb, given.buffer_mb);
+  take_setting(settings.stream, given.stream);
+  take_setting(settings.crash_dump, given.crash_dump);
+  take_setting(settings.dump_signal, given.dump_signal);
+  take_setting(settings.quiet, given.quiet);
+  read_environment(process);
+  select_categories(process);
+  select_sites(process, given.enabled.assigned ? given.enabled.value : process.enabled);
+  return {};
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result apply_options(const options& given) noexcept {
+  const caller_protection protection;
+  result outcome = check_options(given);
+  join_process();
+  process_state* const process = load_acquire(joined_process);
+  if (outcome && process == nullptr) outcome = failure("no memory to start tracing");
+  if (outcome) {
+    const word_lock lock(process->lock);
+    const bool changes_stream = given.output.assigned || (given.stream.assigned && !given.stream.value);
+    outcome = process->stream_started && changes_stream
+                  ? failure(
+                        "the trace is being streamed already; set options.output and options.stream before the "
+                        "first event")
+                  : take_options(*process, given);
+  }
+  // The result is easily ignored, and a trace that silently differs from what was asked for is worse than a line.
+  if (!outcome) {
+    write_message(outcome.message());
+    return outcome;
+  }
+  start_services(*process);
+  if (given.crash_dump.value) attach_lane();  // Gives this thread its stack for handlers.
+  return outcome;
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY void switch_recording(bool enabled) noexcept {
+  join_process();
+  process_state* const process = load_acquire(joined_process);
+  if (process == nullptr) return;
+  const word_lock lock(process->lock);
+  if (!lock.held()) return;
+  process->settings.enabled = enabled;
+  if (process->started && enabled != process->enabled) select_sites(*process, enabled);
+}
+
+}  // namespace tickline::detail
+// NOLINTEND(misc-definitions-in-headers)

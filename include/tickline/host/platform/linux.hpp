@@ -1,0 +1,125 @@
+// What Linux and Android do in their own way: thread ids and names, and how modules find each other.
+#pragma once
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <tickline/host/platform/posix_file.hpp>
+#include <tickline/host/platform/posix_signals.hpp>
+
+// NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): syscall(), prctl() and open() are variadic.
+namespace tickline::detail {
+
+using thread_name_text = fixed_text<63>;
+
+inline uint32_t thread_id() noexcept { return static_cast<uint32_t>(syscall(SYS_gettid)); }
+
+inline bool thread_has_ended(uint32_t id) noexcept {
+  return syscall(SYS_tgkill, getpid(), id, 0) != 0 && errno == ESRCH;
+}
+
+inline void read_own_thread_name(thread_name_text& name) noexcept {
+  char bytes[17] = {};
+  prctl(PR_GET_NAME, bytes);
+  name.assign(bytes);
+}
+
+/// Fails if the thread has ended.
+TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
+  const int file = open(name.assign("/proc/self/task/", id, "/comm").data(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  char bytes[32];
+  const ssize_t size = ::read(file, bytes, sizeof bytes);
+  close(file);
+  if (size > 0) name.assign(text(bytes, static_cast<size_t>(size) - 1));
+  return size > 0;
+}
+
+inline text program_name() noexcept {
+  text path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
+  while (path.find('/') < path.size) path = path.after(path.find('/') + 1);
+  return path;
+}
+
+// The linker defines the first; weak references to the others keep them out of a static link and need no -ldl.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" TICKLINE_DETAIL_LOCAL const char tickline_module_header[] __asm__("__ehdr_start");
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+static void* weak_dlopen(const char*, int) __attribute__((weakref("dlopen")));
+static int weak_dladdr(const void*, Dl_info*) __attribute__((weakref("dladdr")));
+
+TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
+  // The executable's program headers follow its file header closely.
+  return getauxval(AT_PHDR) - reinterpret_cast<uintptr_t>(tickline_module_header) < 4096;
+}
+
+/// Keeps this module loaded for good, because a thread or a signal handler runs its code. Not for signal handlers.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
+  Dl_info module{};
+  if (is_executable() || weak_dlopen == nullptr || weak_dladdr == nullptr) return;
+  if (weak_dladdr(tickline_module_header, &module) != 0) {
+    weak_dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+}
+
+/// What a module finds when it looks for the process's state.
+struct shared_state_search {
+  void* state = nullptr;
+  bool found_other_version = false;
+  bool searched = false;
+};
+
+// No symbol is visible to every module, and the state must outlive them all. So its address is published as the name of
+// an empty mapping, which a fork copies and an exec removes.
+constexpr const char* mapping_prefix = "/memfd:tickline-";
+
+TICKLINE_DETAIL_COLD inline void examine_mapping(text line, shared_state_search& search) noexcept {
+  const text prefix(mapping_prefix);
+  line = line.after(line.find('/'));
+  if (line.first(prefix.size) != prefix) return;
+  line = line.after(prefix.size);
+  if (line.first(line.find('-')) != TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_ABI)) {
+    search.found_other_version = true;
+    return;
+  }
+  uintptr_t address = 0;
+  line = line.after(line.find('-') + 1);
+  for (const char digit : line.first(line.find(' '))) address = address * 10 + static_cast<uintptr_t>(digit - '0');
+  search.state = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The loader's lock keeps two modules from searching at once.
+TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
+  shared_state_search search;
+  const int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  search.searched = file >= 0;
+  if (file < 0) return search;
+  char bytes[4096];
+  char line[160];
+  size_t line_size = 0;
+  for (ssize_t size = 0; search.state == nullptr && (size = ::read(file, bytes, sizeof bytes)) > 0;) {
+    for (const char letter : text(bytes, static_cast<size_t>(size))) {
+      if (letter == '\n') examine_mapping({line, line_size}, search);
+      if (line_size < sizeof line) line[line_size++] = letter;
+      if (letter == '\n') line_size = 0;
+    }
+  }
+  close(file);
+  return search;
+}
+
+TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
+  thread_name_text name;
+  name.append("tickline-" TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_ABI) "-", reinterpret_cast<uintptr_t>(state));
+  const auto file = static_cast<int>(syscall(SYS_memfd_create, name.data(), 1U /* MFD_CLOEXEC */));
+  if (file < 0) return false;
+  const bool mapped =
+      mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file, 0) != MAP_FAILED;  // NOLINT(performance-no-int-to-ptr)
+  close(file);
+  return mapped;
+}
+
+}  // namespace tickline::detail
+// NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -1,0 +1,80 @@
+// How a thread finds its lane: one thread-local pointer a module, with no constructor or destructor.
+#pragma once
+
+#include <limits.h>  // Any header of the C library tells which one it is.
+
+#include <tickline/core/backend.hpp>
+
+#define TICKLINE_DETAIL_SLOT TICKLINE_DETAIL_JOIN(tickline_thread_slot_, TICKLINE_DETAIL_ABI)
+
+namespace tickline::detail {
+
+/// Where the slot points until the thread records, so that the fast path needs no test for null. Never written.
+TICKLINE_DETAIL_LOCAL inline lane unattached_lane{0, 0, 0, lane::unattached, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
+
+#if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__)
+
+// In a shared library the default model calls __tls_get_addr, which doubles a scope's instructions, and initial-exec
+// can make dlopen fail. A TLS descriptor has the loader use static storage where it can, and shows whether it did.
+extern "C" {
+TICKLINE_DETAIL_LOCAL __attribute__((used)) inline thread_local lane* TICKLINE_DETAIL_SLOT = &unattached_lane;
+}
+
+/// The slot's distance from the thread pointer, if that is the same on every thread; otherwise 0.
+TICKLINE_DETAIL_LOCAL inline intptr_t static_slot_offset = 0;
+
+// A function of its own: older loaders change the vector registers here, as only an ordinary call may.
+#if defined(__clang__)
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD
+#else
+TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
+#endif
+    inline void
+    locate_thread_slot() noexcept {
+  const intptr_t* descriptor = nullptr;
+  intptr_t offset = 0;
+  __asm__ __volatile__(
+      "mov {%%rsp, %%rbx|rbx, rsp}\n\t"
+      "sub {$128, %%rsp|rsp, 128}\n\t"
+      "and {$-16, %%rsp|rsp, -16}\n\t"
+      "{|.att_syntax\n\t}"
+      "lea " TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_SLOT) "@tlsdesc(%%rip), %%rax\n\t"
+      "mov %%rax, %%rdx\n\t"
+      "call *" TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_SLOT) "@tlscall(%%rax)\n\t"
+      "mov %%rbx, %%rsp"
+      "{|\n\t.intel_syntax noprefix}"
+      : "=a"(offset), "=d"(descriptor)
+      :
+      : "rbx", "cc", "memory");
+  // In an executable the linker has replaced the descriptor by the offset itself.
+  if (offset == reinterpret_cast<intptr_t>(descriptor) || offset == descriptor[1]) {
+    store_relaxed(static_slot_offset, offset);
+  }
+}
+
+#if defined(__PIC__) && !defined(__PIE__)
+#define TICKLINE_DETAIL_SLOT_BY_OFFSET
+#endif
+
+#else
+
+TICKLINE_DETAIL_LOCAL inline thread_local lane* TICKLINE_DETAIL_SLOT = &unattached_lane;
+inline void locate_thread_slot() noexcept {}
+
+#endif
+
+TICKLINE_DETAIL_INLINE void set_current_lane(lane& attached) noexcept { TICKLINE_DETAIL_SLOT = &attached; }
+
+TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
+#ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
+  const intptr_t offset = load_relaxed(static_slot_offset);
+  if (TICKLINE_DETAIL_UNLIKELY(offset == 0)) return *TICKLINE_DETAIL_SLOT;
+  lane* found = nullptr;
+  __asm__ __volatile__("mov {%%fs:(%1), %0|%0, fs:[%1]}" : "=r"(found) : "r"(offset));
+  return *found;
+#else
+  return *TICKLINE_DETAIL_SLOT;
+#endif
+}
+
+}  // namespace tickline::detail

@@ -1,0 +1,167 @@
+// Checks options, and reads them from the environment.
+#pragma once
+
+#include <tickline/host/messages.hpp>
+
+namespace tickline::detail {
+
+constexpr int64_t buffer_mb_limit = sizeof(void*) == 8 ? 65536 : 1024;
+constexpr const char* buffer_mb_choices =
+    sizeof(void*) == 8 ? "a whole number from 1 to 65536" : "a whole number from 1 to 1024";
+constexpr const char* summary_choices = "stderr, or a path that ends in .txt, .csv or .json";
+constexpr const char* text_choices = "at most 4095 bytes";
+
+TICKLINE_DETAIL_COLD inline text trimmed(text value) noexcept {
+  while (value.size != 0 && static_cast<uint8_t>(value.data[0]) <= ' ') value = value.after(1);
+  while (value.size != 0 && static_cast<uint8_t>(value.data[value.size - 1]) <= ' ') --value.size;
+  return value;
+}
+
+TICKLINE_DETAIL_COLD inline fixed_text<15> lowered(text word) noexcept {
+  fixed_text<15> lower;
+  for (const char letter : word.first(16)) {
+    const char small = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    lower.append(text(&small, 1));
+  }
+  return lower;
+}
+
+/// In any letter case; `ending` is in lower case.
+TICKLINE_DETAIL_COLD inline bool ends_with(text value, text ending) noexcept {
+  return value.size >= ending.size && lowered(value.after(value.size - ending.size)) == ending;
+}
+
+/// Returns -1 for anything else.
+TICKLINE_DETAIL_COLD inline int64_t parse_whole_number(text digits) noexcept {
+  int64_t value = digits.size != 0 && digits.size <= 18 ? 0 : -1;
+  for (const char digit : digits) value = value >= 0 && digit >= '0' && digit <= '9' ? value * 10 + (digit - '0') : -1;
+  return value;
+}
+
+/// Takes the first item off a comma-separated list.
+TICKLINE_DETAIL_COLD inline text take_item(text& list) noexcept {
+  const text item = list.first(list.find(','));
+  list = list.after(item.size + 1);
+  return trimmed(item);
+}
+
+/// A list that only leaves categories out selects all the others.
+TICKLINE_DETAIL_COLD inline bool selects(text list, text category) noexcept {
+  bool names_some = false;
+  bool named = false;
+  while (list.size != 0) {
+    const text item = take_item(list);
+    const bool left_out = item.first(1) == "-";
+    if (left_out && item.after(1) == category) return false;
+    names_some = names_some || (!left_out && item.size != 0);
+    named = named || item == category || item == "all";
+  }
+  return named || !names_some;
+}
+
+inline bool is_buffer_size(int64_t megabytes) noexcept { return megabytes >= 1 && megabytes <= buffer_mb_limit; }
+
+TICKLINE_DETAIL_COLD inline bool is_summary_target(text target) noexcept {
+  return target.size == 0 || target == "stderr" || ends_with(target, ".txt") || ends_with(target, ".csv") ||
+         ends_with(target, ".json");
+}
+
+/// Says why `given` can't be applied; true if it can.
+TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
+  const char* field = nullptr;
+  const char* choices = text_choices;
+  if (given.output.value.cut()) {
+    field = "output";
+  } else if (given.categories.value.cut()) {
+    field = "categories";
+  } else if (given.summary.value.cut() || !is_summary_target(given.summary.value)) {
+    field = "summary";
+    choices = summary_choices;
+  } else if (given.buffer_mb.assigned && !is_buffer_size(given.buffer_mb.value)) {
+    field = "buffer_mb";
+    choices = buffer_mb_choices;
+  } else if (given.dump_signal.value != 0 && !is_dump_signal(given.dump_signal.value)) {
+    field = "dump_signal";
+    choices = dump_signal_choices;
+  }
+  return field == nullptr ? result() : failure("options.", field, " accepts ", choices);
+}
+
+/// Fills the fields of an `options` that code has not assigned. A bad value gets a message, and the default.
+class environment_reader {
+ public:
+  /// `scratch` spares the stack: a program's first scope may be in a signal handler.
+  explicit environment_reader(path_text& scratch) noexcept : value_(scratch) {}
+
+  TICKLINE_DETAIL_COLD void complete(options& settings) noexcept {
+    if (!settings.output.assigned) anchor_path(read_text("TICKLINE_OUTPUT", "trace-%p.json"), settings.output.value);
+    if (!settings.categories.assigned) settings.categories.value.assign(read_text("TICKLINE_CATEGORIES", ""));
+    if (!settings.summary.assigned) {
+      const text target = read_text("TICKLINE_SUMMARY", "");
+      if (is_summary_target(target)) {
+        set_summary(settings, target);
+      } else {
+        refuse(summary_choices);
+      }
+    }
+    read_switch("TICKLINE_ENABLED", settings.enabled, true);
+    read_switch("TICKLINE_STREAM", settings.stream, false);
+    read_switch("TICKLINE_CRASH_DUMP", settings.crash_dump, false);
+    read_switch("TICKLINE_QUIET", settings.quiet, false);
+    if (!settings.buffer_mb.assigned) {
+      const int64_t megabytes = parse_whole_number(read_word("TICKLINE_BUFFER_MB", "64"));
+      settings.buffer_mb.value = is_buffer_size(megabytes) ? megabytes : 64;
+      if (!is_buffer_size(megabytes)) refuse(buffer_mb_choices);
+    }
+    if (!settings.dump_signal.assigned) {
+      const text word = read_word("TICKLINE_DUMP_SIGNAL", "0");
+      const int64_t number = larger<int64_t>(parse_whole_number(word), signal_named(lowered(word)));
+      settings.dump_signal.value = is_dump_signal(number) ? static_cast<int>(number) : 0;
+      if (!is_dump_signal(number) && word != "0") refuse(dump_signal_choices);
+    }
+  }
+
+  static void set_summary(options& settings, text target) noexcept {
+    if (target == "stderr") {
+      settings.summary.value.assign(target);
+    } else {
+      anchor_path(target, settings.summary.value);
+    }
+  }
+
+ private:
+  TICKLINE_DETAIL_COLD text read_text(const char* name, text fallback) noexcept {
+    name_ = name;
+    if (!read_variable(name, value_)) return fallback;
+    if (value_.cut()) refuse(text_choices);
+    return value_.cut() ? fallback : value_;
+  }
+
+  /// An empty variable counts as one that is not set.
+  TICKLINE_DETAIL_COLD text read_word(const char* name, text fallback) noexcept {
+    const text word = trimmed(read_text(name, fallback));
+    return word.size != 0 ? word : fallback;
+  }
+
+  TICKLINE_DETAIL_COLD void read_switch(const char* name, setting<bool>& field, bool fallback) noexcept {
+    if (field.assigned) return;
+    const fixed_text<15> word = lowered(read_word(name, fallback ? "1" : "0"));
+    field.value = fallback;
+    text spellings = "0,1,off,on,false,true,no,yes";
+    for (bool meaning = false; spellings.size != 0; meaning = !meaning) {
+      if (take_item(spellings) != word) continue;
+      field.value = meaning;
+      return;
+    }
+    refuse("1/0, on/off, true/false or yes/no");
+  }
+
+  TICKLINE_DETAIL_COLD void refuse(const char* choices) const noexcept {
+    warn(name_, " is \"", text(value_).first(80), "\", but accepts ", choices, "; using the default");
+  }
+
+  path_text& value_;
+  const char* name_ = "";
+};
+
+}  // namespace tickline::detail

@@ -1,0 +1,133 @@
+// Gives threads their lanes, and the ring its memory.
+//
+// No destructor gives a lane back: a thread may record in its very last destructor, and the module that would own one
+// may be unloaded first. Instead a new thread looks for a lane whose thread the operating system says has ended.
+#pragma once
+
+#include <tickline/core/lane_writer.hpp>
+#include <tickline/host/api.hpp>
+#include <tickline/host/process.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
+namespace tickline::detail {
+
+/// With the process's lock. Lowering the cap keeps the memory that has been touched already.
+TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megabytes) noexcept {
+  ring& chunks = process.chunks;
+  const auto wanted = static_cast<uint32_t>(megabytes) * ((1U << 20U) / chunk_bytes);
+  uint32_t mapped = 0;
+  uint32_t used = 0;
+  for (; used < ring::extent_limit && chunks.extents[used].chunk_count != 0; ++used) {
+    mapped += chunks.extents[used].chunk_count;
+  }
+  if (wanted > mapped) {
+    void* const pages = used < ring::extent_limit ? map_pages(size_t{wanted - mapped} * chunk_bytes) : nullptr;
+    if (pages == nullptr) return false;
+    chunks.extents[used] = {offset_between(&chunks, pages), wanted - mapped};
+  }
+  store_release(chunks.chunk_count, wanted);
+  return true;
+}
+
+inline lane_entry& entry_of(const lane& recorder) noexcept {
+  return *at_offset<lane_entry>(&recorder, -static_cast<intptr_t>(offsetof(lane_entry, recorder)));
+}
+
+/// With the process's lock. Asking about a thread is a system call, so each search asks about a few, in turn.
+TICKLINE_DETAIL_COLD inline lane_entry* find_reusable_lane(process_state& process, uint32_t own_thread_id) noexcept {
+  lane_entry* found = nullptr;
+  for (lane_entry* entry = process.lanes; entry != nullptr; entry = entry->next) {
+    if (entry->use == lane_use::free) found = entry;
+    // The system has given this id out again, or this thread's key has been cleared on its way out.
+    if (own_thread_id != 0 && load_relaxed(entry->recorder.os_thread_id) == own_thread_id) return entry;
+  }
+  for (int asked = 0; asked < 8 && found == nullptr && process.lanes != nullptr; ++asked) {
+    lane_entry* const entry = process.reuse_hand != nullptr ? process.reuse_hand : process.lanes;
+    process.reuse_hand = entry->next;
+    if (entry->use != lane_use::virtual_track && thread_has_ended(load_relaxed(entry->recorder.os_thread_id))) {
+      found = entry;
+    }
+  }
+  return found;
+}
+
+/// With the process's lock. `own_thread_id` is 0 for a virtual track. Returns null, and says so, if memory has run out.
+TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32_t own_thread_id) noexcept {
+  if (load_relaxed(process.chunks.chunk_count) == 0 && !size_ring(process, process.settings.buffer_mb.value)) {
+    warn_of_memory(process, "the event buffer (lower TICKLINE_BUFFER_MB)");
+    return nullptr;
+  }
+  lane_entry* entry = find_reusable_lane(process, own_thread_id);
+  if (entry == nullptr) {
+    entry = static_cast<lane_entry*>(map_pages(sizeof(lane_entry) + lane_bytes(depth_limit, stacked_slot_limit)));
+    if (entry == nullptr) {
+      warn_of_memory(process, "another track");
+      return nullptr;
+    }
+    start_lane(entry->recorder, process.chunks, depth_limit, stacked_slot_limit);
+    entry->next = process.lanes;
+    store_release(process.lanes, entry);
+  }
+  process.track_count = process.track_count % INT32_MAX + 1;
+  hand_over_lane(entry->recorder, process.track_count, own_thread_id);
+  entry->use = own_thread_id != 0 ? lane_use::thread : lane_use::virtual_track;
+  entry->named_by_user = false;
+  return entry;
+}
+
+/// With the process's lock, on the lane's own thread.
+TICKLINE_DETAIL_COLD inline void take_own_thread_name(lane_entry& entry) noexcept {
+  thread_name_text name;
+  read_own_thread_name(name);
+  if (!entry.named_by_user) set_track_name(entry.recorder, name);
+}
+
+/// Only an executable registers this, since only its code is sure to be there when a thread ends.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_thread_exit(void* lane_of_thread) noexcept {
+  const word_lock lock(load_acquire(joined_process)->lock);
+  auto& entry = *static_cast<lane_entry*>(lane_of_thread);
+  take_own_thread_name(entry);
+  entry.use = lane_use::ended_thread;
+}
+
+/// A thread is often named after its first event.
+TICKLINE_DETAIL_COLD inline void refresh_thread_name(process_state& process, lane_entry& entry,
+                                                     uint32_t patience_ms) noexcept {
+  const word_lock lock(process.lock, patience_ms);
+  if (!lock.held() || entry.use != lane_use::thread || entry.named_by_user) return;
+  thread_name_text name;
+  if (read_thread_name(load_relaxed(entry.recorder.os_thread_id), name)) set_track_name(entry.recorder, name);
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY lane* attach_lane() noexcept {
+  process_state* const process = started_process();
+  if (process == nullptr) return nullptr;
+  const word_lock lock(process->lock);
+  lane_entry* entry = nullptr;
+  if (lock.held() && process->has_lane_key) {
+    entry = static_cast<lane_entry*>(read_thread_key(process->lane_key));
+    if (entry == nullptr && (entry = take_lane(*process, thread_id())) != nullptr) {
+      take_own_thread_name(*entry);
+      write_thread_key(process->lane_key, entry);
+      if (process->has_exit_key) write_thread_key(process->exit_key, entry);
+    }
+  }
+  if (entry == nullptr) {
+    add_relaxed(process->dropped, 1);
+    return nullptr;
+  }
+  if (process->settings.crash_dump.value) provide_signal_stack(entry->signal_stack);
+  set_current_lane(entry->recorder);
+  return &entry->recorder;
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY void name_thread(text name) noexcept {
+  lane* const recorder = attach_lane();
+  if (recorder == nullptr) return;
+  const word_lock lock(load_acquire(joined_process)->lock);
+  entry_of(*recorder).named_by_user = true;
+  set_track_name(*recorder, name);
+}
+
+}  // namespace tickline::detail
+// NOLINTEND(misc-definitions-in-headers)

@@ -1,0 +1,108 @@
+// A track that is no thread: a GPU queue, or a DSP's thread. Its events go through the ring like any others, so the
+// cap, streaming, summaries and crash dumps hold for them too.
+#pragma once
+
+#include <tickline/host/adapter_api.hpp>
+#include <tickline/host/threads.hpp>
+
+namespace tickline::detail {
+
+/// One caller at a time. Calls come in time order and nest; times are monotonic_ns(), and may tie. Work that really
+/// overlaps needs further tracks. It records whether or not tracing is on: ask recording() first.
+class virtual_track : immovable {
+ public:
+  explicit virtual_track(text name) noexcept {
+    if (process_ == nullptr) return;
+    const word_lock lock(process_->lock);
+    lane_entry* const entry = take_lane(*process_, 0);
+    if (entry != nullptr) lane_ = &entry->recorder;
+    rename(name);
+  }
+
+  ~virtual_track() {
+    if (lane_ == nullptr) return;
+    const word_lock lock(process_->lock);
+    entry_of(*lane_).use = lane_use::free;
+  }
+
+  void rename(text name) noexcept {
+    if (lane_ != nullptr) set_track_name(*lane_, name);
+  }
+
+  void begin(text category, text name, uint64_t begin_ns, const argument_list& arguments,
+             uint64_t instance = 0) noexcept {
+    begin(category, name, begin_ns, arguments.slots(), instance, record_kind::span);
+  }
+
+  void begin(text category, text name, uint64_t begin_ns, slot_range arguments, uint64_t instance,
+             record_kind kind) noexcept {
+    const uint32_t site_id = site_for(category);
+    argument_list head;
+    fill_head(head, name, instance, arguments);
+    const int32_t top = site_id != 0 ? reserve_extended_frame(*lane_, head.slots(), arguments) : lane::busy;
+    if (top >= 0) {
+      fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta_of(site_id, kind), begin_ns);
+    } else {
+      ++dropped_depth_;
+    }
+  }
+
+  void end(uint64_t end_ns) noexcept {
+    if (dropped_depth_ != 0) {
+      --dropped_depth_;
+      return;
+    }
+    if (lane_ == nullptr) return;
+    const uint32_t top = static_cast<uint32_t>(load_own(lane_->top)) + uint32_t{sizeof(frame)};
+    if (top > outermost_top(lane_->frame_count)) return;
+    record_frame(*lane_, top, end_ns, {});
+    free_frame(*lane_, top);
+  }
+
+  /// The head of an arrow, in the span that is open.
+  void flow_in(uint64_t id, uint64_t at_ns) noexcept {
+    mark(record_kind::flow_in, "flow", {}, at_ns, number_of(id), {});
+  }
+
+  void instant(text category, text name, uint64_t at_ns, const argument_list& arguments) noexcept {
+    mark(record_kind::instant, category, name, at_ns, {}, arguments.slots());
+  }
+
+  void mark(record_kind kind, text category, text name, uint64_t at_ns, number value, slot_range arguments) noexcept {
+    const uint32_t site_id = site_for(category);
+    if (site_id == 0) return;
+    argument_list head;
+    fill_head(head, name, 0, arguments);
+    write_mark(*lane_, meta_of(site_id, kind), at_ns, value, head.slots(), arguments);
+  }
+
+  void count_lost(uint64_t events) noexcept {
+    if (lane_ != nullptr) {
+      count_dropped(*lane_, events);
+    } else if (process_ != nullptr) {
+      add_relaxed(process_->dropped, events);
+    }
+  }
+
+ private:
+  /// The name is cut to what the arguments leave of a chunk.
+  static void fill_head(argument_list& head, text name, uint64_t instance, slot_range arguments) noexcept {
+    char cut[text_limit];
+    const size_t room = (chunk_slots - smaller(chunk_slots - 1, arguments.count + 3)) * sizeof(slot);
+    head.add_text({}, {cut, copy_cut(cut, smaller(room, text_limit), name)}, value_type::name);
+    if (instance != 0) head.add_number({}, {value_type::instance, instance});
+  }
+
+  /// Returns 0, having counted a lost event, if this one can't be recorded. Nor can any inside a span that wasn't.
+  uint32_t site_for(text category) noexcept {
+    const uint32_t id = lane_ != nullptr && dropped_depth_ == 0 ? category_site(*process_, category) : 0;
+    if (id == 0) count_lost(1);
+    return id;
+  }
+
+  process_state* process_ = adapter_process();
+  lane* lane_ = nullptr;
+  uint32_t dropped_depth_ = 0;
+};
+
+}  // namespace tickline::detail

@@ -1,0 +1,17 @@
+// Tickline: wrap code in scope macros, and find a Chrome trace at exit. docs/api.md is the reference.
+//
+//     void decode(const std::string& file) {
+//       TICKLINE_FUNCTION();
+//       TICKLINE_SCOPE("read", "file", file);
+//     }
+#pragma once
+
+#include <tickline/core/macros.hpp>
+
+#if __STDC_HOSTED__
+#include <tickline/clock/default.hpp>
+#include <tickline/host/api.hpp>
+#if !defined(TICKLINE_DISABLE) && (!defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_IMPLEMENTATION))
+#include <tickline/host/runtime.hpp>
+#endif
+#endif
