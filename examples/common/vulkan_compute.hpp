@@ -86,6 +86,11 @@ class bindings {
   cleanup cleanup_;
 };
 
+template <std::size_t Size>
+std::vector<std::uint32_t> words(const std::uint32_t (&spirv)[Size]) {
+  return {spirv, spirv + Size};
+}
+
 /// A shader module that lives as long as `owner`.
 inline VkShaderModule create_shader(VkDevice device, const std::vector<std::uint32_t>& spirv, cleanup& owner) {
   const VkShaderModuleCreateInfo create{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
@@ -175,6 +180,26 @@ class command_buffer {
   VkCommandBuffer handle = VK_NULL_HANDLE;
 
  private:
+  cleanup cleanup_;
+};
+
+class fence {
+ public:
+  explicit fence(const gpu& owner) : device_(owner.device) {
+    const auto create = structure<VkFenceCreateInfo>(VK_STRUCTURE_TYPE_FENCE_CREATE_INFO);
+    check(vkCreateFence(device_, &create, nullptr, &handle), "vkCreateFence");
+    cleanup_.defer(vkDestroyFence, device_, handle);
+  }
+
+  void wait_and_reset() const {
+    check(vkWaitForFences(device_, 1, &handle, VK_TRUE, UINT64_MAX), "vkWaitForFences");
+    check(vkResetFences(device_, 1, &handle), "vkResetFences");
+  }
+
+  VkFence handle = VK_NULL_HANDLE;
+
+ private:
+  VkDevice device_;
   cleanup cleanup_;
 };
 

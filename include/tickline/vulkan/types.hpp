@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tickline/core/config.hpp>
 #include <vector>
 
 namespace tickline::detail::gpu {
@@ -60,6 +61,8 @@ struct options {
   vulkan::boundaries boundaries = vulkan::boundaries::separate;
   /// Counts each dispatch scope's shader invocations. Needs the `pipelineStatisticsQuery` feature.
   bool count_invocations = false;
+  /// Keeps finished data graphs out of the trace until `collect`, which can be given their operators.
+  bool graph_operators = false;
   /// How many of the newest batches `take_results` can return.
   std::size_t kept_batches = 0;
   /// The cap on queries of each type, over all recorded command buffers.
@@ -105,6 +108,17 @@ struct dispatch {
   std::uint64_t instance = 0;  ///< An invocation token, in place of the recording or submitting thread's.
 };
 
+/// One run of one operator of a data graph, in the ticks of the queue that ran it.
+///
+///     std::vector<tickline::vulkan::graph_operator> operators;
+///     operators.push_back({"CONV2D", begin_ticks, end_ticks});
+///     tracer.collect(operators);
+struct graph_operator {
+  std::string name;
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t end_ticks = 0;
+};
+
 /// One run of one scope.
 ///
 ///     for (const tickline::vulkan::scope_result& scope : batch.scopes) {
@@ -133,6 +147,9 @@ struct batch_result {
   std::string queue;             ///< The name of the queue's track.
   std::uint64_t submission = 0;  ///< Counts the queue's timed batches from 0.
   bool host_timed = false;       ///< The queue has no timestamps: the times run from submit to collection.
+  /// `dispatch` if its buffers write timestamps of their own, which lengthen it.
+  vulkan::level level = vulkan::level::batch;
+  vulkan::boundaries boundaries = vulkan::boundaries::separate;
   std::uint64_t begin_ticks = 0;
   std::uint64_t end_ticks = 0;
   float period_ns = 0;

@@ -1,0 +1,315 @@
+// Turns a finished batch's query results into spans, and into results for the program.
+#pragma once
+
+#include <optional>
+#include <tickline/vulkan/batch.hpp>
+#include <tickline/vulkan/dispatch_details.hpp>
+#include <tickline/vulkan/queue_tracks.hpp>
+
+namespace tickline::detail::gpu {
+
+TICKLINE_DETAIL_LOCAL inline constexpr const char* gpu_category = "gpu";
+TICKLINE_DETAIL_LOCAL inline constexpr const char* graph_category = "data_graph";
+
+// What a queue keeps from one batch to the next.
+struct queue_timeline {
+  queue_family family;
+  queue_clock clock;
+  queue_tracks tracks{};
+  std::uint64_t submissions = 0;
+};
+
+class batch_reader {
+ public:
+  // `result` is null unless the program wants one.
+  batch_reader(device& owner, queue_timeline& queue, const batch& finished,
+               const std::vector<vulkan::graph_operator>& operators, vulkan::batch_result* result)
+      : device_(owner), queue_(queue), batch_(finished), operators_(operators), result_(result) {}
+
+  // Counts every span that it cannot give as lost. False if there is no result.
+  bool read() {
+    const bool placed = host_timed() ? place_on_host() : place_on_device();
+    const bool whole = placed && device_.problems.memory_allows([this] { read_spans(); });
+    queue_.tracks.end_all();
+    device_.problems.lose(batch_.span_count() - spans_read_);
+    return whole;
+  }
+
+ private:
+  struct interval {
+    std::uint64_t begin_ticks;
+    std::uint64_t end_ticks;
+    std::uint64_t offset_ticks;  // from the batch's begin
+    std::uint64_t length_ticks;
+  };
+
+  // A timestamp of 0 is what drivers give for one that they did not take.
+  static bool written(const query_result& timestamp) { return timestamp.available != 0 && timestamp.value != 0; }
+
+  [[nodiscard]] bool host_timed() const { return queue_.family.valid_bits == 0; }
+
+  // One tick is one nanosecond of the host's window.
+  bool place_on_host() {
+    whole_ = {0, 0, 0, batch_.window.seen_finished_ns - batch_.window.submit_ns};
+    placement_ = {batch_.window.submit_ns, 1, whole_.length_ticks, false};
+    return true;
+  }
+
+  bool place_on_device() {
+    const query_result* bounds = batch_.results.results;
+    if (bounds == nullptr) {
+      return false;
+    }
+    whole_ = {bounds[0].value, bounds[1].value, 0, queue_.clock.ticks_between(bounds[0].value, bounds[1].value)};
+    std::optional<placement> placed;
+    if (written(bounds[0]) && written(bounds[1])) {
+      placed = queue_.clock.place(whole_.begin_ticks, whole_.end_ticks, batch_.window);
+    }
+    if (!placed) {
+      tell_nonsense(name(), bounds[0], bounds[1]);
+      return false;
+    }
+    if (!placed->calibrated && device_.vk.GetCalibratedTimestamps != nullptr) {
+      device_.problems.tell(problem::calibration, "calibrated timestamps on ", queue_.tracks.name,
+                            " fail or disagree with the submit and completion times, which are used instead");
+    }
+    placement_ = *placed;
+    return true;
+  }
+
+  void tell_nonsense(const std::string& span_name, const query_result& begin, const query_result& end) {
+    if (begin.available == 0 || end.available == 0) {
+      device_.problems.tell(problem::nonsense, "a timestamp of \"", span_name, "\" was never written; such spans are ",
+                            "dropped. Was its command buffer recorded again without tracer.begin()?");
+    } else {
+      device_.problems.tell(problem::nonsense, "the driver gave impossible timestamps for \"", span_name, "\" (",
+                            begin.value, " to ", end.value, "); such spans are dropped");
+    }
+  }
+
+  [[nodiscard]] const std::string& name() const { return batch_.parts.front().recording->name; }
+
+  void read_spans() {
+    read_batch();
+    std::uint64_t first_result = batch::bound_queries;
+    for (const batch::part& part : batch_.parts) {
+      command_recording& recording = *part.recording;
+      for (std::uint32_t index = 0; batch_.wanted.scopes && index < recording.scope_count; ++index) {
+        read_scope(recording.scopes[index], part, first_result);
+      }
+      first_result += recording.timestamps.size() + recording.invocations.size();
+    }
+  }
+
+  void read_batch() {
+    const std::uint64_t submission = queue_.submissions++;
+    if (result_ != nullptr) {
+      *result_ = {name(),
+                  queue_.tracks.name,
+                  submission,
+                  host_timed(),
+                  batch_.has_timestamps() ? vulkan::level::dispatch : vulkan::level::batch,
+                  device_.options.boundaries,
+                  whole_.begin_ticks,
+                  whole_.end_ticks,
+                  device_.period_ns,
+                  queue_.family.valid_bits,
+                  duration_ns(whole_),
+                  placement_.begin_ns,
+                  placement_.error_ns,
+                  {}};
+    }
+    if (!batch_.wanted.gpu_spans) {
+      ++spans_read_;
+      return;
+    }
+    argument_list arguments;
+    add_timing(arguments, whole_);
+    arguments.add("submission", submission);
+    if (!host_timed()) {
+      arguments.add("clock", text(placement_.calibrated ? "calibrated" : "estimated from submit and completion"));
+      arguments.add("clock_error_ns", placement_.error_ns);
+      arguments.add("period_ns", static_cast<double>(device_.period_ns));
+      arguments.add("valid_bits", queue_.family.valid_bits);
+      if (batch_.has_timestamps()) arguments.add("boundaries", boundaries_name(device_.options.boundaries));
+    }
+    spans_read_ += add_span(gpu_category, name(), whole_, 0, batch_.instance, batch_.flow, arguments) ? 1U : 0U;
+  }
+
+  void read_scope(recorded_scope& scope, const batch::part& part, std::uint64_t first_result) {
+    const std::uint32_t dispatch_index = dispatches_;
+    const std::size_t graph_index = graphs_;
+    dispatches_ += scope.is_dispatch ? 1U : 0U;
+    graphs_ += scope.is_graph() ? 1U : 0U;
+
+    std::optional<interval> ticks;
+    std::optional<std::uint64_t> invocations;
+    if (!host_timed()) {
+      const query_result* timestamps = batch_.results.results + first_result;
+      const query_result* counts = timestamps + part.recording->timestamps.size();
+      ticks = measure(scope, timestamps);
+      if (scope.invocations_place != query_list::no_place && counts[scope.invocations_place].available != 0) {
+        invocations = counts[scope.invocations_place].value;
+      }
+    } else if (scope.is_graph()) {
+      ticks = whole_;
+    }
+    if (!ticks) {
+      return;
+    }
+
+    const std::optional<std::uint32_t> index = scope.is_dispatch ? std::optional(dispatch_index) : std::nullopt;
+    if (result_ != nullptr) {
+      const double measured_ns = host_timed() ? 0 : duration_ns(*ticks);
+      result_->scopes.push_back({scope.name, scope.depth, index, ticks->begin_ticks, ticks->end_ticks,
+                                 duration_ns(*ticks), scope.work, invocations,
+                                 billions_per_second(bytes_moved(scope.work), measured_ns),
+                                 billions_per_second(scope.work.operations, measured_ns)});
+    }
+    if (!(scope.is_graph() ? batch_.wanted.graph_spans : batch_.wanted.gpu_spans)) {
+      ++spans_read_;
+      return;
+    }
+
+    argument_list arguments;
+    add_timing(arguments, *ticks);
+    if (scope.is_dispatch) {
+      arguments.add("dispatch_index", dispatch_index);
+      add_dispatch(arguments, scope, *ticks, invocations);
+    }
+    const std::uint64_t instance = instance_of(scope, part);
+    if (scope.is_graph()) {
+      // From the host, a batch's graphs cannot be told apart: each takes the whole batch, inside the one before.
+      const std::uint32_t depth = host_timed() ? static_cast<std::uint32_t>(graphs_) : scope.depth + 1;
+      const std::uint64_t flow = batch_.graph_flows[graph_index];
+      spans_read_ += add_span(graph_category, scope.name, *ticks, depth, instance, flow, arguments) ? 1U : 0U;
+      add_operators(*ticks, depth + 1, instance);
+    } else {
+      spans_read_ += add_span(gpu_category, scope.name, *ticks, scope.depth + 1, instance, 0, arguments) ? 1U : 0U;
+    }
+  }
+
+  // A replay belongs to whoever submits it, not to the invocation that happened to record it.
+  [[nodiscard]] std::uint64_t instance_of(const recorded_scope& scope, const batch::part& part) const {
+    if (scope.work.instance != 0) {
+      return scope.work.instance;
+    }
+    const bool recorder_wins = batch_.instance == 0 || (part.first_run && scope.recording_instance != 0);
+    return recorder_wins ? scope.recording_instance : batch_.instance;
+  }
+
+  // Nothing unless the ticks lie in order within `outer`, which also rejects values left from an earlier run.
+  [[nodiscard]] std::optional<interval> within(const interval& outer, std::uint64_t begin, std::uint64_t end) const {
+    const std::uint64_t from = queue_.clock.ticks_between(outer.begin_ticks, begin);
+    const std::uint64_t to = queue_.clock.ticks_between(outer.begin_ticks, end);
+    if (from > to || to > outer.length_ticks) {
+      return std::nullopt;
+    }
+    return interval{begin, end, outer.offset_ticks + from, to - from};
+  }
+
+  std::optional<interval> measure(const recorded_scope& scope, const query_result* timestamps) {
+    if (scope.end.place == query_list::no_place) {
+      return std::nullopt;  // the cause was told when it was recorded
+    }
+    const query_result* begin = timestamps + scope.begin.place;
+    const query_result* end = timestamps + scope.end.place;
+    std::optional<interval> ticks = within(whole_, begin->value, end->value);
+    if (!ticks || !written(*begin) || !written(*end)) {
+      tell_nonsense(scope.name, *begin, *end);
+      return std::nullopt;
+    }
+    // A driver writes either the first view's query alone, or one for each view; the differences add up to the time.
+    for (std::uint32_t view = 1; view < std::min(scope.begin.views, scope.end.views); ++view) {
+      const std::optional<interval> further = within(whole_, begin[view].value, end[view].value);
+      if (further && written(begin[view]) && written(end[view])) {
+        ticks->length_ticks =
+            std::min(ticks->length_ticks + further->length_ticks, whole_.length_ticks - ticks->offset_ticks);
+      }
+    }
+    return ticks;
+  }
+
+  [[nodiscard]] double duration_ns(const interval& ticks) const {
+    return static_cast<double>(ticks.length_ticks) * (host_timed() ? 1 : static_cast<double>(device_.period_ns));
+  }
+
+  void add_timing(argument_list& arguments, const interval& ticks) const {
+    if (host_timed()) {
+      arguments.add("clock", text("host: from submit until seen finished"));
+    } else {
+      arguments.add("begin_ticks", ticks.begin_ticks);
+      arguments.add("end_ticks", ticks.end_ticks);
+    }
+  }
+
+  void add_dispatch(argument_list& arguments, recorded_scope& scope, const interval& ticks,
+                    std::optional<std::uint64_t> invocations) const {
+    const vulkan::dispatch& work = scope.work;
+    if (work.groups[0] != 0) {
+      arguments.add("groups", sizes_text(work.groups).view());
+    }
+    if (work.local_size[0] != 0) {
+      arguments.add("local_size", sizes_text(work.local_size).view());
+    }
+    if (invocations) {
+      arguments.add("invocations", *invocations);
+    }
+    const bool has_rates = !host_timed() && ticks.length_ticks != 0;
+    if (!work.arguments.empty() && has_rates) {
+      arguments.add("gb_per_second", billions_per_second(bytes_moved(work), duration_ns(ticks)));
+    }
+    if (work.operations != 0 && has_rates) {
+      arguments.add("gflop_per_second", billions_per_second(work.operations, duration_ns(ticks)));
+    }
+    if (work.pipeline != nullptr) {
+      work.pipeline->add_to(arguments);
+    }
+    if (!work.arguments.empty()) {
+      if (scope.arguments_text.empty()) {
+        append_arguments(scope.arguments_text, work);
+      }
+      arguments.add("arguments", scope.arguments_text);
+    }
+  }
+
+  // The list may cover other runs and other graphs; an operator belongs to the graph that it ran within.
+  void add_operators(const interval& graph, std::uint32_t depth, std::uint64_t instance) {
+    for (const vulkan::graph_operator& one : operators_) {
+      if (const auto ticks = host_timed() ? std::nullopt : within(graph, one.begin_ticks, one.end_ticks)) {
+        argument_list arguments;
+        add_timing(arguments, *ticks);
+        device_.problems.lose(add_span(graph_category, one.name, *ticks, depth, instance, 0, arguments) ? 0 : 1);
+      }
+    }
+  }
+
+  bool add_span(const char* category, const std::string& span_name, const interval& ticks, std::uint32_t depth,
+                std::uint64_t instance, std::uint64_t flow, const argument_list& arguments) {
+    const auto to_ns = [&](std::uint64_t offset_ticks) {
+      return placement_.begin_ns +
+             static_cast<std::uint64_t>(static_cast<double>(offset_ticks) * placement_.ns_per_tick);
+    };
+    const bool fits = queue_.tracks.add({category, span_name, to_ns(ticks.offset_ticks),
+                                         to_ns(ticks.offset_ticks + ticks.length_ticks), depth, instance, flow},
+                                        arguments);
+    if (!fits) {
+      device_.problems.tell(problem::overlap, "more than ", queue_tracks::max_tracks, " spans overlap on ",
+                            queue_.tracks.name, "; the rest are dropped");
+    }
+    return fits;
+  }
+
+  device& device_;
+  queue_timeline& queue_;
+  const batch& batch_;
+  const std::vector<vulkan::graph_operator>& operators_;
+  vulkan::batch_result* result_;
+  interval whole_{};
+  placement placement_;
+  std::uint32_t dispatches_ = 0;
+  std::size_t graphs_ = 0;
+  std::uint64_t spans_read_ = 0;
+};
+
+}  // namespace tickline::detail::gpu

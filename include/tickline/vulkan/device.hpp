@@ -1,0 +1,222 @@
+// What a tracer knows of its device: the functions, the queue families and what the program has enabled.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <string>
+#include <tickline/vulkan/problems.hpp>
+#include <tickline/vulkan/types.hpp>
+#include <vector>
+
+namespace tickline::detail::gpu {
+
+template <class Structure>
+Structure structure(VkStructureType type) {
+  Structure value{};
+  value.sType = type;
+  return value;
+}
+
+template <class Structure>
+const Structure* find_in_chain(const void* chain, VkStructureType type) {
+  const auto* link = static_cast<const VkBaseInStructure*>(chain);
+  while (link != nullptr && link->sType != type) {
+    link = link->pNext;
+  }
+  return reinterpret_cast<const Structure*>(link);
+}
+
+// Runs a count-then-fill call, whose items start as `blank`. False if it is missing or fails.
+template <class Item, class Function, class... Arguments>
+bool enumerate(std::vector<Item>& items, const Item& blank, Function function, Arguments... arguments) {
+  std::uint32_t count = 0;
+  if (function == nullptr || function(arguments..., &count, nullptr) < VK_SUCCESS) {
+    return false;
+  }
+  items.assign(count, blank);
+  const bool filled = count == 0 || function(arguments..., &count, items.data()) >= VK_SUCCESS;
+  items.resize(filled ? count : 0);
+  return filled;
+}
+
+// Converts to the type of the function pointer that it is assigned to.
+struct found_function {
+  template <class Function>
+  operator Function*() const {  // NOLINT(google-explicit-constructor)
+    return reinterpret_cast<Function*>(address);
+  }
+  PFN_vkVoidFunction address;
+};
+
+inline found_function instance_function(const vulkan::device_info& info, const char* name) {
+  const bool usable = info.get_instance_proc_addr != nullptr && info.instance != VK_NULL_HANDLE;
+  return {usable ? info.get_instance_proc_addr(info.instance, name) : nullptr};
+}
+
+inline found_function device_function(const vulkan::device_info& info, const char* name) {
+  PFN_vkGetDeviceProcAddr look_up = info.get_device_proc_addr;
+  if (look_up == nullptr) {
+    look_up = instance_function(info, "vkGetDeviceProcAddr");
+  }
+  return {look_up != nullptr && info.device != VK_NULL_HANDLE ? look_up(info.device, name) : nullptr};
+}
+
+struct queue_family {
+  std::uint32_t valid_bits = 0;  // 0 where the tracer may record no command, whatever the reason
+  bool computes = false;
+  bool only_graphs = false;
+};
+
+class device {
+ public:
+  device(const vulkan::device_info& device_info, const vulkan::options& tracer_options)
+      : info(device_info), handle(info.device), options(tracer_options) {
+    usable = load_functions();
+    if (usable) {
+      usable = problems.memory_allows([this] { read_properties(); });
+      use_enabled_features();
+    } else {
+      problems.tell(problem::no_feature, "the device_info lacks a handle or a way to look up functions; ",
+                    "GPU work is not traced");
+    }
+    info.create_info = nullptr;
+  }
+
+  [[nodiscard]] queue_family family(std::uint32_t index) const {
+    return index < families_.size() ? families_[index] : queue_family{};
+  }
+
+  // Whether a call that creates something worked; a failure is told.
+  bool created(VkResult result, const char* what) {
+    if (result != VK_SUCCESS) {
+      problems.tell(problem::allocation, "could not make ", what, " (VkResult -", -result, "); GPU spans are dropped");
+    }
+    return result == VK_SUCCESS;
+  }
+
+  bool create_query_pool(VkQueryType type, std::uint32_t count, VkQueryPool& pool) {
+    auto create = structure<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
+    create.queryType = type;
+    create.queryCount = count;
+    if (type == VK_QUERY_TYPE_PIPELINE_STATISTICS) {
+      create.pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT;
+    }
+    VkQueryPool made = VK_NULL_HANDLE;
+    const bool worked = created(vk.CreateQueryPool(handle, &create, nullptr, &made), "a query pool");
+    pool = worked ? made : VK_NULL_HANDLE;
+    return worked;
+  }
+
+  // Every timestamp waits for all earlier work. That stage is the only one valid around every kind of command.
+  void write_timestamp(VkCommandBuffer commands, VkQueryPool pool, std::uint32_t query) const {
+    vk.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, pool, query);
+  }
+
+  void wait_for_earlier_work(VkCommandBuffer commands, VkPipelineStageFlags before) const {
+    vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, before, 0, 0, nullptr, 0, nullptr, 0, nullptr);
+  }
+
+// clang-format off
+#define TICKLINE_DETAIL_VULKAN_FUNCTIONS(each)                                                                      \
+  each(AllocateCommandBuffers) each(AllocateMemory) each(BeginCommandBuffer) each(BindBufferMemory)                 \
+  each(CmdBeginQuery) each(CmdCopyQueryPoolResults) each(CmdEndQuery) each(CmdExecuteCommands)                      \
+  each(CmdPipelineBarrier) each(CmdResetQueryPool) each(CmdWriteTimestamp) each(CreateBuffer)                       \
+  each(CreateCommandPool) each(CreateFence) each(CreateQueryPool) each(DestroyBuffer) each(DestroyCommandPool)      \
+  each(DestroyFence) each(DestroyQueryPool) each(EndCommandBuffer) each(FreeMemory)                                 \
+  each(GetBufferMemoryRequirements) each(GetFenceStatus) each(MapMemory) each(QueueSubmit) each(ResetFences)
+  // clang-format on
+
+  // Without the "vk", which some loaders define as macros.
+  struct functions {
+#define TICKLINE_DETAIL_DECLARE(name) PFN_vk##name name = nullptr;
+    TICKLINE_DETAIL_VULKAN_FUNCTIONS(TICKLINE_DETAIL_DECLARE)
+#undef TICKLINE_DETAIL_DECLARE
+    PFN_vkVoidFunction QueueSubmit2 = nullptr;  // untyped, because headers before 1.3 lack the type
+    PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps = nullptr;
+  };
+
+  vulkan::device_info info;
+  VkDevice handle;
+  vulkan::options options;
+  gpu::problems problems;
+  functions vk;
+  bool usable = false;
+  bool has_pipeline_statistics = false;
+  std::string name;
+  float period_ns = 0;
+  VkPhysicalDeviceMemoryProperties memory{};
+
+ private:
+  bool load_functions() {
+    bool complete = info.physical_device != VK_NULL_HANDLE &&
+                    instance_function(info, "vkGetPhysicalDeviceProperties").address != nullptr;
+#define TICKLINE_DETAIL_LOAD(name)             \
+  vk.name = device_function(info, "vk" #name); \
+  complete &= vk.name != nullptr;
+    TICKLINE_DETAIL_VULKAN_FUNCTIONS(TICKLINE_DETAIL_LOAD)
+#undef TICKLINE_DETAIL_LOAD
+#undef TICKLINE_DETAIL_VULKAN_FUNCTIONS
+    // A driver may hand out the core function to a program whose API version does not allow it, never the extension's.
+    vk.QueueSubmit2 = device_function(info, "vkQueueSubmit2KHR").address;
+    if (vk.QueueSubmit2 == nullptr) {
+      vk.QueueSubmit2 = device_function(info, "vkQueueSubmit2").address;
+    }
+    return complete;
+  }
+
+  void read_properties() {
+    const PFN_vkGetPhysicalDeviceProperties get_properties = instance_function(info, "vkGetPhysicalDeviceProperties");
+    const PFN_vkGetPhysicalDeviceMemoryProperties get_memory =
+        instance_function(info, "vkGetPhysicalDeviceMemoryProperties");
+    const PFN_vkGetPhysicalDeviceQueueFamilyProperties get_families =
+        instance_function(info, "vkGetPhysicalDeviceQueueFamilyProperties");
+
+    VkPhysicalDeviceProperties properties{};
+    get_properties(info.physical_device, &properties);
+    name = properties.deviceName;
+    period_ns = properties.limits.timestampPeriod;
+    get_memory(info.physical_device, &memory);
+
+    std::uint32_t count = 0;
+    get_families(info.physical_device, &count, nullptr);
+    std::vector<VkQueueFamilyProperties> all(count);
+    get_families(info.physical_device, &count, all.data());
+    for (const VkQueueFamilyProperties& one : all) {
+      constexpr VkQueueFlags data_graph_bit = 0x400;  // VK_QUEUE_DATA_GRAPH_BIT_ARM, which older headers lack
+      const bool copies_queries = (one.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0;
+      const bool timed = copies_queries && std::isfinite(period_ns) && period_ns > 0;
+      families_.push_back({timed ? std::min(one.timestampValidBits, 64U) : 0,
+                           (one.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
+                           !copies_queries && (one.queueFlags & data_graph_bit) != 0});
+    }
+  }
+
+  void use_enabled_features() {
+    const VkDeviceCreateInfo create = info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{};
+    for (std::uint32_t index = 0; index < create.enabledExtensionCount; ++index) {
+      if (std::strcmp(create.ppEnabledExtensionNames[index], "VK_KHR_calibrated_timestamps") == 0) {
+        vk.GetCalibratedTimestamps = device_function(info, "vkGetCalibratedTimestampsKHR");
+      } else if (std::strcmp(create.ppEnabledExtensionNames[index], "VK_EXT_calibrated_timestamps") == 0) {
+        vk.GetCalibratedTimestamps = device_function(info, "vkGetCalibratedTimestampsEXT");
+      }
+    }
+
+    const auto* executables = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
+        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
+    has_pipeline_statistics = executables != nullptr && executables->pipelineExecutableInfo != VK_FALSE;
+
+    const auto* chained =
+        find_in_chain<VkPhysicalDeviceFeatures2>(create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+    const VkPhysicalDeviceFeatures* features = chained != nullptr ? &chained->features : create.pEnabledFeatures;
+    if (options.count_invocations && (features == nullptr || features->pipelineStatisticsQuery == VK_FALSE)) {
+      options.count_invocations = false;
+      problems.tell(problem::no_feature, "count_invocations needs the pipelineStatisticsQuery feature in ",
+                    "device_info::create_info; invocations are not counted");
+    }
+  }
+
+  std::vector<queue_family> families_;
+};
+
+}  // namespace tickline::detail::gpu

@@ -1,0 +1,60 @@
+// Collects for a tracer that is still alive at exit. The trace's own exit write is too late for that: it was
+// registered before the driver was loaded, so it runs after the driver's static objects are gone.
+#pragma once
+
+#include <cstdlib>
+#include <mutex>
+#include <tickline/vulkan/submissions.hpp>
+
+namespace tickline::detail::gpu {
+
+class exit_drain : immovable {
+ public:
+  explicit exit_drain(submissions& work) : work_(work), list_(alive()) {
+    const std::lock_guard lock(list_.mutex);
+    next_ = std::exchange(list_.first, this);
+    // Once a tracer, because each may bring a driver of its own. A second run finds nothing to do.
+    std::atexit(drain_all);
+  }
+
+  ~exit_drain() {
+    const std::lock_guard lock(list_.mutex);
+    exit_drain** link = &list_.first;
+    while (*link != this) {
+      link = &(*link)->next_;
+    }
+    *link = next_;
+  }
+
+  // A forked child has a copy of the tracer, but not the driver's threads: it must leave Vulkan alone.
+  [[nodiscard]] bool in_forked_child() const { return process_id() != process_; }
+
+ private:
+  struct list {
+    std::mutex mutex;
+    exit_drain* first = nullptr;
+  };
+
+  TICKLINE_DETAIL_LOCAL static list& alive() {
+    // Never destroyed: a static tracer can outlive it.
+    alignas(list) static char storage[sizeof(list)];
+    static list* const tracers = new (storage) list;
+    return *tracers;
+  }
+
+  TICKLINE_DETAIL_LOCAL static void drain_all() {
+    const std::lock_guard lock(alive().mutex);
+    for (exit_drain* one = alive().first; one != nullptr; one = one->next_) {
+      if (!one->in_forked_child()) {
+        one->work_.drain();
+      }
+    }
+  }
+
+  submissions& work_;
+  list& list_;
+  exit_drain* next_ = nullptr;
+  decltype(process_id()) process_ = process_id();
+};
+
+}  // namespace tickline::detail::gpu

@@ -1,0 +1,193 @@
+// The JSON benchmark report. See docs/formats.md.
+#pragma once
+
+#include <map>
+#include <numeric>
+#include <tickline/output/json_text.hpp>
+#include <tickline/vulkan/dispatch_details.hpp>
+#include <tickline/vulkan/pipeline_facts.hpp>
+
+namespace tickline::vulkan {
+
+/// The most that a device can do, as `gpu_probe` measures it. 0 leaves that share out of the report.
+///
+///     const tickline::vulkan::ceilings peak{2900, 52000};
+///     tickline::vulkan::write_report("report.json", tracer.take_results(), peak);
+struct ceilings {
+  double gb_per_second = 0;
+  double gflop_per_second = 0;
+};
+
+}  // namespace tickline::vulkan
+
+namespace tickline::detail::gpu {
+
+/// The members of a JSON object, or the items of an array.
+class json_list {
+ public:
+  template <class Value>
+  json_list& add(const Value& value) {
+    if constexpr (is_number<Value>) {
+      char digits[json_number_limit];
+      return add_json({digits, write_json_number(digits, number_of(value))});
+    } else {
+      return add_json(quoted(value));
+    }
+  }
+
+  template <class Value>
+  json_list& add(text key, const Value& value) {
+    return add_json(key, json_list().add(value).items_);
+  }
+
+  json_list& add_json(const std::string& json) {
+    items_.append(items_.empty() ? "" : ", ").append(json);
+    return *this;
+  }
+
+  json_list& add_json(text key, const std::string& json) { return add_json(quoted(key) + ": " + json); }
+
+  [[nodiscard]] std::string object() const { return "{" + items_ + "}"; }
+  [[nodiscard]] std::string array() const { return "[" + items_ + "]"; }
+
+ private:
+  static std::string quoted(text value) {
+    std::string json(json_string_limit(value.size), '\0');
+    json.resize(static_cast<std::size_t>(write_json_string(json.data(), value) - json.data()));
+    return json;
+  }
+
+  std::string items_;
+};
+
+class report {
+ public:
+  report(const std::vector<vulkan::batch_result>& batches, const vulkan::ceilings& peak) : peak_(peak) {
+    for (const vulkan::batch_result& batch : batches) {
+      json_list identity;
+      identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
+      batches_.add(identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch"), batch.duration_ns,
+                   nullptr);
+      for (const vulkan::scope_result& scope : batch.scopes) {
+        if (scope.dispatch_index && !batch.host_timed) shaders_.add(inputs_of(batch, scope), scope.duration_ns, &scope);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string json() const {
+    json_list peak;
+    if (peak_.gb_per_second > 0) peak.add("gb_per_second", peak_.gb_per_second);
+    if (peak_.gflop_per_second > 0) peak.add("gflop_per_second", peak_.gflop_per_second);
+    return "{\"format\": \"tickline-vulkan-report\", \"version\": 1, \"ceilings\": " + peak.object() +
+           ",\n\"batches\": " + lines_of(batches_) + ",\n\"shaders\": " + lines_of(shaders_) + "}\n";
+  }
+
+ private:
+  struct row {
+    json_list identity;
+    const vulkan::scope_result* shader;
+    std::vector<double> runs_ns;
+  };
+
+  // Runs that are alike in all but their time share a row. Rows keep the order of their first runs.
+  struct table {
+    void add(const json_list& identity, double duration_ns, const vulkan::scope_result* shader) {
+      const auto [place, is_new] = places.try_emplace(identity.object(), rows.size());
+      if (is_new) rows.push_back({identity, shader, {}});
+      rows[place->second].runs_ns.push_back(duration_ns);
+    }
+
+    std::map<std::string, std::size_t> places;
+    std::vector<row> rows;
+  };
+
+  template <class Sizes>
+  static std::string array_of(const Sizes& sizes) {
+    json_list items;
+    for (std::size_t index = 0; index < rank_of(sizes); ++index) items.add(sizes[index]);
+    return items.array();
+  }
+
+  static json_list inputs_of(const vulkan::batch_result& batch, const vulkan::scope_result& scope) {
+    const vulkan::dispatch& work = scope.work;
+    json_list arguments;
+    for (const vulkan::argument& argument : work.arguments) {
+      json_list one;
+      one.add("access", access_name(argument.access)).add_json("shape", array_of(argument.shape));
+      arguments.add_json(one.add("bytes", argument.bytes).object());
+    }
+    json_list inputs;
+    inputs.add("name", scope.name).add("batch", batch.name).add("queue", batch.queue);
+    inputs.add("boundaries", boundaries_name(batch.boundaries));
+    inputs.add_json("groups", array_of(work.groups)).add_json("local_size", array_of(work.local_size));
+    inputs.add_json("arguments", arguments.array()).add("bytes", bytes_moved(work)).add("operations", work.operations);
+    if (scope.invocations) inputs.add("invocations", *scope.invocations);
+    if (work.pipeline != nullptr) {
+      json_list facts;
+      work.pipeline->add_to(facts);
+      inputs.add_json("pipeline", facts.object());
+    }
+    return inputs;
+  }
+
+  static void add_rate(json_list& to, text key, text share_key, std::uint64_t amount, double median_ns, double peak) {
+    const double rate = billions_per_second(amount, median_ns);
+    if (rate > 0) to.add(key, rate);
+    if (rate > 0 && peak > 0) to.add(share_key, rate / peak);
+  }
+
+  [[nodiscard]] std::string line_of(row one) const {
+    std::vector<double>& runs_ns = one.runs_ns;
+    std::sort(runs_ns.begin(), runs_ns.end());
+    const double median_ns = (runs_ns[(runs_ns.size() - 1) / 2] + runs_ns[runs_ns.size() / 2]) / 2;
+    const double mean_ns = std::accumulate(runs_ns.begin(), runs_ns.end(), 0.0) / static_cast<double>(runs_ns.size());
+    const auto to_us = [](double ns) { return std::round(ns) / 1000; };
+    json_list times;
+    times.add("min", to_us(runs_ns.front())).add("median", to_us(median_ns));
+    times.add("mean", to_us(mean_ns)).add("max", to_us(runs_ns.back()));
+    json_list& line = one.identity.add("runs", runs_ns.size()).add_json("time_us", times.object());
+    if (one.shader != nullptr) {
+      const vulkan::dispatch& work = one.shader->work;
+      add_rate(line, "gb_per_second", "share_of_peak_bandwidth", bytes_moved(work), median_ns, peak_.gb_per_second);
+      add_rate(line, "gflop_per_second", "share_of_peak_compute", work.operations, median_ns, peak_.gflop_per_second);
+    }
+    return line.object();
+  }
+
+  [[nodiscard]] std::string lines_of(const table& all) const {
+    std::string lines;
+    for (const row& one : all.rows) lines.append(lines.empty() ? "\n  " : ",\n  ").append(line_of(one));
+    return "[" + lines + "]";
+  }
+
+  vulkan::ceilings peak_;
+  table batches_;
+  table shaders_;
+};
+
+}  // namespace tickline::detail::gpu
+
+namespace tickline::vulkan {
+
+/// Writes the batches' times and, apart from them, each shader's times, inputs and throughput. A failure leaves an
+/// earlier file at that path whole.
+///
+///     const tickline::result written = tickline::vulkan::write_report("report.json", tracer.take_results());
+///     if (!written) std::puts(written.message());
+inline result write_report(detail::text path, const std::vector<batch_result>& batches, const ceilings& peak = {}) {
+  const detail::caller_protection protection;
+  std::string json;
+  if (!detail::gpu::memory_suffices([&] { json = detail::gpu::report(batches, peak).json(); })) {
+    return detail::failure("no memory for the report ", detail::shortened(path));
+  }
+  detail::output_file file;
+  file.open(detail::path_text().append(path), detail::output_file::mode::replace,
+            detail::low_half(detail::monotonic_ns()));
+  file.write(json);
+  file.commit();
+  if (file.error() == 0) return {};
+  return detail::failure("could not write the report ", detail::shortened(path), ": ",
+                         detail::describe_error(file.error()));
+}
+
+}  // namespace tickline::vulkan

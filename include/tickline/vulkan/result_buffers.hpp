@@ -1,0 +1,123 @@
+// Mapped memory that each batch copies its query results into. The host never asks a query pool: that can return an
+// earlier run's values, and blocks on some drivers.
+#pragma once
+
+#include <tickline/vulkan/device.hpp>
+#include <utility>
+#include <vector>
+
+namespace tickline::detail::gpu {
+
+// As vkCmdCopyQueryPoolResults writes it with 64 bits and availability.
+struct query_result {
+  std::uint64_t value;
+  std::uint64_t available;
+};
+
+struct result_buffer {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  VkDeviceSize bytes = 0;
+  query_result* results = nullptr;  // null if there is no buffer
+};
+
+class result_buffers {
+ public:
+  explicit result_buffers(device& owner) : device_(owner) {}
+
+  result_buffer take(std::uint64_t queries) {
+    const VkDeviceSize bytes = (queries * sizeof(query_result) + step_bytes - 1) / step_bytes * step_bytes;
+    const auto fitting = std::find_if(idle_.begin(), idle_.end(), [&](auto& idle) { return idle.bytes >= bytes; });
+    if (fitting != idle_.end()) {
+      const result_buffer found = *fitting;
+      idle_.erase(fitting);
+      return found;
+    }
+    const VkDeviceSize cap_bytes = VkDeviceSize{device_.options.max_result_mb} << 20;
+    if (total_bytes_ + bytes > cap_bytes) {
+      destroy_idle();
+    }
+    if (total_bytes_ + bytes > cap_bytes) {
+      device_.problems.tell(problem::result_cap, "uncollected results fill ", device_.options.max_result_mb,
+                            " MB; further batches are dropped. Raise options::max_result_mb");
+      return {};
+    }
+    // Room for as many buffers as can exist, so that giving one back cannot fail.
+    idle_.reserve(static_cast<std::size_t>((total_bytes_ + bytes) / step_bytes));
+    result_buffer made;
+    made.bytes = bytes;
+    total_bytes_ += bytes;
+    if (!create(made)) {
+      destroy(std::exchange(made, {}));
+    }
+    return made;
+  }
+
+  void give_back(result_buffer& used) {
+    if (used.results != nullptr) {
+      idle_.push_back(std::exchange(used, {}));
+    }
+  }
+
+  void destroy_idle() {
+    for (const result_buffer& idle : idle_) {
+      destroy(idle);
+    }
+    idle_.clear();
+  }
+
+ private:
+  static constexpr VkDeviceSize step_bytes = VkDeviceSize{64} << 10;
+
+  bool create(result_buffer& made) {
+    const device::functions& vk = device_.vk;
+    auto create = structure<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
+    create.size = made.bytes;
+    create.usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    if (!device_.created(vk.CreateBuffer(device_.handle, &create, nullptr, &made.buffer), "a result buffer")) {
+      made.buffer = VK_NULL_HANDLE;  // a failed call leaves its output undefined
+      return false;
+    }
+    VkMemoryRequirements needs{};
+    vk.GetBufferMemoryRequirements(device_.handle, made.buffer, &needs);
+    const VkMemoryAllocateInfo request{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
+                                       memory_type(needs.memoryTypeBits)};
+    if (!device_.created(vk.AllocateMemory(device_.handle, &request, nullptr, &made.memory), "memory for results")) {
+      made.memory = VK_NULL_HANDLE;
+      return false;
+    }
+    void* mapped = nullptr;
+    if (!device_.created(vk.BindBufferMemory(device_.handle, made.buffer, made.memory, 0), "memory for results") ||
+        !device_.created(vk.MapMemory(device_.handle, made.memory, 0, VK_WHOLE_SIZE, 0, &mapped), "a mapping")) {
+      return false;
+    }
+    made.results = static_cast<query_result*>(mapped);
+    return true;
+  }
+
+  // Vulkan promises every buffer a coherent type. A cached one is much faster to read.
+  [[nodiscard]] std::uint32_t memory_type(std::uint32_t allowed_types) const {
+    constexpr VkMemoryPropertyFlags coherent =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    for (const VkMemoryPropertyFlags wanted : {coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, coherent}) {
+      for (std::uint32_t type = 0; type < device_.memory.memoryTypeCount; ++type) {
+        if ((allowed_types >> type & 1U) != 0 && (device_.memory.memoryTypes[type].propertyFlags & wanted) == wanted) {
+          return type;
+        }
+      }
+    }
+    return 0;
+  }
+
+  void destroy(const result_buffer& old) {
+    device_.vk.DestroyBuffer(device_.handle, old.buffer, nullptr);
+    device_.vk.FreeMemory(device_.handle, old.memory, nullptr);
+    total_bytes_ -= old.bytes;
+  }
+
+  device& device_;
+  std::vector<result_buffer> idle_;
+  VkDeviceSize total_bytes_ = 0;
+};
+
+}  // namespace tickline::detail::gpu

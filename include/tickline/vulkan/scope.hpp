@@ -1,0 +1,80 @@
+// The guard and the macros that time commands.
+#pragma once
+
+#include <tickline/vulkan/tracer.hpp>
+
+namespace tickline::vulkan {
+
+/// Times the commands that are recorded into a buffer during its life. The name is copied.
+///
+///     tickline::vulkan::scope scope(tracer, commands, "shadow pass");
+///     vkCmdDraw(commands, 3, 1, 0, 0);
+class scope : detail::immovable {
+ public:
+  /// Any commands, also within a render pass. `instance` is an invocation token, in place of the thread's.
+  scope(tracer& owner, VkCommandBuffer commands, detail::text name, std::uint64_t instance = 0) : tracer_(owner) {
+    dispatch none;
+    none.instance = instance;
+    open(commands, name, none, false);
+  }
+
+  /// One dispatch, outside any render pass.
+  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const dispatch& work) : tracer_(owner) {
+    open(commands, name, work, true);
+  }
+
+  ~scope() {
+    if (recording_ != nullptr && recording_->serial() == serial_ && tracer_.submissions_.active()) {
+      tracer_.problems().memory_allows([this] { recording_->close(index_); });
+    }
+  }
+
+ private:
+  void open(VkCommandBuffer commands, detail::text name, const dispatch& work, bool is_dispatch) {
+    if (!tracer_.takes_scopes()) {
+      return;
+    }
+    detail::gpu::command_recording* recording = tracer_.begun_recording(commands);
+    if (recording == nullptr) {
+      tracer_.problems().lose(1);
+    } else if (tracer_.problems().memory_allows([&] { index_ = recording->open(name, work, is_dispatch); })) {
+      recording_ = recording;
+      serial_ = recording->serial();
+    } else {
+      ++recording->dropped_scopes;
+    }
+  }
+
+  tracer& tracer_;
+  detail::gpu::command_recording* recording_ = nullptr;
+  std::uint64_t serial_ = 0;
+  std::uint32_t index_ = 0;
+};
+
+}  // namespace tickline::vulkan
+
+#ifdef TICKLINE_DISABLE
+#define TICKLINE_DETAIL_VULKAN_SCOPE(...) TICKLINE_DETAIL_IGNORE(__VA_ARGS__)
+#else
+#define TICKLINE_DETAIL_VULKAN_SCOPE(...) \
+  const ::tickline::vulkan::scope TICKLINE_DETAIL_JOIN(tickline_gpu_scope_, __COUNTER__)(__VA_ARGS__)
+#endif
+
+/// Times the commands that are recorded from here to the end of the block. The name is any text; an invocation token
+/// may follow it.
+///
+///     TICKLINE_VULKAN_SCOPE(tracer, commands, "shadow pass");
+///     vkCmdDraw(commands, 3, 1, 0, 0);
+#define TICKLINE_VULKAN_SCOPE(tracer, commands, ...) TICKLINE_DETAIL_VULKAN_SCOPE(tracer, commands, __VA_ARGS__)
+
+/// The same for one dispatch. After the name comes a `vulkan::dispatch`, or the braces that make one.
+///
+///     TICKLINE_VULKAN_DISPATCH(tracer, commands, layer.name(), {{64, 1, 1}, {256, 1, 1}});
+///     vkCmdDispatch(commands, 64, 1, 1);
+#define TICKLINE_VULKAN_DISPATCH(tracer, commands, name, ...) \
+  TICKLINE_DETAIL_VULKAN_SCOPE(tracer, commands, name, ::tickline::detail::gpu::as_dispatch(__VA_ARGS__))
+
+namespace tickline::detail::gpu {
+// Gives braces their type without copying a named dispatch.
+inline const vulkan::dispatch& as_dispatch(const vulkan::dispatch& work) { return work; }
+}  // namespace tickline::detail::gpu

@@ -1,0 +1,243 @@
+// Submits and collects for all the queues of a device. One lock guards them; it is never held while the driver submits.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <tickline/vulkan/queue.hpp>
+
+namespace tickline::detail::gpu {
+
+struct submit_category {
+  static constexpr const char* name = "vulkan";
+};
+
+class submissions {
+ public:
+  explicit submissions(device_resources& resources)
+      : resources_(resources), device_(resources.owner), active_(device_.usable) {}
+
+  // False once the device is lost or the tracer is closed.
+  [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
+
+  template <class Info>
+  VkResult submit(VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence, vulkan::level level) {
+    const auto driver_submit = submit_form<Info>::function(device_);
+    if (driver_submit == nullptr) {
+      device_.problems.tell(problem::unsupported_submit, "the device has no function for this kind of submission");
+      return VK_ERROR_INITIALIZATION_FAILED;
+    }
+    if (!active()) {
+      lose_unprepared(count, infos, level);
+      return driver_submit(handle, count, infos, fence);
+    }
+    collect_in_passing();
+
+    TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
+    std::unique_lock lock(mutex_);
+    queue* target = nullptr;
+    device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); });
+    const Info* traced = target != nullptr ? target->prepare(count, infos, audience_at(level)) : nullptr;
+    lock.unlock();
+    if (traced == nullptr) {
+      return driver_submit(handle, count, infos, fence);
+    }
+
+    VkResult result = driver_submit(handle, count, traced, target->prepared_fence());
+    const bool accepted = result == VK_SUCCESS;
+    if (accepted && fence != VK_NULL_HANDLE) {
+      // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
+      result = driver_submit(handle, 0, nullptr, fence);
+    }
+    lock.lock();
+    target->finish_submit(accepted);
+    if (result == VK_ERROR_DEVICE_LOST) {
+      lose_device();
+    }
+    return result;
+  }
+
+  // At a submit or a dump: leaves the graphs that are waiting for their operators.
+  void collect_in_passing() {
+    const std::lock_guard lock(mutex_);
+    collect_locked({}, device_.options.graph_operators);
+  }
+
+  void collect(const std::vector<vulkan::graph_operator>& operators) {
+    const std::lock_guard lock(mutex_);
+    collect_locked(operators, false);
+  }
+
+  std::vector<vulkan::batch_result> take_results() {
+    const std::lock_guard lock(mutex_);
+    collect_locked({}, false);
+    std::vector<vulkan::batch_result> taken;
+    if (device_.problems.memory_allows([&] { taken.reserve(kept_.size()); })) {
+      std::move(kept_.begin(), kept_.end(), std::back_inserter(taken));
+      kept_.clear();
+    }
+    return taken;
+  }
+
+  void name_queue(VkQueue handle, text name) {
+    const std::lock_guard lock(mutex_);
+    device_.problems.memory_allows([&] {
+      std::string& kept_name = names_[handle].assign(name.data, name.size);
+      if (const auto found = queues_.find(handle); found != queues_.end()) {
+        found->second.rename(kept_name);
+      }
+    });
+  }
+
+  // Waits, up to the timeout, until all work is collected. Returns whether the device has done with the tracer's
+  // objects.
+  bool drain() {
+    const std::uint64_t deadline_ns = monotonic_ns() + std::uint64_t{device_.options.close_timeout_ms} * 1'000'000;
+    std::unique_lock lock(mutex_);
+    collect_locked({}, false);
+    while (has_pending() && monotonic_ns() < deadline_ns) {
+      lock.unlock();
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      lock.lock();
+      collect_locked({}, false);
+    }
+    if (has_pending()) {
+      device_.problems.tell(problem::unfinished, "work on ", device_.name, " was still unfinished after ",
+                            device_.options.close_timeout_ms, " ms (options::close_timeout_ms) and is dropped");
+      abandoned_ = true;
+      stop();
+      report_losses();
+    }
+    return !abandoned_;
+  }
+
+  void close() {
+    // What the device may still be using is left to it: destroying that could crash the program.
+    const bool idle = drain();
+    const std::lock_guard lock(mutex_);
+    stop();
+    if (idle && device_.usable && !std::exchange(destroyed_, true)) {
+      for (auto& entry : queues_) {
+        entry.second.destroy();
+      }
+      resources_.buffers.destroy_idle();
+      resources_.recordings.destroy_pools();
+    }
+  }
+
+ private:
+  [[nodiscard]] audience audience_at(vulkan::level level) const {
+    if (level == vulkan::level::off) {
+      return {};
+    }
+    audience wanted{recording(gpu_category), recording(graph_category), device_.options.kept_batches != 0};
+    wanted.scopes = wanted.any() && level == vulkan::level::dispatch;
+    return wanted;
+  }
+
+  template <class Info, class Visit>
+  void for_each_recording(std::uint32_t count, const Info* infos, Visit visit) {
+    using form = submit_form<Info>;
+    for (const Info* info = infos; info != infos + count; ++info) {
+      for (std::uint32_t index = 0; index < info->*form::count; ++index) {
+        if (const command_recording* found =
+                resources_.recordings.find(form::buffer_of((info->*form::entries)[index]))) {
+          visit(*found);
+        }
+      }
+    }
+  }
+
+  template <class Info>
+  void lose_unprepared(std::uint32_t count, const Info* infos, vulkan::level level) {
+    const audience wanted = audience_at(level);
+    for_each_recording(count, infos, [&](const command_recording& one) {
+      device_.problems.lose((wanted.any() ? 1 : 0) + (wanted.scopes ? one.scope_count + one.dropped_scopes : 0));
+    });
+  }
+
+  // A queue's family is that of the first traced command buffer that it is given.
+  template <class Info>
+  queue* queue_for(VkQueue handle, std::uint32_t count, const Info* infos) {
+    if (const auto found = queues_.find(handle); found != queues_.end()) {
+      return &found->second;
+    }
+    std::optional<std::uint32_t> family;
+    for_each_recording(count, infos, [&](const command_recording& one) { family = one.family_index; });
+    if (!family) {
+      return nullptr;
+    }
+    const auto named = names_.find(handle);
+    std::string name =
+        named != names_.end() ? named->second : device_.name + " queue " + std::to_string(queues_.size());
+    return &queues_.try_emplace(handle, resources_, *family, std::move(name)).first->second;
+  }
+
+  void collect_locked(const std::vector<vulkan::graph_operator>& operators, bool hold_graphs) {
+    const auto read = [&](queue_timeline& timeline, const batch& finished) {
+      vulkan::batch_result result;
+      const bool keep = finished.wanted.program;
+      if (batch_reader(device_, timeline, finished, operators, keep ? &result : nullptr).read() && keep) {
+        device_.problems.memory_allows([&] { kept_.push_back(std::move(result)); });
+        if (kept_.size() > device_.options.kept_batches) {
+          kept_.pop_front();
+        }
+      }
+    };
+    for (auto& entry : queues_) {
+      if (entry.second.collect(hold_graphs, read) == VK_ERROR_DEVICE_LOST) {
+        lose_device();
+      }
+    }
+    report_losses();
+  }
+
+  void lose_device() {
+    device_.problems.tell(problem::device_lost, device_.name,
+                          " was lost; its unfinished work is dropped, and CPU tracing goes on");
+    stop();
+  }
+
+  void stop() {
+    active_.store(false, std::memory_order_relaxed);
+    for (auto& entry : queues_) {
+      entry.second.drop_pending();
+    }
+  }
+
+  [[nodiscard]] bool has_pending() const {
+    return std::any_of(queues_.begin(), queues_.end(), [](const auto& entry) { return entry.second.has_pending(); });
+  }
+
+  void report_losses() {
+    const std::uint64_t lost = device_.problems.lost();
+    if (lost == reported_lost_) {
+      return;
+    }
+    device_.problems.memory_allows([&] {
+      if (!losses_) {
+        losses_.emplace(device_.name + " losses");
+      }
+      losses_->count_lost(lost - reported_lost_);
+      reported_lost_ = lost;
+    });
+  }
+
+  device_resources& resources_;
+  device& device_;
+  std::atomic<bool> active_;
+  std::mutex mutex_;
+  std::map<VkQueue, queue> queues_;
+  std::map<VkQueue, std::string> names_;
+  std::list<vulkan::batch_result> kept_;
+  std::optional<virtual_track> losses_;
+  std::uint64_t reported_lost_ = 0;
+  bool abandoned_ = false;
+  bool destroyed_ = false;
+};
+
+}  // namespace tickline::detail::gpu

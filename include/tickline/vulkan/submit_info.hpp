@@ -1,0 +1,59 @@
+// One view of VkSubmitInfo and VkSubmitInfo2, and a copy of them with the tracer's command buffers put in.
+#pragma once
+
+#include <tickline/vulkan/device.hpp>
+#include <tuple>
+#include <vector>
+
+namespace tickline::detail::gpu {
+
+template <class Info>
+struct submit_form;
+
+template <>
+struct submit_form<VkSubmitInfo> {
+  using entry = VkCommandBuffer;
+  static constexpr auto count = &VkSubmitInfo::commandBufferCount;
+  static constexpr auto entries = &VkSubmitInfo::pCommandBuffers;
+
+  static VkCommandBuffer buffer_of(entry one) { return one; }
+  static entry entry_for(VkCommandBuffer commands, entry /*like*/) { return commands; }
+  static PFN_vkQueueSubmit function(const device& owner) { return owner.vk.QueueSubmit; }
+
+  // Protected work allows no queries, and a device group's masks go one to a command buffer.
+  static bool allows_more_buffers(const VkSubmitInfo& info) {
+    const auto* secret = find_in_chain<VkProtectedSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO);
+    return (secret == nullptr || secret->protectedSubmit == VK_FALSE) &&
+           find_in_chain<VkDeviceGroupSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO) == nullptr;
+  }
+};
+
+#ifdef VK_VERSION_1_3
+template <>
+struct submit_form<VkSubmitInfo2> {
+  using entry = VkCommandBufferSubmitInfo;
+  static constexpr auto count = &VkSubmitInfo2::commandBufferInfoCount;
+  static constexpr auto entries = &VkSubmitInfo2::pCommandBufferInfos;
+
+  static VkCommandBuffer buffer_of(const entry& one) { return one.commandBuffer; }
+  static entry entry_for(VkCommandBuffer commands, const entry& like) {
+    return {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, like.deviceMask};
+  }
+  static PFN_vkQueueSubmit2 function(const device& owner) { return found_function{owner.vk.QueueSubmit2}; }
+  static bool allows_more_buffers(const VkSubmitInfo2& info) { return (info.flags & VK_SUBMIT_PROTECTED_BIT) == 0; }
+};
+#endif
+
+template <class Info>
+struct submit_copy {
+  std::vector<Info> infos;
+  std::vector<typename submit_form<Info>::entry> entries;
+};
+
+#ifdef VK_VERSION_1_3
+using submit_copies = std::tuple<submit_copy<VkSubmitInfo>, submit_copy<VkSubmitInfo2>>;
+#else
+using submit_copies = std::tuple<submit_copy<VkSubmitInfo>>;
+#endif
+
+}  // namespace tickline::detail::gpu
