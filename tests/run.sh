@@ -55,6 +55,7 @@ isolated() {
   set +e
   (
     set -e
+    trap : EXIT # Without a trap, bash 5.2 lets the last command of a sourced file replace this shell.
     "$@"
   )
   isolated_status=$?

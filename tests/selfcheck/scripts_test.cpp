@@ -64,6 +64,11 @@ TEST_CASE_FIXTURE(scratch_tree, "a failed step fails its suite and the run, and 
   CHECK(contains(script({"tests/run.sh", "bench"}).out, "measured"));
 }
 
+TEST_CASE_FIXTURE(scratch_tree, "a suite runs even if its needs end with a program") {
+  add("tests/only", "run_suite() { echo ran; }\nfalse || env true\n");
+  CHECK(contains(script({"tests/run.sh", "only"}).out, "ran"));
+}
+
 TEST_CASE_FIXTURE(scratch_tree, "a variant that fails is not hidden by one that is skipped") {
   add("tests/a", "prepare_x() { false; }; prepare_y() { skip away; }; run_suite() { run_variants y x y; }");
   CHECK(contains(script({"tests/run.sh"}).out, "FAILED   a"));
