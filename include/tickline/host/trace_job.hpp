@@ -200,6 +200,7 @@ class trace_job : immovable {
   void finish(dump_reason reason) noexcept {
     const bool as_object = !streamed_ || file_.can_rewrite();
     writer_.begin_notes(as_object, lost_, links_.unmatched());
+    writer_.add_note("clock", clock_traits<default_clock>::source().origin == clock_origin::native ? "counter" : "os");
     if (signal_ != 0) writer_.add_note("signal", fixed_text<15>().append(signal_));
     for (uint32_t index = 0; copy_note(index, reason); ++index) writer_.add_note(note_.key, note_.value);
     writer_.end();

@@ -231,23 +231,36 @@ class chrome_json_writer : immovable {
       const bool exact = written.value.type != value_type::boolean && written.value.bits <= exact_integer_limit;
       put_number(!counter || exact ? written.value : number_of(to_double(written.value)));
     }
+    if (written.instance != 0 && !counter) put_field("instance", written.instance);
+    if (written.unfinished) put(",\"unfinished\":true");
     argument_reader reader(written.arguments);
+    uint32_t position = 0;
     for (argument next; reader.next(next);) {
       if (next.type == value_type::name || next.type == value_type::instance) continue;
-      put_key(next.key);
+      put_distinct_key(next.key, opening, ++position);
       if (next.type == value_type::string) {
         put_string(next.string);
       } else {
         put_number({next.type, next.bits});
       }
     }
-    if (written.instance != 0 && !counter) put_field("instance", written.instance);
-    if (written.unfinished) put(",\"unfinished\":true");
     *opening = '{';  // In place of the first field's comma.
     if (at_ == opening) {
       at_ = start;
     } else {
       put("}");
+    }
+  }
+
+  /// A reader keeps only one value a key, so a key that stands among `fields` already gets its position: "size#2".
+  TICKLINE_DETAIL_NOINLINE void put_distinct_key(text key, const char* fields, uint32_t position) noexcept {
+    char* const start = at_;
+    put_key(key);
+    for (const char* earlier = fields; earlier != start; ++earlier) {
+      if (*earlier != ',' || __builtin_memcmp(earlier, start, static_cast<size_t>(at_ - start)) != 0) continue;
+      at_[-2] = '#';
+      at_ = write_literal(write_integer(at_ - 1, position), "\":");
+      return;
     }
   }
 
