@@ -1,0 +1,29 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <support/process.hpp>
+#include <support/trace.hpp>
+#include <tickline/tickline.hpp>
+
+using namespace tickline::test;
+
+// A process has one trace, so each test case runs again in a process of its own. This is true there.
+bool in_fresh_process(std::vector<std::string> environment = {});
+
+// What dump() gives now, checked against the trace contract.
+trace snapshot();
+
+// The paths of the spans in time order, joined by spaces; a * follows one that is unfinished.
+std::string outline(const trace& loaded);
+
+// A clock that a test sets by hand, one for each thread.
+template <std::uint64_t Rate>
+struct manual_clock {
+  static constexpr std::uint64_t ticks_per_second = Rate;
+  static std::uint64_t& ticks() {
+    thread_local std::uint64_t value = 0;
+    return value;
+  }
+  static std::uint64_t now() { return ticks(); }
+};
