@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+debian libvulkan-dev mesa-vulkan-drivers vulkan-validationlayers
