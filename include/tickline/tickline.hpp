@@ -7,6 +7,7 @@
 #pragma once
 
 #include <tickline/core/macros.hpp>
+#include <tickline/core/profile_macros.hpp>
 
 #if __STDC_HOSTED__
 #include <tickline/clock/default.hpp>

@@ -18,8 +18,11 @@ enum class value_type : uint8_t {
   double_precision,
   instance,  // The invocation that this span, and everything inside it, works for.
   metric,    // The difference of a metric over the span.
-  string,    // This type and all later ones hold text.
-  name,      // Replaces the site's name.
+  missing_metric,
+  address,      // Of the block that a heap mark is about.
+  heap_change,  // Its size; negative when it is freed.
+  string,       // This type and all later ones hold text.
+  name,         // Replaces the site's name.
 };
 
 struct number {

@@ -15,9 +15,20 @@ struct alignas(8) frame {
 };
 
 constexpr uint32_t track_name_slots = 8;
+constexpr uint32_t flipped_bit = uint32_t{1} << 31U;
 
-/// Followed in memory by `frame_count` frames and then `argument_capacity` slots. Only the owner writes to a lane,
-/// `dropped` and `name` aside; any thread may read it.
+/// Where a loop's last pass was counted, and what must be unchanged for the next to be counted there too.
+struct recent_loop {
+  uint32_t meta;
+  uint32_t parent_meta;
+  uint32_t parent_stamp;
+  uint32_t node;
+};
+
+constexpr uint32_t recent_loop_count = 32;
+
+/// Followed in memory by `frame_count` frames, `argument_capacity` slots and `loop_capacity` nodes. Only the owner
+/// writes to a lane, `dropped` and `name` aside; any thread may read it.
 struct lane {
   // Values of `top` that send a scope to the slow path. A full stack has run down to -sizeof(frame).
   static constexpr int32_t busy = -1;  // A record is half written: a signal handler must keep out.
@@ -37,6 +48,12 @@ struct lane {
   uint32_t track;        // Identifies the present owner in the trace.
   uint32_t os_thread_id;
   slot name[track_name_slots];  // Text, padded with zeros.
+  uint32_t loop_offset;         // From the lane to its first node.
+  uint32_t loop_capacity;
+  uint32_t loop_count;
+  uint32_t loop_context;      // The node of the span in which a loop was last looked up.
+  alignas(8) void* measured;  // The innermost guard with metrics. Only the owner follows it.
+  alignas(8) recent_loop recent_loops[recent_loop_count];
 };
 
 TICKLINE_DETAIL_INLINE constexpr size_t lane_bytes(uint32_t frame_count, uint32_t argument_capacity) noexcept {

@@ -7,7 +7,7 @@
 
 namespace tickline::detail {
 
-constexpr uint32_t flipped_bit = uint32_t{1} << 31U;
+TICKLINE_DETAIL_INLINE ring& ring_of(const lane& owner) noexcept { return *at_offset<ring>(&owner, -owner.offset); }
 
 inline slot* argument_stack(const lane& owner, uint32_t frame_count) noexcept {
   return at_offset<slot>(&owner, static_cast<intptr_t>(lane_bytes(frame_count, 0)));
@@ -33,7 +33,7 @@ inline void set_track_name(lane& owner, text name) noexcept {
 
 /// Moves a busy lane on to a new chunk. With none to be had, it starts its own again, so the newest events still stay.
 inline bool change_chunk(lane& owner) noexcept {
-  ring& chunks = *at_offset<ring>(&owner, -owner.offset);
+  ring& chunks = ring_of(owner);
   const intptr_t limit = load_own(owner.limit);
   const intptr_t cursor = load_own(owner.cursor);
   chunk* const full = cursor != 0 ? at_offset<chunk>(&owner, limit - intptr_t{chunk_bytes}) : nullptr;
@@ -163,6 +163,7 @@ inline uint32_t abandon_frames(lane& owner) noexcept {
   }
   store_relaxed(owner.argument_top, 0);
   store_relaxed(owner.instance, 0);
+  store_relaxed(owner.measured, nullptr);
   store_relaxed(owner.skipped_top, lane::unattached);
   store_release(owner.top, static_cast<int32_t>(outermost));
   return count;

@@ -20,6 +20,10 @@ static_assert(sizeof(slot) == 16, "the format needs 16-byte slots on every targe
 enum class record_kind : uint32_t {
   span,
   hidden_span,  // Nests like a span and passes its instance on, but is not drawn.
+  pass,         // One pass of a loop. The lane's loop table has counted it too.
+  hidden_pass,
+  wait,
+  invocation,
   instant = 8,  // This kind and all later ones are marks, which have no duration.
   counter,
   async_begin,
@@ -31,6 +35,13 @@ enum class record_kind : uint32_t {
 };
 
 TICKLINE_DETAIL_INLINE constexpr bool is_mark(record_kind kind) noexcept { return kind >= record_kind::instant; }
+
+TICKLINE_DETAIL_INLINE constexpr bool is_pass(record_kind kind) noexcept {
+  return (static_cast<uint32_t>(kind) | 1U) == static_cast<uint32_t>(record_kind::hidden_pass);
+}
+TICKLINE_DETAIL_INLINE constexpr bool is_hidden(record_kind kind) noexcept {
+  return kind == record_kind::hidden_span || kind == record_kind::hidden_pass;
+}
 
 // A meta word: the kind in bits 0-3, the frame's byte offset in bits 4-13, the site's id in bits 14-30.
 constexpr uint32_t kind_mask = 0xF;

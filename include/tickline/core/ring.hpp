@@ -39,6 +39,8 @@ struct ring {
   uint32_t hand;         // The next chunk to offer.
   uint32_t chunk_count;  // In use, counted across the extents. Released after the extent that it needs.
   extent extents[extent_limit];
+  alignas(8) uint64_t last_token;  // Another processor's ring starts it high, so that no two invocations share a token.
+  uint64_t heap_bytes;             // Allocated and not yet freed.
 };
 
 inline chunk& chunk_at(const ring& chunks, uint32_t index) noexcept {

@@ -47,7 +47,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void next_slowly(site& where, con
   // A scope that began while tracing was off left no frame, so an older frame may not be the innermost scope's.
   const bool may_be_outer =
       begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), meta) < load_relaxed(where.resumed_ticks);
-  if (may_be_outer || meta == 0 || kind_of(meta) != record_kind::span) return;
+  if (may_be_outer || meta == 0 || (kind_of(meta) != record_kind::span && kind_of(meta) != record_kind::wait)) return;
   if (!share_clock(site_id_of(meta), site_id_of(word))) return;
   record_frame(*owner, top, ticks, {});
   store_release(frame_at(*owner, top).meta, 0);

@@ -13,8 +13,10 @@ TICKLINE_DETAIL_COLD inline void disown_events(lane& recorder) noexcept {
   for (uint32_t level = 0; level < recorder.frame_count; ++level) {
     frame& open = frame_at(recorder, outermost_top(recorder.frame_count - level));
     if (open.meta == 0) break;
-    open.meta = (open.meta & ~kind_mask) | static_cast<uint32_t>(record_kind::hidden_span);
+    const record_kind kind = is_pass(kind_of(open.meta)) ? record_kind::hidden_pass : record_kind::hidden_span;
+    open.meta = (open.meta & ~kind_mask) | static_cast<uint32_t>(kind);
   }
+  forget_passes(recorder);
 }
 
 /// Every module registers this; the first to run does the work.

@@ -4,12 +4,14 @@
 // may be unloaded first. Instead a new thread looks for a lane whose thread the operating system says has ended.
 #pragma once
 
-#include <tickline/core/lane_writer.hpp>
+#include <tickline/core/loop_table.hpp>
 #include <tickline/host/api.hpp>
 #include <tickline/host/process.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
 namespace tickline::detail {
+
+constexpr uint32_t loop_node_limit = 4096;
 
 /// With the process's lock. Lowering the cap keeps the memory that has been touched already.
 TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megabytes) noexcept {
@@ -59,12 +61,14 @@ TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32
   }
   lane_entry* entry = find_reusable_lane(process, own_thread_id);
   if (entry == nullptr) {
-    entry = static_cast<lane_entry*>(map_pages(sizeof(lane_entry) + lane_bytes(depth_limit, stacked_slot_limit)));
+    constexpr size_t bytes = lane_bytes(depth_limit, stacked_slot_limit) + loop_table_bytes(loop_node_limit);
+    entry = static_cast<lane_entry*>(map_pages(sizeof(lane_entry) + bytes));
     if (entry == nullptr) {
       warn_of_memory(process, "another track");
       return nullptr;
     }
     start_lane(entry->recorder, process.chunks, depth_limit, stacked_slot_limit);
+    start_loop_table(entry->recorder, loop_node_limit);
     entry->next = process.lanes;
     store_release(process.lanes, entry);
   }

@@ -84,6 +84,9 @@ class virtual_track : immovable {
     }
   }
 
+  /// Null if nothing can be recorded.
+  [[nodiscard]] lane* recorder() const noexcept { return lane_; }
+
  private:
   /// The name is cut to what the arguments leave of a chunk.
   static void fill_head(argument_list& head, text name, uint64_t instance, slot_range arguments) noexcept {

@@ -222,6 +222,11 @@ class chrome_json_writer : immovable {
     ++event_count_;
   }
 
+  static bool is_shown(value_type type) noexcept {
+    return type != value_type::name && type != value_type::instance && type != value_type::address &&
+           type != value_type::heap_change;
+  }
+
   void put_arguments(const event& written, bool counter) noexcept {
     char* const start = at_;
     put(",\"args\":");
@@ -236,10 +241,12 @@ class chrome_json_writer : immovable {
     argument_reader reader(written.arguments);
     uint32_t position = 0;
     for (argument next; reader.next(next);) {
-      if (next.type == value_type::name || next.type == value_type::instance) continue;
+      if (!is_shown(next.type)) continue;
       put_distinct_key(next.key, opening, ++position);
       if (next.type == value_type::string) {
         put_string(next.string);
+      } else if (next.type == value_type::missing_metric) {
+        put_string("unavailable");
       } else {
         put_number({next.type, next.bits});
       }

@@ -69,6 +69,7 @@ class lane_cut {
     track.os_thread_id = load_relaxed(source.os_thread_id);
     copy_slots(track.name_slots, source.name, track_name_slots);
     acquire_fence();
+    forget_ended_passes(view);
     if (!reader.find_end(source, after) || load_acquire(source.track) != track.id || !reader.seek(before)) return false;
 
     const uint64_t events_before_copy = reader.events_before();
@@ -99,7 +100,8 @@ class lane_cut {
       if (meta == 0 || static_cast<int32_t>(offset) <= top) return;
       open_frame& copy = open[open_count];
       copy = {begin_ticks_of(load_relaxed(source.begin_low), load_relaxed(source.begin_high), meta), nullptr, 0, meta};
-      const uint32_t arguments = (meta & extended_bit) != 0 ? load_relaxed(source.arguments) : 0;
+      const uint32_t arguments =
+          (meta & extended_bit) != 0 && !is_pass(kind_of(meta)) ? load_relaxed(source.arguments) : 0;
       const uint32_t first = arguments >> 16U;
       const uint32_t count = arguments & 0xFFFFU;
       if (count > chunk_slots || first + count > view.argument_capacity || copied + count > stacked_slot_limit)
@@ -108,6 +110,18 @@ class lane_cut {
       copy.arguments = arguments_ + copied;
       copy.argument_count = count;
       copied += count;
+    }
+  }
+
+  /// A pass may end without a record, and then the frames that were copied after it are not its children.
+  void forget_ended_passes(const lane_view& view) noexcept {
+    for (uint32_t level = 0; level < open_count; ++level) {
+      const frame& source = frame_at(*view.source, outermost_top(view.frame_count - level));
+      const uint32_t meta = load_acquire(source.meta);
+      const uint64_t begin_ticks =
+          begin_ticks_of(load_acquire(source.begin_low), load_acquire(source.begin_high), meta);
+      const bool ended = meta != open[level].meta || begin_ticks != open[level].begin_ticks;
+      if (ended && is_pass(kind_of(open[level].meta))) open_count = level;
     }
   }
 

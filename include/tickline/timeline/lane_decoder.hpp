@@ -188,7 +188,7 @@ class lane_decoder : immovable {
       raise_floor(larger(finished.begin_ns, floor_ns_));
     } else if (finished.kind >= record_kind::async_begin && finished.kind <= record_kind::flow_in) {
       add_link(finished);
-    } else if (finished.kind != record_kind::hidden_span && finished.kind < record_kind::loss) {
+    } else if (!is_hidden(finished.kind) && finished.kind < record_kind::loss) {
       emit(finished);
     }
   }
@@ -200,7 +200,7 @@ class lane_decoder : immovable {
     link_end end{mark.value.bits, mark.begin_ns, mark.site_id, track_.id, 0, mark.kind, false, nullptr, 0, 0, 0};
     if (mark.kind >= record_kind::flow_out) {
       uint32_t level = size_;
-      while (level > 0 && stack_[level - 1].span.kind == record_kind::hidden_span) --level;
+      while (level > 0 && is_hidden(stack_[level - 1].span.kind)) --level;
       if (level == 0) return outputs_.links->count_unmatched();
       end.site_id = 0;
       if (stack_[level - 1].span.unfinished && !last_batch_) {

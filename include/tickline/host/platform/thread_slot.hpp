@@ -10,7 +10,8 @@
 namespace tickline::detail {
 
 /// Where the slot points until the thread records, so that the fast path needs no test for null. Never written.
-TICKLINE_DETAIL_LOCAL inline lane unattached_lane{0, 0, 0, lane::unattached, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}};
+TICKLINE_DETAIL_LOCAL inline lane unattached_lane{0, 0, 0, lane::unattached, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}, 0,
+                                                  0, 0, 0, nullptr,          {}};
 
 #if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__)
 

@@ -1,0 +1,87 @@
+// What loops, invocations and heap marks do out of line.
+#pragma once
+
+#include <tickline/core/invocation.hpp>
+#include <tickline/core/loop_table.hpp>
+#include <tickline/core/slow_paths.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
+namespace tickline::detail {
+
+TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_pass begin_pass_slowly(site& where,
+                                                                           const site_description& description,
+                                                                           uint32_t drawn_passes) noexcept {
+  uint32_t word = 0;
+  lane* const owner = prepare(where, description, word);
+  if (owner == nullptr) return {};
+  const int32_t free_top = load_own(owner->top);
+  const auto top = static_cast<uint32_t>(free_top);
+  uint32_t node = 0;
+  if (free_top >= 0) {
+    mark_busy(*owner);
+    node = find_loop(*owner, site_id_of(word), top);
+  }
+  if (node == 0) {
+    store_release(owner->top, free_top);
+    count_dropped(*owner);
+    return {};
+  }
+  frame& opened = frame_at(*owner, top);
+  const bool drawn = load_own(node_at(*owner, node).count) < drawn_passes;
+  const bool slow = drawn || (word & site::slow_bit) != 0;
+  if (!slow) {
+    const frame& parent = (&opened)[1];
+    recent_loop& recent = recent_loop_of(*owner, word);
+    store_relaxed(recent.meta, word | top);
+    store_relaxed(recent.parent_meta, load_own(parent.meta));
+    store_relaxed(recent.parent_stamp, stamp_of(parent, load_own(parent.meta)));
+    store_relaxed(recent.node, node);
+  }
+  const intptr_t cursor = load_own(owner->cursor) | (slow ? open_pass::slow_bit : 0);
+  reserve_frame(*owner, top);
+  store_relaxed(opened.arguments, node);
+  const uint32_t meta = meta_of(site_id_of(word), drawn ? record_kind::pass : record_kind::hidden_pass);
+  fill_pass_frame(opened, meta | top, split(description.clock.now()));
+  return {owner, cursor, top};
+}
+
+/// The lane is busy.
+TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void end_pass_slowly(lane& owner, uint32_t top, intptr_t cursor,
+                                                                    uint64_t end_ticks) noexcept {
+  frame& open = frame_at(owner, top);
+  loop_node& node = node_at(owner, load_own(open.arguments));
+  uint64_t ticks = ticks_in_pass(open, end_ticks);
+  if (ticks >> 63U != 0) ticks = 0;  // The clock has stepped back.
+  widen_range(node, ticks, ticks);
+  add_passes(node, 1, ticks);
+  if (kind_of(load_own(open.meta)) == record_kind::pass || load_own(owner.cursor) != (cursor & ~open_pass::slow_bit)) {
+    store_relaxed(open.arguments, load_own(owner.argument_top) << 16U);
+    record_frame(owner, top, end_ticks, {});
+  }
+  free_frame(owner, top);
+}
+
+TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY uint64_t take_token(site& where,
+                                                                   const site_description& description) noexcept {
+  uint32_t word = 0;
+  lane* const owner = prepare(where, description, word);
+  return owner != nullptr ? add_relaxed(ring_of(*owner).last_token, 1) + 1 : 0;
+}
+
+/// The mark is a counter of the bytes in use, so the track is right however many marks have been overwritten.
+TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void record_heap_change(site& where, const site_description& description,
+                                                                       uint64_t address,
+                                                                       uint64_t change_bytes) noexcept {
+  uint32_t word = 0;
+  lane* const owner = prepare(where, description, word);
+  if (owner == nullptr) return;
+  argument_list arguments;
+  arguments.add_number({}, {value_type::address, address});
+  arguments.add_number({}, {value_type::heap_change, change_bytes});
+  const uint64_t ticks = description.clock.now();
+  const uint64_t in_use = add_relaxed(ring_of(*owner).heap_bytes, change_bytes) + change_bytes;
+  write_mark(*owner, word, ticks, {value_type::signed_integer, in_use}, arguments.slots());
+}
+
+}  // namespace tickline::detail
+// NOLINTEND(misc-definitions-in-headers)
