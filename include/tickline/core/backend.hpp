@@ -9,7 +9,7 @@ namespace tickline::detail {
 /// A scope that was begun. It remembers its lane, so ending it needs no thread-local lookup.
 struct open_scope {
   lane* owner = nullptr;  // Null when nothing was recorded.
-  uint32_t top = 0;
+  uintptr_t top = 0;      // As wide as an address, which saves an instruction at each use.
 };
 
 // A backend supplies these four.

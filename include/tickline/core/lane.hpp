@@ -60,7 +60,7 @@ TICKLINE_DETAIL_INLINE constexpr size_t lane_bytes(uint32_t frame_count, uint32_
   return sizeof(lane) + frame_count * sizeof(frame) + argument_capacity * sizeof(slot);
 }
 
-TICKLINE_DETAIL_INLINE frame& frame_at(const lane& owner, uint32_t top) noexcept {
+TICKLINE_DETAIL_INLINE frame& frame_at(const lane& owner, uintptr_t top) noexcept {
   return *at_offset<frame>(&owner + 1, static_cast<intptr_t>(top));
 }
 
@@ -87,8 +87,8 @@ TICKLINE_DETAIL_INLINE void fill_frame(frame& opened, uint32_t meta, split_ticks
 }
 
 /// Takes the frame before it is filled, so that a scope in a signal handler goes below it.
-TICKLINE_DETAIL_INLINE void reserve_frame(lane& owner, uint32_t top) noexcept {
-  store_release(owner.top, static_cast<int32_t>(top - uint32_t{sizeof(frame)}));
+TICKLINE_DETAIL_INLINE void reserve_frame(lane& owner, uintptr_t top) noexcept {
+  store_release(owner.top, static_cast<int32_t>(top - sizeof(frame)));
   signal_fence();
 }
 
@@ -110,7 +110,7 @@ TICKLINE_DETAIL_INLINE uint64_t own_begin_ticks(const frame& open) noexcept {
 
 /// Writes the frame at `top` as a plain record and leaves the lane busy. Fails, having written nothing, if the record
 /// must be extended or the chunk is full.
-TICKLINE_DETAIL_INLINE bool try_record_frame(lane& owner, uint32_t top, split_ticks end) noexcept {
+TICKLINE_DETAIL_INLINE bool try_record_frame(lane& owner, uintptr_t top, split_ticks end) noexcept {
   frame& open = frame_at(owner, top);
   if (TICKLINE_DETAIL_UNLIKELY(load_own(open.begin_high) != end.high)) return false;
   mark_busy(owner);
@@ -122,7 +122,7 @@ TICKLINE_DETAIL_INLINE bool try_record_frame(lane& owner, uint32_t top, split_ti
 }
 
 /// Frees the frame at `top`, and ends the busy state.
-TICKLINE_DETAIL_INLINE void free_frame(lane& owner, uint32_t top) noexcept {
+TICKLINE_DETAIL_INLINE void free_frame(lane& owner, uintptr_t top) noexcept {
   store_release(frame_at(owner, top).meta, 0);
   store_release(owner.top, static_cast<int32_t>(top));
 }

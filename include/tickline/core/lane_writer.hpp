@@ -131,7 +131,7 @@ TICKLINE_DETAIL_INLINE constexpr uint64_t begin_ticks_of(uint32_t low, uint32_t 
 }
 
 /// Does what try_record_frame() could not: records any frame, with `more` arguments, and leaves the lane busy.
-inline void record_frame(lane& owner, uint32_t top, uint64_t end_ticks, slot_range more) noexcept {
+inline void record_frame(lane& owner, uintptr_t top, uint64_t end_ticks, slot_range more) noexcept {
   mark_busy(owner);
   const frame& open = frame_at(owner, top);
   const uint32_t meta = load_own(open.meta);

@@ -96,7 +96,7 @@ class loop_guard : immovable {
       const open_pass begun = begin_unusual_pass<Clock>(where, name, drawn_passes);
       pass_.owner = begun.owner;
       pass_.cursor = begun.cursor;
-      pass_.top = begun.top;
+      pass_.top = static_cast<uint32_t>(begun.top);
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tickline/core/backend.hpp>
+#include <tickline/core/frame_steps.hpp>
 
 namespace tickline::detail {
 
@@ -18,7 +19,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_plain(site& wher
 }
 
 template <class Clock>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, uint32_t top, uint32_t high,
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, uintptr_t top, uint32_t high,
                                                               lane& owner) noexcept {
   end_slowly({&owner, top}, clock_traits<Clock>::confirm({low, high}), {});
 }
@@ -33,12 +34,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void next_plain(site& where, cons
 template <class Clock, class Category>
 TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const char* name) noexcept {
   lane& owner = current_lane();
-  const auto top = static_cast<uint32_t>(load_own(owner.top));
-  const uint32_t meta = word | top;
-  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0)) return begin_plain<Clock, Category>(where, name);
-  reserve_frame(owner, top);
-  fill_frame(frame_at(owner, top), meta, clock_traits<Clock>::fast_now());
-  return {&owner, top};
+  uintptr_t top = 0;
+  if (!try_take_frame(owner, word, top)) return begin_plain<Clock, Category>(where, name);
+  begin_frame(owner, top, word, clock_traits<Clock>::fast_now());
+  lane* const begun = &owner;
+  if (begun == nullptr) __builtin_unreachable();
+  return {begun, top};
 }
 
 template <class Clock, class Category, class... Pairs>
@@ -61,10 +62,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_named_scope(site
 template <class Clock>
 TICKLINE_DETAIL_INLINE void end_scope(open_scope scope) noexcept {
   const split_ticks now = clock_traits<Clock>::fast_now();
-  if (TICKLINE_DETAIL_UNLIKELY(!try_record_frame(*scope.owner, scope.top, now))) {
-    return end_plain<Clock>(now.low, scope.top, now.high, *scope.owner);
-  }
-  free_frame(*scope.owner, scope.top);
+  const uint32_t low = now.low;
+  const uint32_t high = now.high;
+  if (TICKLINE_DETAIL_UNLIKELY(!try_end_frame(*scope.owner, scope.top, low, high)))
+    end_plain<Clock>(low, scope.top, high, *scope.owner);
 }
 
 template <class Clock>

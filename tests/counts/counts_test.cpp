@@ -1,0 +1,88 @@
+// What a scope costs in instructions and bytes. Unlike times, these are the same on every run.
+#include <doctest/doctest.h>
+
+#include <sstream>
+
+#include <support/process.hpp>
+
+using namespace tickline::test;
+
+namespace {
+
+run_options without_output(const std::string& variable) {
+  run_options options;
+  options.environment = {"TICKLINE_OUTPUT=", variable};
+  return options;
+}
+
+double total_instructions(const char* program, const char* function, long calls, const std::string& variable) {
+  const std::string report =
+      run({"valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", program, function, std::to_string(calls)},
+          without_output(variable))
+          .err;
+  const std::string label = "Collected : ";
+  REQUIRE_MESSAGE(contains(report, label), report);
+  return std::stod(report.substr(report.find(label) + label.size()));
+}
+
+// Beyond those of calling an empty function. Changing chunks is included; start-up is not.
+double instructions_a_call(const char* program, const char* function,
+                           const std::string& variable = "TICKLINE_ENABLED=1") {
+  constexpr long calls = 500'000;
+  const auto further = [&](const char* called) {
+    return total_instructions(program, called, 2 * calls, variable) -
+           total_instructions(program, called, calls, variable);
+  };
+  const double instructions = (further(function) - further("nothing")) / calls;
+  MESSAGE(std::string(function), " with ", variable, ": ", instructions, " instructions");
+  return instructions;
+}
+
+// With the part that the compiler moved away as cold.
+long code_bytes(const std::string& function) {
+  std::istringstream lines(run({"nm", "--print-size", "--radix=d", ALONE}).out);
+  long total = 0;
+  for (std::string line; std::getline(lines, line);) {
+    std::string address;
+    std::string type;
+    std::string name;
+    long size = 0;
+    std::istringstream(line) >> address >> size >> type >> name;
+    if (name == function || name == function + ".cold") total += size;
+  }
+  REQUIRE(total > 0);
+  return total;
+}
+
+}  // namespace
+
+TEST_CASE("a scope takes at most 30 instructions") {
+  const double instructions = instructions_a_call(ALONE, "one_scope");
+  CHECK(instructions <= 30);
+  CHECK(instructions > 10);
+}
+
+TEST_CASE("a scope that is off takes at most 4 instructions") {
+  CHECK(instructions_a_call(ALONE, "one_scope", "TICKLINE_ENABLED=0") < 4.01);
+}
+
+TEST_CASE("a scope in a shared library takes at most 40 instructions") {
+  CHECK(instructions_a_call(SHARED, "one_scope") <= 40);
+}
+
+TEST_CASE("a scope takes at most 16 bytes and 1% of memory") {
+  constexpr long calls = 2'000'000;
+  const auto bytes_after = [](long count) {
+    return std::stod(run({ALONE, "one_scope", std::to_string(count)}, without_output("TICKLINE_BUFFER_MB=64")).out);
+  };
+  const double bytes = (bytes_after(2 * calls) - bytes_after(calls)) / calls;
+  MESSAGE(bytes, " bytes a scope");
+  CHECK(bytes <= 16 * 1.01);
+  CHECK(bytes >= 16);
+}
+
+TEST_CASE("a call site takes at most 160 bytes of code") {
+  const long bytes = code_bytes("one_scope") - code_bytes("nothing");
+  MESSAGE(bytes, " bytes a site");
+  CHECK(bytes <= 160);
+}
