@@ -19,7 +19,7 @@ using matrix = std::vector<float>;
 constexpr const char* usage = R"(usage: vulkan_compute [OPTION...]
   --device INDEX|NAME     the Vulkan device (default: a discrete GPU if there is one)
   --size N                the matrices' side, a multiple of 64 up to 2048 (256)
-  --runs N                how often the commands are replayed, up to 1000 (8)
+  --runs N                how often the commands are replayed at each level, up to 1000 (8)
   --report FILE           the benchmark report (vulkan-report.json)
   --peak-gb-per-s X       the device's ceilings, as gpu_probe measures them;
   --peak-gflop-per-s X    the report then shows each shader's share of them
@@ -130,7 +130,30 @@ class network {
     upload(weights.first_weights, first_weights_);
     upload(weights.second_weights, second_weights_);
     upload(weights.bias, bias_);
-    record();
+  }
+
+  void record() {
+    TICKLINE_FUNCTION();
+    const auto square = [&](vulkan::access access) { return vulkan::argument{access, {size_, size_}, bytes_}; };
+    const vulkan::argument bias{vulkan::access::read, {size_}, bias_.bytes};
+    const std::uint64_t elements = std::uint64_t{size_} * size_;
+    const vulkan::dispatch matmul{
+        {size_ / 8, size_ / 8, 1},
+        {8, 8, 1},
+        {square(vulkan::access::read), square(vulkan::access::read), square(vulkan::access::write)},
+        2 * elements * size_};
+
+    commands_.begin();
+    tracer_.begin(commands_.handle, gpu_.queue_family, "inference");
+    copy("copy input", staging_, input_);
+    dispatch("matmul", first_matmul_, matmul);
+    dispatch("bias_relu", bias_relu_,
+             {{size_ / 64, size_, 1}, {64, 1, 1}, {bias, square(vulkan::access::read_write)}, 2 * elements});
+    dispatch("matmul", second_matmul_, matmul);
+    dispatch("softmax", softmax_, {{size_ / 64, 1, 1}, {64, 1, 1}, {square(vulkan::access::read_write)}});
+    copy("copy output", output_, staging_);
+    example::barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+    commands_.end();
   }
 
   matrix infer(const matrix& input) {
@@ -181,30 +204,6 @@ class network {
     vkCmdDispatch(commands_.handle, work.groups[0], work.groups[1], work.groups[2]);
   }
 
-  void record() {
-    TICKLINE_FUNCTION();
-    const auto square = [&](vulkan::access access) { return vulkan::argument{access, {size_, size_}, bytes_}; };
-    const vulkan::argument bias{vulkan::access::read, {size_}, bias_.bytes};
-    const std::uint64_t elements = std::uint64_t{size_} * size_;
-    const vulkan::dispatch matmul{
-        {size_ / 8, size_ / 8, 1},
-        {8, 8, 1},
-        {square(vulkan::access::read), square(vulkan::access::read), square(vulkan::access::write)},
-        2 * elements * size_};
-
-    commands_.begin();
-    tracer_.begin(commands_.handle, gpu_.queue_family, "inference");
-    copy("copy input", staging_, input_);
-    dispatch("matmul", first_matmul_, matmul);
-    dispatch("bias_relu", bias_relu_,
-             {{size_ / 64, size_, 1}, {64, 1, 1}, {bias, square(vulkan::access::read_write)}, 2 * elements});
-    dispatch("matmul", second_matmul_, matmul);
-    dispatch("softmax", softmax_, {{size_ / 64, 1, 1}, {64, 1, 1}, {square(vulkan::access::read_write)}});
-    copy("copy output", output_, staging_);
-    example::barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
-    commands_.end();
-  }
-
   const example::gpu& gpu_;
   vulkan::tracer& tracer_;
   std::uint32_t size_;
@@ -240,7 +239,7 @@ void check_output(const model& weights, const matrix& input, const matrix& outpu
 void run(const settings& wanted) {
   const example::gpu gpu(wanted.device);
   vulkan::options options;
-  options.kept_batches = wanted.runs;
+  options.kept_batches = std::size_t{2} * wanted.runs;
   options.count_invocations = gpu.info().create_info->pEnabledFeatures->pipelineStatisticsQuery != VK_FALSE;
   vulkan::tracer tracer(gpu.info(), options);
 
@@ -251,15 +250,18 @@ void run(const settings& wanted) {
   for (std::uint32_t seed = 10; inputs.size() < wanted.runs; ++seed) {
     inputs.push_back(random_values(weights.first_weights.size(), 1, seed));
   }
-  for (const matrix& input : inputs) {
-    outputs.push_back(net.infer(input));
+  // A timestamp on each dispatch lengthens the batch, so batch times come from runs of their own.
+  for (const vulkan::level level : {vulkan::level::batch, vulkan::level::dispatch}) {
+    tracer.set_level(level);
+    net.record();
+    for (const matrix& input : inputs) outputs.push_back(net.infer(input));
   }
   const std::vector<vulkan::batch_result> batches = tracer.take_results();
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    check_output(weights, inputs[index], outputs[index]);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    check_output(weights, inputs[index % inputs.size()], outputs[index]);
   }
 
-  std::printf("%s: %u runs match the CPU\n", gpu.properties.deviceName, wanted.runs);
+  std::printf("%s: %zu runs match the CPU\n", gpu.properties.deviceName, outputs.size());
   if (!batches.empty()) {
     std::printf("%-12s %10.1f us in the last run\n", batches.back().name.c_str(), batches.back().duration_ns / 1000);
     for (const vulkan::scope_result& scope : batches.back().scopes) {

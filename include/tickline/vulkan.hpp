@@ -2,6 +2,6 @@
 #pragma once
 
 #include <tickline/tickline.hpp>
+#include <tickline/vulkan/data_graph.hpp>
+#include <tickline/vulkan/macros.hpp>
 #include <tickline/vulkan/report.hpp>
-#include <tickline/vulkan/scope.hpp>
-#include <tickline/vulkan/tracer.hpp>

@@ -31,8 +31,10 @@ class batch_reader {
     const bool placed = host_timed() ? place_on_host() : place_on_device();
     const bool whole = placed && device_.problems.memory_allows([this] { read_spans(); });
     queue_.tracks.end_all();
-    device_.problems.lose(batch_.span_count() - spans_read_);
-    return whole;
+    const bool has_result = whole && result_ != nullptr;
+    const bool reached_anyone = has_result || batch_.wanted.gpu_spans || batch_.wanted.graph_spans;
+    device_.problems.lose(batch_.span_count() - (reached_anyone ? spans_read_ : 0));
+    return has_result;
   }
 
  private:

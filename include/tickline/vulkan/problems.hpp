@@ -24,6 +24,8 @@ enum class problem : std::uint8_t {
   overlap,
   device_lost,
   unfinished,
+  no_graphs,
+  graph_query,
 };
 
 // Runs `work`; false if the host's memory ran out in it. The library lets no exception reach its caller.

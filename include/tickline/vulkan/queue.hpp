@@ -19,6 +19,26 @@ struct device_resources {
   std::uint64_t batch_serial = 0;
 };
 
+template <class Info, class Visit>
+void for_each_recording(recordings& all, const Info& info, Visit visit) {
+  using form = submit_form<Info>;
+  for (std::uint32_t index = 0; index < info.*form::count; ++index) {
+    if (const command_recording* found = all.find(form::buffer_of((info.*form::entries)[index]))) visit(*found);
+  }
+}
+
+// What is lost if `info` goes to the driver as it is.
+template <class Info>
+std::uint64_t span_count_of(recordings& all, const Info& info, const audience& wanted) {
+  bool traced = false;
+  std::uint64_t scopes = 0;
+  for_each_recording(all, info, [&](const command_recording& one) {
+    traced = wanted.any();
+    scopes += wanted.scopes ? one.scope_count + one.dropped_scopes : 0;
+  });
+  return traced ? 1 + scopes : 0;
+}
+
 // Batches move between three lists, so a warm queue allocates nothing.
 class queue {
  public:
@@ -72,7 +92,8 @@ class queue {
     while (!pending_.empty()) {
       const auto last = std::find_if(pending_.begin(), pending_.end(), [](const batch& one) { return one.ends_call; });
       const auto end = std::next(last);
-      if (hold_graphs && std::any_of(pending_.begin(), end, [](const batch& one) { return one.graph_count() != 0; })) {
+      if (hold_graphs && takes_commands() &&
+          std::any_of(pending_.begin(), end, [](const batch& one) { return one.graph_count() != 0; })) {
         break;
       }
       const VkResult status = device_.vk.GetFenceStatus(device_.handle, last->fence);
@@ -130,7 +151,7 @@ class queue {
         complete &= add_batches(info, wanted, copy.entries);
       } else {
         device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed");
-        device_.problems.lose(1);
+        device_.problems.lose(span_count_of(resources_.recordings, info, wanted));
       }
     }
     return complete;
@@ -138,12 +159,10 @@ class queue {
 
   template <class Info>
   bool is_traced(const Info& info, const audience& wanted) {
-    using form = submit_form<Info>;
-    return std::any_of(info.*form::entries, info.*form::entries + info.*form::count, [&](const auto& entry) {
-      const command_recording* recording = resources_.recordings.find(form::buffer_of(entry));
-      return recording != nullptr &&
-             (wanted.any() || recording->timestamps.size() + recording->invocations.size() != 0);
-    });
+    bool traced = false;
+    for_each_recording(resources_.recordings, info,
+                       [&](const command_recording& one) { traced |= wanted.any() || one.has_queries(); });
+    return traced;
   }
 
   // All of an info's buffers are one batch, as nothing may come between the halves of a suspended render pass. Only
@@ -206,7 +225,7 @@ class queue {
 
   [[nodiscard]] bool is_in_batch(const command_recording& recording) const {
     const auto taken = [this](const command_recording* one) {
-      return one->last_batch == resources_.batch_serial && one->timestamps.size() + one->invocations.size() != 0;
+      return one->last_batch == resources_.batch_serial && one->has_queries();
     };
     return taken(&recording) || std::any_of(recording.secondaries.begin(), recording.secondaries.end(), taken);
   }

@@ -55,6 +55,8 @@ class command_recording {
 
   [[nodiscard]] bool sealed() const { return serial() == 0; }
 
+  [[nodiscard]] bool has_queries() const { return timestamps.size() + invocations.size() != 0; }
+
   void set_views(std::uint32_t views) { views_ = views; }
 
   // Returns the index to close it with.

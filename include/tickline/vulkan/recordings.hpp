@@ -7,6 +7,7 @@
 #include <mutex>
 #include <tickline/vulkan/recording.hpp>
 #include <unordered_map>
+#include <utility>
 
 namespace tickline::detail::gpu {
 

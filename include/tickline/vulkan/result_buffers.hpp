@@ -33,11 +33,10 @@ class result_buffers {
       idle_.erase(fitting);
       return found;
     }
-    const VkDeviceSize cap_bytes = VkDeviceSize{device_.options.max_result_mb} << 20;
-    if (total_bytes_ + bytes > cap_bytes) {
+    if (total_bytes_ + bytes > cap_bytes()) {
       destroy_idle();
     }
-    if (total_bytes_ + bytes > cap_bytes) {
+    if (total_bytes_ + bytes > cap_bytes()) {
       device_.problems.tell(problem::result_cap, "uncollected results fill ", device_.options.max_result_mb,
                             " MB; further batches are dropped. Raise options::max_result_mb");
       return {};
@@ -52,6 +51,8 @@ class result_buffers {
     }
     return made;
   }
+
+  [[nodiscard]] bool half_full() const { return total_bytes_ > cap_bytes() / 2; }
 
   void give_back(result_buffer& used) {
     if (used.results != nullptr) {
@@ -68,6 +69,8 @@ class result_buffers {
 
  private:
   static constexpr VkDeviceSize step_bytes = VkDeviceSize{64} << 10;
+
+  [[nodiscard]] VkDeviceSize cap_bytes() const { return VkDeviceSize{device_.options.max_result_mb} << 20; }
 
   bool create(result_buffer& made) {
     const device::functions& vk = device_.vk;

@@ -32,32 +32,13 @@ class submissions {
       return VK_ERROR_INITIALIZATION_FAILED;
     }
     if (!active()) {
-      lose_unprepared(count, infos, level);
+      for (const Info* info = infos; info != infos + count; ++info) {
+        device_.problems.lose(span_count_of(resources_.recordings, *info, audience_at(level)));
+      }
       return driver_submit(handle, count, infos, fence);
     }
-    collect_in_passing();
-
-    TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
-    std::unique_lock lock(mutex_);
-    queue* target = nullptr;
-    device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); });
-    const Info* traced = target != nullptr ? target->prepare(count, infos, audience_at(level)) : nullptr;
-    lock.unlock();
-    if (traced == nullptr) {
-      return driver_submit(handle, count, infos, fence);
-    }
-
-    VkResult result = driver_submit(handle, count, traced, target->prepared_fence());
-    const bool accepted = result == VK_SUCCESS;
-    if (accepted && fence != VK_NULL_HANDLE) {
-      // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
-      result = driver_submit(handle, 0, nullptr, fence);
-    }
-    lock.lock();
-    target->finish_submit(accepted);
-    if (result == VK_ERROR_DEVICE_LOST) {
-      lose_device();
-    }
+    const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
+    collect_in_passing();  // afterwards, so that the device works meanwhile
     return result;
   }
 
@@ -130,6 +111,34 @@ class submissions {
   }
 
  private:
+  template <class Submit, class Info>
+  VkResult submit_batches(Submit driver_submit, VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence,
+                          vulkan::level level) {
+    TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
+    std::unique_lock lock(mutex_);
+    if (resources_.buffers.half_full()) collect_locked({}, device_.options.graph_operators);
+    queue* target = nullptr;
+    device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); });
+    const Info* traced = target != nullptr ? target->prepare(count, infos, audience_at(level)) : nullptr;
+    lock.unlock();
+    if (traced == nullptr) {
+      return driver_submit(handle, count, infos, fence);
+    }
+
+    VkResult result = driver_submit(handle, count, traced, target->prepared_fence());
+    const bool accepted = result == VK_SUCCESS;
+    if (accepted && fence != VK_NULL_HANDLE) {
+      // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
+      result = driver_submit(handle, 0, nullptr, fence);
+    }
+    lock.lock();
+    target->finish_submit(accepted);
+    if (result == VK_ERROR_DEVICE_LOST) {
+      lose_device();
+    }
+    return result;
+  }
+
   [[nodiscard]] audience audience_at(vulkan::level level) const {
     if (level == vulkan::level::off) {
       return {};
@@ -139,27 +148,6 @@ class submissions {
     return wanted;
   }
 
-  template <class Info, class Visit>
-  void for_each_recording(std::uint32_t count, const Info* infos, Visit visit) {
-    using form = submit_form<Info>;
-    for (const Info* info = infos; info != infos + count; ++info) {
-      for (std::uint32_t index = 0; index < info->*form::count; ++index) {
-        if (const command_recording* found =
-                resources_.recordings.find(form::buffer_of((info->*form::entries)[index]))) {
-          visit(*found);
-        }
-      }
-    }
-  }
-
-  template <class Info>
-  void lose_unprepared(std::uint32_t count, const Info* infos, vulkan::level level) {
-    const audience wanted = audience_at(level);
-    for_each_recording(count, infos, [&](const command_recording& one) {
-      device_.problems.lose((wanted.any() ? 1 : 0) + (wanted.scopes ? one.scope_count + one.dropped_scopes : 0));
-    });
-  }
-
   // A queue's family is that of the first traced command buffer that it is given.
   template <class Info>
   queue* queue_for(VkQueue handle, std::uint32_t count, const Info* infos) {
@@ -167,7 +155,10 @@ class submissions {
       return &found->second;
     }
     std::optional<std::uint32_t> family;
-    for_each_recording(count, infos, [&](const command_recording& one) { family = one.family_index; });
+    for (const Info* info = infos; info != infos + count; ++info) {
+      for_each_recording(resources_.recordings, *info,
+                         [&](const command_recording& one) { family = one.family_index; });
+    }
     if (!family) {
       return nullptr;
     }
@@ -179,13 +170,11 @@ class submissions {
 
   void collect_locked(const std::vector<vulkan::graph_operator>& operators, bool hold_graphs) {
     const auto read = [&](queue_timeline& timeline, const batch& finished) {
-      vulkan::batch_result result;
-      const bool keep = finished.wanted.program;
-      if (batch_reader(device_, timeline, finished, operators, keep ? &result : nullptr).read() && keep) {
-        device_.problems.memory_allows([&] { kept_.push_back(std::move(result)); });
-        if (kept_.size() > device_.options.kept_batches) {
-          kept_.pop_front();
-        }
+      std::list<vulkan::batch_result> result;
+      if (finished.wanted.program) device_.problems.memory_allows([&] { result.emplace_back(); });
+      if (batch_reader(device_, timeline, finished, operators, result.empty() ? nullptr : &result.front()).read()) {
+        kept_.splice(kept_.end(), result);
+        if (kept_.size() > device_.options.kept_batches) kept_.pop_front();
       }
     };
     for (auto& entry : queues_) {

@@ -7,6 +7,7 @@
 
 namespace tickline::vulkan {
 
+class data_graph;
 class scope;
 
 /// Times the work that is submitted to one device. Any thread may call it, under Vulkan's own rule that a command
@@ -17,19 +18,8 @@ class scope;
 ///     tracer.submit(queue, 1, &submit_info, fence);
 class tracer : detail::immovable {
  public:
-  // A template, so that files built with and without TICKLINE_DISABLE can be linked together.
-#ifdef TICKLINE_DISABLE
-  template <bool CompiledIn = false>
-#else
-  template <bool CompiledIn = true>
-#endif
   explicit tracer(const device_info& device, const options& settings = {})
-      : resources_(device, settings), level_(settings.level), compiled_in_(CompiledIn) {
-    if constexpr (CompiledIn) {
-      flush_hook_.emplace(flush, this);
-      exit_drain_.emplace(submissions_);
-    }
-  }
+      : resources_(device, settings), level_(settings.level) {}
 
   ~tracer() { close(); }
 
@@ -41,9 +31,7 @@ class tracer : detail::immovable {
 
   /// Call it after every `vkBeginCommandBuffer` of a buffer to be traced. The name, which is copied, names its batches.
   void begin(VkCommandBuffer commands, std::uint32_t queue_family, detail::text name = "batch") {
-    if (compiled_in_) {
-      problems().memory_allows([&] { resources_.recordings.begin(commands, queue_family, name); });
-    }
+    problems().memory_allows([&] { resources_.recordings.begin(commands, queue_family, name); });
   }
 
   /// Ends the buffer's open scopes. Needed only where a guard outlives `vkEndCommandBuffer`: call it just before.
@@ -83,13 +71,13 @@ class tracer : detail::immovable {
 
   /// In place of `vkQueueSubmit`, with its arguments and its result. A buffer that has scopes must go through here.
   VkResult submit(VkQueue queue, std::uint32_t count, const VkSubmitInfo* infos, VkFence fence = VK_NULL_HANDLE) {
-    return submit_any(queue, count, infos, fence);
+    return submissions_.submit(queue, count, infos, fence, level_.load(std::memory_order_relaxed));
   }
 
 #ifdef VK_VERSION_1_3
   /// In place of `vkQueueSubmit2`.
   VkResult submit2(VkQueue queue, std::uint32_t count, const VkSubmitInfo2* infos, VkFence fence = VK_NULL_HANDLE) {
-    return submit_any(queue, count, infos, fence);
+    return submissions_.submit(queue, count, infos, fence, level_.load(std::memory_order_relaxed));
   }
 #endif
 
@@ -119,25 +107,26 @@ class tracer : detail::immovable {
   /// Waits for submitted work, collects it and destroys the tracer's Vulkan objects. Buffers that have scopes can't be
   /// submitted afterwards.
   void close() {
-    if (!in_forked_child()) {
+    if (!exit_drain_.in_forked_child()) {
       submissions_.close();
     }
   }
 
  private:
+  friend class data_graph;
   friend class scope;
 
   static void flush(void* context) {
-    if (auto& self = *static_cast<tracer*>(context); !self.in_forked_child()) {
+    if (auto& self = *static_cast<tracer*>(context); !self.exit_drain_.in_forked_child()) {
       self.submissions_.collect_in_passing();
     }
   }
 
   detail::gpu::problems& problems() { return resources_.owner.problems; }
-  [[nodiscard]] bool in_forked_child() const { return process_ != detail::process_id(); }
+  detail::gpu::device& owner() { return resources_.owner; }
 
   [[nodiscard]] bool takes_scopes() const {
-    return compiled_in_ && level_.load(std::memory_order_relaxed) == level::dispatch && submissions_.active();
+    return level_.load(std::memory_order_relaxed) == level::dispatch && submissions_.active();
   }
 
   detail::gpu::command_recording* begun_recording(VkCommandBuffer commands) {
@@ -150,22 +139,17 @@ class tracer : detail::immovable {
     return recording;
   }
 
-  template <class Info>
-  VkResult submit_any(VkQueue queue, std::uint32_t count, const Info* infos, VkFence fence) {
-    if (const auto driver_submit = detail::gpu::submit_form<Info>::function(resources_.owner);
-        !compiled_in_ && driver_submit != nullptr) {
-      return driver_submit(queue, count, infos, fence);
-    }
-    return submissions_.submit(queue, count, infos, fence, level_.load(std::memory_order_relaxed));
+  // Nothing unless a scope in this buffer would be recorded.
+  std::optional<std::uint32_t> family_of(VkCommandBuffer commands) {
+    const auto* recording = takes_scopes() ? resources_.recordings.find(commands) : nullptr;
+    return recording != nullptr ? std::optional(recording->family_index) : std::nullopt;
   }
 
   detail::gpu::device_resources resources_;
   detail::gpu::submissions submissions_{resources_};
   std::atomic<level> level_;
-  bool compiled_in_;
-  decltype(detail::process_id()) process_ = detail::process_id();
-  std::optional<detail::flush_hook> flush_hook_;
-  std::optional<detail::gpu::exit_drain> exit_drain_;
+  detail::gpu::exit_drain exit_drain_{submissions_};
+  detail::flush_hook flush_hook_{flush, this};
 };
 
 }  // namespace tickline::vulkan

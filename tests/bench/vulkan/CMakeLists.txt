@@ -1,0 +1,4 @@
+include(${PROJECT_SOURCE_DIR}/examples/common/vulkan.cmake)
+
+tickline_add_benchmark(vulkan_overhead overhead.cpp)
+example_use_vulkan(vulkan_overhead ../../vulkan/increment.comp)

@@ -1,0 +1,234 @@
+// vulkan_overhead [ROUNDS]: what timing costs on the device and on the host, beside timestamps written by hand.
+// The ways take turns within each round, and every figure is a median over the rounds.
+#include <chrono>
+#include <common/vulkan_compute.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <list>
+#include <optional>
+#include <tickline/vulkan.hpp>
+
+#include "increment_spirv.h"
+
+namespace {
+
+namespace vulkan = tickline::vulkan;
+
+constexpr std::uint32_t dispatches = 1000;
+constexpr std::uint32_t groups = 16;
+
+template <class Work>
+double time_us(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+struct bench {
+  example::gpu gpu;
+  example::buffer values{gpu, VkDeviceSize{groups} * 64 * 4, example::device_memory};
+  example::compute_pipeline shader{gpu, example::words(increment_spirv), {&values}};
+  example::fence done{gpu};
+};
+
+enum class by_hand { nothing, one_timestamp, pair_and_reset };
+
+// One way to time the same dispatches.
+class way {
+ public:
+  way(const bench& on, const char* label, by_hand timestamps) : name(label), bench_(on), by_hand_(timestamps) {
+    auto create = example::structure<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
+    create.queryType = VK_QUERY_TYPE_TIMESTAMP;
+    create.queryCount = 2 * dispatches;
+    example::check(vkCreateQueryPool(on.gpu.device, &create, nullptr, &pool_), "vkCreateQueryPool");
+    cleanup_.defer(vkDestroyQueryPool, on.gpu.device, pool_);
+  }
+
+  way(const bench& on, const char* label, vulkan::level level, vulkan::boundaries boundaries)
+      : name(label), bench_(on), tracer_(std::in_place, on.gpu.info(), vulkan::options{level, boundaries}) {}
+
+  void record(bool barriers, std::uint32_t count = dispatches) {
+    VkCommandBuffer commands = commands_.handle;
+    commands_.begin();
+    bench_.shader.bind(commands);
+    if (tracer_) {
+      tracer_->begin(commands, bench_.gpu.queue_family, name);
+    } else if (by_hand_ == by_hand::one_timestamp) {
+      vkCmdResetQueryPool(commands, pool_, 0, count + 1);
+      write_timestamp(count);
+    }
+    for (std::uint32_t index = 0; index < count; ++index) {
+      dispatch(index);
+      if (barriers) {
+        example::barrier(commands);
+      }
+    }
+    commands_.end();
+    run_us.clear();
+    read_us.clear();
+  }
+
+  void run() {
+    const VkSubmitInfo info = commands_.submit_info();
+    VkQueue queue = bench_.gpu.queue;
+    VkFence fence = bench_.done.handle;
+    run_us.push_back(time_us([&] {
+      example::check(tracer_ ? tracer_->submit(queue, 1, &info, fence) : vkQueueSubmit(queue, 1, &info, fence),
+                     "vkQueueSubmit");
+      bench_.done.wait_and_reset();
+    }));
+    read_us.push_back(time_us([&] { read(); }));
+    if (tracer_ && tracer_->lost_spans() != 0) {
+      throw std::runtime_error("spans were lost, so the figures would be too good");
+    }
+  }
+
+  const char* name;
+  std::vector<double> run_us;
+  std::vector<double> read_us;
+
+ private:
+  void write_timestamp(std::uint32_t query) const {
+    vkCmdWriteTimestamp(commands_.handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool_, query);
+  }
+
+  void dispatch(std::uint32_t index) {
+    std::optional<vulkan::scope> scope;
+    if (tracer_) {
+      scope.emplace(*tracer_, commands_.handle, "increment", vulkan::dispatch{{groups, 1, 1}, {64, 1, 1}});
+    } else if (by_hand_ == by_hand::pair_and_reset) {
+      vkCmdResetQueryPool(commands_.handle, pool_, 2 * index, 2);
+      write_timestamp(2 * index);
+    }
+    vkCmdDispatch(commands_.handle, groups, 1, 1);
+    if (by_hand_ != by_hand::nothing) {
+      write_timestamp(by_hand_ == by_hand::one_timestamp ? index : 2 * index + 1);
+    }
+  }
+
+  void read() {
+    if (tracer_) {
+      tracer_->collect();
+    } else if (by_hand_ != by_hand::nothing) {
+      const std::uint32_t count = by_hand_ == by_hand::one_timestamp ? dispatches + 1 : 2 * dispatches;
+      example::check(vkGetQueryPoolResults(bench_.gpu.device, pool_, 0, count, ticks_.size() * 8, ticks_.data(), 8,
+                                           VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+                     "vkGetQueryPoolResults");
+    }
+  }
+
+  const bench& bench_;
+  by_hand by_hand_ = by_hand::nothing;
+  std::optional<vulkan::tracer> tracer_;
+  example::command_buffer commands_{bench_.gpu};
+  VkQueryPool pool_ = VK_NULL_HANDLE;
+  std::vector<std::uint64_t> ticks_ = std::vector<std::uint64_t>(std::size_t{2} * dispatches);
+  example::cleanup cleanup_;
+};
+
+// The median of each round's difference, which a slow change of the device's clock rate does not enter.
+double added_us(const way& timed, const way& untimed) {
+  std::vector<double> differences(timed.run_us.size());
+  std::transform(timed.run_us.begin(), timed.run_us.end(), untimed.run_us.begin(), differences.begin(), std::minus());
+  return median(differences);
+}
+
+void measure_device(const bench& on, int rounds) {
+  std::list<way> ways;
+  const way& untimed = ways.emplace_back(on, "untimed", by_hand::nothing);
+  ways.emplace_back(on, "untimed again (the noise)", by_hand::nothing);
+  const way& hand_written = ways.emplace_back(on, "by hand: a timestamp each", by_hand::one_timestamp);
+  ways.emplace_back(on, "by hand: a pair and a reset", by_hand::pair_and_reset);
+  ways.emplace_back(on, "level off", vulkan::level::off, vulkan::boundaries::separate);
+  ways.emplace_back(on, "level batch", vulkan::level::batch, vulkan::boundaries::separate);
+  ways.emplace_back(on, "dispatch, shared", vulkan::level::dispatch, vulkan::boundaries::shared);
+  ways.emplace_back(on, "dispatch, separate", vulkan::level::dispatch, vulkan::boundaries::separate);
+  ways.emplace_back(on, "dispatch, isolated", vulkan::level::dispatch, vulkan::boundaries::isolated);
+
+  for (const bool barriers : {true, false}) {
+    std::for_each(ways.begin(), ways.end(), [&](way& one) { one.record(barriers); });
+    for (int round = 0; round < rounds; ++round) {
+      std::for_each(ways.begin(), ways.end(), [](way& one) { one.run(); });
+    }
+    std::printf("\n%u dispatches, %s; from submit until the fence is signalled\n", dispatches,
+                barriers ? "a barrier after each" : "no barriers");
+    std::printf("%-28s %9s %9s %8s %10s %16s\n", "", "us", "added us", "added %", "x by hand", "then reading, us");
+    for (const way& one : ways) {
+      const double added = added_us(one, untimed);
+      std::printf("%-28s %9.1f %9.1f %8.2f %10.2f %16.1f\n", one.name, median(one.run_us), added,
+                  100 * added / median(untimed.run_us), added / added_us(hand_written, untimed), median(one.read_us));
+    }
+  }
+}
+
+void measure_many(const bench& on) {
+  constexpr std::uint32_t count = 100'000;
+  way many(on, "many", vulkan::level::dispatch, vulkan::boundaries::shared);
+  many.record(false, count);
+  many.run();
+  std::printf("\n%u scopes in one submission: none lost, run in %.0f ms, collected in %.0f ms\n", count,
+              many.run_us[0] / 1000, many.read_us[0] / 1000);
+}
+
+VKAPI_ATTR void VKAPI_CALL skip_timestamp(VkCommandBuffer /*commands*/, VkPipelineStageFlagBits /*stage*/,
+                                          VkQueryPool /*pool*/, std::uint32_t /*query*/) {}
+
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL without_timestamps(VkDevice device, const char* name) {
+  return std::strcmp(name, "vkCmdWriteTimestamp") == 0 ? reinterpret_cast<PFN_vkVoidFunction>(skip_timestamp)
+                                                       : vkGetDeviceProcAddr(device, name);
+}
+
+// The driver's only part in a scope is replaced by an empty function, so what remains is the tracer's.
+void measure_recording(const bench& on) {
+  vulkan::device_info info = on.gpu.info();
+  info.get_device_proc_addr = without_timestamps;
+  vulkan::tracer tracer(info);
+  const example::command_buffer commands(on.gpu);
+  const vulkan::argument tensor{vulkan::access::read, {1, 64, 56, 56}, 802'816};
+  const vulkan::dispatch sizes{{groups, 1, 1}, {64, 1, 1}};
+  const vulkan::dispatch detailed{{groups, 1, 1}, {64, 1, 1}, {tensor, tensor, tensor}, 1'000'000};
+
+  const auto measure = [&](const char* label, const std::string& name, const vulkan::dispatch& work) {
+    std::vector<double> batches_us(501);
+    for (double& batch_us : batches_us) {
+      batch_us = time_us([&] {
+        tracer.begin(commands.handle, on.gpu.queue_family);
+        for (std::uint32_t index = 0; index < dispatches; ++index) {
+          TICKLINE_VULKAN_DISPATCH(tracer, commands.handle, name, work);
+        }
+      });
+    }
+    std::printf("%-44s %6.1f\n", label, median(batches_us) * 1000 / dispatches);
+  };
+  std::printf("\nrecording a scope, beyond the Vulkan calls, ns\n");
+  measure("a short name and sizes", "relu", sizes);
+  measure("a 40-byte name, sizes and three arguments", std::string(40, 'n'), detailed);
+  tracer.set_level(vulkan::level::batch);
+  measure("at level batch", "relu", sizes);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  try {
+    tickline::options options;
+    options.output = "";
+    tickline::configure(options);
+    const bench on;
+    const bool emulated = on.gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    const int rounds = count > 1 ? std::max(1, std::atoi(arguments[1])) : (emulated ? 9 : 201);
+    std::printf("%s, %d rounds%s\n", on.gpu.properties.deviceName, rounds,
+                emulated ? "; it runs on the CPU, so only the host's figures say anything about a GPU" : "");
+    measure_device(on, rounds);
+    measure_many(on);
+    measure_recording(on);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "vulkan_overhead: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+debian glslang-tools
+example data_graph

@@ -1,0 +1,21 @@
+# No loader is linked here, which shows that the adapter needs none.
+tickline_add_test(vulkan_fake_test clock_test.cpp faults_test.cpp scopes_test.cpp fake_driver.cpp)
+target_compile_definitions(vulkan_fake_test PRIVATE VK_NO_PROTOTYPES)
+target_compile_options(vulkan_fake_test PRIVATE -O0)
+
+if(TICKLINE_VARIANT)
+  return()
+endif()
+
+include(${PROJECT_SOURCE_DIR}/examples/common/vulkan.cmake)
+tickline_add_program(vulkan_exits_early exits_early.cpp)
+tickline_add_program(vulkan_disabled exits_early.cpp)
+target_compile_definitions(vulkan_disabled PRIVATE TICKLINE_DISABLE)
+tickline_add_test(vulkan_driver_test driver_test.cpp programs_test.cpp)
+tickline_pass_path(vulkan_driver_test EXITS_EARLY vulkan_exits_early)
+tickline_pass_path(vulkan_driver_test DISABLED vulkan_disabled)
+tickline_pass_path(vulkan_driver_test VULKAN_COMPUTE vulkan_compute)
+foreach(target vulkan_exits_early vulkan_disabled vulkan_driver_test)
+  example_use_vulkan(${target} increment.comp)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
