@@ -9,7 +9,9 @@
 #include <tickline/core/macros.hpp>
 #include <tickline/core/profile_macros.hpp>
 
-#if __STDC_HOSTED__
+#if TICKLINE_DETAIL_DSP
+#include <tickline/hexagon/dsp/api.hpp>
+#else
 #include <tickline/clock/default.hpp>
 #include <tickline/host/api.hpp>
 #if !defined(TICKLINE_DISABLE) && (!defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_IMPLEMENTATION))

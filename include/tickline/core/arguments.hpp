@@ -60,8 +60,8 @@ template <class Value>
 inline constexpr bool is_text<Value, decltype(text(*static_cast<const Value*>(nullptr)))> = true;
 
 // A list lives on the caller's stack, and a DSP thread's stack is a few KiB.
-constexpr size_t text_limit = __STDC_HOSTED__ ? 1024 : 128;
-constexpr uint32_t argument_slot_limit = __STDC_HOSTED__ ? 220 : 32;
+constexpr size_t text_limit = TICKLINE_DETAIL_DSP ? 128 : 1024;
+constexpr uint32_t argument_slot_limit = TICKLINE_DETAIL_DSP ? 32 : 220;
 constexpr size_t key_limit = 64;
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the bytes that are used get written.
@@ -106,6 +106,7 @@ class argument_list {
   /// Pads the last slot, so that the slots hold nothing but arguments.
   [[nodiscard]] slot_range slots() const noexcept {
     size_t padded = size_;
+    TICKLINE_DETAIL_ROLLED
     while (padded % sizeof(slot) != 0) bytes()[padded++] = 0;
     return {slots_, static_cast<uint32_t>(padded / sizeof(slot))};
   }
@@ -129,7 +130,7 @@ class argument_list {
     return false;
   }
 
-  void write_key(text key, value_type type) noexcept {
+  TICKLINE_DETAIL_COMPACT void write_key(text key, value_type type) noexcept {
     const size_t length = copy_cut(bytes() + size_ + 2, key_limit, key);
     bytes()[size_] = static_cast<char>(type);
     bytes()[size_ + 1] = static_cast<char>(length);

@@ -53,7 +53,13 @@ TICKLINE_DETAIL_INLINE bool replace(Word& word, typename exactly<Word>::type exp
 }
 
 /// Keeps the compiler from moving accesses across a point that a signal handler on this thread relies on.
-TICKLINE_DETAIL_INLINE void signal_fence() noexcept { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+TICKLINE_DETAIL_INLINE void signal_fence() noexcept {
+#ifdef __hexagon__
+  __asm__ __volatile__("" : : : "memory");  // There, clang turns the built-in into a `barrier` instruction.
+#else
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+#endif
+}
 
 #ifdef TICKLINE_DETAIL_THREAD_SANITIZER
 // ThreadSanitizer models neither fences nor the ordering that a thread's death gives to the next owner of its lane.

@@ -14,6 +14,13 @@
 #define TICKLINE_DETAIL_ABI 1
 #endif
 
+// Qualcomm's toolchain calls itself hosted, but under QuRT much of what the host's runtime needs is missing.
+#if defined(__hexagon__) && !(__STDC_HOSTED__ && defined(__linux__))
+#define TICKLINE_DETAIL_DSP 1
+#else
+#define TICKLINE_DETAIL_DSP 0
+#endif
+
 #define TICKLINE_DETAIL_PASTE(left, right) left##right
 #define TICKLINE_DETAIL_JOIN(left, right) TICKLINE_DETAIL_PASTE(left, right)
 #define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__
@@ -22,6 +29,14 @@
 #define TICKLINE_DETAIL_INLINE __attribute__((always_inline, no_instrument_function)) inline
 #define TICKLINE_DETAIL_NOINLINE __attribute__((noinline))
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
+// A DSP's instruction cache is small, so there these stay out of line and rolled up.
+#if TICKLINE_DETAIL_DSP
+#define TICKLINE_DETAIL_COMPACT TICKLINE_DETAIL_NOINLINE
+#define TICKLINE_DETAIL_ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) pipeline(disable)")
+#else
+#define TICKLINE_DETAIL_COMPACT
+#define TICKLINE_DETAIL_ROLLED
+#endif
 #define TICKLINE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 
 // One copy a module (executable or shared library). Every inline variable needs it: GCC would otherwise make the

@@ -9,6 +9,15 @@ namespace tickline::detail {
 
 TICKLINE_DETAIL_INLINE ring& ring_of(const lane& owner) noexcept { return *at_offset<ring>(&owner, -owner.offset); }
 
+// Only a DSP counts every span's cycles.
+#if TICKLINE_DETAIL_DSP
+TICKLINE_DETAIL_LOCAL inline void start_cycles(const frame& opened) noexcept;
+TICKLINE_DETAIL_LOCAL inline uint64_t cycles_in(const frame& open) noexcept;
+#else
+TICKLINE_DETAIL_INLINE void start_cycles(const frame& /*opened*/) noexcept {}
+TICKLINE_DETAIL_INLINE uint64_t cycles_in(const frame& /*open*/) noexcept { return 0; }
+#endif
+
 inline slot* argument_stack(const lane& owner, uint32_t frame_count) noexcept {
   return at_offset<slot>(&owner, static_cast<intptr_t>(lane_bytes(frame_count, 0)));
 }
@@ -27,12 +36,13 @@ inline void count_dropped(lane& owner, uint64_t events = 1) noexcept { add_relax
 inline void set_track_name(lane& owner, text name) noexcept {
   slot padded[track_name_slots];
   char* const bytes = reinterpret_cast<char*>(padded);
+  TICKLINE_DETAIL_ROLLED
   for (size_t size = copy_cut(bytes, sizeof padded, name); size < sizeof padded; ++size) bytes[size] = 0;
   copy_slots(owner.name, padded, track_name_slots);
 }
 
 /// Moves a busy lane on to a new chunk. With none to be had, it starts its own again, so the newest events still stay.
-inline bool change_chunk(lane& owner) noexcept {
+TICKLINE_DETAIL_COMPACT inline bool change_chunk(lane& owner) noexcept {
   ring& chunks = ring_of(owner);
   const intptr_t limit = load_own(owner.limit);
   const intptr_t cursor = load_own(owner.cursor);
@@ -57,6 +67,7 @@ inline bool change_chunk(lane& owner) noexcept {
   store_relaxed(fresh->previous_generation, generation_of(state));
   store_relaxed(fresh->previous_used_slots, used);
   store_relaxed(fresh->first_event, events);
+  store_release(fresh->writer, writer_tag(load_relaxed(fresh->state), load_own(owner.track)));
   store_relaxed(owner.extra_slots, 0);
   store_relaxed(owner.limit, offset_between(&owner, fresh + 1));
   store_release(owner.cursor, offset_between(&owner, fresh->slots));
@@ -78,14 +89,14 @@ inline void publish_slots(lane& owner, const slot* first, uint32_t count, uint32
 }
 
 /// Writes an extended record to a busy lane, with the arguments of both ranges.
-inline void write_extended(lane& owner, uint32_t meta, uint64_t ticks, number value, slot_range arguments,
-                           slot_range more) noexcept {
+TICKLINE_DETAIL_COMPACT inline void write_extended(lane& owner, uint32_t meta, uint64_t ticks, slot second,
+                                                   slot_range arguments, slot_range more) noexcept {
   const uint32_t count = 2 + arguments.count + more.count;
   const uint32_t events = kind_of(meta) != record_kind::track_end ? 1 : 0;
   slot* const record = reserve_slots(owner, count);
   if (record == nullptr) return count_dropped(owner, events);
   store_slot(record[0], ticks, meta | extended_bit, count);
-  store_slot(record[1], value.bits, static_cast<uint32_t>(value.type), 0);
+  store_slot(record[1], second.wide, second.meta, second.tail);
   copy_slots(record + 2, arguments.data, arguments.count);
   copy_slots(record + 2 + arguments.count, more.data, more.count);
   publish_slots(owner, record, count, events);
@@ -97,7 +108,8 @@ inline void write_mark(lane& owner, uint32_t meta, uint64_t ticks, number value,
   const int32_t top = load_own(owner.top);
   if (top < 0) return count_dropped(owner);
   mark_busy(owner);
-  write_extended(owner, meta | static_cast<uint32_t>(top), ticks, value, arguments, more);
+  const slot second{value.bits, static_cast<uint32_t>(value.type), 0};
+  write_extended(owner, meta | static_cast<uint32_t>(top), ticks, second, arguments, more);
   store_release(owner.top, top);
 }
 
@@ -131,7 +143,8 @@ TICKLINE_DETAIL_INLINE constexpr uint64_t begin_ticks_of(uint32_t low, uint32_t 
 }
 
 /// Does what try_record_frame() could not: records any frame, with `more` arguments, and leaves the lane busy.
-inline void record_frame(lane& owner, uintptr_t top, uint64_t end_ticks, slot_range more) noexcept {
+TICKLINE_DETAIL_COMPACT inline void record_frame(lane& owner, uintptr_t top, uint64_t end_ticks,
+                                                 slot_range more) noexcept {
   mark_busy(owner);
   const frame& open = frame_at(owner, top);
   const uint32_t meta = load_own(open.meta);
@@ -142,8 +155,9 @@ inline void record_frame(lane& owner, uintptr_t top, uint64_t end_ticks, slot_ra
     arguments = {argument_stack(owner, owner.frame_count) + first, load_own(open.arguments) & 0xFFFFU};
     store_relaxed(owner.argument_top, first);
   }
-  if (arguments.count + more.count != 0 || high_half(begin_ticks) != high_half(end_ticks)) {
-    write_extended(owner, meta, begin_ticks, {value_type::padding, end_ticks}, arguments, more);
+  if (TICKLINE_DETAIL_DSP || arguments.count + more.count != 0 || high_half(begin_ticks) != high_half(end_ticks)) {
+    const uint64_t cycles = cycles_in(open);
+    write_extended(owner, meta, begin_ticks, {end_ticks, low_half(cycles), high_half(cycles)}, arguments, more);
   } else if (slot* const record = reserve_slots(owner, 1)) {
     store_slot(*record, begin_ticks, meta & ~extended_bit, low_half(end_ticks));
     publish_slots(owner, record, 1, 1);

@@ -81,6 +81,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_unusual_pass(lane& owner
   end_pass_slowly(owner, top, cursor, clock_traits<Clock>::confirm(split(ticks)));
 }
 
+#if TICKLINE_DETAIL_DSP
+
+template <class Clock>
+class loop_guard;  // hexagon/dsp/loop_guard.hpp defines it.
+
+#else
+
 template <class Clock>
 class loop_guard : immovable {
  public:
@@ -137,5 +144,7 @@ class loop_guard : immovable {
 
   open_pass pass_;
 };
+
+#endif
 
 }  // namespace tickline::detail

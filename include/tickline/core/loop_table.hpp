@@ -29,6 +29,7 @@ TICKLINE_DETAIL_INLINE uint32_t node_offset(const lane& owner, uint32_t index) n
 /// FNV-1a. Never 0.
 TICKLINE_DETAIL_NOINLINE inline uint64_t hash_of(text name) noexcept {
   uint64_t hash = 0xCBF29CE484222325;
+  TICKLINE_DETAIL_ROLLED
   for (const char letter : name) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001B3;
   return hash | 1U;
 }

@@ -42,6 +42,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_pass begin_pass_slowly(site&
   store_relaxed(opened.arguments, node);
   const uint32_t meta = meta_of(site_id_of(word), drawn ? record_kind::pass : record_kind::hidden_pass);
   fill_pass_frame(opened, meta | top, split(description.clock.now()));
+  start_cycles(opened);
   return {owner, cursor, top};
 }
 
@@ -52,6 +53,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void end_pass_slowly(lane& owner,
   loop_node& node = node_at(owner, load_own(open.arguments));
   uint64_t ticks = ticks_in_pass(open, end_ticks);
   if (ticks >> 63U != 0) ticks = 0;  // The clock has stepped back.
+  if constexpr (TICKLINE_DETAIL_DSP) node.cycles += cycles_in(open);
   widen_range(node, ticks, ticks);
   add_passes(node, 1, ticks);
   if (kind_of(load_own(open.meta)) == record_kind::pass || load_own(owner.cursor) != (cursor & ~open_pass::slow_bit)) {

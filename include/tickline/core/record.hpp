@@ -79,7 +79,8 @@ TICKLINE_DETAIL_INLINE void store_slot(slot& target, uint64_t wide, uint32_t met
   store_relaxed(target.tail, tail);
 }
 
-inline void copy_slots(slot* target, const slot* source, uint32_t count) noexcept {
+TICKLINE_DETAIL_COMPACT inline void copy_slots(slot* target, const slot* source, uint32_t count) noexcept {
+  TICKLINE_DETAIL_ROLLED
   for (uint32_t index = 0; index < count; ++index) {
     const slot& next = source[index];
     store_slot(target[index], load_relaxed(next.wide), load_relaxed(next.meta), load_relaxed(next.tail));

@@ -16,7 +16,7 @@ struct chunk {
   uint32_t state;  // The generation times two, plus one while a lane writes here.
   uint32_t previous_generation;
   uint32_t previous_used_slots;
-  uint32_t reserved;
+  uint32_t writer;                      // A writer_tag(): it lets a damaged capture be read without the chain.
   alignas(8) intptr_t previous_offset;  // The same lane's chunk before this one, from the ring; 0 for none.
   alignas(8) uint64_t first_event;      // How many events the lane recorded before this chunk.
   slot slots[chunk_slots];
@@ -26,6 +26,11 @@ static_assert(sizeof(chunk) == chunk_bytes, "a chunk's header must take exactly 
 constexpr uint32_t chunk_owned_bit = 1;
 
 TICKLINE_DETAIL_INLINE constexpr uint32_t generation_of(uint32_t state) noexcept { return state >> 1U; }
+
+/// Holds only for the generation that it names.
+TICKLINE_DETAIL_INLINE constexpr uint32_t writer_tag(uint32_t state, uint32_t track) noexcept {
+  return generation_of(state) << 8U | (track & 0xFFU);
+}
 
 /// Starts as all zeros, and so do its chunks. Each chunk lies a multiple of chunk_bytes from the ring.
 struct ring {

@@ -31,6 +31,18 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void next_plain(site& where, cons
   next_slowly(where, description, clock_traits<Clock>::confirm(now));
 }
 
+#if TICKLINE_DETAIL_DSP
+
+// hexagon/dsp/fast_paths.hpp defines these.
+template <class Clock, class Category>
+TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const char* name) noexcept;
+template <class Clock>
+TICKLINE_DETAIL_INLINE void end_scope(open_scope scope) noexcept;
+template <class Clock>
+TICKLINE_DETAIL_INLINE void next_scope(site& where, const char* name) noexcept;
+
+#else
+
 template <class Clock, class Category>
 TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const char* name) noexcept {
   lane& owner = current_lane();
@@ -40,23 +52,6 @@ TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const 
   lane* const begun = &owner;
   if (begun == nullptr) __builtin_unreachable();
   return {begun, top};
-}
-
-template <class Clock, class Category, class... Pairs>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_scope(site& where, uint32_t /*word*/, const char* name,
-                                                                      text key, const Pairs&... rest) noexcept {
-  argument_list arguments;
-  arguments.add_pairs(key, rest...);
-  return begin_slowly(where, describe<Clock, Category>(name, record_kind::span), arguments.slots());
-}
-
-template <class Clock, class Category, class... Pairs>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_named_scope(site& where, uint32_t /*word*/, text name,
-                                                                            const Pairs&... pairs) noexcept {
-  argument_list arguments;
-  arguments.add_text({}, name, value_type::name);
-  arguments.add_pairs(pairs...);
-  return begin_slowly(where, describe<Clock, Category>("", record_kind::span), arguments.slots());
 }
 
 template <class Clock>
@@ -89,6 +84,25 @@ TICKLINE_DETAIL_INLINE void next_scope(site& where, const char* name) noexcept {
     }
   }
   next_plain<Clock>(where, name, now);
+}
+
+#endif
+
+template <class Clock, class Category, class... Pairs>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_scope(site& where, uint32_t /*word*/, const char* name,
+                                                                      text key, const Pairs&... rest) noexcept {
+  argument_list arguments;
+  arguments.add_pairs(key, rest...);
+  return begin_slowly(where, describe<Clock, Category>(name, record_kind::span), arguments.slots());
+}
+
+template <class Clock, class Category, class... Pairs>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_named_scope(site& where, uint32_t /*word*/, text name,
+                                                                            const Pairs&... pairs) noexcept {
+  argument_list arguments;
+  arguments.add_text({}, name, value_type::name);
+  arguments.add_pairs(pairs...);
+  return begin_slowly(where, describe<Clock, Category>("", record_kind::span), arguments.slots());
 }
 
 template <class Clock, class... Pairs>

@@ -8,7 +8,8 @@
 namespace tickline::detail {
 
 /// The lane to record in, and the site's part of the meta word; null when the site is off or the event is lost.
-TICKLINE_DETAIL_LOCAL inline lane* prepare(site& where, const site_description& description, uint32_t& word) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COMPACT inline lane* prepare(site& where, const site_description& description,
+                                                                   uint32_t& word) noexcept {
   word = load_acquire(where.word);
   if (word == site::unresolved) word = resolve_site(where, description);
   if (site_id_of(word) == 0) return nullptr;
@@ -24,6 +25,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_scope begin_slowly(site& whe
   const int32_t top = reserve_extended_frame(*owner, arguments, {});
   if (top < 0) return {};
   fill_extended_frame(*owner, static_cast<uint32_t>(top), word, description.clock.now());
+  start_cycles(frame_at(*owner, static_cast<uint32_t>(top)));
   return {owner, static_cast<uint32_t>(top)};
 }
 
@@ -57,6 +59,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void next_slowly(site& where, con
   } else {
     fill_frame(frame_at(*owner, top), word | top, split(ticks));
   }
+  start_cycles(open);
   store_release(owner->top, free_top);
 }
 

@@ -6,9 +6,10 @@
 namespace tickline::detail {
 
 TICKLINE_DETAIL_INLINE void copy_bytes(void* target, const void* source, size_t size) noexcept {
-#if __STDC_HOSTED__
+#if !TICKLINE_DETAIL_DSP
   __builtin_memcpy(target, source, size);
 #else
+  TICKLINE_DETAIL_ROLLED
   for (size_t index = 0; index < size; ++index) {
     static_cast<char*>(target)[index] = static_cast<const char*>(source)[index];
   }
@@ -16,7 +17,7 @@ TICKLINE_DETAIL_INLINE void copy_bytes(void* target, const void* source, size_t 
 }
 
 TICKLINE_DETAIL_INLINE constexpr size_t length_of(const char* terminated) noexcept {
-#if __STDC_HOSTED__
+#if !TICKLINE_DETAIL_DSP
   return __builtin_strlen(terminated);
 #else
   size_t size = 0;
@@ -63,7 +64,7 @@ inline bool operator==(text left, text right) noexcept {
 inline bool operator!=(text left, text right) noexcept { return !(left == right); }
 
 /// Copies `source`, or as many whole UTF-8 characters as fit beside a closing "…". Returns the bytes written.
-inline size_t copy_cut(char* target, size_t room, text source) noexcept {
+TICKLINE_DETAIL_COMPACT inline size_t copy_cut(char* target, size_t room, text source) noexcept {
   if (source.size <= room) {
     copy_bytes(target, source.data, source.size);
     return source.size;
@@ -71,6 +72,7 @@ inline size_t copy_cut(char* target, size_t room, text source) noexcept {
   constexpr size_t mark_size = 3;
   if (room < mark_size) return 0;
   size_t kept = room - mark_size;
+  TICKLINE_DETAIL_ROLLED
   for (int step = 0; step < 3 && kept > 0 && (source.data[kept] & 0xC0) == 0x80; ++step) --kept;
   copy_bytes(target, source.data, kept);
   copy_bytes(target + kept, "\xE2\x80\xA6", mark_size);

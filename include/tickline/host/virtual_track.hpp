@@ -47,7 +47,7 @@ class virtual_track : immovable {
     }
   }
 
-  void end(uint64_t end_ns) noexcept {
+  void end(uint64_t end_ns, slot_range more_arguments = {}) noexcept {
     if (dropped_depth_ != 0) {
       --dropped_depth_;
       return;
@@ -55,7 +55,7 @@ class virtual_track : immovable {
     if (lane_ == nullptr) return;
     const uint32_t top = static_cast<uint32_t>(load_own(lane_->top)) + uint32_t{sizeof(frame)};
     if (top > outermost_top(lane_->frame_count)) return;
-    record_frame(*lane_, top, end_ns, {});
+    record_frame(*lane_, top, end_ns, more_arguments);
     free_frame(*lane_, top);
   }
 

@@ -1,0 +1,33 @@
+// Hexagon's two counters. utimer runs at one rate, through sleep, so it places spans. upcycle follows the core's
+// frequency, so it says what they cost.
+#pragma once
+
+#include <tickline/core/site.hpp>
+
+namespace tickline {
+namespace detail {
+
+struct native_clock {
+  static constexpr uint64_t ticks_per_second = 19'200'000;
+
+  TICKLINE_DETAIL_INLINE static uint64_t now() noexcept {
+    uint64_t ticks = 0;
+    __asm__ __volatile__("%0 = c31:30" : "=r"(ticks));
+    return ticks;
+  }
+
+  TICKLINE_DETAIL_INLINE static uint64_t cycles() noexcept {
+    uint64_t count = 0;
+    __asm__ __volatile__("%0 = c15:14" : "=r"(count));
+    return count;
+  }
+};
+
+}  // namespace detail
+
+/// On the DSP: utimer, with upcycle for each span's cycles.
+///
+///     tickline::basic_scope<tickline::default_clock> scope(name);
+using default_clock = detail::native_clock;
+
+}  // namespace tickline
