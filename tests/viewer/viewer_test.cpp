@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(imported, "Perfetto reads every kind of event as it was meant"
         "send>receive\n"
         "request\n"
         "2.5\n"
-        "args.huge=18446744073709551615;args.ratio=NaN;args.text=a\tb \xef\xbf\xbd é;args.unfinished=true\n");
+        "args.huge=18446744073709551615;args.ratio=nan;args.text=a\tb \xef\xbf\xbd é;args.unfinished=true\n");
 }
 
 TEST_CASE_FIXTURE(imported, "Perfetto keeps every span, parent and arrow of the quick start") {
