@@ -1,9 +1,13 @@
 // The operating system's monotonic clock: the timeline's own, and the fallback where no counter is known.
 #pragma once
 
-#include <time.h>
-
 #include <tickline/core/site.hpp>
+
+#ifdef _WIN32
+#include <tickline/clock/os_windows.hpp>
+#else
+#include <tickline/clock/os_posix.hpp>
+#endif
 
 namespace tickline {
 
@@ -13,16 +17,10 @@ namespace tickline {
 struct os_clock {
   static constexpr uint64_t ticks_per_second = 1'000'000'000;
 
-  static uint64_t now() noexcept {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return static_cast<uint64_t>(time.tv_sec) * ticks_per_second + static_cast<uint64_t>(time.tv_nsec);
-  }
+  static uint64_t now() noexcept { return detail::monotonic_ns(); }
 };
 
 namespace detail {
-
-inline uint64_t monotonic_ns() noexcept { return os_clock::now(); }
 
 template <>
 inline clock_source clock_traits<os_clock>::source() noexcept {

@@ -9,7 +9,7 @@
 ///     #if TICKLINE_VERSION >= 10000
 #define TICKLINE_VERSION 10000
 
-// Raised whenever anything that modules share changes: the layout of host/process.hpp, or of a record.
+// Raised whenever anything that modules share changes: the layout of host/process.hpp, a trace_job or a record.
 #ifndef TICKLINE_DETAIL_ABI
 #define TICKLINE_DETAIL_ABI 1
 #endif
@@ -26,6 +26,9 @@
 #define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__
 #define TICKLINE_DETAIL_STRING(...) TICKLINE_DETAIL_QUOTE(__VA_ARGS__)
 
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <tickline/core/msvc.hpp>
+#else
 #define TICKLINE_DETAIL_INLINE __attribute__((always_inline, no_instrument_function)) inline
 #define TICKLINE_DETAIL_NOINLINE __attribute__((noinline))
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
@@ -38,6 +41,7 @@
 #define TICKLINE_DETAIL_ROLLED
 #endif
 #define TICKLINE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+#endif
 
 // One copy a module (executable or shared library). Every inline variable needs it: GCC would otherwise make the
 // variable a "unique" symbol, and a library that has one can never be unloaded.

@@ -63,9 +63,8 @@ inline bool take_chunk(chunk& wanted, uint32_t state) noexcept {
 
 /// Returns the oldest chunk that no lane is writing, or null when it finds only chunks that are in use.
 inline chunk* claim_chunk(ring& chunks) noexcept {
-  constexpr uint32_t search_limit = 256;
   const uint32_t count = load_acquire(chunks.chunk_count);
-  for (uint32_t tried = 0; tried < smaller(count, search_limit);) {
+  for (uint32_t tried = 0; tried < count;) {
     const uint32_t hand = load_relaxed(chunks.hand);
     const uint32_t index = hand < count ? hand : 0;
     if (!replace(chunks.hand, hand, index + 1)) continue;

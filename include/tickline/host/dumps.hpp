@@ -1,4 +1,4 @@
-// When a trace is written: on request, at exit, on a signal, and every 100 ms while it is streamed.
+// When a trace is written: on request, at exit, on a signal, and every 100 ms or sooner while it is streamed.
 #pragma once
 
 #include <tickline/host/trace_job.hpp>
@@ -8,13 +8,14 @@ namespace tickline::detail {
 
 constexpr const char* no_memory_for_trace = "no memory to write the trace";
 
-/// Writes a batch if the trace is being streamed, and returns whether it is or was.
+/// Returns false if the stream is stuck, or was left in the middle of a batch.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(process_state& process, dump_reason reason,
                                                                           int signal_number) noexcept {
   const word_lock lock(process.stream_lock, reason >= dump_reason::signal ? 5000 : word_lock::no_limit);
-  if (!lock.held() || process.stream_ended) return true;
+  if (!lock.held() || process.stream_busy) return false;
+  if (process.stream_ended || (process.stream_paused && reason == dump_reason::request)) return true;
+  process.stream_busy = true;
   trace_job* const job = process.stream;
-  if (job == nullptr) return false;
   const bool last_batch = reason == dump_reason::exit || reason == dump_reason::last_signal;
   job->note_signal(signal_number);
   job->collect(reason, last_batch);
@@ -23,6 +24,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
     if (last_batch || job->failed()) job->announce();
   }
   store_relaxed(process.stream_ended, last_batch || job->failed());
+  process.stream_busy = false;
   return true;
 }
 
@@ -31,11 +33,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_configured_trace(pr
                                                                               dump_reason reason,
                                                                               int signal_number) noexcept {
   // A child that was made without fork()'s handlers holds its parent's events.
-  if (process.id != process_id() || write_stream_batch(process, reason, signal_number)) return;
+  if (process.id != process_id()) return;
+  // A stream shows open scopes only when it ends. If it goes on, or can't be ended, they go in a file beside it.
+  const bool streamed = load_acquire(process.stream) != nullptr;
+  if (streamed && write_stream_batch(process, reason, signal_number) && reason != dump_reason::signal) return;
   if (load_acquire(process.lanes) == nullptr && load_relaxed(process.dropped) == 0) return;
   trace_job* const job = trace_job::create(process, false);
   if (job == nullptr) return write_message(no_memory_for_trace);
-  if (job->set_configured_path(reason)) {
+  if (job->set_configured_path(reason, streamed ? "-snapshot" : "")) {
     job->note_signal(signal_number);
     job->collect(reason, true);
     if (!job->empty()) {
@@ -51,17 +56,25 @@ TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number
   // When two threads crash, the second waits: it would otherwise end the process under the first.
   const word_lock lock(process.signal_lock, 60'000);
   const bool wanted = is_dump_signal(number) || load_relaxed(process.settings.crash_dump.value);
-  if (lock.held() && wanted) write_configured_trace(process, reason, number);
+  if (!lock.held() || !wanted || process.dying) return;
+  write_configured_trace(process, reason, number);
+  process.dying = reason == dump_reason::last_signal;
+}
+
+/// Whether an eighth of the ring has been filled since its hand stood at `hand`.
+inline bool is_filling(const ring& chunks, uint32_t hand) noexcept {
+  const uint32_t count = larger(load_relaxed(chunks.chunk_count), 1U);
+  return (load_relaxed(chunks.hand) + count - hand % count) % count > count / 8;
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
   while (!load_relaxed(process.stream_ended)) {
-    const uint64_t period_ns = 100'000'000;
-    const uint64_t begin_ns = monotonic_ns();
+    const uint64_t due_ns = monotonic_ns() + 100'000'000;
+    const uint32_t hand = load_relaxed(process.chunks.hand);
     write_stream_batch(process, dump_reason::request, 0);
-    // The pause is never zero, so that an exit or a crash gets its turn at the lock.
-    sleep_us(static_cast<uint32_t>(1000 + (period_ns - smaller(period_ns, monotonic_ns() - begin_ns)) / 1000));
+    sleep_us(1000);  // So that an exit or a crash gets its turn at the lock.
+    while (monotonic_ns() < due_ns && !is_filling(process.chunks, hand)) sleep_us(10'000);
   }
   return nullptr;
 }
@@ -70,10 +83,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_stat
   trace_job* const job = trace_job::create(process, true);
   if (job == nullptr) return write_message(no_memory_for_trace);
   if (!job->set_configured_path(dump_reason::request)) return job->destroy();
-  {
-    const word_lock lock(process.stream_lock);
-    process.stream = job;
-  }
+  store_release(process.stream, job);
   if (!start_background_thread(&stream_trace, &process)) {
     write_message("cannot start the thread that streams the trace; it will be written at exit");
   }

@@ -33,7 +33,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexce
   process.hooks = nullptr;
   if (process.stream != nullptr) process.stream->disown_file();
   process.stream = nullptr;
-  process.stream_started = process.stream_ended = process.services_current = false;
+  process.stream_started = process.stream_ended = process.stream_busy = false;
+  process.services_current = process.dying = false;
 
   process.chunks.hand = 0;
   for (const ring::extent& extent : process.chunks.extents) {

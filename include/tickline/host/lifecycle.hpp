@@ -4,6 +4,7 @@
 
 #include <tickline/host/dumps.hpp>
 #include <tickline/host/fork.hpp>
+#include <tickline/host/platform/file_hooks.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
 namespace tickline::detail {
@@ -59,6 +60,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr || process->id != process_id()) return;
   const caller_protection protection;
+  if (exit_kills_threads_first && is_executable()) {
+    const word_lock lock(process->stream_lock);
+    process->stream_paused = true;
+  }
   {
     const word_lock lock(process->lock);
     for (uint32_t index = native_clock_index + 1; index < process->clock_count; ++index) {
@@ -74,18 +79,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
   write_configured_trace(*process, dump_reason::exit, 0);
 }
 
-#ifndef TICKLINE_DISABLE
-// Each file that includes the header runs these once. The priority puts them before the module's static constructors
-// and after its static destructors.
-__attribute__((constructor(101))) static void tickline_file_loaded() noexcept {
+inline void note_file_loaded() noexcept {
   ++this_module.file_count;
   join_process();
 }
 
-__attribute__((destructor(101))) static void tickline_file_unloaded() noexcept {
+inline void note_file_unloaded() noexcept {
   if (--this_module.file_count == 0) leave_process();
 }
-#endif
 
 /// With the process's lock.
 TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexcept {
@@ -96,7 +97,7 @@ TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexce
 }
 
 /// Starts what the options ask for and nothing has started yet. It may wait for the loader, so it holds no lock then.
-TICKLINE_DETAIL_COLD inline void start_services(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_state& process) noexcept {
   const caller_protection protection;
   bool stream = false;
   bool crashes = false;

@@ -3,6 +3,11 @@
 
 #if defined(__linux__)
 #include <tickline/host/platform/linux.hpp>
+#elif defined(__APPLE__)
+#include <tickline/host/platform/apple.hpp>
+#elif defined(_WIN32)
+#include <tickline/host/platform/windows_file.hpp>
+#include <tickline/host/platform/windows_signals.hpp>
 #else
 #error "Tickline does not know this operating system; define TICKLINE_DISABLE to build without tracing"
 #endif

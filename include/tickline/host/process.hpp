@@ -2,7 +2,7 @@
 // Changing a layout here means raising TICKLINE_DETAIL_ABI.
 #pragma once
 
-#include <tickline/core/site.hpp>
+#include <tickline/clock/os.hpp>
 #include <tickline/host/messages.hpp>
 #include <tickline/timeline/event.hpp>
 
@@ -69,11 +69,14 @@ struct process_state {
   uint32_t file_count;
   uint32_t id;
   lock_word flush_lock;   // Guards `hooks`.
-  lock_word stream_lock;  // Guards `stream` and what it points to.
+  lock_word stream_lock;  // Guards what `stream` points to, and the flags that follow it.
   lock_word signal_lock;  // Lets one handler write at a time.
   hook_entry* hooks;
   trace_job* stream;
   bool stream_ended;
+  bool stream_paused;     // The background thread is about to be killed.
+  bool stream_busy;       // Still set if a thread was killed in the middle of a batch.
+  bool dying;             // A fatal signal's trace has been written.
   bool services_current;  // Whatever the options ask for has been started.
 
   // Guards all that follows. Recording takes it only at a site's and a thread's first event.
@@ -93,7 +96,7 @@ struct process_state {
   thread_key exit_key;
   module_entry* modules;
   lane_entry* lanes;
-  lane_entry* reuse_hand;
+  uint32_t takes_until_sweep;
   uint32_t track_count;
   uint32_t clock_count;
   uint32_t note_count;
@@ -118,11 +121,12 @@ class word_lock : immovable {
   static constexpr uint32_t no_limit = UINT32_MAX;
 
   TICKLINE_DETAIL_COLD explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit) noexcept {
-    constexpr uint32_t pause_us = 50;
     const uint32_t self = thread_id();
-    for (uint64_t waited_us = 0; !replace(word, 0, self); waited_us += pause_us) {
-      if (load_relaxed(word) == self || (patience_ms != no_limit && waited_us / 1000 >= patience_ms)) return;
-      sleep_us(pause_us);
+    for (uint64_t begin_ns = 0; !replace(word, 0, self); sleep_us(50)) {
+      const uint32_t owner = load_relaxed(word);
+      begin_ns = begin_ns != 0 ? begin_ns : monotonic_ns();
+      if (owner == self || (patience_ms != no_limit && (monotonic_ns() - begin_ns) / 1'000'000 >= patience_ms)) return;
+      if (exit_kills_threads_first && owner != 0 && thread_has_ended(owner)) replace(word, owner, 0);
     }
     held_ = &word;
   }

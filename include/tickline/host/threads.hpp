@@ -35,20 +35,24 @@ inline lane_entry& entry_of(const lane& recorder) noexcept {
   return *at_offset<lane_entry>(&recorder, -static_cast<intptr_t>(offsetof(lane_entry, recorder)));
 }
 
-/// With the process's lock. Asking about a thread is a system call, so each search asks about a few, in turn.
+/// With the process's lock. Asking about a thread is a system call, so sweeps are an eighth of the lanes apart: a new
+/// thread pays for eight calls on average, and at most an eighth of the lanes are surplus.
 TICKLINE_DETAIL_COLD inline lane_entry* find_reusable_lane(process_state& process, uint32_t own_thread_id) noexcept {
   lane_entry* found = nullptr;
-  for (lane_entry* entry = process.lanes; entry != nullptr; entry = entry->next) {
+  uint32_t lane_count = 0;
+  for (lane_entry* entry = process.lanes; entry != nullptr; entry = entry->next, ++lane_count) {
     if (entry->use == lane_use::free) found = entry;
     // The system has given this id out again, or this thread's key has been cleared on its way out.
     if (own_thread_id != 0 && load_relaxed(entry->recorder.os_thread_id) == own_thread_id) return entry;
   }
-  for (int asked = 0; asked < 8 && found == nullptr && process.lanes != nullptr; ++asked) {
-    lane_entry* const entry = process.reuse_hand != nullptr ? process.reuse_hand : process.lanes;
-    process.reuse_hand = entry->next;
-    if (entry->use != lane_use::virtual_track && thread_has_ended(load_relaxed(entry->recorder.os_thread_id))) {
-      found = entry;
-    }
+  if (process.takes_until_sweep != 0) --process.takes_until_sweep;
+  if (found != nullptr || process.takes_until_sweep != 0) return found;
+  process.takes_until_sweep = lane_count / 8;
+  for (lane_entry* entry = process.lanes; entry != nullptr; entry = entry->next) {
+    if (entry->use == lane_use::virtual_track || !thread_has_ended(load_relaxed(entry->recorder.os_thread_id)))
+      continue;
+    entry->use = lane_use::free;
+    found = entry;
   }
   return found;
 }
@@ -90,6 +94,7 @@ TICKLINE_DETAIL_COLD inline void take_own_thread_name(lane_entry& entry) noexcep
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_thread_exit(void* lane_of_thread) noexcept {
   const word_lock lock(load_acquire(joined_process)->lock);
   auto& entry = *static_cast<lane_entry*>(lane_of_thread);
+  if (load_relaxed(entry.recorder.os_thread_id) != thread_id()) return;  // On Windows, a fiber that another deletes.
   take_own_thread_name(entry);
   entry.use = lane_use::ended_thread;
 }

@@ -57,12 +57,12 @@ class trace_job : immovable {
   TICKLINE_DETAIL_COLD void set_path(text pattern) noexcept { expand_path(pattern, false, "", path_); }
 
   /// Takes the path from the options. Returns false if they ask for no file.
-  TICKLINE_DETAIL_COLD bool set_configured_path(dump_reason reason) noexcept {
+  TICKLINE_DETAIL_COLD bool set_configured_path(dump_reason reason, text suffix = {}) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     const text pattern = process_.settings.output.value;
     fixed_text<31> mark;
     if (process_.stands_apart) mark.append("-", reinterpret_cast<uintptr_t>(&process_) / chunk_bytes);
-    expand_path(pattern, process_.forked, mark, path_);
+    expand_path(pattern, process_.forked, mark.append(suffix), path_);
     quiet_ = process_.settings.quiet.value;
     return pattern.size != 0;
   }
@@ -102,7 +102,7 @@ class trace_job : immovable {
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void write(dump_reason reason, bool last_batch) noexcept {
     if (!events_.complete()) file_.fail(ENOMEM);
     if (!opened_ && file_.error() == 0) {
-      const auto mode = streamed_ ? output_file::mode::stream : output_file::mode::replace;
+      const auto mode = streamed_ ? file_mode::stream : file_mode::replace;
       file_.open(path_, mode, add_relaxed(process_.file_count, 1));
       writer_.begin(program_name());
     }

@@ -57,8 +57,12 @@ TICKLINE_DETAIL_NOINLINE inline char* write_json_string(char* target, text value
   return target;
 }
 
+/// Not std::to_chars: GCC makes its digit tables "unique" symbols, and a library that has one can never be unloaded.
 TICKLINE_DETAIL_NOINLINE inline char* write_integer(char* target, uint64_t value) noexcept {
-  return std::to_chars(target, target + json_number_limit, value).ptr;
+  char* end = target + 1;
+  for (uint64_t rest = value; rest >= 10; rest /= 10) ++end;
+  for (char* digit = end; digit != target; value /= 10) *--digit = static_cast<char>('0' + value % 10);
+  return end;
 }
 
 constexpr uint64_t exact_integer_limit = uint64_t{1} << 53U;

@@ -12,8 +12,6 @@
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): syscall(), prctl() and open() are variadic.
 namespace tickline::detail {
 
-using thread_name_text = fixed_text<63>;
-
 inline uint32_t thread_id() noexcept { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
 inline bool thread_has_ended(uint32_t id) noexcept {
@@ -63,13 +61,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
     weak_dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
 }
-
-/// What a module finds when it looks for the process's state.
-struct shared_state_search {
-  void* state = nullptr;
-  bool found_other_version = false;
-  bool searched = false;
-};
 
 // No symbol is visible to every module, and the state must outlive them all. So its address is published as the name of
 // an empty mapping, which a fork copies and an exec removes.

@@ -10,10 +10,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <tickline/host/options.hpp>
-#include <tickline/timeline/buffer.hpp>
+#include <tickline/host/platform/common.hpp>
 
 namespace tickline::detail {
+
+/// Whether a thread can be stopped for good, perhaps with a lock held, before the last module has written the trace.
+constexpr bool exit_kills_threads_first = false;
 
 /// Every entry into the runtime holds one. The traced program never sees errno change, and a thread is never cancelled
 /// in one of the runtime's system calls, which would end the process.

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <tickline/host/platform/posix.hpp>
@@ -44,54 +45,44 @@ TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noe
   char folder[path_limit + 1];
   const bool relative = path.size != 0 && path.data[0] != '/' && getcwd(folder, sizeof folder) != nullptr;
   anchored.assign();
-  // The path is a pattern, in which %% stands for a percent sign.
-  for (const char& letter : text(relative ? folder : "")) anchored.append(letter == '%' ? "%%" : text(&letter, 1));
+  append_as_pattern(anchored, relative ? folder : "");
   anchored.append(relative ? "/" : "", path);
 }
 
 class output_file : immovable {
  public:
-  enum class mode {
-    replace,  // Written beside the path and renamed, so that a failure leaves an earlier file whole.
-    stream,   // Written in place; a failure leaves the writes before it.
-  };
-
   output_file() = default;
   ~output_file() {
-    if (descriptor_ >= 0) ::close(descriptor_);
+    disown();
     if (temporary_.size() != 0) unlink(temporary_.data());
   }
 
   /// `serial` tells apart the files that one process writes at once.
-  TICKLINE_DETAIL_COLD void open(const path_text& path, mode how, uint32_t serial) noexcept {
+  TICKLINE_DETAIL_COLD void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
     if (path.cut()) return fail(ENAMETOOLONG);
     path_ = path;
     struct stat earlier {};
     const bool exists = stat(path_.data(), &earlier) == 0;
     const bool standard_stream = text(path_).first(8) == "/dev/std" || text(path_).first(8) == "/dev/fd/";
     in_order_ = standard_stream || (exists && !S_ISREG(earlier.st_mode));
-    if (how == mode::stream || in_order_) {
-      // Without O_NONBLOCK, a pipe that nobody reads would hang the program.
-      descriptor_ = ::open(path_.data(), flags | O_NONBLOCK | (in_order_ ? O_APPEND : O_TRUNC), 0666);
-      if (descriptor_ < 0 || fcntl(descriptor_, F_SETFL, in_order_ ? O_APPEND : 0) != 0) fail(errno);
-      return;
-    }
+    if (mode == file_mode::stream || in_order_) return open_in_place();
     if (exists && access(path_.data(), W_OK) != 0) return fail(errno);
     follow_links();
     temporary_.assign(folder_of(path_), ".tickline-", process_id(), "-", serial, ".tmp");
     unlink(temporary_.data());  // Left by an earlier process with this id.
     descriptor_ = ::open(temporary_.data(), flags | O_EXCL, 0666);
     if (descriptor_ < 0) return fail(errno);
+    identity_ = identify();
     if (exists) fchmod(descriptor_, earlier.st_mode & 0777U);
   }
 
   TICKLINE_DETAIL_COLD void write(text bytes) noexcept {
-    if (error_ != 0) return;
+    if (!usable()) return;
     error_ = write_all(descriptor_, bytes);
     if (error_ == 0) {
-      size_ += static_cast<off_t>(bytes.size);
-    } else if (!in_order_ && ftruncate(descriptor_, size_) != 0) {
-      fail(errno);
+      size_ += bytes.size;
+    } else if (!in_order_ && size_ >> (8 * sizeof(off_t) - 1) == 0) {
+      fail(ftruncate(descriptor_, static_cast<off_t>(size_)) != 0 ? errno : 0);
     }
   }
 
@@ -99,12 +90,12 @@ class output_file : immovable {
   [[nodiscard]] bool can_rewrite() const noexcept { return !in_order_; }
 
   TICKLINE_DETAIL_COLD void rewrite_start(text bytes) noexcept {
-    if (error_ == 0) error_ = lseek(descriptor_, 0, SEEK_SET) == 0 ? write_all(descriptor_, bytes) : errno;
+    if (usable()) error_ = lseek(descriptor_, 0, SEEK_SET) == 0 ? write_all(descriptor_, bytes) : errno;
   }
 
   /// Closes the file and, if all went well, puts it in place.
   TICKLINE_DETAIL_COLD void commit() noexcept {
-    if (descriptor_ >= 0 && ::close(descriptor_) != 0 && errno != EINTR) fail(errno);
+    if (is_open() && ::close(descriptor_) != 0 && errno != EINTR) fail(errno);
     descriptor_ = -1;
     if (error_ != 0 || temporary_.size() == 0) return;
     if (rename(temporary_.data(), path_.data()) != 0) return fail(errno);
@@ -113,7 +104,7 @@ class output_file : immovable {
 
   /// For a forked child: lets go of the parent's file.
   void disown() noexcept {
-    if (descriptor_ >= 0) ::close(descriptor_);
+    if (is_open()) ::close(descriptor_);
     descriptor_ = -1;
   }
 
@@ -122,7 +113,38 @@ class output_file : immovable {
   void fail(int error) noexcept { error_ = error_ != 0 ? error_ : error; }
 
  private:
+#ifdef O_LARGEFILE
+  static constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_LARGEFILE;
+#else
   static constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+#endif
+
+  TICKLINE_DETAIL_COLD void open_in_place() noexcept {
+    // Without O_NONBLOCK, a pipe that nobody reads would hang the program.
+    descriptor_ = ::open(path_.data(), flags | O_NONBLOCK, 0666);
+    if (descriptor_ < 0) return fail(errno);
+    identity_ = identify();
+    if (fcntl(descriptor_, F_SETFL, in_order_ ? O_APPEND : 0) != 0) return fail(errno);
+    if (in_order_) return;
+    // A program that this one has started inherits the output path, and two streams in one file would ruin both.
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return fail(EBUSY);
+    if (ftruncate(descriptor_, 0) != 0) fail(errno);
+  }
+
+  /// Tells files apart; 0 if the descriptor is closed.
+  [[nodiscard]] TICKLINE_DETAIL_COLD uint64_t identify() const noexcept {
+    struct stat status {};
+    if (fstat(descriptor_, &status) != 0) return errno == EOVERFLOW ? identity_ : 0;  // Past 2 GiB, on 32 bits.
+    return static_cast<uint64_t>(status.st_dev) << 44U ^ status.st_ino;
+  }
+
+  /// A daemon closes every descriptor, and this one's number may be a file of its own by now.
+  [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0 && identify() == identity_; }
+
+  bool usable() noexcept {
+    if (!is_open()) fail(EBADF);
+    return error_ == 0;
+  }
 
   static text folder_of(text path) noexcept {
     while (path.size != 0 && path.data[path.size - 1] != '/') --path.size;
@@ -142,7 +164,8 @@ class output_file : immovable {
   path_text path_;
   path_text temporary_;
   char link_[path_limit] = {};
-  off_t size_ = 0;
+  uint64_t size_ = 0;  // Not an off_t, whose width may differ between modules.
+  uint64_t identity_ = 0;
   int descriptor_ = -1;
   int error_ = 0;
   bool in_order_ = false;

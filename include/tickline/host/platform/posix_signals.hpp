@@ -5,16 +5,6 @@
 
 namespace tickline::detail {
 
-enum class dump_reason {
-  exit,
-  request,      // dump(), or a batch of a streamed trace.
-  signal,       // The process may carry on.
-  last_signal,  // The process is about to die.
-};
-
-/// host/dumps.hpp defines it.
-TICKLINE_DETAIL_LOCAL void dump_from_signal(dump_reason reason, int number) noexcept;
-
 constexpr int signal_limit = 65;
 constexpr const char* dump_signal_choices = "USR1, USR2, HUP, QUIT or a real-time signal's number";
 
@@ -40,8 +30,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void handle_signal(int number,
   const struct sigaction earlier = earlier_actions[number];
   const bool has_handler = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
   const bool requested = is_dump_signal(number);
-  const bool stop = number == SIGINT || number == SIGTERM;
-  dump_from_signal(requested || (stop && has_handler) ? dump_reason::signal : dump_reason::last_signal, number);
+  // A handler may repair a fault, as a garbage collector's does, or stop the program at leisure. None survives abort().
+  const bool may_carry_on = requested || (has_handler && number != SIGABRT);
+  dump_from_signal(may_carry_on ? dump_reason::signal : dump_reason::last_signal, number);
   if (requested && !has_handler) return;
 
   if (!has_handler || (static_cast<unsigned>(earlier.sa_flags) & static_cast<unsigned>(SA_RESETHAND)) != 0) {

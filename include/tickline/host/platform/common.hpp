@@ -1,0 +1,38 @@
+// The types that every platform's functions share.
+#pragma once
+
+#include <tickline/host/options.hpp>
+#include <tickline/timeline/buffer.hpp>
+
+namespace tickline::detail {
+
+using thread_name_text = fixed_text<63>;
+
+/// What a module finds when it looks for the process's state.
+struct shared_state_search {
+  void* state = nullptr;
+  bool found_other_version = false;
+  bool searched = false;
+};
+
+enum class file_mode {
+  replace,  // Written beside the path and renamed, so that a failure leaves an earlier file whole.
+  stream,   // Written in place; a failure leaves the writes before it.
+};
+
+enum class dump_reason {
+  exit,
+  request,      // dump(), or a batch of a streamed trace.
+  signal,       // The process may carry on.
+  last_signal,  // The process is about to die.
+};
+
+/// host/dumps.hpp defines it.
+TICKLINE_DETAIL_LOCAL void dump_from_signal(dump_reason reason, int number) noexcept;
+
+/// An output path is a pattern, in which %% stands for a percent sign.
+inline void append_as_pattern(path_text& pattern, text folder) noexcept {
+  for (const char& letter : folder) pattern.append(letter == '%' ? "%%" : text(&letter, 1));
+}
+
+}  // namespace tickline::detail

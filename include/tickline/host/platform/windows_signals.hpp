@@ -1,0 +1,69 @@
+// Crash dumps on Windows: an exception filter for faults, the C library's signals for abort(), and a console handler
+// for Ctrl+C, Ctrl+Break and a closing window. posix_signals.hpp describes the interface.
+#pragma once
+
+#include <signal.h>
+
+#include <tickline/host/platform/windows.hpp>
+
+namespace tickline::detail {
+
+constexpr const char* dump_signal_choices = "BREAK (SIGBREAK, from Ctrl+Break)";
+
+inline int signal_named(text name) noexcept { return name == "break" || name == "sigbreak" ? SIGBREAK : 0; }
+inline bool is_dump_signal(int64_t number) noexcept { return number == SIGBREAK; }
+
+using signal_handler = void (*)(int);
+
+inline signal_handler earlier_handlers[NSIG];
+inline windows::exception_filter* earlier_filter = nullptr;
+
+/// The C library has put the default back before it calls this.
+TICKLINE_DETAIL_COLD inline void handle_signal(int number) noexcept {
+  const signal_handler earlier = earlier_handlers[number];
+  dump_from_signal(earlier != SIG_DFL && number != SIGABRT ? dump_reason::signal : dump_reason::last_signal, number);
+  if (earlier != SIG_DFL) return earlier(number);
+  if (number != SIGABRT) raise(number);  // abort() ends the process in a way of its own.
+}
+
+TICKLINE_DETAIL_COLD inline int32_t handle_exception(const windows::dword* const* code) noexcept {
+  const bool is_error = **code >> 30U == 3;  // GCC's uncaught C++ exception is not: it ends in abort().
+  const bool arithmetic = **code >= 0xC000008D && **code <= 0xC0000095;
+  const bool instruction = **code == 0xC000001D || **code == 0xC0000096;
+  if (is_error) dump_from_signal(dump_reason::last_signal, arithmetic ? SIGFPE : (instruction ? SIGILL : SIGSEGV));
+  return earlier_filter != nullptr ? earlier_filter(code) : 0;
+}
+
+constexpr windows::dword control_c = 0;
+constexpr windows::dword control_break = 1;
+
+/// Passes the event on. Whether a later handler will end the process can't be known.
+TICKLINE_DETAIL_COLD inline int handle_stop(windows::dword event) noexcept {
+  if (event != control_break) dump_from_signal(dump_reason::signal, event == control_c ? SIGINT : SIGTERM);
+  return 0;
+}
+
+TICKLINE_DETAIL_COLD inline int handle_break(windows::dword event) noexcept {
+  if (event == control_break) dump_from_signal(dump_reason::signal, SIGBREAK);
+  return event == control_break ? 1 : 0;
+}
+
+inline void catch_signal(int /*SIGBREAK*/) noexcept { windows::set_console_handler(&handle_break, 1); }
+
+TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noexcept {
+  earlier_filter = windows::set_exception_filter(&handle_exception);
+  windows::set_console_handler(&handle_stop, 1);
+  const int raised[] = {SIGABRT, SIGTERM};
+  for (const int number : raised) {
+    earlier_handlers[number] = signal(number, &handle_signal);
+    if (earlier_handlers[number] == SIG_IGN) signal(number, SIG_IGN);
+  }
+}
+
+/// After an overflow the filter runs on what the thread has set aside of its own stack.
+inline void provide_signal_stack(void*& /*stack*/) noexcept {
+  windows::dword bytes = 64 * 1024;
+  windows::reserve_stack(&bytes);
+}
+
+}  // namespace tickline::detail

@@ -1,0 +1,61 @@
+if(WIN32)
+  set(platform windows)
+else()
+  set(platform posix)
+endif()
+
+# Compiled once, but each module that links it has a copy of its own, as if it had included the header.
+add_library(process_runtime OBJECT runtime.cpp)
+target_link_libraries(process_runtime PUBLIC tickline::tickline)
+target_compile_definitions(process_runtime PUBLIC TICKLINE_SEPARATE_RUNTIME)
+set_target_properties(process_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# add_plugin(NAME MODULE|SHARED ENTRY LIBRARY DEFINITION...)
+function(add_plugin name kind entry library)
+  add_library(${name} ${kind} modules/plugin.cpp)
+  target_link_libraries(${name} PRIVATE ${library})
+  target_compile_definitions(${name} PRIVATE PLUGIN="${name}" ENTRY=${entry} ${ARGN})
+  if(kind STREQUAL "MODULE")
+    set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .plugin)
+  endif()
+endfunction()
+
+add_plugin(linked SHARED linked_entry process_runtime)
+add_plugin(hidden MODULE plugin process_runtime)
+add_plugin(own_clock MODULE plugin process_runtime OWN_CLOCK)
+add_plugin(visible MODULE plugin tickline::tickline)
+add_plugin(disabled MODULE plugin tickline::tickline TICKLINE_DISABLE)
+add_plugin(incompatible MODULE plugin tickline::tickline TICKLINE_DETAIL_ABI=999)
+set_target_properties(hidden PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(own_clock PROPERTIES CXX_STANDARD 20)
+# Unoptimised code leaves the most functions for the loader to mix up between modules.
+target_compile_options(visible PRIVATE -O0)
+target_compile_options(incompatible PRIVATE -O0)
+
+foreach(host plain_host traced_host)
+  add_executable(${host} modules/host.cpp modules/loader_${platform}.cpp)
+  target_link_libraries(${host} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_definitions(${host} PRIVATE PLUGIN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+  target_compile_options(${host} PRIVATE -O0)
+  add_dependencies(${host} hidden own_clock visible disabled incompatible)
+endforeach()
+target_link_libraries(traced_host PRIVATE process_runtime linked)
+target_compile_definitions(traced_host PRIVATE TRACED)
+
+# The runtime comes last, so that other files' static objects are linked ahead of its hooks.
+tickline_add_program(scenarios scenarios/main.cpp scenarios/lifetimes.cpp scenarios/crashes.cpp scenarios/streaming.cpp
+                     scenarios/${platform}.cpp)
+target_link_libraries(scenarios PRIVATE process_runtime)
+
+tickline_add_program(process_test traced_run.cpp modules_test.cpp lifetimes_test.cpp output_test.cpp ${platform}_test.cpp)
+target_link_libraries(process_test PRIVATE tickline_test_main)
+target_compile_options(process_test PRIVATE -O0)
+target_compile_definitions(process_test PRIVATE VARIANT="${TICKLINE_VARIANT}")
+tickline_pass_path(process_test SCENARIOS scenarios)
+tickline_pass_path(process_test PLAIN_HOST plain_host)
+tickline_pass_path(process_test TRACED_HOST traced_host)
+
+foreach(part modules lifetimes output ${platform})
+  add_test(NAME process_${part} COMMAND process_test --source-file=*${part}_test.cpp)
+  set_tests_properties(process_${part} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()

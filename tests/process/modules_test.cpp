@@ -1,0 +1,108 @@
+#include <iterator>
+#include <sstream>
+
+#include "traced_run.hpp"
+
+namespace {
+
+class hosted_run : public traced_run {
+ public:
+  // modules/host.cpp explains the steps.
+  static strings command(const std::string& host, const std::string& steps) {
+    std::istringstream words(steps);
+    strings result(std::istream_iterator<std::string>(words), {});
+    result.insert(result.begin(), host);
+    return result;
+  }
+
+  run_result host(const std::string& program, const std::string& steps) const {
+    return succeed(command(program, steps));
+  }
+
+  // The outline of the one trace in the folder, less the span that each plugin nests inside its own.
+  std::string only_outline() const {
+    CHECK(folder.names() == strings{"trace.json"});
+    std::string result;
+    for (const span& each : load().spans) {
+      if (contains(each.name, " literal")) continue;
+      std::string path = each.name;
+      for (const span* outer = each.parent; outer != nullptr; outer = outer->parent) {
+        if (!contains(outer->name, " literal")) path.insert(0, outer->name + '/');
+      }
+      result += (result.empty() ? "" : ", ") + path;
+    }
+    return result;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(hosted_run, "linked and loaded modules nest in the executable's trace, whatever their visibility") {
+  host(TRACED_HOST, "load:hidden load:visible linked { call:hidden { call:visible } }");
+  CHECK(only_outline() == "host, host/linked, host/linked/hidden, host/linked/hidden/visible");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "plugins share one trace when the executable doesn't use Tickline") {
+  host(PLAIN_HOST, "load:hidden load:visible call:hidden { call:visible { call:hidden } }");
+  CHECK(only_outline() == "hidden, hidden/visible, hidden/visible/hidden");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a plugin really unloads, and its names outlive it") {
+  const run_result result =
+      host(TRACED_HOST, "load:visible call:visible unload:visible off on load:hidden call:hidden");
+  CHECK(count_lines(result.out, "unloaded") == 1);
+  CHECK(only_outline() == "host, host/visible, host/hidden");
+  CHECK(load().only("visible literal").args["key of visible"].string() == "value of visible");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "the trace outlasts every module, and goes on when one is loaded again") {
+  SUBCASE("written at exit") {}
+  SUBCASE("streamed") { set("TICKLINE_STREAM=on"); }
+  host(PLAIN_HOST,
+       "load:hidden call:hidden unload:hidden pause load:visible call:visible unload:visible "
+       "load:hidden call:hidden unload:hidden");
+  CHECK(only_outline() == "hidden, visible, hidden");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "the plugin that began the trace may leave before another") {
+  SUBCASE("written at exit") {}
+  SUBCASE("streamed") { set("TICKLINE_STREAM=on"); }
+  host(PLAIN_HOST, "load:hidden load:visible call:hidden call:visible { unload:hidden pause call:visible }");
+  CHECK(only_outline() == "hidden, visible, visible/visible");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a thread may end after the only module that it recorded in has gone") {
+  host(PLAIN_HOST, "thread { load:hidden call:hidden unload:hidden }");
+  CHECK(only_outline() == "hidden");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "switching off reaches modules that are loaded and modules that come later") {
+  host(TRACED_HOST, "load:hidden call:hidden off call:hidden linked load:visible call:visible on call:visible");
+  CHECK(only_outline() == "host, host/hidden, host/visible");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "modules built with other settings give one valid trace") {
+  host(TRACED_HOST,
+       "load:own_clock load:disabled load:hidden call:disabled { call:own_clock { pause } } "
+       "unload:own_clock pause call:hidden");
+  CHECK(only_outline() == "host, host/own_clock, host/hidden");
+  CHECK(load().only("own_clock").duration_ns() >= 299'000'000);
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a module of an incompatible version gets a message and a file of its own") {
+  const run_result result = host(TRACED_HOST, "load:incompatible load:hidden call:incompatible { call:hidden }");
+  CHECK(contains(result.err, "incompatible"));
+  strings names = folder.names();
+  REQUIRE(names.size() == 2);
+  CHECK(outline(load()) == "host, host/hidden, host/hidden/hidden literal");
+  CHECK(outline(load(names[names[0] == "trace.json" ? 1 : 0])) == "incompatible, incompatible/incompatible literal");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a crash is dumped after the plugin that asked for dumps was unloaded") {
+  set("TICKLINE_CRASH_DUMP=on");
+  const run_result result =
+      run(command(PLAIN_HOST, "load:hidden load:visible call:hidden unload:hidden call:visible { abort }"), options());
+  CHECK(result.exit_status != 0);
+  CHECK(only_outline() == "hidden, visible");
+  CHECK(load().only("visible").unfinished());
+}
