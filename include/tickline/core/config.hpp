@@ -32,6 +32,8 @@
 #define TICKLINE_DETAIL_INLINE __attribute__((always_inline, no_instrument_function)) inline
 #define TICKLINE_DETAIL_NOINLINE __attribute__((noinline))
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
+// GCC takes what only cold code calls for cold too, and compiles it for size.
+#define TICKLINE_DETAIL_HOT __attribute__((hot, noinline))
 // A DSP's instruction cache is small, so there these stay out of line and rolled up.
 #if TICKLINE_DETAIL_DSP
 #define TICKLINE_DETAIL_COMPACT TICKLINE_DETAIL_NOINLINE

@@ -38,7 +38,7 @@ class chrome_json_writer : immovable {
     end_event();
   }
 
-  TICKLINE_DETAIL_NOINLINE void write(const timeline& events) noexcept {
+  TICKLINE_DETAIL_HOT void write(const timeline& events) noexcept {
     timeline::reader reader(events);
     while (const slot* const entry = reader.next()) {
       if (TICKLINE_DETAIL_UNLIKELY((entry->meta & extended_bit) != 0)) {
@@ -322,7 +322,7 @@ class chrome_json_writer : immovable {
     put_string(site_id != 0 ? category_of(*trace_.sites, site_id) : "tickline");
   }
 
-  TICKLINE_DETAIL_NOINLINE void put(text raw) noexcept {
+  TICKLINE_DETAIL_HOT void put(text raw) noexcept {
     copy_bytes(at_, raw.data, raw.size);
     at_ += raw.size;
   }
@@ -335,8 +335,8 @@ class chrome_json_writer : immovable {
     put_key(key);
     put_number({value_type::unsigned_integer, value});
   }
-  TICKLINE_DETAIL_NOINLINE void put_place(uint64_t ns) noexcept { at_ = write_place(at_, ns); }
-  TICKLINE_DETAIL_NOINLINE void put_microseconds(uint64_t ns) noexcept { at_ = write_microseconds(at_, ns); }
+  TICKLINE_DETAIL_HOT void put_place(uint64_t ns) noexcept { at_ = write_place(at_, ns); }
+  TICKLINE_DETAIL_HOT void put_microseconds(uint64_t ns) noexcept { at_ = write_microseconds(at_, ns); }
   TICKLINE_DETAIL_INLINE void put_string(text value) noexcept { at_ = write_json_string(at_, value); }
   TICKLINE_DETAIL_INLINE void put_number(number value) noexcept { at_ = write_json_number(at_, value); }
   TICKLINE_DETAIL_INLINE void put_integer(uint64_t value) noexcept { at_ = write_integer(at_, value); }

@@ -1,4 +1,4 @@
-// Buffers a trace's bytes, and hands them to the file only in whole events.
+// Buffers a trace's bytes. A streamed file gets only whole events.
 #pragma once
 
 #include <tickline/timeline/buffer.hpp>
@@ -46,6 +46,12 @@ class event_stream : immovable {
       size += page_left;
     }
     size_ = size;
+    if (size_ >= flush_bytes && !whole_pages_) {
+      // The kernel takes aligned blocks much faster, and nobody reads this file before it is complete.
+      sink_.write(sink_.context, {bytes_, flush_bytes});
+      size_ -= flush_bytes;
+      __builtin_memmove(bytes_, bytes_ + flush_bytes, size_);
+    }
     if (size_ >= flush_bytes) flush();
     check_at_ = whole_pages_ ? size_ + page_bytes - (page_offset_ + size_) % page_bytes : flush_bytes;
     return size_;

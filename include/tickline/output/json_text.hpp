@@ -35,7 +35,7 @@ inline size_t character_length(text bytes) noexcept {
 }
 
 /// Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD.
-TICKLINE_DETAIL_NOINLINE inline char* write_json_string(char* target, text value) noexcept {
+TICKLINE_DETAIL_HOT inline char* write_json_string(char* target, text value) noexcept {
   *target++ = '"';
   for (size_t index = 0; index < value.size;) {
     const auto byte = static_cast<uint8_t>(value.data[index]);
@@ -58,7 +58,7 @@ TICKLINE_DETAIL_NOINLINE inline char* write_json_string(char* target, text value
 }
 
 /// Not std::to_chars: GCC makes its digit tables "unique" symbols, and a library that has one can never be unloaded.
-TICKLINE_DETAIL_NOINLINE inline char* write_integer(char* target, uint64_t value) noexcept {
+TICKLINE_DETAIL_HOT inline char* write_integer(char* target, uint64_t value) noexcept {
   char* end = target + 1;
   for (uint64_t rest = value; rest >= 10; rest /= 10) ++end;
   for (char* digit = end; digit != target; value /= 10) *--digit = static_cast<char>('0' + value % 10);

@@ -62,7 +62,7 @@ class lane_decoder : immovable {
   };
 
   /// Returns how many events it found overwritten.
-  TICKLINE_DETAIL_NOINLINE uint64_t read_records(const lane_view& view, uint64_t first_wanted) noexcept {
+  TICKLINE_DETAIL_HOT uint64_t read_records(const lane_view& view, uint64_t first_wanted) noexcept {
     while (const slot* const record = reader_.previous()) {
       const record_kind kind = kind_of(record->meta);
       if (TICKLINE_DETAIL_UNLIKELY(kind == record_kind::track_end)) {
@@ -150,7 +150,7 @@ class lane_decoder : immovable {
   }
 
   /// `oldest`: no record is left before this span, so it may be one that the last batch carried over.
-  TICKLINE_DETAIL_NOINLINE void pop(bool oldest) noexcept {
+  TICKLINE_DETAIL_HOT void pop(bool oldest) noexcept {
     pending_span& top = stack_[size_ - 1];
     event& span = top.span;
     if (outputs_.observer != nullptr && !is_mark(span.kind)) outputs_.observer->leave(span);

@@ -69,7 +69,7 @@ class record_reader {
     return inside || view_.bytes == SIZE_MAX ? at_offset<chunk>(view_.ring, offset) : nullptr;
   }
 
-  TICKLINE_DETAIL_NOINLINE bool load(lane_position position, bool continuing) noexcept {
+  TICKLINE_DETAIL_HOT bool load(lane_position position, bool continuing) noexcept {
     records_left_ = 0;
     previous_ = {};
     if (position.chunk_offset == 0) return true;
