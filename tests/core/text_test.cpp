@@ -1,5 +1,6 @@
 #include <clocale>
 #include <cmath>
+#include <filesystem>
 #include <limits>
 #include <random>
 
@@ -52,6 +53,16 @@ TEST_CASE("null text and awkward literals") {
   CHECK(loaded.only("a \"literal\"\t").args["a \"key\""].integer() == 1);
   CHECK(loaded.track_name(loaded.spans[0]) == "a \"thread\"\n");
 }
+
+#ifndef _WIN32
+TEST_CASE("a std::filesystem::path is text") {
+  if (!in_fresh_process()) return;
+  const std::filesystem::path path = "trace.json";
+  { TICKLINE_SCOPE("read", "file", path); }
+  REQUIRE(tickline::dump(path));
+  CHECK(load_trace(path).only("read").args["file"].string() == "trace.json");
+}
+#endif
 
 TEST_CASE("text past the limit is cut at a character and marked") {
   if (!in_fresh_process()) return;

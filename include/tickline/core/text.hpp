@@ -38,6 +38,10 @@ struct text {
   template <class String, class = decltype(static_cast<const char*>(static_cast<const String*>(nullptr)->data()))>
   constexpr text(const String& string) noexcept  // NOLINT(google-explicit-constructor)
       : data(string.size() != 0 ? string.data() : ""), size(string.size()) {}
+  /// A std::filesystem::path, where that holds bytes.
+  template <class Path, class = decltype(static_cast<const char*>(static_cast<const Path*>(nullptr)->native().data())),
+            class = void>
+  constexpr text(const Path& path) noexcept : text(path.native()) {}  // NOLINT(google-explicit-constructor)
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE constexpr const char* begin() const noexcept { return data; }
   [[nodiscard]] TICKLINE_DETAIL_INLINE constexpr const char* end() const noexcept { return data + size; }
