@@ -281,6 +281,7 @@ TEST_CASE_FIXTURE(fault_rig, "a refused submit returns the driver's error, and c
   CHECK(!fake_driver::signalled(fence));
   CHECK(finish().size() == 1);
   CHECK(fake_driver::signalled(fence));
+  CHECK(tracer->lost_spans() == 0);
 }
 
 TEST_CASE_FIXTURE(fault_rig, "a device-group submission goes to the driver untouched") {

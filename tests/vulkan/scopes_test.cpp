@@ -77,6 +77,48 @@ TEST_CASE_FIXTURE(fake_rig, "a buffer that is recorded again before collection k
   CHECK(names_of(batches.at(1)) == "new 0 new 1");
 }
 
+TEST_CASE_FIXTURE(fake_rig, "a scope that is recorded again shows each change of its details") {
+  start();
+  VkCommandBuffer commands = driver.command_buffer();
+  vulkan::dispatch work{{1, 1, 1}, {8, 1, 1}, {{vulkan::access::read, {2}, 8}}};
+  const std::vector<std::function<void()>> changes{[] {},
+                                                   [&] { work.groups[2] = 2; },
+                                                   [&] { work.local_size[0] = 9; },
+                                                   [&] { work.arguments[0].shape[1] = 3; },
+                                                   [&] { work.arguments[0].access = vulkan::access::write; },
+                                                   [&] { work.arguments[0].bytes = 4; }};
+  for (const auto& change : changes) {
+    change();
+    { TICKLINE_VULKAN_DISPATCH(*tracer, begin("changes", commands), "changing", work); }
+    run_one(commands);
+  }
+  std::string shown;
+  const trace written = dump_trace();
+  for (const span* one : written.named("changing")) {
+    shown += one->args["groups"].string() + " " + one->args["local_size"].string() + " " +
+             one->args["arguments"].string() + "; ";
+  }
+  CHECK(shown ==
+        "1x1x1 8x1x1 read 2 8 B; 1x1x2 8x1x1 read 2 8 B; 1x1x2 9x1x1 read 2 8 B; 1x1x2 9x1x1 read 2x3 8 B; "
+        "1x1x2 9x1x1 write 2x3 8 B; 1x1x2 9x1x1 write 2x3 4 B; ");
+}
+
+TEST_CASE_FIXTURE(fake_rig,
+                  "a scope works for its own token, else for its first recorder's, else for its submitter's") {
+  start();
+  TICKLINE_INVOCATION(first, "first");
+  VkCommandBuffer commands = record("billed", {10});
+  TICKLINE_INVOCATION(second, "second");
+  { TICKLINE_VULKAN_SCOPE(*tracer, commands, "billed by hand", first); }
+  run_one(commands);
+  run_one(commands);
+  const trace written = dump_trace();
+  CHECK(written.named("billed").at(0)->args["instance"].integer() == second);
+  CHECK(written.named("billed 0").at(0)->args["instance"].integer() == first);
+  CHECK(written.named("billed 0").at(1)->args["instance"].integer() == second);
+  CHECK(written.named("billed by hand").at(1)->args["instance"].integer() == first);
+}
+
 TEST_CASE_FIXTURE(fake_rig, "the buffers of one submit are one batch, until one of them repeats") {
   start();
   VkCommandBuffer first = record("a", {100});

@@ -59,6 +59,16 @@ class virtual_track : immovable {
     free_frame(*lane_, top);
   }
 
+  /// With this, a leaf's name, a full argument list and a few numbers fit in a chunk.
+  static constexpr size_t leaf_name_limit = 256;
+
+  /// A span with nothing inside it, for far less than begin() and end(). `named` starts with its name and instance.
+  void leaf(text category, uint64_t begin_ns, uint64_t end_ns, slot_range named, slot_range more) noexcept {
+    const uint32_t site_id = site_for(category);
+    if (site_id == 0) return;
+    write_mark(*lane_, meta_of(site_id, record_kind::span), begin_ns, {value_type::padding, end_ns}, named, more);
+  }
+
   /// The head of an arrow, in the span that is open.
   void flow_in(uint64_t id, uint64_t at_ns) noexcept {
     mark(record_kind::flow_in, "flow", {}, at_ns, number_of(id), {});

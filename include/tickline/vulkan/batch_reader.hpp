@@ -17,6 +17,7 @@ struct queue_timeline {
   queue_clock clock;
   queue_tracks tracks{};
   std::uint64_t submissions = 0;
+  std::string scratch{};
 };
 
 class batch_reader {
@@ -97,7 +98,9 @@ class batch_reader {
     for (const batch::part& part : batch_.parts) {
       command_recording& recording = *part.recording;
       for (std::uint32_t index = 0; batch_.wanted.scopes && index < recording.scope_count; ++index) {
-        read_scope(recording.scopes[index], part, first_result);
+        recorded_scope& scope = recording.scopes[index];
+        const bool is_leaf = index + 1 == recording.scope_count || recording.scopes[index + 1].depth <= scope.depth;
+        read_scope(scope, is_leaf, part, first_result);
       }
       first_result += recording.timestamps.size() + recording.invocations.size();
     }
@@ -135,10 +138,12 @@ class batch_reader {
       arguments.add("valid_bits", queue_.family.valid_bits);
       if (batch_.has_timestamps()) arguments.add("boundaries", boundaries_name(device_.options.boundaries));
     }
-    spans_read_ += add_span(gpu_category, name(), whole_, 0, batch_.instance, batch_.flow, arguments) ? 1U : 0U;
+    device_span span = span_of(whole_, gpu_category, name(), 0, batch_.instance);
+    span.flow = batch_.flow;
+    spans_read_ += add_span(span, arguments) ? 1U : 0U;
   }
 
-  void read_scope(recorded_scope& scope, const batch::part& part, std::uint64_t first_result) {
+  void read_scope(recorded_scope& scope, bool is_leaf, const batch::part& part, std::uint64_t first_result) {
     const std::uint32_t dispatch_index = dispatches_;
     const std::size_t graph_index = graphs_;
     dispatches_ += scope.is_dispatch ? 1U : 0U;
@@ -173,22 +178,36 @@ class batch_reader {
       return;
     }
 
-    argument_list arguments;
-    add_timing(arguments, *ticks);
-    if (scope.is_dispatch) {
-      arguments.add("dispatch_index", dispatch_index);
-      add_dispatch(arguments, scope, *ticks, invocations);
-    }
-    const std::uint64_t instance = instance_of(scope, part);
+    device_span span = span_of(*ticks, gpu_category, scope.name, scope.depth + 1, instance_of(scope, part));
     if (scope.is_graph()) {
+      span.category = graph_category;
+      span.flow = batch_.graph_flows[graph_index];
       // From the host, a batch's graphs cannot be told apart: each takes the whole batch, inside the one before.
-      const std::uint32_t depth = host_timed() ? static_cast<std::uint32_t>(graphs_) : scope.depth + 1;
-      const std::uint64_t flow = batch_.graph_flows[graph_index];
-      spans_read_ += add_span(graph_category, scope.name, *ticks, depth, instance, flow, arguments) ? 1U : 0U;
-      add_operators(*ticks, depth + 1, instance);
-    } else {
-      spans_read_ += add_span(gpu_category, scope.name, *ticks, scope.depth + 1, instance, 0, arguments) ? 1U : 0U;
+      if (host_timed()) span.depth = static_cast<std::uint32_t>(graphs_);
     }
+    argument_list arguments;
+    if (is_leaf && !scope.is_graph() && scope.name.size() <= virtual_track::leaf_name_limit) {
+      span.leaf_description = packed_description(scope);
+      arguments.add_text({}, scope.name, value_type::name);
+      if (span.instance != 0) arguments.add_number({}, {value_type::instance, span.instance});
+    }
+    add_timing(arguments, *ticks);
+    if (scope.is_dispatch) arguments.add("dispatch_index", dispatch_index);
+    if (invocations) arguments.add("invocations", *invocations);
+    add_rates(arguments, scope.work, *ticks);
+    if (!span.leaf_description) add_description(arguments, scope.work, queue_.scratch);
+    spans_read_ += add_span(span, arguments) ? 1U : 0U;
+    if (scope.is_graph()) add_operators(*ticks, span);
+  }
+
+  slot_range packed_description(scope_subject& subject) {
+    if (subject.packed.empty()) {
+      argument_list arguments;
+      add_description(arguments, subject.work, queue_.scratch);
+      const slot_range slots = arguments.slots();
+      subject.packed.assign(slots.data, slots.data + slots.count);
+    }
+    return {subject.packed.data(), static_cast<std::uint32_t>(subject.packed.size())};
   }
 
   // A replay belongs to whoever submits it, not to the invocation that happened to record it.
@@ -245,56 +264,39 @@ class batch_reader {
     }
   }
 
-  void add_dispatch(argument_list& arguments, recorded_scope& scope, const interval& ticks,
-                    std::optional<std::uint64_t> invocations) const {
-    const vulkan::dispatch& work = scope.work;
-    if (work.groups[0] != 0) {
-      arguments.add("groups", sizes_text(work.groups).view());
-    }
-    if (work.local_size[0] != 0) {
-      arguments.add("local_size", sizes_text(work.local_size).view());
-    }
-    if (invocations) {
-      arguments.add("invocations", *invocations);
-    }
-    const bool has_rates = !host_timed() && ticks.length_ticks != 0;
-    if (!work.arguments.empty() && has_rates) {
+  void add_rates(argument_list& arguments, const vulkan::dispatch& work, const interval& ticks) const {
+    if (host_timed() || ticks.length_ticks == 0) return;
+    if (!work.arguments.empty())
       arguments.add("gb_per_second", billions_per_second(bytes_moved(work), duration_ns(ticks)));
-    }
-    if (work.operations != 0 && has_rates) {
+    if (work.operations != 0)
       arguments.add("gflop_per_second", billions_per_second(work.operations, duration_ns(ticks)));
-    }
-    if (work.pipeline != nullptr) {
-      work.pipeline->add_to(arguments);
-    }
-    if (!work.arguments.empty()) {
-      if (scope.arguments_text.empty()) {
-        append_arguments(scope.arguments_text, work);
-      }
-      arguments.add("arguments", scope.arguments_text);
-    }
   }
 
   // The list may cover other runs and other graphs; an operator belongs to the graph that it ran within.
-  void add_operators(const interval& graph, std::uint32_t depth, std::uint64_t instance) {
+  void add_operators(const interval& graph, const device_span& parent) {
     for (const vulkan::graph_operator& one : operators_) {
       if (const auto ticks = host_timed() ? std::nullopt : within(graph, one.begin_ticks, one.end_ticks)) {
         argument_list arguments;
         add_timing(arguments, *ticks);
-        device_.problems.lose(add_span(graph_category, one.name, *ticks, depth, instance, 0, arguments) ? 0 : 1);
+        const device_span span = span_of(*ticks, graph_category, one.name, parent.depth + 1, parent.instance);
+        if (!add_span(span, arguments)) device_.problems.lose(1);
       }
     }
   }
 
-  bool add_span(const char* category, const std::string& span_name, const interval& ticks, std::uint32_t depth,
-                std::uint64_t instance, std::uint64_t flow, const argument_list& arguments) {
+  [[nodiscard]] device_span span_of(const interval& ticks, text category, text span_name, std::uint32_t depth,
+                                    std::uint64_t instance) const {
     const auto to_ns = [&](std::uint64_t offset_ticks) {
       return placement_.begin_ns +
              static_cast<std::uint64_t>(static_cast<double>(offset_ticks) * placement_.ns_per_tick);
     };
-    const bool fits = queue_.tracks.add({category, span_name, to_ns(ticks.offset_ticks),
-                                         to_ns(ticks.offset_ticks + ticks.length_ticks), depth, instance, flow},
-                                        arguments);
+    return {
+        category, span_name, to_ns(ticks.offset_ticks), to_ns(ticks.offset_ticks + ticks.length_ticks), depth, instance,
+        0,        {}};
+  }
+
+  bool add_span(const device_span& span, const argument_list& arguments) {
+    const bool fits = queue_.tracks.add(span, arguments);
     if (!fits) {
       device_.problems.tell(problem::overlap, "more than ", queue_tracks::max_tracks, " spans overlap on ",
                             queue_.tracks.name, "; the rest are dropped");

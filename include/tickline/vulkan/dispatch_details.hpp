@@ -4,7 +4,7 @@
 #include <charconv>
 #include <string>
 #include <tickline/tickline.hpp>
-#include <tickline/vulkan/types.hpp>
+#include <tickline/vulkan/pipeline_facts.hpp>
 
 namespace tickline::detail::gpu {
 
@@ -77,6 +77,16 @@ inline void append_arguments(std::string& out, const vulkan::dispatch& work) {
     }
     out.append(std::to_string(argument.bytes)).append(" B");
   }
+}
+
+// The span arguments that are the same for every run.
+inline void add_description(argument_list& arguments, const vulkan::dispatch& work, std::string& scratch) {
+  if (work.groups[0] != 0) arguments.add("groups", sizes_text(work.groups).view());
+  if (work.local_size[0] != 0) arguments.add("local_size", sizes_text(work.local_size).view());
+  if (work.pipeline != nullptr) work.pipeline->add_to(arguments);
+  scratch.clear();
+  append_arguments(scratch, work);
+  if (!scratch.empty()) arguments.add("arguments", scratch);
 }
 
 }  // namespace tickline::detail::gpu

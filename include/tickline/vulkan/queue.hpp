@@ -60,9 +60,12 @@ class queue {
       prepared = copy_with_batches(count, infos, wanted, copy) &&
                  std::all_of(preparing_.begin(), preparing_.end(), [this](batch& one) { return make_ready(one); });
     });
-    if (!prepared) {
-      drop(preparing_);
+    for (const Info* info = infos; info != infos + count; ++info) {
+      if (!prepared || !submit_form<Info>::allows_more_buffers(*info)) {
+        device_.problems.lose(span_count_of(resources_.recordings, *info, wanted));
+      }
     }
+    while (!prepared && !preparing_.empty()) recycle(preparing_);
     if (preparing_.empty()) {
       return nullptr;
     }
@@ -78,12 +81,10 @@ class queue {
 
   [[nodiscard]] VkFence prepared_fence() const { return preparing_.back().fence; }
 
-  void finish_submit(bool accepted) {
-    if (accepted) {
-      pending_.splice(pending_.end(), preparing_);
-    } else {
-      drop(preparing_);
-    }
+  // A submit that the driver refused has run nothing, so nothing is lost.
+  void finish_submit(VkResult result) {
+    if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) pending_.splice(pending_.end(), preparing_);
+    while (!preparing_.empty()) recycle(preparing_);
   }
 
   // Gives `read` each finished batch in turn. Returns the fence's error if there is one.
@@ -117,8 +118,14 @@ class queue {
   }
 
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
-  void drop_pending() { drop(pending_); }
   void rename(std::string name) { timeline_.tracks.name = std::move(name); }
+
+  void drop_pending() {
+    while (!pending_.empty()) {
+      device_.problems.lose(pending_.front().span_count());
+      recycle(pending_);
+    }
+  }
 
   void destroy() {
     for (const batch& one : idle_) {
@@ -151,7 +158,6 @@ class queue {
         complete &= add_batches(info, wanted, copy.entries);
       } else {
         device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed");
-        device_.problems.lose(span_count_of(resources_.recordings, info, wanted));
       }
     }
     return complete;
@@ -271,13 +277,6 @@ class queue {
     one.parts.clear();
     resources_.buffers.give_back(one.results);
     idle_.splice(idle_.begin(), from, from.begin());
-  }
-
-  void drop(std::list<batch>& batches) {
-    while (!batches.empty()) {
-      device_.problems.lose(batches.front().span_count());
-      recycle(batches);
-    }
   }
 
   device_resources& resources_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <string>
 #include <tickline/host/virtual_track.hpp>
 #include <vector>
@@ -16,6 +17,8 @@ struct device_span {
   std::uint32_t depth;
   std::uint64_t instance;
   std::uint64_t flow;  // 0 for none
+  // Set for a span with no children and no arrow. Its other arguments then start with its name and instance.
+  std::optional<slot_range> leaf_description;
 };
 
 class queue_tracks {
@@ -55,6 +58,11 @@ class queue_tracks {
       }
       if (span.begin_ns < written_ns_ || (!open_.empty() && !open_.back().holds(span))) {
         return false;
+      }
+      if (span.leaf_description) {
+        output_.leaf(span.category, span.begin_ns, span.end_ns, arguments.slots(), *span.leaf_description);
+        written_ns_ = span.end_ns;
+        return true;
       }
       open_.push_back({span.end_ns, span.depth});
       output_.begin(span.category, span.name, span.begin_ns, arguments, span.instance);

@@ -15,19 +15,47 @@ struct timestamp {
   std::uint32_t views = 1;  // under multiview a timestamp is one query a view
 };
 
-struct recorded_scope {
+// What a scope is, apart from where it lies.
+class scope_subject {
+ public:
+  // Most programs record the same scopes in the same order each time, and then keep what was packed.
+  void assign(text new_name, const vulkan::dispatch& new_work) {
+    if (std::string_view(new_name.data, new_name.size) != name) name.assign(new_name.data, new_name.size);
+    if (!same_work(new_work, work)) {
+      packed.clear();
+      work = new_work;
+    }
+    work.instance = new_work.instance;
+  }
+
   [[nodiscard]] bool is_graph() const { return work.pipeline != nullptr && work.pipeline->is_graph; }
 
   std::string name;
   vulkan::dispatch work;
-  std::string arguments_text;  // rendered at the first collection
+  std::vector<slot> packed;  // the span arguments that every run shares, from the first collection on
+
+ private:
+  static bool same_work(const vulkan::dispatch& left, const vulkan::dispatch& right) {
+    const auto same_argument = [](const vulkan::argument& one, const vulkan::argument& other) {
+      return one.access == other.access && one.bytes == other.bytes && one.shape == other.shape;
+    };
+    return left.groups == right.groups && left.local_size == right.local_size && left.operations == right.operations &&
+           left.pipeline == right.pipeline &&
+           std::equal(left.arguments.begin(), left.arguments.end(), right.arguments.begin(), right.arguments.end(),
+                      same_argument);
+  }
+};
+
+struct scope_position {
   std::uint64_t recording_instance = 0;
   std::uint32_t depth = 0;
-  timestamp begin;
-  timestamp end;
+  timestamp begin{};
+  timestamp end{};
   std::uint32_t invocations_place = query_list::no_place;
   bool is_dispatch = false;
 };
+
+struct recorded_scope : scope_subject, scope_position {};
 
 // Used by one thread at a time, as its command buffer is; once sealed, only under the tracer's lock.
 class command_recording {
@@ -61,14 +89,8 @@ class command_recording {
 
   // Returns the index to close it with.
   std::uint32_t open(text scope_name, const vulkan::dispatch& work, bool is_dispatch) {
-    recorded_scope& scope = spare_scope();
-    scope.name.assign(scope_name.data, scope_name.size);
-    scope.work = work;
-    scope.arguments_text.clear();
-    scope.recording_instance = current_instance();
-    scope.depth = static_cast<std::uint32_t>(open_.size());
-    scope.begin = scope.end = {};
-    scope.invocations_place = query_list::no_place;
+    recorded_scope& scope =
+        spare_scope(scope_name, work, {current_instance(), static_cast<std::uint32_t>(open_.size())});
     scope.is_dispatch = is_dispatch;
     if (family_.valid_bits != 0) {
       record_begin(scope);
@@ -129,7 +151,8 @@ class command_recording {
     invocations.borrow(secondary.invocations);
     dropped_scopes += secondary.dropped_scopes;
     for (std::uint32_t index = 0; index < secondary.scope_count; ++index) {
-      recorded_scope& scope = spare_scope() = secondary.scopes[index];
+      const recorded_scope& inner = secondary.scopes[index];
+      recorded_scope& scope = spare_scope(inner.name, inner.work, inner);
       scope.depth += static_cast<std::uint32_t>(open_.size());
       move_place(scope.begin.place, first_timestamp);
       move_place(scope.end.place, first_timestamp);
@@ -155,7 +178,12 @@ class command_recording {
  private:
   static void move_place(std::uint32_t& place, std::uint32_t by) { place += place != query_list::no_place ? by : 0; }
 
-  recorded_scope& spare_scope() { return scope_count < scopes.size() ? scopes[scope_count] : scopes.emplace_back(); }
+  recorded_scope& spare_scope(text scope_name, const vulkan::dispatch& work, const scope_position& position) {
+    recorded_scope& scope = scope_count < scopes.size() ? scopes[scope_count] : scopes.emplace_back();
+    scope.assign(scope_name, work);
+    static_cast<scope_position&>(scope) = position;
+    return scope;
+  }
 
   void record_begin(recorded_scope& scope) {
     const bool shares = scope.is_dispatch && device_.options.boundaries == vulkan::boundaries::shared;

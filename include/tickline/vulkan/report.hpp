@@ -181,8 +181,7 @@ inline result write_report(detail::text path, const std::vector<batch_result>& b
     return detail::failure("no memory for the report ", detail::shortened(path));
   }
   detail::output_file file;
-  file.open(detail::path_text().append(path), detail::output_file::mode::replace,
-            detail::low_half(detail::monotonic_ns()));
+  file.open(detail::path_text().append(path), detail::file_mode::replace, detail::low_half(detail::monotonic_ns()));
   file.write(json);
   file.commit();
   if (file.error() == 0) return {};

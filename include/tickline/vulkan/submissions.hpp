@@ -32,9 +32,7 @@ class submissions {
       return VK_ERROR_INITIALIZATION_FAILED;
     }
     if (!active()) {
-      for (const Info* info = infos; info != infos + count; ++info) {
-        device_.problems.lose(span_count_of(resources_.recordings, *info, audience_at(level)));
-      }
+      lose_all(count, infos, level);
       return driver_submit(handle, count, infos, fence);
     }
     const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
@@ -118,21 +116,20 @@ class submissions {
     std::unique_lock lock(mutex_);
     if (resources_.buffers.half_full()) collect_locked({}, device_.options.graph_operators);
     queue* target = nullptr;
-    device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); });
+    if (!device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); }))
+      lose_all(count, infos, level);
     const Info* traced = target != nullptr ? target->prepare(count, infos, audience_at(level)) : nullptr;
     lock.unlock();
     if (traced == nullptr) {
       return driver_submit(handle, count, infos, fence);
     }
 
-    VkResult result = driver_submit(handle, count, traced, target->prepared_fence());
-    const bool accepted = result == VK_SUCCESS;
-    if (accepted && fence != VK_NULL_HANDLE) {
-      // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
-      result = driver_submit(handle, 0, nullptr, fence);
-    }
+    const VkResult submitted = driver_submit(handle, count, traced, target->prepared_fence());
+    // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
+    const bool adds_fence = submitted == VK_SUCCESS && fence != VK_NULL_HANDLE;
+    const VkResult result = adds_fence ? driver_submit(handle, 0, nullptr, fence) : submitted;
     lock.lock();
-    target->finish_submit(accepted);
+    target->finish_submit(submitted);
     if (result == VK_ERROR_DEVICE_LOST) {
       lose_device();
     }
@@ -146,6 +143,13 @@ class submissions {
     audience wanted{recording(gpu_category), recording(graph_category), device_.options.kept_batches != 0};
     wanted.scopes = wanted.any() && level == vulkan::level::dispatch;
     return wanted;
+  }
+
+  template <class Info>
+  void lose_all(std::uint32_t count, const Info* infos, vulkan::level level) {
+    for (const Info* info = infos; info != infos + count; ++info) {
+      device_.problems.lose(span_count_of(resources_.recordings, *info, audience_at(level)));
+    }
   }
 
   // A queue's family is that of the first traced command buffer that it is given.

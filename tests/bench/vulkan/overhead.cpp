@@ -183,33 +183,72 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL without_timestamps(VkDevice device, con
                                                        : vkGetDeviceProcAddr(device, name);
 }
 
-// The driver's only part in a scope is replaced by an empty function, so what remains is the tracer's.
-void measure_recording(const bench& on) {
-  vulkan::device_info info = on.gpu.info();
-  info.get_device_proc_addr = without_timestamps;
-  vulkan::tracer tracer(info);
-  const example::command_buffer commands(on.gpu);
+// What one scope costs the host, from its guard until it is in the ring.
+class host_cost {
+ public:
+  // `changes` gives each round's scopes other sizes than they had in the round before.
+  host_cost(const bench& on, std::string name, const vulkan::dispatch& work, bool changes)
+      : bench_(on), name_(std::move(name)), works_{work, work} {
+    works_[1].groups[0] += changes ? 1 : 0;
+  }
+
+  // The driver's only part in a scope is replaced by an empty function, so what remains is the tracer's.
+  [[nodiscard]] double recording_ns(vulkan::level level) const {
+    vulkan::device_info info = bench_.gpu.info();
+    info.get_device_proc_addr = without_timestamps;
+    vulkan::tracer tracer(info, {level});
+    return median_ns([&](std::size_t round) { return time_us([&] { record(tracer, round); }); });
+  }
+
+  // Includes the few Vulkan calls that a collection makes.
+  [[nodiscard]] double collecting_ns() const {
+    vulkan::tracer tracer(bench_.gpu.info());
+    return median_ns([&](std::size_t round) {
+      commands_.begin();
+      record(tracer, round);
+      commands_.end();
+      const VkSubmitInfo info = commands_.submit_info();
+      example::check(tracer.submit(bench_.gpu.queue, 1, &info, bench_.done.handle), "vkQueueSubmit");
+      bench_.done.wait_and_reset();
+      return time_us([&] { tracer.collect(); });
+    });
+  }
+
+ private:
+  void record(vulkan::tracer& tracer, std::size_t round) const {
+    tracer.begin(commands_.handle, bench_.gpu.queue_family);
+    for (std::uint32_t index = 0; index < dispatches; ++index) {
+      TICKLINE_VULKAN_DISPATCH(tracer, commands_.handle, name_, works_[round % 2]);
+    }
+  }
+
+  template <class Round>
+  static double median_ns(Round run) {
+    std::vector<double> rounds_us;
+    while (rounds_us.size() < 101) rounds_us.push_back(run(rounds_us.size()));
+    return median(rounds_us) * 1000 / dispatches;
+  }
+
+  const bench& bench_;
+  std::string name_;
+  std::array<vulkan::dispatch, 2> works_;
+  example::command_buffer commands_{bench_.gpu};
+};
+
+void measure_host(const bench& on) {
   const vulkan::argument tensor{vulkan::access::read, {1, 64, 56, 56}, 802'816};
   const vulkan::dispatch sizes{{groups, 1, 1}, {64, 1, 1}};
   const vulkan::dispatch detailed{{groups, 1, 1}, {64, 1, 1}, {tensor, tensor, tensor}, 1'000'000};
-
-  const auto measure = [&](const char* label, const std::string& name, const vulkan::dispatch& work) {
-    std::vector<double> batches_us(501);
-    for (double& batch_us : batches_us) {
-      batch_us = time_us([&] {
-        tracer.begin(commands.handle, on.gpu.queue_family);
-        for (std::uint32_t index = 0; index < dispatches; ++index) {
-          TICKLINE_VULKAN_DISPATCH(tracer, commands.handle, name, work);
-        }
-      });
-    }
-    std::printf("%-44s %6.1f\n", label, median(batches_us) * 1000 / dispatches);
+  const auto print = [](const char* label, const host_cost& cost) {
+    std::printf("%-56s %9.1f %10.1f\n", label, cost.recording_ns(vulkan::level::dispatch), cost.collecting_ns());
   };
-  std::printf("\nrecording a scope, beyond the Vulkan calls, ns\n");
-  measure("a short name and sizes", "relu", sizes);
-  measure("a 40-byte name, sizes and three arguments", std::string(40, 'n'), detailed);
-  tracer.set_level(vulkan::level::batch);
-  measure("at level batch", "relu", sizes);
+  std::printf("\n%-56s %9s %10s\n", "ns a scope on the host, beyond the Vulkan calls", "recording", "collecting");
+  print("a short name and sizes", {on, "relu", sizes, false});
+  print("a 40-byte name, sizes and three arguments", {on, std::string(40, 'n'), detailed, false});
+  print("a short name and sizes, changing each time", {on, "relu", sizes, true});
+  print("a 40-byte name and three arguments, changing each time", {on, std::string(40, 'n'), detailed, true});
+  std::printf("%-56s %9.1f\n", "at level batch",
+              host_cost(on, "relu", sizes, false).recording_ns(vulkan::level::batch));
 }
 
 }  // namespace
@@ -218,6 +257,7 @@ int main(int count, char** arguments) {
   try {
     tickline::options options;
     options.output = "";
+    options.buffer_mb = 4;  // soon all touched, so that no figure holds a first touch of its pages
     tickline::configure(options);
     const bench on;
     const bool emulated = on.gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
@@ -226,7 +266,7 @@ int main(int count, char** arguments) {
                 emulated ? "; it runs on the CPU, so only the host's figures say anything about a GPU" : "");
     measure_device(on, rounds);
     measure_many(on);
-    measure_recording(on);
+    measure_host(on);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "vulkan_overhead: %s\n", error.what());
     return 1;
