@@ -256,6 +256,23 @@ TEST_CASE_FIXTURE(fake_rig, "a dispatch's details and throughput reach the progr
   CHECK(contains(refused.message(), "missing/report.json"));
 }
 
+TEST_CASE_FIXTURE(fake_rig, "a long name and many arguments are cut in the trace, and whole in the results") {
+  start();
+  vulkan::dispatch work{{1, 1, 1}, {1, 1, 1}, {300, {vulkan::access::read_write, {}, UINT64_MAX}}};
+  for (vulkan::argument& argument : work.arguments) argument.shape.fill(INT64_MIN);
+  VkCommandBuffer commands = begin("long");
+  for (const std::size_t length : {256U, 5000U}) {
+    TICKLINE_VULKAN_DISPATCH(*tracer, commands, std::string(length, 'n'), work);
+  }
+  const vulkan::batch_result batch = run_one(commands);
+  CHECK(batch.scopes.at(1).name.size() == 5000);
+  CHECK(batch.scopes.at(1).work.arguments.size() == 300);
+  const trace written = dump_trace();
+  const std::vector<const span*> spans = written.children(written.only("long"));
+  REQUIRE(spans.size() == 2);
+  for (const span* one : spans) CHECK(contains(one->args["arguments"].string(), "\xE2\x80\xA6"));
+}
+
 TEST_CASE_FIXTURE(fake_rig, "the report keeps apart dispatches of one name whose inputs differ") {
   start();
   std::vector<vulkan::batch_result> batches;

@@ -63,9 +63,9 @@ class virtual_track : immovable {
   static constexpr size_t leaf_name_limit = 256;
 
   /// A span with nothing inside it, for far less than begin() and end(). `named` starts with its name and instance.
-  void leaf(text category, uint64_t begin_ns, uint64_t end_ns, slot_range named, slot_range more) noexcept {
-    const uint32_t site_id = site_for(category);
-    if (site_id == 0) return;
+  /// The site is category_site()'s, which a caller with many leaves asks for once.
+  void leaf(uint32_t site_id, uint64_t begin_ns, uint64_t end_ns, slot_range named, slot_range more) noexcept {
+    if (lane_ == nullptr || dropped_depth_ != 0 || site_id == 0) return count_lost(1);
     write_mark(*lane_, meta_of(site_id, record_kind::span), begin_ns, {value_type::padding, end_ns}, named, more);
   }
 

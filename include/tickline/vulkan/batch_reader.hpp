@@ -8,16 +8,12 @@
 
 namespace tickline::detail::gpu {
 
-TICKLINE_DETAIL_LOCAL inline constexpr const char* gpu_category = "gpu";
-TICKLINE_DETAIL_LOCAL inline constexpr const char* graph_category = "data_graph";
-
 // What a queue keeps from one batch to the next.
 struct queue_timeline {
   queue_family family;
   queue_clock clock;
   queue_tracks tracks{};
   std::uint64_t submissions = 0;
-  std::string scratch{};
 };
 
 class batch_reader {
@@ -191,11 +187,8 @@ class batch_reader {
       arguments.add_text({}, scope.name, value_type::name);
       if (span.instance != 0) arguments.add_number({}, {value_type::instance, span.instance});
     }
-    add_timing(arguments, *ticks);
-    if (scope.is_dispatch) arguments.add("dispatch_index", dispatch_index);
-    if (invocations) arguments.add("invocations", *invocations);
-    add_rates(arguments, scope.work, *ticks);
-    if (!span.leaf_description) add_description(arguments, scope.work, queue_.scratch);
+    add_measurements(arguments, scope.work, *ticks, index, invocations);
+    if (!span.leaf_description) add_description(arguments, scope.work);
     spans_read_ += add_span(span, arguments) ? 1U : 0U;
     if (scope.is_graph()) add_operators(*ticks, span);
   }
@@ -203,7 +196,7 @@ class batch_reader {
   slot_range packed_description(scope_subject& subject) {
     if (subject.packed.empty()) {
       argument_list arguments;
-      add_description(arguments, subject.work, queue_.scratch);
+      add_description(arguments, subject.work);
       const slot_range slots = arguments.slots();
       subject.packed.assign(slots.data, slots.data + slots.count);
     }
@@ -264,7 +257,13 @@ class batch_reader {
     }
   }
 
-  void add_rates(argument_list& arguments, const vulkan::dispatch& work, const interval& ticks) const {
+  // Flattened, so that each key is copied as the constant that it is.
+  [[gnu::flatten]] void add_measurements(argument_list& arguments, const vulkan::dispatch& work, const interval& ticks,
+                                         std::optional<std::uint32_t> dispatch_index,
+                                         std::optional<std::uint64_t> invocations) const {
+    add_timing(arguments, ticks);
+    if (dispatch_index) arguments.add("dispatch_index", *dispatch_index);
+    if (invocations) arguments.add("invocations", *invocations);
     if (host_timed() || ticks.length_ticks == 0) return;
     if (!work.arguments.empty())
       arguments.add("gb_per_second", billions_per_second(bytes_moved(work), duration_ns(ticks)));

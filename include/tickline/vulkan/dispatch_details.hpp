@@ -2,7 +2,7 @@
 #pragma once
 
 #include <charconv>
-#include <string>
+#include <tickline/output/json_text.hpp>
 #include <tickline/tickline.hpp>
 #include <tickline/vulkan/pipeline_facts.hpp>
 
@@ -42,51 +42,39 @@ std::size_t rank_of(const std::array<Number, Capacity>& sizes) {
   return rank;
 }
 
-// "64x1x1", without the heap.
-class sizes_text {
- public:
-  template <class Number, std::size_t Capacity>
-  explicit sizes_text(const std::array<Number, Capacity>& sizes) {
-    static_assert(Capacity <= max_rank);
-    for (std::size_t index = 0, rank = rank_of(sizes); index < rank; ++index) {
-      if (index != 0) {
-        *end_++ = 'x';
-      }
-      end_ = std::to_chars(end_, end_ + max_digits, sizes[index]).ptr;
-    }
+template <class Number, std::size_t Capacity>
+char* write_sizes(char* target, const std::array<Number, Capacity>& sizes) {
+  for (std::size_t index = 0, rank = rank_of(sizes); index < rank; ++index) {
+    if (index != 0) *target++ = 'x';
+    target = std::to_chars(target, target + json_number_limit, sizes[index]).ptr;
   }
-  sizes_text(const sizes_text&) = delete;
-  sizes_text& operator=(const sizes_text&) = delete;
+  return target;
+}
 
-  [[nodiscard]] std::string_view view() const { return {characters_, static_cast<std::size_t>(end_ - characters_)}; }
-
- private:
-  static constexpr std::size_t max_rank = 8;
-  static constexpr std::size_t max_digits = 20;
-
-  char characters_[max_rank * (max_digits + 1)];
-  char* end_ = characters_;
-};
-
-// "read 512x512 1048576 B, write 512 2048 B"
-inline void append_arguments(std::string& out, const vulkan::dispatch& work) {
-  for (const vulkan::argument& argument : work.arguments) {
-    out.append(out.empty() ? "" : ", ").append(access_name(argument.access)).append(" ");
-    if (rank_of(argument.shape) != 0) {
-      out.append(sizes_text(argument.shape).view()).append(" ");
-    }
-    out.append(std::to_string(argument.bytes)).append(" B");
-  }
+// "read 512x512 1048576 B"
+inline char* write_argument(char* target, const vulkan::argument& argument) {
+  const text access = access_name(argument.access);
+  target = write_literal(std::copy(access.begin(), access.end(), target), " ");
+  if (rank_of(argument.shape) != 0) target = write_literal(write_sizes(target, argument.shape), " ");
+  return write_literal(write_integer(target, argument.bytes), " B");
 }
 
 // The span arguments that are the same for every run.
-inline void add_description(argument_list& arguments, const vulkan::dispatch& work, std::string& scratch) {
-  if (work.groups[0] != 0) arguments.add("groups", sizes_text(work.groups).view());
-  if (work.local_size[0] != 0) arguments.add("local_size", sizes_text(work.local_size).view());
+inline void add_description(argument_list& arguments, const vulkan::dispatch& work) {
+  constexpr std::size_t longest_argument = 10 * json_number_limit;
+  char letters[text_limit + longest_argument];
+  const auto add = [&](text key, const char* end) {
+    arguments.add(key, text(letters, static_cast<std::size_t>(end - letters)));
+  };
+  if (work.groups[0] != 0) add("groups", write_sizes(letters, work.groups));
+  if (work.local_size[0] != 0) add("local_size", write_sizes(letters, work.local_size));
   if (work.pipeline != nullptr) work.pipeline->add_to(arguments);
-  scratch.clear();
-  append_arguments(scratch, work);
-  if (!scratch.empty()) arguments.add("arguments", scratch);
+  char* end = letters;
+  for (const vulkan::argument& argument : work.arguments) {
+    if (end > letters + text_limit) break;  // the list marks a text that is too long as cut
+    end = write_argument(end != letters ? write_literal(end, ", ") : end, argument);
+  }
+  if (end != letters) add("arguments", end);
 }
 
 }  // namespace tickline::detail::gpu

@@ -9,6 +9,9 @@
 
 namespace tickline::detail::gpu {
 
+TICKLINE_DETAIL_LOCAL inline constexpr const char* gpu_category = "gpu";
+TICKLINE_DETAIL_LOCAL inline constexpr const char* graph_category = "data_graph";
+
 struct device_span {
   text category;
   text name;
@@ -17,7 +20,7 @@ struct device_span {
   std::uint32_t depth;
   std::uint64_t instance;
   std::uint64_t flow;  // 0 for none
-  // Set for a span with no children and no arrow. Its other arguments then start with its name and instance.
+  // Set for a `gpu` span with no children and no arrow. Its other arguments then start with its name and instance.
   std::optional<slot_range> leaf_description;
 };
 
@@ -60,7 +63,7 @@ class queue_tracks {
         return false;
       }
       if (span.leaf_description) {
-        output_.leaf(span.category, span.begin_ns, span.end_ns, arguments.slots(), *span.leaf_description);
+        output_.leaf(gpu_site_, span.begin_ns, span.end_ns, arguments.slots(), *span.leaf_description);
         written_ns_ = span.end_ns;
         return true;
       }
@@ -94,6 +97,7 @@ class queue_tracks {
     }
 
     virtual_track output_;
+    std::uint32_t gpu_site_ = adapter_process() != nullptr ? category_site(*adapter_process(), gpu_category) : 0;
     std::vector<open_span> open_;
     std::uint64_t written_ns_ = 0;
   };
