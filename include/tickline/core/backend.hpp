@@ -12,6 +12,12 @@ struct open_scope {
   uintptr_t top = 0;      // As wide as an address, which saves an instruction at each use.
 };
 
+/// What TICKLINE_NEXT knows of a guard with metrics: how to record its span and start its metrics again.
+struct measured_scope {
+  void (*split)(measured_scope& guard, uint64_t ticks) = nullptr;
+  open_scope scope;
+};
+
 // A backend supplies these four.
 
 /// The calling thread's lane; until it has one, a lane whose `top` is lane::unattached. Never blocks or allocates.
@@ -28,6 +34,8 @@ TICKLINE_DETAIL_LOCAL bool share_clock(uint32_t site_id, uint32_t other_site_id)
 TICKLINE_DETAIL_LOCAL open_scope begin_slowly(site& where, const site_description& description,
                                               slot_range arguments) noexcept;
 TICKLINE_DETAIL_LOCAL void end_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
+/// The same, but the frame stays taken and the lane busy.
+TICKLINE_DETAIL_LOCAL void split_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
 TICKLINE_DETAIL_LOCAL void next_slowly(site& where, const site_description& description, uint64_t ticks) noexcept;
 TICKLINE_DETAIL_LOCAL void record_mark(site& where, const site_description& description, number value,
                                        slot_range arguments) noexcept;

@@ -152,52 +152,59 @@ class skipped_scope : immovable {
   int32_t outer_ = 0;
 };
 
-/// Reads each metric when the scope begins, and gives the differences when it ends.
-template <class... Metrics>
-class metric_readings {
+constexpr uint64_t no_reading = UINT64_MAX;
+
+/// Reads each metric when the scope begins, and records the differences when it ends. Its frame must be extended.
+template <class Clock, class... Metrics>
+class scope_guard : immovable, measured_scope {
  public:
-  void start() noexcept {
+  TICKLINE_DETAIL_NOINLINE explicit scope_guard(open_scope begun) noexcept : measured_scope{&split_span, begun} {
+    if (scope.owner == nullptr) return;
+    outer_ = load_own(scope.owner->measured);
+    store_relaxed(scope.owner->measured, static_cast<measured_scope*>(this));
     size_t index = 0;
-    ((begin_[index++] = Metrics::read()), ...);
+    ((last_[index++] = Metrics::read()), ...);
   }
-  void finish(argument_list& arguments) const noexcept {
-    const uint64_t end[] = {Metrics::read()...};
-    size_t index = 0;
-    ((arguments.add_number(Metrics::name, {value_type::metric, end[index] - begin_[index]}), ++index), ...);
+
+  TICKLINE_DETAIL_NOINLINE ~scope_guard() {
+    if (scope.owner == nullptr) return;
+    argument_list arguments;
+    take_differences(arguments);
+    store_relaxed(scope.owner->measured, outer_);
+    end_slowly(scope, Clock::now(), arguments.slots());
   }
 
  private:
-  uint64_t begin_[sizeof...(Metrics)] = {};
+  TICKLINE_DETAIL_LOCAL static void split_span(measured_scope& guard, uint64_t ticks) noexcept {
+    argument_list arguments;
+    static_cast<scope_guard&>(guard).take_differences(arguments);
+    split_slowly(guard.scope, ticks, arguments.slots());
+  }
+
+  void take_differences(argument_list& arguments) noexcept {
+    const uint64_t readings[] = {Metrics::read()...};
+    const char* const names[] = {Metrics::name...};
+    for (size_t index = 0; index < sizeof...(Metrics); ++index) {
+      const bool known = readings[index] != no_reading && readings[index] >= last_[index];
+      arguments.add_number(names[index], known ? number{value_type::metric, readings[index] - last_[index]}
+                                               : number{value_type::missing_metric, 0});
+      last_[index] = readings[index];
+    }
+  }
+
+  void* outer_ = nullptr;
+  uint64_t last_[sizeof...(Metrics)] = {};
 };
 
-template <>
-class metric_readings<> {};
-
-template <class Clock, class... Metrics>
-class scope_guard : immovable, metric_readings<Metrics...> {
+template <class Clock>
+class scope_guard<Clock> : immovable {
  public:
-  TICKLINE_DETAIL_INLINE explicit scope_guard(open_scope scope) noexcept : scope_(scope) {
-    if constexpr (sizeof...(Metrics) != 0) {
-      if (scope_.owner != nullptr) this->start();
-    }
-  }
-
+  TICKLINE_DETAIL_INLINE explicit scope_guard(open_scope scope) noexcept : scope_(scope) {}
   TICKLINE_DETAIL_INLINE ~scope_guard() {
-    if (scope_.owner == nullptr) return;
-    if constexpr (sizeof...(Metrics) == 0) {
-      end_scope<Clock>(scope_);
-    } else {
-      end_with_metrics();
-    }
+    if (scope_.owner != nullptr) end_scope<Clock>(scope_);
   }
 
  private:
-  TICKLINE_DETAIL_NOINLINE void end_with_metrics() noexcept {
-    argument_list arguments;
-    this->finish(arguments);
-    end_slowly(scope_, Clock::now(), arguments.slots());
-  }
-
   open_scope scope_;
 };
 

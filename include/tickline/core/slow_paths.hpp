@@ -35,6 +35,10 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void end_slowly(open_scope scope,
   free_frame(*scope.owner, scope.top);
 }
 
+TICKLINE_DETAIL_ENTRY void split_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept {
+  record_frame(*scope.owner, static_cast<uint32_t>(scope.top), end_ticks, arguments);
+}
+
 TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void next_slowly(site& where, const site_description& description,
                                                                 uint64_t ticks) noexcept {
   uint32_t word = 0;
@@ -51,10 +55,16 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void next_slowly(site& where, con
       begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), meta) < load_relaxed(where.resumed_ticks);
   if (may_be_outer || meta == 0 || (kind_of(meta) != record_kind::span && kind_of(meta) != record_kind::wait)) return;
   if (!share_clock(site_id_of(meta), site_id_of(word))) return;
-  record_frame(*owner, top, ticks, {});
+  auto* const measured = static_cast<measured_scope*>(load_own(owner->measured));
+  const bool has_metrics = measured != nullptr && measured->scope.top == top;
+  if (has_metrics) {
+    measured->split(*measured, ticks);
+  } else {
+    record_frame(*owner, top, ticks, {});
+  }
   store_release(frame_at(*owner, top).meta, 0);
   store_release(frame_at(*owner, top).arguments, load_own(owner->argument_top) << 16U);
-  if ((word & site::slow_bit) != 0) {
+  if ((word & site::slow_bit) != 0 || has_metrics) {
     fill_extended_frame(*owner, top, word, ticks);
   } else {
     fill_frame(frame_at(*owner, top), word | top, split(ticks));

@@ -23,6 +23,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
     job->write(reason, last_batch);
     if (last_batch || job->failed()) job->announce();
   }
+  if (last_batch) job->write_summary(reason);
   store_relaxed(process.stream_ended, last_batch || job->failed());
   process.stream_busy = false;
   return true;
@@ -36,17 +37,21 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_configured_trace(pr
   if (process.id != process_id()) return;
   // A stream shows open scopes only when it ends. If it goes on, or can't be ended, they go in a file beside it.
   const bool streamed = load_acquire(process.stream) != nullptr;
-  if (streamed && write_stream_batch(process, reason, signal_number) && reason != dump_reason::signal) return;
+  const bool ended = streamed && write_stream_batch(process, reason, signal_number) && reason != dump_reason::signal;
+  if (ended && process.stream->has_whole_summary()) return;
   if (load_acquire(process.lanes) == nullptr && load_relaxed(process.dropped) == 0) return;
   trace_job* const job = trace_job::create(process, false);
   if (job == nullptr) return write_message(no_memory_for_trace);
-  if (job->set_configured_path(reason, streamed ? "-snapshot" : "")) {
+  const text suffix = streamed && !ended ? "-snapshot" : "";
+  const bool traces = !ended && job->set_configured_path(reason, suffix);
+  if (job->start_configured_summary(reason) || traces) {
     job->note_signal(signal_number);
     job->collect(reason, true);
     if (!job->empty()) {
       job->write(reason, true);
       job->announce();
     }
+    job->write_summary(reason, suffix);
   }
   job->destroy();
 }
@@ -82,7 +87,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_state& process) noexcept {
   trace_job* const job = trace_job::create(process, true);
   if (job == nullptr) return write_message(no_memory_for_trace);
-  if (!job->set_configured_path(dump_reason::request)) return job->destroy();
+  const bool traces = job->set_configured_path(dump_reason::request);
+  if (!job->start_configured_summary(dump_reason::request) && !traces) return job->destroy();
   store_release(process.stream, job);
   if (!start_background_thread(&stream_trace, &process)) {
     write_message("cannot start the thread that streams the trace; it will be written at exit");
@@ -102,6 +108,40 @@ TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result dump_to(text path) noexcept {
   const result outcome = job->outcome();
   job->destroy();
   return outcome;
+}
+
+/// Hands the summary so far to `consume` if there is one, and otherwise writes it to `target`.
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result summarize_to(text target, text filter, report_consumer consume,
+                                                               void* context) noexcept {
+  const caller_protection protection;
+  summary_filter chosen;
+  if (!parse_summary_filter(filter, chosen)) return failure("a summary's filter is ", filter_choices);
+  if (consume == nullptr && (target.size == 0 || target.find('\0') < target.size || !is_summary_target(target))) {
+    return failure("a summary goes to ", summary_choices);
+  }
+  process_state* const process = started_process();
+  trace_job* const job = process != nullptr ? trace_job::create(*process, false) : nullptr;
+  summary_job* const summary = job != nullptr ? job->start_summary() : nullptr;
+  bool made = summary != nullptr;
+  if (made && load_acquire(process->stream) != nullptr) {
+    const word_lock lock(process->stream_lock);
+    const bool current = lock.held() && !process->stream_busy && !process->stream_ended;
+    if (current && process->stream->has_summary()) made = job->continue_summary(*process->stream);
+  }
+  result outcome;
+  if (made) {
+    job->collect(dump_reason::request, true);
+    summary->facts.filter = chosen;
+    if (consume != nullptr) {
+      made = summary->read(consume, context);
+    } else {
+      expand_path(target, false, "", summary->output.path);
+      summary->output.write(*summary, add_relaxed(process->file_count, 1));
+      outcome = job->describe_failure(summary->output.path, summary->output.file.error());
+    }
+  }
+  if (job != nullptr) job->destroy();
+  return made ? outcome : failure("no memory for the summary");
 }
 
 }  // namespace tickline::detail

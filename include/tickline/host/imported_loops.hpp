@@ -27,7 +27,7 @@ TICKLINE_DETAIL_LOCAL inline uint32_t import_loop(virtual_track& track, const im
     const word_lock lock(adapter_process()->lock);
     site_id = intern_site(*adapter_process(), added.name, added.category, os_clock_index);
   }
-  const uint32_t meta = meta_of(site_id, added.kind);
+  const uint32_t meta = meta_of(site_id, added.kind) | extended_bit;  // Marks it as imported.
   uint32_t offset = site_id != 0 ? find_node(*owner, added.parent, meta, added.name_hash) : 0;
   if (offset == 0 && site_id != 0 && is_pass(added.kind)) offset = find_node(*owner, loop_node::unplaced, meta, 0);
   if (offset == 0) {

@@ -145,6 +145,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_st
   }
   if (given.output.assigned) anchor_path(given.output.value, settings.output.value);
   if (given.summary.assigned) environment_reader::set_summary(settings, given.summary.value);
+  if (given.summary_filter.assigned) settings.summary_filter = given.summary_filter;
   if (given.categories.assigned) settings.categories = given.categories;
   settings.output.assigned = settings.output.assigned || given.output.assigned;
   settings.summary.assigned = settings.summary.assigned || given.summary.assigned;

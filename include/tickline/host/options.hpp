@@ -40,15 +40,16 @@ struct text_setting {
 ///     options.output = "inference.json";
 ///     tickline::configure(options);
 struct options {
-  detail::text_setting output;         ///< The file written at exit; `%p` is the process id; empty writes none.
-  detail::setting<bool> enabled;       ///< Whether to record.
-  detail::setting<int64_t> buffer_mb;  ///< The cap on event memory for the whole process.
-  detail::text_setting categories;     ///< A comma-separated list; `-name` leaves one out.
-  detail::setting<bool> stream;        ///< Write while the program runs.
-  detail::setting<bool> crash_dump;    ///< Also write on a fatal signal, SIGINT and SIGTERM.
-  detail::setting<int> dump_signal;    ///< A signal that writes the trace and lets the program carry on; 0 for none.
-  detail::text_setting summary;        ///< `stderr`, or a path that ends in `.txt`, `.csv` or `.json`.
-  detail::setting<bool> quiet;         ///< Leave out the line on stderr that says where the trace is.
+  detail::text_setting output;          ///< The file written at exit; `%p` is the process id; empty writes none.
+  detail::setting<bool> enabled;        ///< Whether to record.
+  detail::setting<int64_t> buffer_mb;   ///< The cap on event memory for the whole process.
+  detail::text_setting categories;      ///< A comma-separated list; `-name` leaves one out.
+  detail::setting<bool> stream;         ///< Write while the program runs.
+  detail::setting<bool> crash_dump;     ///< Also write on a fatal signal, SIGINT and SIGTERM.
+  detail::setting<int> dump_signal;     ///< A signal that writes the trace and lets the program carry on; 0 for none.
+  detail::text_setting summary;         ///< `stderr`, or a path that ends in `.txt`, `.csv` or `.json`.
+  detail::text_setting summary_filter;  ///< Any of `max_depth=N`, `min_height=N`, `siblings` and `loops_only`.
+  detail::setting<bool> quiet;          ///< Leave out the line on stderr that says where the trace is.
 };
 
 /// Converts to true on success.

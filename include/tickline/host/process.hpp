@@ -72,6 +72,9 @@ struct process_state {
   lock_word stream_lock;  // Guards what `stream` points to, and the flags that follow it.
   lock_word signal_lock;  // Lets one handler write at a time.
   hook_entry* hooks;
+  void (*name_sites)(
+      process_state&);  // Under `flush_lock`: gives the sites from `named_site_count` on their last names.
+  uint32_t named_site_count;
   trace_job* stream;
   bool stream_ended;
   bool stream_paused;     // The background thread is about to be killed.

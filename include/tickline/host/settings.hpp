@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tickline/host/messages.hpp>
+#include <tickline/timeline/summary_filter.hpp>
 
 namespace tickline::detail {
 
@@ -9,6 +10,7 @@ constexpr int64_t buffer_mb_limit = sizeof(void*) == 8 ? 65536 : 1024;
 constexpr const char* buffer_mb_choices =
     sizeof(void*) == 8 ? "a whole number from 1 to 65536" : "a whole number from 1 to 1024";
 constexpr const char* summary_choices = "stderr, or a path that ends in .txt, .csv or .json";
+constexpr const char* filter_choices = "a comma-separated list of max_depth=N, min_height=N, siblings and loops_only";
 constexpr const char* text_choices = "at most 4095 bytes";
 
 TICKLINE_DETAIL_COLD inline text trimmed(text value) noexcept {
@@ -66,6 +68,26 @@ TICKLINE_DETAIL_COLD inline bool is_summary_target(text target) noexcept {
          ends_with(target, ".json");
 }
 
+/// Returns false, and leaves `filter` alone, if the list has anything else in it.
+TICKLINE_DETAIL_COLD inline bool parse_summary_filter(text list, summary_filter& filter) noexcept {
+  summary_filter parsed;
+  while (list.size != 0) {
+    const text item = take_item(list);
+    const text key = item.first(item.find('='));
+    const int64_t value = parse_whole_number(item.after(key.size + 1));
+    if (value >= 0 && (key == "max_depth" || key == "min_height")) {
+      (key == "max_depth" ? parsed.max_depth : parsed.min_height) =
+          static_cast<uint32_t>(smaller<int64_t>(value, INT32_MAX));
+    } else if (item == "siblings" || item == "loops_only") {
+      (item == "siblings" ? parsed.siblings : parsed.loops_only) = true;
+    } else if (item.size != 0) {
+      return false;
+    }
+  }
+  filter = parsed;
+  return true;
+}
+
 /// Says why `given` can't be applied; true if it can.
 TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
   const char* field = nullptr;
@@ -77,6 +99,9 @@ TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept 
   } else if (given.summary.value.cut() || !is_summary_target(given.summary.value)) {
     field = "summary";
     choices = summary_choices;
+  } else if (summary_filter unused; !parse_summary_filter(given.summary_filter.value, unused)) {
+    field = "summary_filter";
+    choices = filter_choices;
   } else if (given.buffer_mb.assigned && !is_buffer_size(given.buffer_mb.value)) {
     field = "buffer_mb";
     choices = buffer_mb_choices;
@@ -103,6 +128,10 @@ class environment_reader {
       } else {
         refuse(summary_choices);
       }
+    }
+    if (!settings.summary_filter.assigned) {
+      settings.summary_filter.value.assign(read_text("TICKLINE_SUMMARY_FILTER", ""));
+      if (summary_filter unused; !parse_summary_filter(settings.summary_filter.value, unused)) refuse(filter_choices);
     }
     read_switch("TICKLINE_ENABLED", settings.enabled, true);
     read_switch("TICKLINE_STREAM", settings.stream, false);

@@ -5,6 +5,7 @@
 #include <new>
 
 #include <tickline/host/clocks.hpp>
+#include <tickline/host/summary_job.hpp>
 #include <tickline/host/threads.hpp>
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/timeline/lane_decoder.hpp>
@@ -50,6 +51,7 @@ class trace_job : immovable {
       unmap_pages(cursors_, sizeof(lane_cursor));
       cursors_ = next;
     }
+    if (summary_ != nullptr) summary_->destroy();
     this->~trace_job();
     unmap_pages(this, sizeof(trace_job));
   }
@@ -60,11 +62,59 @@ class trace_job : immovable {
   TICKLINE_DETAIL_COLD bool set_configured_path(dump_reason reason, text suffix = {}) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     const text pattern = process_.settings.output.value;
-    fixed_text<31> mark;
-    if (process_.stands_apart) mark.append("-", reinterpret_cast<uintptr_t>(&process_) / chunk_bytes);
-    expand_path(pattern, process_.forked, mark.append(suffix), path_);
-    quiet_ = process_.settings.quiet.value;
+    if (pattern.size != 0) expand_configured_path(pattern, suffix, path_);
     return pattern.size != 0;
+  }
+
+  /// Makes collect() add the events up as well. Returns null if there is no memory for that.
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD summary_job* start_summary() noexcept {
+    return summary_ = summary_job::create(process_.sites, costs_);
+  }
+
+  /// Returns false if the options ask for no summary.
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool start_configured_summary(dump_reason reason) noexcept {
+    const word_lock lock(process_.lock, patience_ms(reason));
+    if (process_.settings.summary.value.size() == 0) return false;
+    if (start_summary() == nullptr) write_message("no memory for the summary");
+    return summary_ != nullptr;
+  }
+
+  /// After start_summary(), and with the stream's lock: goes on from where the stream is, without disturbing it.
+  bool continue_summary(const trace_job& stream) noexcept {
+    streamed_ = true;
+    lost_ = stream.lost_ - stream.process_dropped_;
+    lane_cursor** link = &cursors_;
+    for (const lane_cursor* source = stream.cursors_; source != nullptr; source = source->next) {
+      lane_progress* const progress = find_progress(link, *source->entry);
+      if (progress == nullptr) return false;
+      carried_scope* const carried = progress->carried;
+      copy_bytes(carried, source->carried, source->progress.carried_count * sizeof(carried_scope));
+      *progress = source->progress;
+      progress->carried = carried;
+    }
+    return summary_->copy(*stream.summary_);
+  }
+
+  [[nodiscard]] bool has_summary() const noexcept { return summary_ != nullptr; }
+  [[nodiscard]] bool has_whole_summary() const noexcept { return summary_ != nullptr && summary_->whole(); }
+
+  /// After the last batch, writes the summary where the options say.
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void write_summary(dump_reason reason, text suffix = {}) noexcept {
+    if (summary_ == nullptr) return;
+    summary_output& output = summary_->output;
+    {
+      const word_lock lock(process_.lock, patience_ms(reason));
+      const text pattern = process_.settings.summary.value;
+      if (pattern.size == 0) return;
+      expand_configured_path(pattern, suffix, output.path);
+      if (pattern == "stderr") output.path.assign(pattern);
+      parse_summary_filter(process_.settings.summary_filter.value, summary_->facts.filter);
+    }
+    output.write(*summary_, add_relaxed(process_.file_count, 1));
+    if (output.file.error() != 0) return write_message(describe_failure(output.path, output.file.error()).message());
+    if (quiet_ || output.to_terminal()) return;
+    warn("wrote the summary to ", shortened(output.path),
+         summary_->facts.lost_events != 0 ? "; it covers only what the ring kept" : "");
   }
 
   /// Reads all that has been recorded since the last batch.
@@ -77,6 +127,9 @@ class trace_job : immovable {
       refresh_thread_name(process_, *entry, in_handler_ ? 0 : word_lock::no_limit);
     }
     calibrate(reason);
+    const bool traces = path_.size() != 0;
+    decoder_.set_outputs({traces ? &events_ : nullptr, traces ? &links_ : nullptr, summary_});
+    if (summary_ != nullptr) summary_->begin_batch(last_batch);
     lane_cursor** cursor = &cursors_;
     for (lane_entry* entry = lanes; entry != nullptr; entry = entry->next) {
       lane_progress whole{};
@@ -87,15 +140,18 @@ class trace_job : immovable {
         continue;
       }
       if (load_relaxed(process_.clock_count) != calibrated_clocks_) calibrate(reason);
+      if (!in_handler_) name_new_sites();
+      if (summary_ != nullptr) summary_->add_loops(entry->recorder, clocks_.readings());
       const uint64_t lost_before = progress->lost;
       decoder_.decode(view, *progress, last_batch);
       lost_ += progress->lost - lost_before;
     }
+    if (summary_ != nullptr) summary_->end_batch(lost_ + load_relaxed(process_.dropped) - process_dropped_);
   }
 
   /// Whether there is anything to show so far.
   [[nodiscard]] bool empty() const noexcept {
-    return !opened_ && events_.empty() && load_relaxed(process_.dropped) == 0;
+    return path_.size() == 0 || (!opened_ && events_.empty() && load_relaxed(process_.dropped) == 0);
   }
 
   /// Writes what collect() has read. After the last batch the file is complete.
@@ -122,12 +178,13 @@ class trace_job : immovable {
 
   [[nodiscard]] bool failed() const noexcept { return file_.error() != 0; }
 
-  [[nodiscard]] TICKLINE_DETAIL_COLD result outcome() const noexcept {
-    if (!failed()) return {};
+  [[nodiscard]] TICKLINE_DETAIL_COLD result outcome() const noexcept { return describe_failure(path_, file_.error()); }
+
+  [[nodiscard]] TICKLINE_DETAIL_COLD result describe_failure(text path, int error) const noexcept {
+    if (error == 0) return {};
     message_text message;
-    message.append("cannot write ", shortened(path_), ": ");
-    return result(in_handler_ ? message.append("error ", file_.error())
-                              : message.append(describe_error(file_.error())));
+    message.append("cannot write ", shortened(path), ": ");
+    return result(in_handler_ ? message.append("error ", error) : message.append(describe_error(error)));
   }
 
   /// The one line that says where the trace is, or why it is not.
@@ -170,6 +227,22 @@ class trace_job : immovable {
     return reason >= dump_reason::signal ? 500 : word_lock::no_limit;
   }
 
+  /// With the process's lock.
+  TICKLINE_DETAIL_COLD void expand_configured_path(text pattern, text suffix, path_text& path) noexcept {
+    fixed_text<31> mark;
+    if (process_.stands_apart) mark.append("-", reinterpret_cast<uintptr_t>(&process_) / chunk_bytes);
+    expand_path(pattern, process_.forked, mark.append(suffix), path);
+    quiet_ = process_.settings.quiet.value;
+  }
+
+  /// After a cut, so that no name is read before it is final.
+  void name_new_sites() noexcept {
+    const auto name_sites = load_acquire(process_.name_sites);
+    if (name_sites == nullptr || load_acquire(process_.named_site_count) == load_acquire(process_.sites.count)) return;
+    const word_lock lock(process_.flush_lock);
+    if (lock.held()) name_sites(process_);
+  }
+
   void call_flush_hooks() noexcept {
     const word_lock lock(process_.flush_lock);
     for (hook_entry* hook = process_.hooks; hook != nullptr && lock.held(); hook = hook->next)
@@ -179,6 +252,7 @@ class trace_job : immovable {
   TICKLINE_DETAIL_LOCAL void calibrate(dump_reason reason) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     clocks_.update(process_);
+    costs_.measure(process_, clocks_.readings(), summary_ != nullptr);
     calibrated_clocks_ = process_.clock_count;
   }
 
@@ -201,6 +275,7 @@ class trace_job : immovable {
     const bool as_object = !streamed_ || file_.can_rewrite();
     writer_.begin_notes(as_object, lost_, links_.unmatched());
     writer_.add_note("clock", clock_traits<default_clock>::source().origin == clock_origin::native ? "counter" : "os");
+    writer_.add_note("scope_cost_ns", costs_.describe_default());
     if (signal_ != 0) writer_.add_note("signal", fixed_text<15>().append(signal_));
     for (uint32_t index = 0; copy_note(index, reason); ++index) writer_.add_note(note_.key, note_.value);
     writer_.end();
@@ -226,10 +301,12 @@ class trace_job : immovable {
   uint64_t lost_ = 0;
   uint64_t process_dropped_ = 0;
   lane_cursor* cursors_ = nullptr;
+  summary_job* summary_ = nullptr;
   path_text path_;
   trace_note note_;
   output_file file_;
   clock_calibration clocks_;
+  scope_costs costs_;
   timeline events_;
   link_table links_;
   chrome_json_writer writer_;

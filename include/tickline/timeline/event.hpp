@@ -32,7 +32,8 @@ inline bool find_own_name(const event& named, text& name) noexcept {
 /// batch as unfinished, and once more when it has ended.
 class event_observer {
  public:
-  virtual void begin_track(const track_identity& track) noexcept = 0;
+  /// Earlier batches have reached `floor_ns` on the track.
+  virtual void begin_track(const track_identity& track, uint64_t floor_ns) noexcept = 0;
   virtual void enter(const event& entered) noexcept = 0;
   virtual void leave(const event& span) noexcept = 0;  // Not called for marks.
 

@@ -69,7 +69,7 @@ class lane_cut {
     track.os_thread_id = load_relaxed(source.os_thread_id);
     copy_slots(track.name_slots, source.name, track_name_slots);
     acquire_fence();
-    forget_ended_passes(view);
+    forget_ended_frames(view);
     if (!reader.find_end(source, after) || load_acquire(source.track) != track.id || !reader.seek(before)) return false;
 
     const uint64_t events_before_copy = reader.events_before();
@@ -113,15 +113,14 @@ class lane_cut {
     }
   }
 
-  /// A pass may end without a record, and then the frames that were copied after it are not its children.
-  void forget_ended_passes(const lane_view& view) noexcept {
+  /// A pass or a short call ends without a record, and then the frames copied after it may not be its children.
+  void forget_ended_frames(const lane_view& view) noexcept {
     for (uint32_t level = 0; level < open_count; ++level) {
       const frame& source = frame_at(*view.source, outermost_top(view.frame_count - level));
       const uint32_t meta = load_acquire(source.meta);
       const uint64_t begin_ticks =
           begin_ticks_of(load_acquire(source.begin_low), load_acquire(source.begin_high), meta);
-      const bool ended = meta != open[level].meta || begin_ticks != open[level].begin_ticks;
-      if (ended && is_pass(kind_of(open[level].meta))) open_count = level;
+      if (meta != open[level].meta || begin_ticks != open[level].begin_ticks) open_count = level;
     }
   }
 

@@ -23,6 +23,8 @@ class lane_decoder : immovable {
   lane_decoder(ring_view ring, const record_context& context, decoder_outputs outputs) noexcept
       : reader_(ring), context_(context), outputs_(outputs) {}
 
+  void set_outputs(decoder_outputs outputs) noexcept { outputs_ = outputs; }
+
   /// Fixes the moment up to which decode() reads. Fails if the lane can't be read at all.
   bool cut(const lane_view& view) noexcept { return cut_.take(view, reader_); }
 
@@ -218,7 +220,7 @@ class lane_decoder : immovable {
     track_has_events_ = false;
     placed_ns_ = UINT64_MAX;
     floor_ns_ = larger(context_.origin_ns, track.id == progress_->track ? progress_->floor_ns : 0);
-    if (outputs_.observer != nullptr) outputs_.observer->begin_track(track);
+    if (outputs_.observer != nullptr) outputs_.observer->begin_track(track, floor_ns_);
   }
 
   TICKLINE_DETAIL_COLD void end_track(uint64_t lost) noexcept {

@@ -1,0 +1,303 @@
+// Writes a summary as aligned text, as CSV or as JSON. docs/formats.md has the last two.
+#pragma once
+
+#include <tickline/output/event_stream.hpp>
+#include <tickline/output/json_text.hpp>
+#include <tickline/output/summary_columns.hpp>
+#include <tickline/timeline/report.hpp>
+
+namespace tickline::detail {
+
+enum class summary_format : uint8_t { terminal, text, csv, json };
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read.
+class summary_writer : immovable {
+ public:
+  summary_writer(byte_sink sink, report& source) noexcept : out_(sink, false), report_(source) {}
+
+  TICKLINE_DETAIL_COLD void write(summary_format format) noexcept {
+    format_ = format;
+    if (format == summary_format::csv) {
+      write_csv();
+    } else if (format == summary_format::json) {
+      write_json();
+    } else {
+      write_text();
+    }
+    end_line("");
+    out_.flush();
+  }
+
+ private:
+  static constexpr uint32_t terminal_row_limit = 60;
+  static constexpr uint32_t indent_limit = 40;
+  static constexpr uint32_t category_column = column::none;
+
+  /// Calls `Write` with each row of a table.
+  template <void (summary_writer::*Write)(const report_row&)>
+  TICKLINE_DETAIL_INLINE void each_row(uint32_t table) noexcept {
+    table_ = static_cast<report_table>(table);
+    row_count_ = last_depth_ = 0;
+    report_.each_row(
+        table_, [](void* writer, const report_row& row) { (static_cast<summary_writer*>(writer)->*Write)(row); }, this);
+  }
+
+  TICKLINE_DETAIL_COLD void choose_columns(const uint8_t* listed) noexcept {
+    column_count_ = 0;
+    for (; *listed != column::none; ++listed) {
+      const uint32_t count = *listed == column::first_metric ? report_.metric_count() : 1;
+      for (uint32_t index = 0; index < count; ++index) columns_[column_count_++] = *listed + index;
+    }
+  }
+
+  static const column_format& format_of(uint32_t id) noexcept {
+    return column_formats[smaller<uint32_t>(id, column::first_metric)];
+  }
+
+  TICKLINE_DETAIL_COLD void write_csv() noexcept {
+    choose_columns(table_formats[0].stored);
+    put("name,category");
+    for (uint32_t index = 0; index < column_count_; ++index) {
+      put(",");
+      put_key(columns_[index]);
+    }
+    end_line();
+    each_row<&summary_writer::write_stored_row>(0);
+  }
+
+  TICKLINE_DETAIL_COLD void write_json() noexcept {
+    const uint64_t lost = report_.facts.lost_events;
+    put("{\"version\":1,\"lost_events\":");
+    put_stored(lost, unit::plain);
+    put(",\"scope_cost_ns\":");
+    put_stored(report_.facts.cost.whole_ps, unit::thousandths);
+    put(",\"notes\":[");
+    const char* separator = "";
+    for (uint32_t index = 0; const char* const note = report_.next_note(index); separator = ",") {
+      put(separator);
+      put_name(note);
+    }
+    put("]");
+    for (uint32_t table = 0; table < 4; ++table) {
+      put(",\n");
+      put_name(table_formats[table].key);
+      put(":[");
+      choose_columns(table_formats[table].stored);
+      each_row<&summary_writer::write_stored_row>(table);
+      put(row_count_ != 0 && table_ >= report_table::pipelines ? "]}]" : "]");
+    }
+    put("}\n");
+  }
+
+  TICKLINE_DETAIL_COLD void write_stored_row(const report_row& row) noexcept {
+    const bool json = format_ == summary_format::json;
+    const bool has_stages = table_ >= report_table::pipelines && row.depth == 0;
+    const bool first_stage = table_ >= report_table::pipelines && row.depth > last_depth_;
+    if (json && row_count_++ != 0 && !first_stage) put(has_stages ? "]}," : ",");
+    last_depth_ = row.depth;
+    put(json ? "\n{\"name\":" : "");
+    put_name(row.name);
+    put(json ? ",\"category\":" : ",");
+    put_name(row.category);
+    for (uint32_t index = 0; index < column_count_; ++index) {
+      const uint64_t value = row.cells[columns_[index]];
+      if (!json || value != report_row::absent) put(",");
+      if (value == report_row::absent) continue;
+      if (json) put_key(columns_[index]);
+      put_stored(value, format_of(columns_[index]).measure);
+    }
+    const char* const json_end = has_stages ? ",\"stages\":[" : "}";
+    end_line(json ? json_end : "\n");
+  }
+
+  TICKLINE_DETAIL_COLD void put_key(uint32_t id) noexcept {
+    fixed_text<95> key;
+    if (id < column::first_metric) {
+      key.append(format_of(id).key);
+    } else {
+      const text name = report_.metric_name(id - column::first_metric);
+      bool taken = name == "name" || name == "category" || name.first(7) == "metric_";
+      for (const column_format& other : column_formats) taken = taken || name == other.key;
+      key.append(taken ? "metric_" : "", name);
+    }
+    put_name(key);
+    if (format_ == summary_format::json) put(":");
+  }
+
+  TICKLINE_DETAIL_COLD void put_stored(uint64_t value, unit measure) noexcept {
+    if (value == report_row::unavailable) return put_name("unavailable");
+    if (measure == unit::thousandths) return put_decimal(value, 3);
+    at_ = format_ == summary_format::json ? write_json_number(at_, number_of(value)) : write_integer(at_, value);
+  }
+
+  TICKLINE_DETAIL_COLD void write_text() noexcept {
+    for (uint32_t table = 0; table < 4; ++table) {
+      choose_columns(table_formats[table].shown);
+      __builtin_memset(widths_, 0, sizeof widths_);
+      each_row<&summary_writer::measure_row>(table);
+      if (row_count_ == 0) continue;
+      put(table_formats[table].title);
+      end_line();
+      write_text_line(nullptr);
+      each_row<&summary_writer::write_text_row>(table);
+      if (format_ == summary_format::terminal && row_count_ > terminal_row_limit) {
+        put("  and ");
+        put_shown(row_count_ - terminal_row_limit, unit::plain);
+        end_line(" more rows, which a file would list\n");
+      }
+      end_line();
+    }
+    put("Corrected times leave out the tracer's own cost, measured here as ");
+    put_shown(report_.facts.cost.whole_ps, unit::thousandths);
+    end_line(" ns a scope.\n");
+    for (uint32_t index = 0; const char* const note = report_.next_note(index);) {
+      put("Note: ");
+      if (index == 1) {
+        put_shown(report_.facts.lost_events, unit::plain);
+        put(" ");
+      }
+      put(note);
+      end_line(".\n");
+    }
+  }
+
+  /// An invocation's stages are left to the JSON.
+  TICKLINE_DETAIL_COLD bool shows(const report_row& row) noexcept {
+    if (table_ == report_table::invocations && row.depth != 0) return false;
+    return ++row_count_ <= terminal_row_limit || format_ != summary_format::terminal;
+  }
+
+  /// A column that stays 0 wide has nothing to show.
+  TICKLINE_DETAIL_COLD void measure_row(const report_row& row) noexcept {
+    if (!shows(row)) return;
+    char* const start = at_;
+    for (uint32_t index = 0; index <= column_count_; ++index) {
+      const uint32_t id = index < column_count_ ? columns_[index] : category_column;
+      const bool blank = row.cells[id] == report_row::absent || (id == column::unfinished && row.cells[id] == 0);
+      if (blank && id != category_column) continue;
+      widths_[id] = larger(widths_[id], larger(put_cell(&row, id), put_cell(nullptr, id)));
+      at_ = start;
+    }
+  }
+
+  TICKLINE_DETAIL_COLD void write_text_row(const report_row& row) noexcept {
+    if (shows(row)) write_text_line(&row);
+  }
+
+  /// The name comes last, so that neither its length nor its script can push a column out of line.
+  TICKLINE_DETAIL_COLD void write_text_line(const report_row* row) noexcept {
+    for (uint32_t index = 0; index < column_count_; ++index) {
+      const uint32_t id = columns_[index];
+      if (widths_[id] == 0) continue;
+      char* const start = at_;
+      const uint32_t width = put_cell(row, id);
+      at_ = start;
+      put_spaces(2 + widths_[id] - width);
+      put_cell(row, id);
+    }
+    put_spaces(2);
+    const uint32_t width = put_cell(row, category_column);
+    put_spaces(2 + widths_[category_column] - width + (row != nullptr ? 2 * smaller(row->depth, indent_limit) : 0));
+    put_name(row != nullptr ? row->name : "name");
+    end_line();
+  }
+
+  /// With no row, the heading. Returns the number of characters.
+  TICKLINE_DETAIL_COLD uint32_t put_cell(const report_row* row, uint32_t id) noexcept {
+    const char* const start = at_;
+    if (id == category_column) {
+      put_name(row != nullptr ? row->category : "category");
+    } else if (row != nullptr) {
+      put_shown(row->cells[id], format_of(id).measure);
+    } else {
+      put_name(id < column::first_metric ? format_of(id).heading : report_.metric_name(id - column::first_metric));
+    }
+    uint32_t width = 0;
+    for (const char* byte = start; byte != at_; ++byte) width += (*byte & 0xC0) != 0x80 ? 1 : 0;
+    return width;
+  }
+
+  /// Times and sizes get three digits and a unit.
+  TICKLINE_DETAIL_COLD void put_shown(uint64_t value, unit measure) noexcept {
+    if (value == report_row::absent) return;
+    if (value == report_row::unavailable || measure == unit::plain) return put_stored(value, measure);
+    if (measure == unit::thousandths) return put_decimal((value + 5) / 10, 2);
+    uint32_t power = 0;
+    uint64_t step = 1;
+    for (; power < 9 && (value + step / 2) / step >= 1000; ++power) step *= 10;
+    const uint32_t prefix = (power + 2) / 3;
+    put_decimal((value + step / 2) / step, 3 * prefix - power);
+    put({(measure == unit::ns ? " ns us ms  s" : "  B kB MB GB") + size_t{3} * prefix, 3});
+  }
+
+  TICKLINE_DETAIL_COLD void put_decimal(uint64_t digits, uint32_t decimals) noexcept {
+    uint64_t one = 1;
+    for (uint32_t index = 0; index < decimals; ++index) one *= 10;
+    at_ = write_integer(at_, digits / one);
+    if (decimals == 0) return;
+    char* const point = at_;
+    at_ = write_integer(at_, one + digits % one);
+    *point = '.';
+  }
+
+  /// A user's text. No control character gets to a terminal, and no formula to a spreadsheet.
+  TICKLINE_DETAIL_COLD void put_name(text name) noexcept {
+    if (format_ == summary_format::json) {
+      at_ = write_json_string(at_, name);
+      return;
+    }
+    const bool csv = format_ == summary_format::csv;
+    bool quoted = false;
+    for (const char letter : name) quoted = quoted || (csv && text(",;\"").find(letter) < 3);
+    size_t first = 0;
+    while (first < name.size && name.data[first] == ' ') ++first;
+    if (quoted) put("\"");
+    if (csv && first < name.size && text("=+-@").find(name.data[first]) < 4) put("'");
+    while (name.size != 0) {
+      if (quoted && name.data[0] == '"') put("\"");
+      name = name.after(put_character(name));
+    }
+    if (quoted) put("\"");
+  }
+
+  /// Returns how many bytes it took. The bytes of a control character, and those that aren't UTF-8, are spelled out.
+  size_t put_character(text rest) noexcept {
+    const auto byte = static_cast<uint8_t>(rest.data[0]);
+    const size_t length = character_length(rest);
+    if (length != 0 && byte >= 0x20 && byte != 0x7F && (byte != 0xC2 || static_cast<uint8_t>(rest.data[1]) >= 0xA0)) {
+      put(rest.first(length));
+      return length;
+    }
+    const char spelled[] = {'\\', 'x', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+    put({spelled, sizeof spelled});
+    return 1;
+  }
+
+  TICKLINE_DETAIL_COLD void put_spaces(uint32_t count) noexcept {
+    __builtin_memset(at_, ' ', count);
+    at_ += count;
+  }
+  TICKLINE_DETAIL_COLD void put(text raw) noexcept {
+    copy_bytes(at_, raw.data, raw.size);
+    at_ += raw.size;
+  }
+  TICKLINE_DETAIL_COLD void put(const char* raw) noexcept { put(text(raw)); }
+  TICKLINE_DETAIL_COLD void end_line(const char* ending = "\n") noexcept {
+    put(ending);
+    out_.commit(at_);
+    at_ = out_.next();
+  }
+
+  event_stream out_;
+  char* at_ = out_.next();
+  report& report_;
+  summary_format format_ = summary_format::text;
+  report_table table_ = report_table::spans;
+  uint32_t row_count_ = 0;
+  uint32_t last_depth_ = 0;
+  uint32_t column_count_ = 0;
+  uint32_t columns_[column_limit];
+  uint32_t widths_[column_limit];
+};
+
+}  // namespace tickline::detail
