@@ -52,8 +52,7 @@ class report : immovable {
                             spans_.too_many_metrics,   invocations_.unlisted_runs != 0,
                             !invocations_.complete()};
     const char* const notes[] = {
-        "events were lost, so this covers only what the ring kept, though loop totals are whole; TICKLINE_STREAM=1 or "
-        "a larger TICKLINE_BUFFER_MB covers more",
+        "events were lost, so this covers only what the ring kept; loop totals are whole (see TICKLINE_STREAM)",
         "some percentiles are rounded, by at most 0.1%",
         "some percentiles are rounded, by at most 6.25%, or left out",
         "names beyond the first 65536 are added up as (other names)",
