@@ -46,6 +46,9 @@ target_compile_definitions(traced_host PRIVATE TRACED)
 tickline_add_program(scenarios scenarios/main.cpp scenarios/lifetimes.cpp scenarios/crashes.cpp scenarios/streaming.cpp
                      scenarios/${platform}.cpp)
 target_link_libraries(scenarios PRIVATE process_runtime)
+if(NOT WIN32)
+  target_link_options(scenarios PRIVATE -Wl,--wrap=syscall)
+endif()
 
 tickline_add_program(process_test traced_run.cpp modules_test.cpp lifetimes_test.cpp output_test.cpp ${platform}_test.cpp)
 target_link_libraries(process_test PRIVATE tickline_test_main)

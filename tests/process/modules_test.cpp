@@ -23,7 +23,8 @@ class hosted_run : public traced_run {
   std::string only_outline() const {
     CHECK(folder.names() == strings{"trace.json"});
     std::string result;
-    for (const span& each : load().spans) {
+    const trace loaded = load();
+    for (const span& each : loaded.spans) {
       if (contains(each.name, " literal")) continue;
       std::string path = each.name;
       for (const span* outer = each.parent; outer != nullptr; outer = outer->parent) {

@@ -130,6 +130,15 @@ TEST_CASE_FIXTURE(traced_run, "scopes in the program's signal handler never corr
   CHECK(misplaced == 0);
 }
 
+TEST_CASE_FIXTURE(traced_run, "a thread whose id was used before gets a track of its own") {
+  set("TICKLINE_BUFFER_MB=1");
+  complete("repeated_thread_ids", 300);  // More than there are chunks, so they must share.
+  std::set<std::int64_t> tracks;
+  const trace loaded = load();
+  for (const span& each : loaded.spans) tracks.insert(each.tid);
+  CHECK(tracks.size() == 300);
+}
+
 TEST_CASE_FIXTURE(traced_run, "a thread is never cancelled inside the library") {
   complete("cancelled_thread");
   CHECK(outline(load("dump.json")) == "cancelled*");

@@ -3,7 +3,12 @@
 
 #include <tickline/core/backend.hpp>
 #include <tickline/host/options.hpp>
+
+#if defined(__MINGW64__) && defined(__x86_64__) && !defined(__clang__)
+#include <tickline/host/platform/mingw_thread_slot.hpp>
+#else
 #include <tickline/host/platform/thread_slot.hpp>
+#endif
 
 namespace tickline {
 namespace detail {

@@ -41,12 +41,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
   if (tried_to_join) return;
   tried_to_join = true;
   const caller_protection protection;
-  locate_thread_slot();
   static_cast<void>(clock_traits<default_clock>::source());  // Asking a virtual machine about its clock is slow.
   const shared_state_search search = find_shared_state();
   auto* const process =
       search.state != nullptr ? static_cast<process_state*>(search.state) : create_process_state(search);
   if (process == nullptr) return;
+  locate_thread_slot(process->thread_slot_word);
   store_release(joined_process, process);
   restart_in_child();  // In case of a fork while no module was loaded.
   call_in_forked_child(&restart_in_child);

@@ -68,9 +68,10 @@ struct process_state {
   uint64_t origin_ns;
   uint32_t file_count;
   uint32_t id;
-  lock_word flush_lock;   // Guards `hooks`.
-  lock_word stream_lock;  // Guards what `stream` points to, and the flags that follow it.
-  lock_word signal_lock;  // Lets one handler write at a time.
+  uint32_t thread_slot_word;  // For a platform whose modules share one thread-local slot.
+  lock_word flush_lock;       // Guards `hooks`.
+  lock_word stream_lock;      // Guards what `stream` points to, and the flags that follow it.
+  lock_word signal_lock;      // Lets one handler write at a time.
   hook_entry* hooks;
   void (*name_sites)(
       process_state&);  // Under `flush_lock`: gives the sites from `named_site_count` on their last names.

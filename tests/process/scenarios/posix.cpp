@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,8 +48,16 @@ __attribute__((section(".preinit_array"), used)) void (*const before_constructor
 };
 
 std::atomic<bool> heap_is_broken{false};
+std::atomic<bool> ids_repeat{false};
 
 }  // namespace
+
+// The linker sends the runtime's calls to syscall() here. None has more than three arguments.
+extern "C" long real_syscall(long number, ...) __asm__("__real_syscall");
+extern "C" long wrapped_syscall(long number, long first, long second, long third) __asm__("__wrap_syscall");
+long wrapped_syscall(long number, long first, long second, long third) {
+  return ids_repeat && number == SYS_gettid ? getpid() : real_syscall(number, first, second, third);
+}
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 extern "C" void* real_malloc(std::size_t) __asm__("__libc_malloc");
@@ -196,6 +205,12 @@ SCENARIO(scopes_in_a_handler) {
   interrupter.join();
   std::signal(SIGALRM, SIG_IGN);
   std::printf("%ld", 3 * turns + 2 * interruptions);
+}
+
+// Every thread gets the same id, and it belongs to one that is running.
+SCENARIO(repeated_thread_ids) {
+  ids_repeat = true;
+  for (long index = 0; index < count; ++index) std::thread([] { TICKLINE_SCOPE("short"); }).join();
 }
 
 SCENARIO(cancelled_thread) {

@@ -42,14 +42,14 @@ SCENARIO(earlier_filter) {
   RaiseException(EXCEPTION_ACCESS_VIOLATION, EXCEPTION_NONCONTINUABLE, 0, nullptr);
 }
 
-// Sends itself Ctrl+C (0) or Ctrl+Break (1), on a console that no other process shares.
+// Delivers Ctrl+C (0) or Ctrl+Break (1) as a console does: on a new thread that runs CtrlRoutine.
 SCENARIO(console_event) {
-  FreeConsole();
-  if (AllocConsole() == 0) std::exit(77);
   SetConsoleCtrlHandler(nullptr, FALSE);
   TICKLINE_SCOPE("waiting");
-  GenerateConsoleCtrlEvent(static_cast<DWORD>(count), 0);
-  for (int turn = 0; turn < 2000 && !std::filesystem::exists("trace.json"); ++turn) sleep_ms(10);
-  if (count == CTRL_C_EVENT) sleep_ms(20000);
+  void* const routine = reinterpret_cast<void*>(GetProcAddress(GetModuleHandleA("kernel32.dll"), "CtrlRoutine"));
+  void* const event = reinterpret_cast<void*>(static_cast<std::intptr_t>(count));
+  WaitForSingleObject(CreateThread(nullptr, 0, reinterpret_cast<LPTHREAD_START_ROUTINE>(routine), event, 0, nullptr),
+                      INFINITE);
+  say("carried on");
   TerminateProcess(GetCurrentProcess(), 0);
 }

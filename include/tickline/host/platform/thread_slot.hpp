@@ -3,15 +3,11 @@
 
 #include <limits.h>  // Any header of the C library tells which one it is.
 
-#include <tickline/core/backend.hpp>
+#include <tickline/host/platform/unattached_lane.hpp>
 
 #define TICKLINE_DETAIL_SLOT TICKLINE_DETAIL_JOIN(tickline_thread_slot_, TICKLINE_DETAIL_ABI)
 
 namespace tickline::detail {
-
-/// Where the slot points until the thread records, so that the fast path needs no test for null. Never written.
-TICKLINE_DETAIL_LOCAL inline lane unattached_lane{0, 0, 0, lane::unattached, 0, 0, 0, 0, 0, 0, 0, 0, 0, {}, 0,
-                                                  0, 0, 0, nullptr,          {}};
 
 #if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__)
 
@@ -31,7 +27,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD
 TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
 #endif
     inline void
-    locate_thread_slot() noexcept {
+    locate_thread_slot(uint32_t& /*shared_word*/) noexcept {
   const intptr_t* descriptor = nullptr;
   intptr_t offset = 0;
   __asm__ __volatile__(
@@ -60,7 +56,7 @@ TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
 #else
 
 TICKLINE_DETAIL_LOCAL inline thread_local lane* TICKLINE_DETAIL_SLOT = &unattached_lane;
-inline void locate_thread_slot() noexcept {}
+inline void locate_thread_slot(uint32_t& /*shared_word*/) noexcept {}
 
 #endif
 
