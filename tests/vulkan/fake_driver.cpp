@@ -83,6 +83,7 @@ struct fake_driver::state {
   std::deque<fake_queue> queues;
   std::list<command_list> lists;
   std::list<bool> fences;
+  VkDeviceQueueCreateInfo queue_info{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 2, nullptr};
   VkDeviceCreateInfo create_info{};
   std::uint64_t origin_ticks = 1'800'000'000'000'000'001;  // as on real hardware, too large for a double
   std::uint64_t origin_ns = now_ns();
@@ -172,6 +173,7 @@ struct fake_functions {
     if (queue.driver->submit_result != VK_SUCCESS) {
       return queue.driver->submit_result;
     }
+    if (count == 0 && queue.driver->failing_empty_submits-- > 0) return VK_ERROR_OUT_OF_HOST_MEMORY;
     submission made{now_ns(), {}, reinterpret_cast<bool*>(fence)};
     for (const VkSubmitInfo* info = infos; info != infos + count; ++info) {
       made.buffers.insert(made.buffers.end(), info->pCommandBuffers, info->pCommandBuffers + info->commandBufferCount);
@@ -307,6 +309,8 @@ PFN_vkVoidFunction fake_functions::look_up(fake_driver& driver, const char* name
       TICKLINE_FAKE(vkCmdBeginQuery, [](auto...) { FAIL_CHECK("the fake has no pipeline statistics queries"); }),
       TICKLINE_FAKE(vkCmdEndQuery, [](auto...) {}),
       TICKLINE_FAKE(vkQueueSubmit, submit),
+      TICKLINE_FAKE(vkGetDeviceQueue, [](auto device, auto, auto index,
+                                         auto* queue) { *queue = object<fake_driver>(device).queue(index); }),
       TICKLINE_FAKE(vkGetFenceStatus, fence_status),
       {"vkGetCalibratedTimestampsKHR", reinterpret_cast<PFN_vkVoidFunction>(calibrate)},
   };
@@ -324,6 +328,8 @@ fake_driver::~fake_driver() { CHECK((live_objects != 0) == expects_leak); }
 
 vulkan::device_info fake_driver::info() {
   state_->create_info.pNext = features;
+  state_->create_info.queueCreateInfoCount = 1;
+  state_->create_info.pQueueCreateInfos = &state_->queue_info;
   state_->create_info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
   state_->create_info.ppEnabledExtensionNames = extensions.data();
   const PFN_vkGetInstanceProcAddr look_up = [](VkInstance instance, const char* wanted) {

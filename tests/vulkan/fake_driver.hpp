@@ -49,6 +49,7 @@ class fake_driver {
   std::int64_t calibration_offset_ns = 0;  // between the calibrated clock and the queries'
   int calls_until_failure = -1;            // counts the calls that can run out of memory; -1 for never
   VkResult submit_result = VK_SUCCESS;
+  int failing_empty_submits = 0;
   VkResult fence_error = VK_SUCCESS;
   bool runs_when_polled = false;
   bool allows_misuse = false;

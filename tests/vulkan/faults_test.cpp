@@ -55,11 +55,11 @@ TEST_CASE_FIXTURE(fault_rig, "a queue without usable timestamps is timed from th
   std::string cause;
   SUBCASE("no valid bits") {
     driver.families[0].timestampValidBits = 0;
-    cause = "queue family lacks them";
+    cause = "can't write and copy them";
   }
   SUBCASE("a transfer queue, which can't copy query results") {
     driver.families[0].queueFlags = VK_QUEUE_TRANSFER_BIT;
-    cause = "queue family lacks them";
+    cause = "can't write and copy them";
   }
   SUBCASE("a period of 0") {
     driver.period_ns = 0;
@@ -192,6 +192,56 @@ TEST_CASE_FIXTURE(fault_rig, "past the cap on result memory batches are dropped,
   CHECK(finish().size() == 16);
   CHECK(run_one(record("larger", std::vector<std::uint64_t>(2100, 1))).scopes.size() == 2100);
   check_loss(8, "max_result_mb");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "however much memory is allowed, 1,024 batches in flight are the limit") {
+  vulkan::options options;
+  options.max_result_mb = 1024;
+  start(options);
+  VkCommandBuffer commands = record("deep", {});
+  for (int run = 0; run < 1025; ++run) submit({commands});
+  driver.run();
+  check_loss(1, "the limit of 1024 batches");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "scopes that never go through the tracer's submit are told of") {
+  start();
+  record("bypassed", {10});
+  tracer->close();
+  check_one_message("none was run through tracer.submit()");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "a buffer with scopes that is submitted after close() is told of") {
+  start();
+  VkCommandBuffer commands = record("late", {10});
+  run_one(commands);
+  tracer->close();
+  submit({commands});
+  check_loss(2, "\"late\" is submitted after tracer.close()");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "a handle that comes back in another queue family is not taken for its old buffer") {
+  driver.families.push_back({VK_QUEUE_TRANSFER_BIT, 1, 64, {}});
+  start();
+  VkCommandBuffer commands = driver.command_buffer();
+  tracer->begin(commands, 1, "freed");
+  submit({commands});
+  CHECK(driver.submitted_buffers == 1);
+  CHECK(finish().empty());
+  CHECK(run_one(record("right family", {10})).scopes.size() == 1);
+}
+
+TEST_CASE_FIXTURE(fault_rig, "once the work is queued, a failure to add the caller's fence is no ordinary error") {
+  start();
+  VkCommandBuffer commands = record("fenced", {10});
+  VkFence fence = driver.fence();
+  driver.failing_empty_submits = 1;
+  CHECK(test::submit(*tracer, driver.queue(), {commands}, fence) == VK_SUCCESS);
+  CHECK(finish().size() == 1);
+  CHECK(fake_driver::signalled(fence));
+  driver.failing_empty_submits = 2;
+  CHECK(test::submit(*tracer, driver.queue(), {commands}, driver.fence()) == VK_ERROR_DEVICE_LOST);
+  check_loss(2, "was lost");
 }
 
 TEST_CASE("each Vulkan allocation can fail") {

@@ -200,6 +200,12 @@ TEST_CASE_FIXTURE(fake_rig, "under multiview a timestamp takes a query a view, a
     query.value = number == 2 || number == 5 ? origin + (number == 2 ? 100 : 140) : query.value;
   };
   CHECK(run_one(commands).scopes.at(0).duration_ns == 140);
+
+  // A driver that writes each view's timestamp a moment after the last view's.
+  driver.tamper = [&](std::uint32_t, fake_driver::query& query) {
+    origin = query.value = query.value != 0 ? query.value : origin + 1;
+  };
+  CHECK(run_one(commands).scopes.at(0).duration_ns == 102);
 }
 
 TEST_CASE_FIXTURE(fake_rig, "a dispatch's details and throughput reach the program, the trace and the report") {

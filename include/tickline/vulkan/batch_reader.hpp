@@ -78,8 +78,9 @@ class batch_reader {
 
   void tell_nonsense(const std::string& span_name, const query_result& begin, const query_result& end) {
     if (begin.available == 0 || end.available == 0) {
-      device_.problems.tell(problem::nonsense, "a timestamp of \"", span_name, "\" was never written; such spans are ",
-                            "dropped. Was its command buffer recorded again without tracer.begin()?");
+      device_.problems.tell(
+          problem::nonsense, "a timestamp of \"", span_name, "\" was never written; such spans are ",
+          "dropped. Was its command buffer recorded again without tracer.begin(), or freed without forget()?");
     } else {
       device_.problems.tell(problem::nonsense, "the driver gave impossible timestamps for \"", span_name, "\" (",
                             begin.value, " to ", end.value, "); such spans are dropped");
@@ -233,13 +234,15 @@ class batch_reader {
       tell_nonsense(scope.name, *begin, *end);
       return std::nullopt;
     }
-    // A driver writes either the first view's query alone, or one for each view; the differences add up to the time.
+    // A driver writes the first view's query alone, or one for each view. The views' times add up, but for their
+    // overlap.
+    std::uint64_t covered_ticks = ticks->offset_ticks + ticks->length_ticks;
     for (std::uint32_t view = 1; view < std::min(scope.begin.views, scope.end.views); ++view) {
       const std::optional<interval> further = within(whole_, begin[view].value, end[view].value);
-      if (further && written(begin[view]) && written(end[view])) {
-        ticks->length_ticks =
-            std::min(ticks->length_ticks + further->length_ticks, whole_.length_ticks - ticks->offset_ticks);
-      }
+      if (!further || !written(begin[view]) || !written(end[view])) continue;
+      const std::uint64_t from_ticks = std::max(covered_ticks, further->offset_ticks);
+      covered_ticks = std::max(covered_ticks, further->offset_ticks + further->length_ticks);
+      ticks->length_ticks += covered_ticks - from_ticks;
     }
     return ticks;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <tickline/vulkan/problems.hpp>
 #include <tickline/vulkan/types.hpp>
@@ -74,7 +75,10 @@ class device {
       : info(device_info), handle(info.device), options(tracer_options) {
     usable = load_functions();
     if (usable) {
-      usable = problems.memory_allows([this] { read_properties(); });
+      usable = problems.memory_allows([this] {
+        read_properties();
+        find_queues();
+      });
       use_enabled_features();
     } else {
       problems.tell(problem::no_feature, "the device_info lacks a handle or a way to look up functions; ",
@@ -85,6 +89,13 @@ class device {
 
   [[nodiscard]] queue_family family(std::uint32_t index) const {
     return index < families_.size() ? families_[index] : queue_family{};
+  }
+
+  // Known only for the queues that the create info lists.
+  [[nodiscard]] std::optional<std::uint32_t> family_of(VkQueue queue) const {
+    const auto found =
+        std::find_if(queues_.begin(), queues_.end(), [&](const auto& one) { return one.first == queue; });
+    return found != queues_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   // Whether a call that creates something worked; a failure is told.
@@ -192,6 +203,18 @@ class device {
     }
   }
 
+  void find_queues() {
+    const PFN_vkGetDeviceQueue get_queue = device_function(info, "vkGetDeviceQueue");
+    if (get_queue == nullptr || info.create_info == nullptr) return;
+    for (std::uint32_t entry = 0; entry < info.create_info->queueCreateInfoCount; ++entry) {
+      const VkDeviceQueueCreateInfo& created = info.create_info->pQueueCreateInfos[entry];
+      for (std::uint32_t index = 0; created.flags == 0 && index < created.queueCount; ++index) {
+        get_queue(handle, created.queueFamilyIndex, index,
+                  &queues_.emplace_back(nullptr, created.queueFamilyIndex).first);
+      }
+    }
+  }
+
   void use_enabled_features() {
     const VkDeviceCreateInfo create = info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{};
     for (std::uint32_t index = 0; index < create.enabledExtensionCount; ++index) {
@@ -217,6 +240,7 @@ class device {
   }
 
   std::vector<queue_family> families_;
+  std::vector<std::pair<VkQueue, std::uint32_t>> queues_;
 };
 
 }  // namespace tickline::detail::gpu

@@ -24,6 +24,8 @@ enum class problem : std::uint8_t {
   overlap,
   device_lost,
   unfinished,
+  never_submitted,
+  closed,
   no_graphs,
   graph_query,
 };

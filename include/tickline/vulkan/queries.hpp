@@ -36,6 +36,11 @@ class query_pools {
     free_blocks_.insert(free_blocks_.end(), blocks.rbegin(), blocks.rend());
   }
 
+  [[nodiscard]] bool has_grown() {
+    const std::lock_guard lock(mutex_);
+    return total_queries_ != 0;
+  }
+
   void destroy() {
     for (VkQueryPool pool : pools_) {
       device_.vk.DestroyQueryPool(device_.handle, pool, nullptr);

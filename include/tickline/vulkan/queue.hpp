@@ -17,6 +17,7 @@ struct device_resources {
   result_buffers buffers{owner};
   gpu::calibrator calibrator{owner};
   std::uint64_t batch_serial = 0;
+  bool submitted_queries = false;
 };
 
 template <class Info, class Visit>
@@ -157,7 +158,8 @@ class queue {
       if (form::allows_more_buffers(info)) {
         complete &= add_batches(info, wanted, copy.entries);
       } else {
-        device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed");
+        device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed, ",
+                              "and their buffers must have no scopes");
       }
     }
     return complete;
@@ -166,8 +168,10 @@ class queue {
   template <class Info>
   bool is_traced(const Info& info, const audience& wanted) {
     bool traced = false;
-    for_each_recording(resources_.recordings, info,
-                       [&](const command_recording& one) { traced |= wanted.any() || one.has_queries(); });
+    for_each_recording(resources_.recordings, info, [&](const command_recording& one) {
+      traced |= wanted.any() || one.has_queries();
+      resources_.submitted_queries |= one.has_queries();
+    });
     return traced;
   }
 
@@ -250,9 +254,10 @@ class queue {
     if (one.wanted.any() && takes_commands()) {
       one.results = resources_.buffers.take(one.result_count());
     } else if (one.wanted.any() && !timeline_.family.only_graphs) {
-      device_.problems.tell(problem::no_timestamps, timeline_.tracks.name, " has no usable timestamps (",
-                            device_.period_ns > 0 ? "its queue family lacks them" : "the device's period is 0",
-                            "); its batches are timed from the host and its scopes are dropped");
+      device_.problems.tell(
+          problem::no_timestamps, timeline_.tracks.name, " has no usable timestamps (",
+          device_.period_ns > 0 ? "its queue family can't write and copy them" : "the device's period is 0",
+          "); its batches are timed from the host and its scopes are dropped");
     }
     one.flow = one.wanted.gpu_spans ? start_arrow() : 0;
     one.graph_flows.resize(static_cast<std::size_t>(one.graph_count()));

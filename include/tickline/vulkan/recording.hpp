@@ -81,6 +81,7 @@ class command_recording {
   // Names this use of the object while it takes scopes, and is 0 otherwise. A guard that is left over cannot match it.
   [[nodiscard]] std::uint64_t serial() const { return serial_.load(std::memory_order_relaxed); }
 
+  [[nodiscard]] VkCommandBuffer commands() const { return commands_; }
   [[nodiscard]] bool sealed() const { return serial() == 0; }
 
   [[nodiscard]] bool has_queries() const { return timestamps.size() + invocations.size() != 0; }
@@ -140,7 +141,7 @@ class command_recording {
     last_end_ = {};
     if (secondary.scope_count != 0 && std::count(secondaries.begin(), secondaries.end(), &secondary) != 0) {
       device_.problems.tell(problem::repeated_secondary, "a secondary command buffer with scopes runs twice in \"",
-                            name, "\" and overwrites its own timestamps. Put the scope around execute() instead");
+                            name, "\" and overwrites its own timestamps. Time it from the primary buffer instead");
       dropped_scopes += secondary.scope_count;
       return;
     }

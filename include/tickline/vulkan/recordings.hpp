@@ -68,6 +68,8 @@ class recordings {
     release_locked(recording);
   }
 
+  [[nodiscard]] bool lent_queries() { return timestamp_pools_.has_grown(); }
+
   void destroy_pools() {
     timestamp_pools_.destroy();
     invocation_pools_.destroy();

@@ -33,26 +33,26 @@ class result_buffers {
       idle_.erase(fitting);
       return found;
     }
-    if (total_bytes_ + bytes > cap_bytes()) {
-      destroy_idle();
-    }
-    if (total_bytes_ + bytes > cap_bytes()) {
-      device_.problems.tell(problem::result_cap, "uncollected results fill ", device_.options.max_result_mb,
-                            " MB; further batches are dropped. Raise options::max_result_mb");
+    const auto has_room = [&] { return total_bytes_ + bytes <= cap_bytes() && count_ < max_buffers; };
+    if (!has_room()) destroy_idle();
+    if (!has_room()) {
+      device_.problems.tell(problem::result_cap, "the results of ", count_,
+                            " batches in flight fill options::max_result_mb (", device_.options.max_result_mb,
+                            ") or the limit of ", max_buffers, " batches; further ones are dropped");
       return {};
     }
-    // Room for as many buffers as can exist, so that giving one back cannot fail.
-    idle_.reserve(static_cast<std::size_t>((total_bytes_ + bytes) / step_bytes));
+    idle_.reserve(max_buffers);  // so that giving one back cannot fail
     result_buffer made;
     made.bytes = bytes;
     total_bytes_ += bytes;
+    ++count_;
     if (!create(made)) {
       destroy(std::exchange(made, {}));
     }
     return made;
   }
 
-  [[nodiscard]] bool half_full() const { return total_bytes_ > cap_bytes() / 2; }
+  [[nodiscard]] bool half_full() const { return total_bytes_ > cap_bytes() / 2 || count_ > max_buffers / 2; }
 
   void give_back(result_buffer& used) {
     if (used.results != nullptr) {
@@ -69,6 +69,7 @@ class result_buffers {
 
  private:
   static constexpr VkDeviceSize step_bytes = VkDeviceSize{64} << 10;
+  static constexpr std::uint32_t max_buffers = 1024;  // a device may allow its program only 4,096 allocations
 
   [[nodiscard]] VkDeviceSize cap_bytes() const { return VkDeviceSize{device_.options.max_result_mb} << 20; }
 
@@ -116,11 +117,13 @@ class result_buffers {
     device_.vk.DestroyBuffer(device_.handle, old.buffer, nullptr);
     device_.vk.FreeMemory(device_.handle, old.memory, nullptr);
     total_bytes_ -= old.bytes;
+    --count_;
   }
 
   device& device_;
   std::vector<result_buffer> idle_;
   VkDeviceSize total_bytes_ = 0;
+  std::uint32_t count_ = 0;
 };
 
 }  // namespace tickline::detail::gpu

@@ -24,7 +24,7 @@ class scope : detail::immovable {
   }
 
   ~scope() {
-    if (recording_ != nullptr && recording_->serial() == serial_ && tracer_.submissions_.active()) {
+    if (recording_ != nullptr && recording_->serial() == serial_ && !tracer_.submissions_.destroyed()) {
       tracer_.problems().memory_allows([this] { recording_->close(index_); });
     }
   }

@@ -24,6 +24,9 @@ class submissions {
   // False once the device is lost or the tracer is closed.
   [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
 
+  // Whether the queries that recorded buffers write are gone.
+  [[nodiscard]] bool destroyed() const { return destroyed_.load(std::memory_order_relaxed); }
+
   template <class Info>
   VkResult submit(VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence, vulkan::level level) {
     const auto driver_submit = submit_form<Info>::function(device_);
@@ -33,6 +36,7 @@ class submissions {
     }
     if (!active()) {
       lose_all(count, infos, level);
+      if (destroyed()) tell_of_late_scopes(count, infos);
       return driver_submit(handle, count, infos, fence);
     }
     const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
@@ -91,6 +95,11 @@ class submissions {
       stop();
       report_losses();
     }
+    if (!resources_.submitted_queries && resources_.recordings.lent_queries()) {
+      device_.problems.tell(problem::never_submitted,
+                            "scopes were recorded, but none was run through tracer.submit(), or ",
+                            "tracer.execute() for a secondary buffer");
+    }
     return !abandoned_;
   }
 
@@ -99,7 +108,7 @@ class submissions {
     const bool idle = drain();
     const std::lock_guard lock(mutex_);
     stop();
-    if (idle && device_.usable && !std::exchange(destroyed_, true)) {
+    if (idle && device_.usable && !destroyed_.exchange(true, std::memory_order_relaxed)) {
       for (auto& entry : queues_) {
         entry.second.destroy();
       }
@@ -115,6 +124,7 @@ class submissions {
     TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
     std::unique_lock lock(mutex_);
     if (resources_.buffers.half_full()) collect_locked({}, device_.options.graph_operators);
+    forget_strangers(handle, count, infos);
     queue* target = nullptr;
     if (!device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); }))
       lose_all(count, infos, level);
@@ -127,7 +137,11 @@ class submissions {
     const VkResult submitted = driver_submit(handle, count, traced, target->prepared_fence());
     // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
     const bool adds_fence = submitted == VK_SUCCESS && fence != VK_NULL_HANDLE;
-    const VkResult result = adds_fence ? driver_submit(handle, 0, nullptr, fence) : submitted;
+    VkResult result = adds_fence ? driver_submit(handle, 0, nullptr, fence) : submitted;
+    if (adds_fence && result != VK_SUCCESS) {
+      // Any other error would tell the caller that its work was not queued.
+      result = driver_submit(handle, 0, nullptr, fence) == VK_SUCCESS ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
+    }
     lock.lock();
     target->finish_submit(submitted);
     if (result == VK_ERROR_DEVICE_LOST) {
@@ -149,6 +163,29 @@ class submissions {
   void lose_all(std::uint32_t count, const Info* infos, vulkan::level level) {
     for (const Info* info = infos; info != infos + count; ++info) {
       device_.problems.lose(span_count_of(resources_.recordings, *info, audience_at(level)));
+    }
+  }
+
+  template <class Info>
+  void tell_of_late_scopes(std::uint32_t count, const Info* infos) {
+    for (const Info* info = infos; info != infos + count; ++info) {
+      for_each_recording(resources_.recordings, *info, [&](const command_recording& one) {
+        if (!one.has_queries()) return;
+        device_.problems.tell(problem::closed, "\"", one.name,
+                              "\" is submitted after tracer.close() has destroyed its queries, ",
+                              "which Vulkan forbids; record it again");
+      });
+    }
+  }
+
+  // A buffer of another family is a new one, with the handle of one that was freed without forget().
+  template <class Info>
+  void forget_strangers(VkQueue handle, std::uint32_t count, const Info* infos) {
+    const std::optional<std::uint32_t> family = device_.family_of(handle);
+    for (const Info* info = infos; family && info != infos + count; ++info) {
+      for_each_recording(resources_.recordings, *info, [&](const command_recording& one) {
+        if (one.family_index != *family) resources_.recordings.forget(one.commands());
+      });
     }
   }
 
@@ -230,7 +267,7 @@ class submissions {
   std::optional<virtual_track> losses_;
   std::uint64_t reported_lost_ = 0;
   bool abandoned_ = false;
-  bool destroyed_ = false;
+  std::atomic<bool> destroyed_{false};
 };
 
 }  // namespace tickline::detail::gpu

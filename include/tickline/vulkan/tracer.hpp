@@ -34,9 +34,9 @@ class tracer : detail::immovable {
     problems().memory_allows([&] { resources_.recordings.begin(commands, queue_family, name); });
   }
 
-  /// Ends the buffer's open scopes. Needed only where a guard outlives `vkEndCommandBuffer`: call it just before.
+  /// Call it before `vkEndCommandBuffer`. It ends the open scopes, whose guards would write to an ended buffer.
   void end(VkCommandBuffer commands) {
-    if (auto* recording = resources_.recordings.find(commands); recording != nullptr && submissions_.active()) {
+    if (auto* recording = resources_.recordings.find(commands); recording != nullptr && !submissions_.destroyed()) {
       problems().memory_allows([&] { recording->close_all(); });
       recording->seal();
     }

@@ -197,7 +197,12 @@ class host_cost {
     vulkan::device_info info = bench_.gpu.info();
     info.get_device_proc_addr = without_timestamps;
     vulkan::tracer tracer(info, {level});
-    return median_ns([&](std::size_t round) { return time_us([&] { record(tracer, round); }); });
+    const double cost_ns = median_ns([&](std::size_t round) { return time_us([&] { record(tracer, round); }); });
+    // A tracer warns if none of its scopes was ever submitted. At this level nothing waits for their timestamps.
+    tracer.set_level(vulkan::level::off);
+    commands_.begin();
+    run(tracer);
+    return cost_ns;
   }
 
   // Includes the few Vulkan calls that a collection makes.
@@ -206,10 +211,7 @@ class host_cost {
     return median_ns([&](std::size_t round) {
       commands_.begin();
       record(tracer, round);
-      commands_.end();
-      const VkSubmitInfo info = commands_.submit_info();
-      example::check(tracer.submit(bench_.gpu.queue, 1, &info, bench_.done.handle), "vkQueueSubmit");
-      bench_.done.wait_and_reset();
+      run(tracer);
       return time_us([&] { tracer.collect(); });
     });
   }
@@ -222,10 +224,17 @@ class host_cost {
     }
   }
 
+  void run(vulkan::tracer& tracer) const {
+    commands_.end();
+    const VkSubmitInfo info = commands_.submit_info();
+    example::check(tracer.submit(bench_.gpu.queue, 1, &info, bench_.done.handle), "vkQueueSubmit");
+    bench_.done.wait_and_reset();
+  }
+
   template <class Round>
-  static double median_ns(Round run) {
+  static double median_ns(Round timed) {
     std::vector<double> rounds_us;
-    while (rounds_us.size() < 101) rounds_us.push_back(run(rounds_us.size()));
+    while (rounds_us.size() < 101) rounds_us.push_back(timed(rounds_us.size()));
     return median(rounds_us) * 1000 / dispatches;
   }
 
