@@ -9,7 +9,7 @@ namespace tickline::detail {
 
 constexpr uint64_t capture_magic = 0x0A'50'53'44'4B'43'49'54;  // "TICKDSP\n"
 constexpr uint32_t capture_version = 1;
-constexpr uint32_t capture_byte_limit = uint32_t{1} << 30U;
+constexpr uint32_t capture_byte_limit = uint32_t{256} << 20U;
 constexpr uint32_t capture_thread_limit = 32;
 constexpr uint32_t capture_frame_count = 128;
 constexpr uint32_t capture_argument_slots = 128;
@@ -19,12 +19,15 @@ constexpr uint64_t utimer_ticks_per_second = 19'200'000;
 
 /// A site's id is where its name lies, in these units. There: the name's size, the category's size, and both texts.
 constexpr uint32_t name_unit_bytes = 8;
+/// From this id on, a site is a function: an index into a table of addresses.
+constexpr uint32_t first_function_site = site_limit / 2;
 
 /// The sizes from which every offset follows.
 struct capture_shape {
   uint32_t threads;
   uint32_t loop_nodes;
   uint32_t name_bytes;
+  uint32_t functions;
   uint32_t lwp_ids;  // 0: there is no section for lwp_handler.
   uint32_t lwp_spans;
   uint32_t chunks;
@@ -42,15 +45,15 @@ struct capture_header {
   uint32_t name_bytes_used;
   uint32_t lwp_threads_used;
   uint32_t lwp_unrecorded;  // Not 0 once the handler has been called on a thread for which there was no room.
-  uint32_t unused;
-  uint64_t dropped;  // Events that had no thread or no name.
+  uint64_t dropped;         // Events that had no thread or no name.
   uint64_t reserved[5];
 };
 
 /// What a frame has no room for. It lies a fixed distance before its frame.
 struct frame_annex {
   uint64_t begin_cycles;
-  uint64_t spare;
+  uint32_t function;          // The address of the instrumented function whose frame this is, or 0.
+  uint32_t unrecorded_calls;  // Instrumented calls that are open inside it and have no frame.
 };
 
 /// Followed by its loop_node table.
@@ -98,7 +101,8 @@ struct capture_layout {
   TICKLINE_DETAIL_INLINE explicit constexpr capture_layout(const capture_shape& shape) noexcept
       : thread_bytes(uint32_t{sizeof(capture_thread)} + shape.loop_nodes * uint32_t{sizeof(loop_node)}),
         names_offset(threads_offset + shape.threads * thread_bytes),
-        lwp_offset(names_offset + shape.name_bytes),
+        functions_offset(names_offset + shape.name_bytes),
+        lwp_offset(functions_offset + shape.functions * uint32_t{sizeof(uint32_t)}),
         lwp_log_offset(uint32_t{sizeof(lwp_thread)} + shape.lwp_ids * uint32_t{sizeof(lwp_totals)}),
         lwp_thread_bytes(shape.lwp_ids != 0 ? lwp_log_offset + shape.lwp_spans * uint32_t{sizeof(lwp_span)} : 0),
         chunks_offset(ring_offset + ((lwp_offset + shape.threads * lwp_thread_bytes - ring_offset - 1) | 0xFFFU) + 1),
@@ -106,6 +110,7 @@ struct capture_layout {
 
   uint32_t thread_bytes;
   uint32_t names_offset;
+  uint32_t functions_offset;
   uint32_t lwp_offset;
   uint32_t lwp_log_offset;  // From an lwp_thread.
   uint32_t lwp_thread_bytes;
@@ -114,9 +119,11 @@ struct capture_layout {
 };
 
 TICKLINE_DETAIL_INLINE constexpr bool within_limits(const capture_shape& shape) noexcept {
-  return shape.threads - 1 < capture_thread_limit && shape.loop_nodes <= capture_loop_limit &&
-         (shape.loop_nodes & (shape.loop_nodes - 1)) == 0 && shape.name_bytes <= site_limit * name_unit_bytes &&
-         shape.name_bytes % name_unit_bytes == 0 && shape.lwp_ids <= lwp_id_limit && shape.lwp_spans <= lwp_id_limit;
+  const uint32_t stray_bits = (shape.loop_nodes & (shape.loop_nodes - 1)) | (shape.functions & (shape.functions - 1)) |
+                              shape.functions % 2 | shape.name_bytes % name_unit_bytes;
+  return stray_bits == 0 && shape.threads - 1 < capture_thread_limit && shape.loop_nodes <= capture_loop_limit &&
+         shape.name_bytes <= first_function_site * name_unit_bytes && shape.functions <= first_function_site &&
+         shape.lwp_ids <= lwp_id_limit && shape.lwp_spans <= lwp_id_limit;
 }
 
 constexpr intptr_t annex_offset = -intptr_t{offsetof(capture_thread, frames)};
@@ -126,7 +133,7 @@ TICKLINE_DETAIL_INLINE frame_annex& annex_of(const frame& open) noexcept {
 }
 
 static_assert(sizeof(capture_header) == 128 && offsetof(capture_header, shape) == 32 &&
-              offsetof(capture_header, anchor_address) == 56 && offsetof(capture_header, dropped) == 80);
+              offsetof(capture_header, anchor_address) == 60 && offsetof(capture_header, dropped) == 80);
 static_assert(capture_layout::ring_offset + sizeof(ring) <= capture_layout::threads_offset);
 static_assert(sizeof(lwp_thread) == 24 && sizeof(lwp_totals) == 40 && sizeof(lwp_span) == 40);
 static_assert(sizeof(frame_annex) == sizeof(frame) &&

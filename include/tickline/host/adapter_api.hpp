@@ -30,10 +30,12 @@ TICKLINE_DETAIL_LOCAL inline bool recording(text category) noexcept {
          load_relaxed(process->site_index[category_site(*process, category)].selected);
 }
 
+constexpr uint64_t adapter_flow_prefix = 0xA5F1;
+
 /// An id for TICKLINE_FLOW_OUT that no counter or address of the program's will equal.
 TICKLINE_DETAIL_LOCAL inline uint64_t new_flow_id() noexcept {
   process_state* const process = adapter_process();
-  return uint64_t{0xA5F1} << 48U | (process != nullptr ? add_relaxed(process->flow_count, 1) : 0);
+  return adapter_flow_prefix << 48U | (process != nullptr ? add_relaxed(process->flow_count, 1) : 0);
 }
 
 /// The invocation that the calling thread works for, or 0.

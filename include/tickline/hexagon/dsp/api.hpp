@@ -17,6 +17,7 @@ struct options {
   uint32_t threads = 8;        ///< At most 32. Events of further threads are counted as lost.
   uint32_t name_bytes = 8192;  ///< For the names of all call sites; a multiple of 8.
   uint32_t loop_nodes = 32;   ///< For each thread: one for each TICKLINE_LOOP and each span around one. A power of two.
+  uint32_t functions = 1024;  ///< How many functions -finstrument-functions can tell apart. A power of two.
   uint32_t lwp_ids = 0;       ///< For <tickline/lwp_handler.hpp>: one more than the highest id. TVM's own is 5000.
   uint32_t lwp_spans = 4096;  ///< How many of the handler's spans each thread keeps for the timeline,
   uint32_t lwp_spans_per_id = 256;                    ///< and how many of one id. The totals cover every pass.
@@ -53,7 +54,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
                                                                          const hexagon::options& given,
                                                                          const clock_source& clock,
                                                                          uint64_t (*cycles)()) noexcept {
-  capture_shape shape{given.threads, given.loop_nodes, given.name_bytes, given.lwp_ids, given.lwp_spans, 0};
+  capture_shape shape{
+      given.threads, given.loop_nodes, given.name_bytes, given.functions, given.lwp_ids, given.lwp_spans, 0};
   const capture_layout layout(shape);
   bytes = smaller(bytes, size_t{capture_byte_limit});
   if (tickline_anchor.capture != nullptr || buffer == nullptr || reinterpret_cast<uintptr_t>(buffer) % 8 != 0 ||
@@ -89,6 +91,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   state.capture_bytes = layout.chunks_offset + shape.chunks * chunk_bytes;
   state.thread_bytes = layout.thread_bytes;
   state.names = at_offset<char>(buffer, static_cast<intptr_t>(layout.names_offset));
+  state.functions = at_offset<uint32_t>(buffer, static_cast<intptr_t>(layout.functions_offset));
+  state.function_count = shape.functions;
   state.now = clock.now;
   state.cycles = cycles;
   state.flush = given.flush;

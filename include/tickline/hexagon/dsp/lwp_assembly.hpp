@@ -19,7 +19,7 @@ static_assert(offsetof(dsp_state, lwp_threads) == 0 && offsetof(dsp_state, lwp) 
               offsetof(lwp_settings, threads) == 12 && offsetof(lwp_settings, first_thread) == 16 &&
               offsetof(lwp_settings, capture) == 20 && thread_table::multiplier == 0x9E3779B1 &&
               thread_table::shift == 26);
-static_assert(offsetof(capture_header, lwp_threads_used) == 68 && offsetof(capture_header, lwp_unrecorded) == 72);
+static_assert(offsetof(capture_header, lwp_threads_used) == 72 && offsetof(capture_header, lwp_unrecorded) == 76);
 static_assert(offsetof(lwp_thread, limit) == 4 && offsetof(lwp_thread, innermost) == 8 &&
               offsetof(lwp_thread, thread_pointer) == 12 && offsetof(lwp_thread, calls_out_of_range) == 16);
 static_assert(offsetof(lwp_totals, cycles) == 8 && offsetof(lwp_totals, begin_cycles) == 16 &&
@@ -90,7 +90,7 @@ lwp_handler:
   // The thread's first call: take an lwp_thread, then a slot.
 .Ltickline_lwp_attach:
   { r1 = memw(r15+#788); if (cmp.eq(r1.new,#0)) jump:nt .Ltickline_lwp_leave }
-  { r1 = add(r1,#68); r7 = memw(r15+#780); r4 = add(r4,#-1) }
+  { r1 = add(r1,#72); r7 = memw(r15+#780); r4 = add(r4,#-1) }
 1:
   { r2 = memw_locked(r1) }
   { p0 = cmp.gtu(r7,r2); if (!p0.new) memw(r1+#4) = #1; r3 = add(r2,#1) }

@@ -1,0 +1,1 @@
+debian clang-19 lld-19 qemu-user

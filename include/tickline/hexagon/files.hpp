@@ -1,0 +1,40 @@
+// Whole files, for the importer.
+#pragma once
+
+#include <stdio.h>
+
+#include <memory>
+#include <string>
+#include <tickline/host/adapter_api.hpp>
+
+namespace tickline::detail {
+
+/// Returns why the file can't be read; empty if it has been.
+inline std::string read_whole_file(const std::string& path, size_t limit_mib, std::string& contents) {
+  const auto close = [](FILE* opened) { fclose(opened); };
+  const std::unique_ptr<FILE, decltype(close)> file(fopen(path.c_str(), "rb"), close);
+  if (file == nullptr) return describe_error(errno).data;
+  const size_t limit = limit_mib << 20U;
+  // A pipe has no size to ask for, so the loop checks again.
+  bool too_large = fseek(file.get(), static_cast<long>(limit), SEEK_SET) == 0 && fgetc(file.get()) != EOF;
+  rewind(file.get());
+  char bytes[16384];
+  for (size_t count = 0; !too_large && (count = fread(bytes, 1, sizeof bytes, file.get())) != 0;) {
+    too_large = contents.append(bytes, count).size() > limit;
+  }
+  if (too_large) return "it is larger than the limit of " + std::to_string(limit_mib) + " MiB";
+  return ferror(file.get()) != 0 ? describe_error(errno).data : "";
+}
+
+/// A failure leaves an earlier file at the path whole.
+inline result write_whole_file(text path, text contents) {
+  process_state* const process = adapter_process();
+  const auto file = std::make_unique<output_file>();
+  file->open(path_text().assign(path), file_mode::replace,
+             process != nullptr ? add_relaxed(process->file_count, 1) : 0);
+  file->write(contents);
+  file->commit();
+  return file->error() == 0 ? result() : failure("cannot write ", shortened(path), ": ", describe_error(file->error()));
+}
+
+}  // namespace tickline::detail

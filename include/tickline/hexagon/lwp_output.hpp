@@ -1,0 +1,108 @@
+// The two files of TVM's lightweight profiler. docs/formats.md describes them.
+#pragma once
+
+#include <tickline/hexagon/lwp_profile.hpp>
+#include <tickline/hexagon/module_symbols.hpp>
+
+namespace tickline::detail {
+
+/// Tells functions from loops, and names both.
+class lwp_outline {
+ public:
+  lwp_outline(const lwp_profile& profile, const module_symbols& symbols, std::optional<uint32_t> load_address) noexcept
+      : rows_(profile.rows), symbols_(symbols), load_address_(load_address) {}
+
+  struct place {
+    std::string function;
+    int loop_depth = -1;  // 0 for an outermost loop, and -1 for the function itself.
+  };
+
+  /// A function's id is one that began outside every other, or in another symbol than its parent.
+  [[nodiscard]] place place_of(uint32_t id) const {
+    place found;
+    auto row = rows_.find(id);
+    if (row == rows_.end()) return {"function " + std::to_string(id)};
+    const module_symbols::function* const symbol = symbol_of(row->second);
+    for (; found.loop_depth < static_cast<int>(capture_frame_count); ++found.loop_depth) {
+      const auto parent = rows_.find(row->second.parent - 1);
+      if (parent == rows_.end() || symbol_of(parent->second) != symbol) break;
+      row = parent;
+    }
+    found.function = symbol != nullptr ? std::string(symbol->name.data, symbol->name.size)
+                                       : "function " + std::to_string(row->first);
+    return found;
+  }
+
+  [[nodiscard]] uint32_t offset_of(uint32_t address) const noexcept { return address - load_address_.value_or(0); }
+
+ private:
+  [[nodiscard]] const module_symbols::function* symbol_of(const lwp_row& row) const noexcept {
+    return load_address_ ? symbols_.function_at(offset_of(row.begin_address) - 1) : nullptr;
+  }
+
+  const std::map<uint32_t, lwp_row>& rows_;
+  const module_symbols& symbols_;
+  std::optional<uint32_t> load_address_;
+};
+
+/// A spreadsheet would run a field that starts like a formula.
+inline std::string csv_field(const std::string& name) {
+  std::string field = !name.empty() && text("=+-@").find(name[0]) < 4 ? "'" : "";
+  for (const char letter : name) {
+    field.append(letter == '"' ? 2 : 1, static_cast<uint8_t>(letter) < 0x20 || letter == 0x7F ? '?' : letter);
+  }
+  return field.find_first_of("\",") == std::string::npos ? field : '"' + field + '"';
+}
+
+/// The columns and the line ends are those of TVM's script.
+inline std::string lwp_csv(const lwp_profile& profile, const lwp_outline& outline) {
+  std::string csv = "function name,loop/function id,loop depth,start offset,end offset,pcycles,parent count\r\n";
+  const bool measured = profile.cycles_advance();
+  for (const auto& [id, row] : profile.rows) {
+    if (row.count == 0) continue;
+    const lwp_outline::place place = outline.place_of(id);
+    csv += csv_field(place.function) + ',' + std::to_string(id) + ',' +
+           (place.loop_depth < 0 ? "-" : std::to_string(place.loop_depth)) + ',' +
+           hexadecimal(outline.offset_of(row.begin_address)) + ',' + hexadecimal(outline.offset_of(row.end_address)) +
+           ',' + (measured ? std::to_string(row.cycles) : "") + ',' + std::to_string(row.count) + "\r\n";
+  }
+  return csv;
+}
+
+/// TVM's script knows no threads and no open passes, so each outermost pass that has ended is listed whole, in turn.
+inline std::string lwp_json(const lwp_profile& profile) {
+  std::string json = "{\"entries\":[";
+  const auto add_entry = [&](const dsp_event& pass, bool ends) {
+    const auto row = profile.rows.find(pass.site_id - first_lwp_site);
+    if (row == profile.rows.end()) return;
+    json += json.back() == '[' ? "\n" : ",\n";
+    json += "{\"ret\":" + std::to_string(ends ? row->second.end_address : row->second.begin_address) +
+            ",\"id\":" + std::to_string(row->first) +
+            ",\"cyc\":" + std::to_string(ends ? pass.end_ticks : pass.begin_ticks) + '}';
+  };
+  for (const lwp_log& log : profile.by_cycles) {
+    bool listed = false;
+    for (const dsp_step& step : steps_of(log.ended, log.open)) {
+      const dsp_event& pass = *step.event;
+      if (pass.depth == 0 && step.what == dsp_step::action::begin) {
+        // A loop can be logged after its function has had its share of the log; the script would take it for one.
+        const auto row = profile.rows.find(pass.site_id - first_lwp_site);
+        listed = row != profile.rows.end() && row->second.parent == 0 && &pass != log.open.data();
+      }
+      if (listed) add_entry(pass, step.what == dsp_step::action::end);
+    }
+  }
+  const auto add_totals = [&](const char* key, uint64_t lwp_row::*total) {
+    const uint32_t ids = larger(profile.rows.empty() ? 0 : profile.rows.rbegin()->first + 1, uint32_t{5000});
+    json += std::string("\n],\n\"") + key + "\":[";
+    for (uint32_t id = 0; id < ids; ++id) {
+      const auto row = profile.rows.find(id);
+      json += (id != 0 ? "," : "") + std::to_string(row != profile.rows.end() ? row->second.*total : 0);
+    }
+  };
+  add_totals("loop_counts", &lwp_row::count);
+  if (!profile.extrapolated) add_totals("loop_cycles", &lwp_row::cycles);
+  return json + "\n]}\n";
+}
+
+}  // namespace tickline::detail

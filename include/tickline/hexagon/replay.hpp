@@ -1,0 +1,290 @@
+// Replays a DSP's events on tracks of the host's trace, one reading after another. A scope that is open stays open on
+// its track until a later reading ends it.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <map>
+#include <memory>
+#include <tickline/core/invocation.hpp>
+#include <tickline/hexagon/capture_reader.hpp>
+#include <tickline/hexagon/clock_alignment.hpp>
+#include <tickline/host/imported_loops.hpp>
+
+namespace tickline::detail {
+
+constexpr const char* dsp_category = "dsp";
+
+struct host_call {
+  uint64_t begin_ns = 0;
+  uint64_t end_ns = 0;                   // 0 while it runs.
+  uint64_t answered_ticks = UINT64_MAX;  // The DSP's first TICKLINE_FLOW_IN with its id. Later ones are workers'.
+};
+
+/// By id. The ids count up, so the first is the oldest.
+using host_calls = std::map<uint64_t, host_call>;
+
+class dsp_replay : immovable {
+ public:
+  using site_finder = std::function<const dsp_site&(uint32_t id)>;
+
+  dsp_replay(std::string name, dsp_clock clock)
+      : name_(std::move(name)), clock_(clock), scale_({}, os_clock::ticks_per_second, clock.ticks_per_second) {}
+
+  ~dsp_replay() {
+    for (auto& [key, track] : tracks_) close_unfinished(track, 0);
+  }
+
+  /// What the readings so far have shown.
+  struct findings {
+    uint64_t spans = 0;
+    uint64_t lost = 0;
+    int64_t error_ns = -1;  // The largest; negative if the clocks are not aligned.
+    bool has_events = false;
+    bool clock_advances = false;
+    bool cycles_advance = false;
+  };
+  [[nodiscard]] const findings& found() const noexcept { return found_; }
+
+  void add(const std::vector<dsp_thread>& threads, const site_finder& site_of_id, host_calls& calls, uint64_t now_ns) {
+    const int64_t placed_ns = dsp_ns(latest_ticks_);
+    for (const dsp_thread& thread : threads) survey(thread);
+    std::vector<std::vector<step>> steps;
+    std::vector<answer> answers;
+    for (const dsp_thread& thread : threads) {
+      track_state& track = tracks_.try_emplace(thread.key).first->second;
+      track.events.rename(name_ + " " + thread.name);
+      track.events.count_lost(thread.lost);
+      steps.push_back(steps_of(thread.ended, thread.open));
+      if (found_.clock_advances) find_answers(track, steps.back(), calls, answers);
+    }
+    alignment_.measure(round_trips(answers, calls, now_ns), placed_ns);
+    if (alignment_.empty() && found_.clock_advances) {
+      // The newest event is put at the present, unless the oldest would then come before the trace's zero.
+      const auto origin_ns = static_cast<int64_t>(adapter_process()->origin_ns);
+      alignment_.assume(larger(static_cast<int64_t>(now_ns) - dsp_ns(latest_ticks_),
+                               origin_ns + 1'000'000 - dsp_ns(smaller(earliest_ticks_, latest_ticks_))));
+    }
+    for (size_t index = 0; index < threads.size(); ++index) {
+      track_state& track = tracks_.at(threads[index].key);
+      for (const step& next : steps[index]) play(track, threads[index], next, site_of_id, !calls.empty());
+      add_loops(track, threads[index], site_of_id);
+    }
+  }
+
+ private:
+  using step = dsp_step;
+
+  struct open_span {
+    dsp_event event;
+    uint64_t call_id = 0;
+    uint64_t answered_ticks = 0;
+  };
+
+  struct answer {
+    open_span span;
+    uint64_t end_ticks;
+  };
+
+  struct track_state {
+    virtual_track events{""};
+    std::vector<open_span> open;
+    std::vector<loop_node> loops;  // As they were at the last reading.
+    uint32_t depth = 0;            // Spans that have been begun on the track.
+    uint64_t floor_ns = 0;
+  };
+
+  [[nodiscard]] int64_t dsp_ns(uint64_t ticks) const noexcept {
+    return static_cast<int64_t>(scale_.duration_ns(ticks - smaller(ticks, clock_.start_ticks)));
+  }
+
+  void survey(const dsp_thread& thread) {
+    found_.lost += thread.lost;
+    for (const loop_node& node : thread.loops) found_.clock_advances = found_.clock_advances || node.total_ticks != 0;
+    for (const std::vector<dsp_event>* events : {&thread.ended, &thread.open}) {
+      for (const dsp_event& event : *events) {
+        found_.has_events = true;
+        found_.clock_advances = found_.clock_advances || event.end_ticks != clock_.start_ticks;
+        found_.cycles_advance = found_.cycles_advance || event.cycles != 0;
+        found_.spans += events == &thread.ended && !is_mark(event.kind) ? 1U : 0U;
+        earliest_ticks_ = smaller(earliest_ticks_, event.begin_ticks);
+        latest_ticks_ = larger(latest_ticks_, event.end_ticks);
+      }
+    }
+  }
+
+  /// Takes out the begins that an earlier reading has played, and abandons the spans that no longer appear.
+  static void continue_open_spans(const track_state& track, std::vector<step>& steps) {
+    size_t kept = 0;
+    for (; kept < track.open.size() && kept < steps.size() && steps[kept].what == step::action::begin; ++kept) {
+      const dsp_event& before = track.open[kept].event;
+      if (steps[kept].event->begin_ticks != before.begin_ticks || steps[kept].event->site_id != before.site_id) break;
+    }
+    steps.erase(steps.begin(), steps.begin() + static_cast<ptrdiff_t>(kept));
+    steps.insert(steps.begin(), track.open.size() - kept, {step::action::abandon, nullptr});
+  }
+
+  /// Follows the track's stack through the steps, to find the spans that answer a host's call.
+  static void find_answers(track_state& track, std::vector<step>& steps, host_calls& calls,
+                           std::vector<answer>& answers) {
+    continue_open_spans(track, steps);
+    uint64_t ticks = 0;
+    for (const step& next : steps) {
+      if (next.event != nullptr)
+        ticks = next.what == step::action::end ? next.event->end_ticks : next.event->begin_ticks;
+      if (next.what == step::action::begin) {
+        track.open.push_back({*next.event});
+      } else if (next.what != step::action::mark) {
+        if (track.open.back().call_id != 0) answers.push_back({track.open.back(), ticks});
+        track.open.pop_back();
+      } else if (next.event->kind == record_kind::flow_in) {
+        const auto call = calls.find(next.event->value.bits);
+        const auto around = std::find_if(track.open.rbegin(), track.open.rend(),
+                                         [](const open_span& span) { return !is_hidden(span.event.kind); });
+        if (call == calls.end() || around == track.open.rend() || ticks >= call->second.answered_ticks) continue;
+        around->call_id = call->first;
+        around->answered_ticks = call->second.answered_ticks = ticks;
+      }
+    }
+    for (const open_span& span : track.open) {
+      if (span.call_id != 0) answers.push_back({span, ticks});
+    }
+  }
+
+  [[nodiscard]] std::vector<round_trip> round_trips(const std::vector<answer>& answers, const host_calls& calls,
+                                                    uint64_t now_ns) const {
+    std::vector<round_trip> trips;
+    for (const auto& [span, end_ticks] : answers) {
+      const auto call = calls.find(span.call_id);
+      if (call == calls.end() || call->second.answered_ticks != span.answered_ticks) continue;
+      round_trip trip{static_cast<int64_t>(call->second.begin_ns),
+                      static_cast<int64_t>(call->second.end_ns != 0 ? call->second.end_ns : now_ns),
+                      dsp_ns(span.event.begin_ticks), dsp_ns(larger(end_ticks, span.answered_ticks))};
+      // A span that outlasts the call is a server's loop or the like. The mark itself still lies inside the call.
+      if (trip.dsp_end_ns - trip.dsp_begin_ns > trip.host_end_ns - trip.host_begin_ns) {
+        trip.dsp_begin_ns = trip.dsp_end_ns = dsp_ns(span.answered_ticks);
+      }
+      trips.push_back(trip);
+    }
+    return trips;
+  }
+
+  /// Never before the track's last time.
+  uint64_t place(track_state& track, uint64_t ticks) const noexcept {
+    const int64_t ns =
+        found_.clock_advances ? alignment_.place(dsp_ns(ticks)).ns : static_cast<int64_t>(monotonic_ns());
+    track.floor_ns = larger(track.floor_ns, static_cast<uint64_t>(larger(ns, int64_t{0})));
+    return track.floor_ns;
+  }
+
+  void close_unfinished(track_state& track, uint32_t depth, uint64_t ticks = UINT64_MAX) const noexcept {
+    argument_list arguments;
+    arguments.add("unfinished", true);
+    for (; track.depth > depth; --track.depth) {
+      track.events.end(place(track, smaller(ticks, latest_ticks_)), arguments.slots());
+    }
+  }
+
+  static void add_cycles(argument_list& arguments, uint64_t cycles) noexcept {
+    arguments.add_number("cycles", {cycles != 0 ? value_type::metric : value_type::missing_metric, cycles});
+  }
+
+  void play(track_state& track, const dsp_thread& thread, const step& next, const site_finder& site_of_id,
+            bool host_called) {
+    if (next.what == step::action::abandon) return close_unfinished(track, track.depth - 1, 0);
+    const dsp_event& event = *next.event;
+    if (found_.clock_advances && next.what == step::action::end) return end_span(track, event);
+    const dsp_site& site = site_of_id(event.site_id);
+    argument_list arguments;
+    text name = site.name;
+    uint64_t instance = 0;
+    unpack_arguments(thread.arguments_of(event), arguments, name, instance);
+    if (!found_.clock_advances) {
+      // With no time to show, whatever has ended becomes a mark that says so.
+      if (next.what == step::action::begin || is_hidden(event.kind) || event.kind > record_kind::counter) return;
+      if (!is_mark(event.kind)) add_cycles(arguments, event.cycles);
+      if (event.kind == record_kind::counter) arguments.add_number("value", event.value);
+      return mark_untimed(track, name, arguments);
+    }
+    if (next.what == step::action::mark) return add_mark(track, event, site, arguments, host_called);
+    if (event.kind == record_kind::span && !site.category.empty() && site.category != cpu_category::name) {
+      arguments.add("category", site.category);
+    }
+    const int64_t error_ns = alignment_.place(dsp_ns(event.begin_ticks)).error_ns;
+    found_.error_ns = larger(found_.error_ns, error_ns);
+    if (error_ns >= 0) arguments.add("clock_error_ns", error_ns);
+    if (clock_.estimated) arguments.add("time_estimated", true);
+    arguments.add("begin_ticks", event.begin_ticks);
+    track.events.begin(dsp_category, name, place(track, event.begin_ticks), arguments.slots(), instance, event.kind);
+    ++track.depth;
+  }
+
+  void end_span(track_state& track, const dsp_event& event) noexcept {
+    argument_list arguments;
+    arguments.add("end_ticks", event.end_ticks);
+    add_cycles(arguments, event.cycles);
+    // In a span of a few ticks, the rounding of its ends would swamp the frequency.
+    const uint64_t ticks = event.end_ticks - event.begin_ticks;
+    if (event.cycles != 0 && ticks >= 20 && !clock_.estimated) {
+      const double seconds = static_cast<double>(ticks) / static_cast<double>(clock_.ticks_per_second);
+      arguments.add("mhz", std::round(static_cast<double>(event.cycles) / seconds / 1e5) / 10);
+    }
+    track.events.end(place(track, event.end_ticks), arguments.slots());
+    --track.depth;
+  }
+
+  void add_mark(track_state& track, const dsp_event& event, const dsp_site& site, const argument_list& arguments,
+                bool host_called) {
+    const uint64_t ns = place(track, event.begin_ticks);
+    if (event.kind >= record_kind::flow_out) {
+      // A capture that is read on its own has no host call for such an arrow to start from.
+      if (!host_called && event.value.bits >> 48U == adapter_flow_prefix) return;
+      return track.events.mark(event.kind, "flow", {}, ns, event.value, {});
+    }
+    // The host has a counter of the same name.
+    const bool heap = event.kind == record_kind::counter && site.category == heap_category::name;
+    track.events.mark(event.kind, dsp_category, heap ? name_ + " " + site.name : site.name, ns, event.value,
+                      arguments.slots());
+  }
+
+  void mark_untimed(track_state& track, text name, argument_list& arguments) noexcept {
+    arguments.add("clock_stopped", true);
+    track.events.instant(dsp_category, name, place(track, 0), arguments);
+  }
+
+  void add_loops(track_state& track, const dsp_thread& thread, const site_finder& site_of_id) {
+    track.loops.resize(larger(track.loops.size(), thread.loops.size()));
+    std::vector<uint32_t> parents{loop_node::root, loop_node::unplaced, loop_node::repeated};
+    for (size_t index = 0; index < thread.loops.size(); ++index) {
+      const loop_node& node = thread.loops[index];
+      loop_node& before = track.loops[index];
+      imported_loop added{parents[node.parent], kind_of(node.meta), dsp_category,
+                          site_of_id(site_id_of(node.meta)).name, node.name_hash};
+      if (node.count > before.count) {
+        added.count = node.count - before.count;
+        added.total_ns = scale_.duration_ns(node.total_ticks) - scale_.duration_ns(before.total_ticks);
+        added.least_ns = scale_.duration_ns(node.least_ticks);
+        added.most_ns = scale_.duration_ns(node.most_ticks);
+        added.cycles = node.cycles - before.cycles;
+        before = node;
+      }
+      parents.push_back(found_.clock_advances ? import_loop(track.events, added) : loop_node::root);
+      if (found_.clock_advances || added.count == 0) continue;
+      argument_list arguments;
+      arguments.add("passes", added.count);
+      add_cycles(arguments, added.cycles);
+      mark_untimed(track, added.name, arguments);
+    }
+  }
+
+  std::string name_;
+  dsp_clock clock_;
+  tick_scale scale_;
+  clock_alignment alignment_;
+  std::map<uint32_t, track_state> tracks_;
+  findings found_;
+  uint64_t earliest_ticks_ = UINT64_MAX;
+  uint64_t latest_ticks_ = 0;
+};
+
+}  // namespace tickline::detail
