@@ -7,8 +7,8 @@
 namespace tickline::detail {
 
 // host/lifecycle.hpp defines these.
-TICKLINE_DETAIL_LOCAL inline void note_file_loaded() noexcept;
-TICKLINE_DETAIL_LOCAL inline void note_file_unloaded() noexcept;
+TICKLINE_DETAIL_LOCAL void note_file_loaded() noexcept;
+TICKLINE_DETAIL_LOCAL void note_file_unloaded() noexcept;
 
 #if defined(TICKLINE_DISABLE)
 

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# check_layers.sh FOLDER: holds each #include under FOLDER/tickline against the layers of docs/architecture.md.
+set -euo pipefail
+cd "$1/tickline"
+
+freestanding='(stddef|stdint)\.h'
+# What tickline.hpp reaches stays clear of the C++ library, for the sake of compile time and of signal handlers.
+c_library='[a-z_/-]+\.h'
+
+# allowed FILE: a pattern for what it may include. The first match counts.
+allowed() {
+  case $1 in
+  core/msvc.hpp) echo 'string\.h|atomic' ;;
+  clock/os_posix.hpp) echo 'tickline/core/.*|time\.h' ;;
+  core/*) echo "tickline/core/.*|$freestanding" ;;
+  clock/*) echo "tickline/(core|clock)/.*|$freestanding" ;;
+  timeline/*) echo "tickline/(core|clock|timeline)/.*|$freestanding" ;;
+  output/*) echo "tickline/(core|clock|timeline|output)/.*|$freestanding|charconv" ;;
+  host/*) echo "tickline/(core|clock|timeline|output|host)/.*|$c_library|new" ;;
+  tickline.hpp) echo "tickline/(core|clock|host|hexagon/dsp)/.*" ;;
+  hexagon/dsp/* | lwp_handler.hpp) echo "tickline/(tickline\.hpp|(core|clock|hexagon)/.*)|$freestanding" ;;
+  vulkan*) echo "tickline/(tickline\.hpp|(core|clock|timeline|host|vulkan)/.*|output/json_text\.hpp)|vulkan/.*|[a-z_]+" ;;
+  *) echo "tickline/([a-z_]+\.hpp|(core|clock|timeline|output|host|hexagon)/.*)|[a-z_]+|$c_library" ;;
+  esac
+}
+
+status=0
+while IFS=: read -r file line directive; do
+  pattern="include <($(allowed "$file"))>"
+  [[ $directive =~ $pattern ]] || { echo "$file:$line: $directive: its layer allows $(allowed "$file")" && status=1; }
+done < <(grep -rnE '^ *# *include' -- *)
+exit "$status"
