@@ -13,6 +13,7 @@ add_library(tickline::tickline ALIAS tickline)
 target_include_directories(tickline INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(tickline INTERFACE cxx_std_17)
+target_compile_options(tickline INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/Zc:preprocessor>)
 target_link_libraries(tickline INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_custom_target(tickline_single_file

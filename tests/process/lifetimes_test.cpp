@@ -115,8 +115,10 @@ TEST_CASE_FIXTURE(traced_run, "a crash leaves the trace, open scopes marked, and
   SUBCASE("abort") { crash("call_abort"); }
   if (variant != "windows") {  // Wine 8 has too little stack left to report an overflow, even with no tracer.
     SUBCASE("stack overflow") { crash("stack_overflow"); }
-    SUBCASE("stack overflow on a thread") { crash("stack_overflow_on_a_thread"); }
     SUBCASE("stack overflow, with dumps asked for in code") { attempt("crash_dump_from_code"); }
+  }
+  if (variant != "windows" && variant != "thread") {  // ThreadSanitizer's handler can run only on our stack there.
+    SUBCASE("stack overflow on a thread") { crash("stack_overflow_on_a_thread"); }
   }
   SUBCASE("SIGTERM") { crash("raise_signal", SIGTERM); }
   SUBCASE("an earlier handler") { CHECK(crash("abort_with_a_handler").exit_status == 42); }

@@ -1,0 +1,1 @@
+tickline_add_benchmark(stream_bench long_runs.cpp)
