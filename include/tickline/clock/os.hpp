@@ -17,7 +17,7 @@ namespace tickline {
 struct os_clock {
   static constexpr uint64_t ticks_per_second = 1'000'000'000;
 
-  static uint64_t now() noexcept { return detail::monotonic_ns(); }
+  TICKLINE_DETAIL_INLINE static uint64_t now() noexcept { return detail::monotonic_ns(); }
 };
 
 namespace detail {

@@ -60,8 +60,8 @@ TICKLINE_DETAIL_INLINE recent_loop& recent_loop_of(lane& owner, uint32_t word) n
   return owner.recent_loops[word >> site_shift & (recent_loop_count - 1)];
 }
 
-/// A pass's frame is extended, so that TICKLINE_NEXT leaves it alone.
-TICKLINE_DETAIL_INLINE void fill_pass_frame(frame& opened, uint32_t meta, split_ticks begin) noexcept {
+/// Marks the frame as extended, which keeps TICKLINE_NEXT's fast path off it.
+TICKLINE_DETAIL_INLINE void fill_flipped_frame(frame& opened, uint32_t meta, split_ticks begin) noexcept {
   fill_frame(opened, meta | extended_bit, {begin.low, begin.high ^ flipped_bit});
 }
 
@@ -138,7 +138,7 @@ class loop_guard : immovable {
     pass_.top = top;
     reserve_frame(owner, top);
     store_relaxed(opened.arguments, node);
-    fill_pass_frame(opened, meta, clock_traits<Clock>::fast_now());
+    fill_flipped_frame(opened, meta, clock_traits<Clock>::fast_now());
     return true;
   }
 

@@ -41,7 +41,7 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_pass begin_pass_slowly(site&
   reserve_frame(*owner, top);
   store_relaxed(opened.arguments, node);
   const uint32_t meta = meta_of(site_id_of(word), drawn ? record_kind::pass : record_kind::hidden_pass);
-  fill_pass_frame(opened, meta | top, split(description.clock.now()));
+  fill_flipped_frame(opened, meta | top, split(description.clock.now()));
   start_cycles(opened);
   return {owner, cursor, top};
 }

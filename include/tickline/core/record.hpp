@@ -24,6 +24,7 @@ enum class record_kind : uint32_t {
   hidden_pass,
   wait,
   invocation,
+  call,         // A function that the compiler has instrumented. Its record may say `span`.
   instant = 8,  // This kind and all later ones are marks, which have no duration.
   counter,
   async_begin,

@@ -50,18 +50,24 @@ inline void start_site_table(site_table& table, uint32_t capacity, uint32_t text
   store_release(table.count, 1);
 }
 
-/// Returns the new site's id, or 0 when the table is full.
-inline uint32_t add_site(site_table& table, text name, text category, uint8_t clock) noexcept {
-  const uint32_t id = load_relaxed(table.count);
+/// Returns false, and changes nothing, when there is no room for the text.
+inline bool name_site(site_table& table, uint32_t id, text name, text category) noexcept {
   const size_t size = smaller(name.size, text_limit) + smaller(category.size, key_limit);
-  if (id == table.capacity || size > table.text_capacity - table.text_size) return 0;
+  if (size > table.text_capacity - table.text_size) return false;
   char* const target = site_text(table) + table.text_size;
   site_entry& entry = entry_of(table, id);
   entry.text_offset = table.text_size;
   entry.name_size = static_cast<uint16_t>(copy_cut(target, text_limit, name));
   entry.category_size = static_cast<uint8_t>(copy_cut(target + entry.name_size, key_limit, category));
-  entry.clock = clock;
   table.text_size += uint32_t{entry.name_size} + entry.category_size;
+  return true;
+}
+
+/// Returns the new site's id, or 0 when the table is full.
+inline uint32_t add_site(site_table& table, text name, text category, uint8_t clock) noexcept {
+  const uint32_t id = load_relaxed(table.count);
+  if (id == table.capacity || !name_site(table, id, name, category)) return 0;
+  entry_of(table, id).clock = clock;
   store_release(table.count, id + 1);
   return id;
 }

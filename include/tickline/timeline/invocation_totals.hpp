@@ -77,7 +77,7 @@ class invocation_totals : immovable {
     runs.at<account>(stack_[size_].stage).work_ns -= ns;
     account& stage = runs.at<account>(own.stage);
     stage.work_ns += ns;
-    stage.count += span.kind == record_kind::span ? 1 : 0;
+    stage.count += span.kind == record_kind::span || span.kind == record_kind::call ? 1 : 0;
     if (span.kind != record_kind::invocation) return;
     account& whole = runs.at<account>(stage.whole_id);
     whole.count += 1;

@@ -1,0 +1,199 @@
+// What happens at each call and return. A call is a scope whose site is looked up by the function's address.
+#pragma once
+
+#include <tickline/functions/registry.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
+namespace tickline::detail {
+
+/// While `count` is not 0, calls are only counted, so that their returns can be told from those of recorded calls.
+struct skipped_calls {
+  uint32_t count;
+  bool lost;        // They are beyond the lane's depth, not the filter's.
+  uintptr_t stack;  // Where the outermost was made. A call from above that follows a longjmp out of them.
+};
+
+TICKLINE_DETAIL_LOCAL inline thread_local skipped_calls skipped{};
+
+/// Keeps the hooks from tracing what they call themselves.
+class hooks_paused : immovable {
+ public:
+  TICKLINE_DETAIL_INLINE hooks_paused() noexcept : before_(skipped) {
+    skipped = {1, false, UINTPTR_MAX};
+    signal_fence();
+  }
+  TICKLINE_DETAIL_INLINE ~hooks_paused() {
+    signal_fence();
+    skipped = before_;
+  }
+
+ private:
+  skipped_calls before_;
+};
+
+#define TICKLINE_DETAIL_HOOK TICKLINE_DETAIL_LOCAL __attribute__((noinline, no_instrument_function)) inline
+
+/// A call's frame has this for `arguments`, to show whether anything has been recorded since. Read as a range of
+/// arguments, it is empty.
+TICKLINE_DETAIL_INLINE uint32_t cursor_stamp(const lane& owner) noexcept {
+  return static_cast<uint32_t>(load_own(owner.cursor)) * 0x1000U;  // A cursor is a multiple of 16.
+}
+
+TICKLINE_DETAIL_INLINE frame& reserve_call(lane& owner, uint32_t top) noexcept {
+  reserve_frame(owner, top);
+  store_relaxed(frame_at(owner, top).arguments, cursor_stamp(owner));
+  return frame_at(owner, top);
+}
+
+TICKLINE_DETAIL_HOOK void enter_slowly(uintptr_t address, uintptr_t stack) noexcept {
+  if (skipped.count != 0 && stack <= skipped.stack) {
+    ++skipped.count;
+    if (skipped.lost) add_relaxed(current_lane().dropped, 1);
+    return;
+  }
+  skipped.count = 0;
+  bool too_deep = false;
+  bool lost = false;
+  {
+    const hooks_paused paused;
+    bool found = false;
+    site* where = &slot_of(address, found).where();
+    if (!found || load_acquire(where->word) == site::unresolved) where = resolve_function(address);
+    const uint32_t word = where != nullptr ? load_acquire(where->word) : site::off;
+    if (site_id_of(word) == 0) return;
+    lane* const owner = load_own(current_lane().top) != lane::unattached ? &current_lane() : attach_lane();
+    if (owner == nullptr) return;
+    const int32_t top = load_own(owner->top);
+    too_deep = top < larger(load_relaxed(functions.lowest_top), 0);
+    lost = too_deep && top >= load_relaxed(functions.lowest_top);
+    if (lost) count_dropped(*owner);
+    if (!too_deep) {
+      reserve_call(*owner, static_cast<uint32_t>(top));
+      fill_extended_frame(*owner, static_cast<uint32_t>(top), word, default_clock::now());
+    }
+  }
+  if (too_deep) skipped = {1, lost, stack};
+}
+
+TICKLINE_DETAIL_INLINE void enter_function(uintptr_t address, uintptr_t stack) noexcept {
+  bool found = false;
+  site& where = slot_of(address, found).where();
+  if (TICKLINE_DETAIL_UNLIKELY(!found || skipped.count != 0)) return enter_slowly(address, stack);
+  const uint32_t word = load_acquire(where.word);
+  if (word == site::off) return;
+  lane& owner = current_lane();
+  const int32_t top = load_own(owner.top);
+  const uint32_t meta = word | static_cast<uint32_t>(top);
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0 || top < load_relaxed(functions.lowest_top))) {
+    return enter_slowly(address, stack);
+  }
+  frame& opened = reserve_call(owner, static_cast<uint32_t>(top));
+  fill_flipped_frame(opened, meta, clock_traits<default_clock>::fast_now());
+}
+
+TICKLINE_DETAIL_INLINE uintptr_t function_in(const frame& open) noexcept {
+  return load_relaxed(functions.address_of_site[site_id_of(load_own(open.meta))]);
+}
+
+/// A call in which something was recorded is kept, or that would have no parent.
+TICKLINE_DETAIL_HOOK bool is_short(const lane& owner, const frame& open, uint64_t ticks,
+                                   uint64_t least_ticks) noexcept {
+  const hooks_paused paused;
+  const uint64_t begin_ticks = begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), load_own(open.meta));
+  return clock_traits<default_clock>::confirm(split(ticks)) - begin_ticks < least_ticks &&
+         load_own(open.arguments) == cursor_stamp(owner);
+}
+
+TICKLINE_DETAIL_HOOK void end_call_slowly(lane& owner, uint32_t top, uint64_t ticks) noexcept {
+  const hooks_paused paused;
+  store_relaxed(frame_at(owner, top).arguments, load_own(owner.argument_top) << 16U);
+  end_slowly({&owner, top}, clock_traits<default_clock>::confirm(split(ticks)), {});
+}
+
+TICKLINE_DETAIL_INLINE void end_call(lane& owner, uint32_t top, split_ticks now) noexcept {
+  const frame& open = frame_at(owner, top);
+  const uint64_t least_ticks = load_relaxed(functions.least_ticks);
+  mark_busy(owner);
+  if (TICKLINE_DETAIL_UNLIKELY(least_ticks != 0) &&
+      is_short(owner, open, join_halves(now.high, now.low), least_ticks)) {
+    return free_frame(owner, top);
+  }
+  const intptr_t cursor = load_own(owner.cursor);
+  if (TICKLINE_DETAIL_UNLIKELY((load_own(open.begin_high) ^ flipped_bit) != now.high ||
+                               cursor >= load_own(owner.limit))) {
+    return end_call_slowly(owner, top, join_halves(now.high, now.low));
+  }
+  // A call becomes a plain span, and one that is hidden stays so.
+  const uint32_t meta = load_own(open.meta) & ~(extended_bit | static_cast<uint32_t>(record_kind::call));
+  store_slot(*at_offset<slot>(&owner, cursor), own_begin_ticks(open) ^ join_halves(flipped_bit, 0), meta, now.low);
+  store_release(owner.cursor, cursor + intptr_t{sizeof(slot)});
+  free_frame(owner, top);
+}
+
+/// The innermost frame is not this call's. It may have none, or calls inside it were left by longjmp or an exception.
+TICKLINE_DETAIL_HOOK void leave_slowly(uintptr_t address, lane& owner) noexcept {
+  bool found = false;
+  site& where = slot_of(address, found).where();
+  if (!found || load_relaxed(where.word) == site::off) return;
+  const uint32_t innermost = static_cast<uint32_t>(load_own(owner.top)) + uint32_t{sizeof(frame)};
+  const uint32_t outermost = outermost_top(depth_limit);
+  bool holds_scope = false;
+  uint32_t own = innermost;
+  for (; own <= outermost && function_in(frame_at(owner, own)) != address; own += uint32_t{sizeof(frame)}) {
+    holds_scope = holds_scope || function_in(frame_at(owner, own)) == 0;
+  }
+  // A constructor may have left a scope open. Its own frame must stay, so it is hidden until that scope has ended.
+  if (holds_scope && own <= outermost) {
+    frame& open = frame_at(owner, own);
+    return store_release(open.meta,
+                         (load_own(open.meta) & ~kind_mask) | static_cast<uint32_t>(record_kind::hidden_span));
+  }
+  for (uint32_t top = innermost; top <= outermost; top += uint32_t{sizeof(frame)}) {
+    const frame& open = frame_at(owner, top);
+    const bool spent = function_in(open) != 0 && kind_of(load_own(open.meta)) == record_kind::hidden_span;
+    if (!spent && (own > outermost || top > own)) return;
+    end_call(owner, top, clock_traits<default_clock>::fast_now());
+  }
+}
+
+TICKLINE_DETAIL_INLINE void leave_function(uintptr_t address) noexcept {
+  if (TICKLINE_DETAIL_UNLIKELY(skipped.count != 0)) {
+    --skipped.count;
+    return;
+  }
+  lane& owner = current_lane();
+  const uint32_t top = static_cast<uint32_t>(load_own(owner.top)) + uint32_t{sizeof(frame)};
+  // A lane that is busy or unattached gives an offset that is no frame's.
+  if (TICKLINE_DETAIL_UNLIKELY((top & ~frame_mask) != 0)) return;
+  if (TICKLINE_DETAIL_UNLIKELY(function_in(frame_at(owner, top)) != address)) return leave_slowly(address, owner);
+  end_call(owner, top, clock_traits<default_clock>::fast_now());
+}
+
+TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result set_function_filter(text list) noexcept {
+  const hooks_paused paused;
+  const caller_protection protection;
+  process_state* const process = started_process();
+  if (process == nullptr) return failure("no memory to start tracing");
+  const word_lock lock(function_lock());
+  start_functions(*process);
+  return apply_function_filter(*process, list) ? result() : failure("a function filter is ", function_filter_choices);
+}
+
+}  // namespace tickline::detail
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the compiler names them.
+extern "C" {
+
+__attribute__((weak, visibility("default"), no_instrument_function)) void __cyg_profile_func_enter(void* function,
+                                                                                                   void* /*caller*/) {
+  tickline::detail::enter_function(reinterpret_cast<uintptr_t>(function),
+                                   reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()));
+}
+
+__attribute__((weak, visibility("default"), no_instrument_function)) void __cyg_profile_func_exit(void* function,
+                                                                                                  void* /*caller*/) {
+  tickline::detail::leave_function(reinterpret_cast<uintptr_t>(function));
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(misc-definitions-in-headers)

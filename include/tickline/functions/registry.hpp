@@ -1,0 +1,200 @@
+// Gives each instrumented function a site at its first call, and the site a readable name when a trace is written.
+#pragma once
+
+#include <tickline/functions/demangle.hpp>
+#include <tickline/functions/filter.hpp>
+#include <tickline/functions/symbols.hpp>
+#include <tickline/host/runtime.hpp>
+
+namespace tickline::detail {
+
+constexpr const char* function_category = "function";
+constexpr uint32_t function_slot_count = 1U << 17U;
+constexpr uint32_t function_limit = function_slot_count / 2;
+
+struct function_slot {
+  uintptr_t address;  // 0 while the slot is free.
+  const char* symbol;
+  alignas(site) char site_bytes[sizeof(site)];  // A site doesn't start as zeros, and the table must.
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE site& where() noexcept {
+    return *static_cast<site*>(static_cast<void*>(site_bytes));
+  }
+};
+
+/// Starts as zeros, and is touched only where it is used.
+struct function_registry {
+  int32_t lowest_top;  // A call whose frame would lie below this is too deep.
+  uint64_t least_ticks;
+  lock_word lock;  // Guards what follows, but for lookups. It is taken before the process's.
+  uint32_t count;
+  uint32_t process_id;
+  bool started;
+  bool by_name;
+  symbol_index* symbols;
+  path_text filter;
+  function_slot slots[function_slot_count];
+  uintptr_t address_of_site[site_limit];
+};
+
+TICKLINE_DETAIL_LOCAL inline function_registry functions{};
+
+/// The function's slot, or the free one that it would take. Neighbours in memory stay neighbours here.
+TICKLINE_DETAIL_INLINE function_slot& slot_of(uintptr_t address, bool& found) noexcept {
+  for (uintptr_t index = address >> 4U;; index += 61) {
+    function_slot& slot = functions.slots[index % function_slot_count];
+    const uintptr_t held = load_acquire(slot.address);
+    found = held == address;
+    if (!TICKLINE_DETAIL_UNLIKELY(!found) || held == 0) return slot;
+  }
+}
+
+/// With the process's flush lock. Nothing else writes to the entry of a site that has been added.
+TICKLINE_DETAIL_LOCAL inline void demangle_sites(process_state& process) noexcept {
+  site_table& sites = process.sites;
+  const uint32_t count = load_acquire(sites.count);
+  for (uint32_t id = load_relaxed(process.named_site_count); id < count; ++id) {
+    bool found = false;
+    const uintptr_t address = load_relaxed(functions.address_of_site[id]);
+    const char* const symbol = address != 0 ? slot_of(address, found).symbol : nullptr;
+    if (symbol == nullptr) continue;
+    const demangled_name name(symbol);
+    const word_lock lock(process.lock);
+    if (name.data() != symbol) name_site(sites, id, name, function_category);
+  }
+  store_release(process.named_site_count, count);
+}
+
+/// How many ticks of the default clock make `ns`. The processor's counter needs a millisecond to show its rate.
+TICKLINE_DETAIL_LOCAL inline uint64_t ticks_in(process_state& process, uint64_t ns) noexcept {
+  if (ns == 0 || clock_traits<default_clock>::source().origin != clock_origin::native) return ns;
+  const clock_anchor first = process.clocks[native_clock_index].first;
+  if (monotonic_ns() - first.ns < 1'000'000) sleep_us(1000);
+  const clock_anchor now = read_anchor(clock_traits<default_clock>::source());
+  return tick_scale({}, now.ticks - first.ticks, now.ns - first.ns).duration_ns(ns);
+}
+
+/// With the registry's lock. Returns false, and changes nothing, if the list is not a filter.
+TICKLINE_DETAIL_LOCAL inline bool apply_function_filter(process_state& process, text list) noexcept {
+  function_limits limits;
+  if (list.size > path_limit || !parse_function_filter(list, limits)) return false;
+  functions.filter.assign(list);
+  functions.by_name = limits.by_name;
+  const auto depth = static_cast<int32_t>(smaller<int64_t>(limits.max_depth, 2 * depth_limit));
+  store_relaxed(functions.lowest_top, (int32_t{depth_limit} - depth) * int32_t{sizeof(frame)});
+  store_relaxed(functions.least_ticks, ticks_in(process, static_cast<uint64_t>(limits.min_ns)));
+  const word_lock lock(process.lock);
+  reset_sites(process);
+  return true;
+}
+
+/// With the registry's lock.
+TICKLINE_DETAIL_LOCAL inline void start_functions(process_state& process) noexcept {
+  if (functions.started) return;
+  functions.started = true;
+  const char* const list = getenv("TICKLINE_FUNCTIONS");  // NOLINT(concurrency-mt-unsafe): as in read_variable().
+  if (list == nullptr || !apply_function_filter(process, list)) {
+    if (list != nullptr) {
+      warn("TICKLINE_FUNCTIONS is \"", text(list).first(80), "\", but accepts ", function_filter_choices,
+           "; using the default");
+    }
+    apply_function_filter(process, {});
+  }
+  store_release(process.name_sites, &demangle_sites);
+}
+
+/// A forked child has a copy of the lock, but not the thread that may have held it.
+TICKLINE_DETAIL_LOCAL inline lock_word& function_lock() noexcept {
+  const uint32_t earlier = load_acquire(functions.process_id);
+  if (earlier != process_id() && replace(functions.process_id, earlier, process_id()) && earlier != 0) {
+    store_release(functions.lock, 0);
+  }
+  return functions.lock;
+}
+
+/// Tickline's own functions are instrumented too when the flag is given to a file that includes it.
+inline bool is_own_symbol(text symbol) noexcept {
+  size_t prefix = 0;
+  while (prefix < symbol.size && text("_ZNK").find(symbol.data[prefix]) < 4) ++prefix;
+  return symbol.after(prefix).first(9) == "8tickline";
+}
+
+/// Null if there is no room.
+TICKLINE_DETAIL_LOCAL inline function_slot* add_function(const code_module& module) noexcept {
+  const word_lock lock(function_lock());
+  bool found = false;
+  function_slot& slot = slot_of(module.address, found);
+  if (found) return &slot;
+  if (functions.symbols == nullptr) {
+    void* const pages = map_pages(sizeof(symbol_index));
+    functions.symbols = pages != nullptr ? new (pages) symbol_index : nullptr;
+  }
+  if (!lock.held() || functions.count == function_limit || functions.symbols == nullptr) return nullptr;
+  ++functions.count;
+  slot.symbol = functions.symbols->find(module);
+  new (slot.site_bytes) site;
+  if (slot.symbol != nullptr && is_own_symbol(slot.symbol)) slot.where().word = site::off;
+  store_release(slot.address, module.address);
+  return &slot;
+}
+
+/// With both locks. The site is not shared with others of its name, because that name is still to change.
+TICKLINE_DETAIL_LOCAL inline void add_function_site(process_state& process, function_slot& slot,
+                                                    const code_module& module) noexcept {
+  text file = module.path == nullptr || module.path[0] != '\0' ? module.path : program_name();
+  while (file.find('/') < file.size) file = file.after(file.find('/') + 1);
+  fixed_text<95> place;
+  char digits[2 * sizeof(uintptr_t)];
+  size_t first = sizeof digits;
+  for (uintptr_t offset = slot.address - module.base; offset != 0; offset /= 16)
+    digits[--first] = "0123456789abcdef"[offset % 16];
+  place.append(file.first(70), "+0x", text(digits + first, sizeof digits - first));
+
+  const uint32_t clock = find_clock(process, clock_traits<default_clock>::source());
+  const uint32_t next_id = load_relaxed(process.sites.count);
+  if (next_id == site_limit) return;
+  store_relaxed(functions.address_of_site[next_id], slot.address);
+  site& where = slot.where();
+  where.id = add_site(process.sites, slot.symbol != nullptr ? text(slot.symbol) : text(place), function_category,
+                      static_cast<uint8_t>(clock));
+  if (where.id == 0) return store_relaxed(functions.address_of_site[next_id], 0);
+  store_relaxed(process.site_index[where.id].selected, selects(process.settings.categories.value, function_category));
+  where.next = this_module.sites;
+  store_release(this_module.sites, &where);
+}
+
+/// The function's site, resolved; null if the call is not to be recorded.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline site* resolve_function(uintptr_t address) noexcept {
+  const caller_protection protection;
+  const process_state* const joined = load_acquire(joined_process);
+  if (joined != nullptr && load_relaxed(joined->lock) == thread_id()) return nullptr;  // The runtime made this call.
+  const code_module module = find_module(address);
+  function_slot* const slot = add_function(module);
+  if (slot != nullptr && load_relaxed(slot->where().word) == site::off) return nullptr;
+  process_state* const process = started_process();
+  if (process == nullptr) return nullptr;
+  // Outside the locks, because the heap's own lock may be held by a thread that is waiting for them.
+  const bool by_name = [&] {
+    const word_lock lock(function_lock());
+    start_functions(*process);
+    return functions.by_name;
+  }();
+  const demangled_name name(by_name && slot != nullptr && slot->symbol != nullptr ? slot->symbol : "");
+  const word_lock lock(function_lock());
+  if (slot != nullptr && slot->where().id == 0) {
+    const word_lock process_lock(process->lock);
+    add_function_site(*process, *slot, module);
+  }
+  if (slot == nullptr || slot->where().id == 0) {
+    add_relaxed(process->dropped, 1);
+    return nullptr;
+  }
+  if (by_name && !keeps_function(functions.filter, name)) {
+    store_relaxed(slot->where().word, site::off);
+    return nullptr;
+  }
+  resolve_site(slot->where(), describe<default_clock, cpu_category>("", record_kind::call));
+  return &slot->where();
+}
+
+}  // namespace tickline::detail

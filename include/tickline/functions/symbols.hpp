@@ -1,0 +1,99 @@
+// Finds a function's symbol in its module's ELF file. dladdr() would miss every function that is not exported.
+#pragma once
+
+#include <link.h>
+
+#include <tickline/host/platform.hpp>
+#include <tickline/timeline/key_table.hpp>
+
+namespace tickline::detail {
+
+struct code_module {
+  uintptr_t address = 0;  // Of the function that is sought.
+  uintptr_t base = 0;
+  const char* path = nullptr;  // Null if no module holds the address; empty for the executable.
+};
+
+/// Takes the loader's lock.
+inline code_module find_module(uintptr_t address) noexcept {
+  code_module found{address};
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* result) {
+        auto& sought = *static_cast<code_module*>(result);
+        for (size_t index = 0; index < module->dlpi_phnum; ++index) {
+          const auto& segment = module->dlpi_phdr[index];
+          if (segment.p_type != PT_LOAD || sought.address - module->dlpi_addr - segment.p_vaddr >= segment.p_memsz)
+            continue;
+          sought.base = module->dlpi_addr;
+          sought.path = module->dlpi_name != nullptr ? module->dlpi_name : "";
+          return 1;
+        }
+        return 0;
+      },
+      &found);
+  return found;
+}
+
+/// Calls `take(value, name)` for each function in the symbol tables of an ELF file of this machine's kind.
+template <class Take>
+void each_function_symbol(text file, Take take) noexcept {
+  const auto read = [](text bytes, uint64_t offset, auto& value) {
+    const bool inside = offset <= bytes.size && sizeof value <= bytes.size - offset;
+    if (inside) copy_bytes(&value, bytes.data + offset, sizeof value);
+    return inside;
+  };
+  ElfW(Ehdr) header{};
+  if (!read(file, 0, header) || file.first(SELFMAG) != ELFMAG || header.e_shentsize != sizeof(ElfW(Shdr))) return;
+  const text sections = file.after(header.e_shoff).first(header.e_shnum * sizeof(ElfW(Shdr)));
+  ElfW(Shdr) table{};
+  ElfW(Shdr) strings{};
+  for (uint64_t at = 0; read(sections, at, table); at += sizeof table) {
+    if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
+    if (!read(sections, uint64_t{table.sh_link} * sizeof table, strings)) continue;
+    const text names = file.after(strings.sh_offset).first(strings.sh_size);
+    if (names.size == 0 || names.data[names.size - 1] != '\0') continue;
+    const text symbols = file.after(table.sh_offset).first(table.sh_size);
+    ElfW(Sym) symbol{};
+    for (uint64_t next = 0; read(symbols, next, symbol); next += sizeof symbol) {
+      const bool named = symbol.st_name != 0 && symbol.st_name < names.size;
+      if (named && ELF32_ST_TYPE(symbol.st_info) == STT_FUNC) take(symbol.st_value, names.data + symbol.st_name);
+    }
+  }
+}
+
+/// One caller at a time. It never uses the heap, since the function that is sought may be part of an allocator.
+class symbol_index : immovable {
+ public:
+  /// Null if the function has no symbol. The text lasts as long as the process, even if the module does not.
+  const char* find(const code_module& module) noexcept {
+    if (module.path == nullptr || !symbols_.usable()) return nullptr;
+    if (symbols_.find(module.base, read_mark) == 0 && symbols_.find_or_add(module.base, read_mark) != 0) read(module);
+    return symbols_.at<symbol>(symbols_.find(module.address, 0)).name;
+  }
+
+ private:
+  static constexpr uint64_t read_mark = 1;
+
+  struct symbol {
+    keyed key;
+    const char* name;
+  };
+
+  void read(const code_module& module) noexcept {
+    const int file = open(module.path[0] != '\0' ? module.path : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct stat facts {};
+    if (file < 0) return;
+    const size_t size = fstat(file, &facts) == 0 ? static_cast<size_t>(facts.st_size) : 0;
+    void* const bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (bytes == MAP_FAILED) return;
+    each_function_symbol({static_cast<const char*>(bytes), size}, [&](uint64_t value, const char* name) {
+      const uint32_t id = symbols_.find_or_add(module.base + value, 0);
+      if (id != 0) symbols_.at<symbol>(id).name = name;
+    });
+  }
+
+  key_table symbols_{sizeof(symbol), 1U << 23U};
+};
+
+}  // namespace tickline::detail

@@ -1,0 +1,19 @@
+tickline_add_test(reports_test runtime.cpp ../core/fresh_process.cpp summary_test.cpp invocations_test.cpp
+                  functions_test.cpp instrumented.cpp)
+target_compile_definitions(reports_test PRIVATE TICKLINE_SEPARATE_RUNTIME CORE_TEST="$<TARGET_FILE:reports_test>")
+set_source_files_properties(instrumented.cpp PROPERTIES COMPILE_OPTIONS -finstrument-functions)
+
+if(NOT TICKLINE_VARIANT AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_library(reports_codec SHARED codec.cpp)
+  target_compile_options(reports_codec PRIVATE -O0 -w --coverage -finstrument-functions)
+  target_link_options(reports_codec PRIVATE --coverage)
+  tickline_add_program(reports_transcode transcode.cpp)
+  target_compile_options(reports_transcode PRIVATE -O0 -finstrument-functions)
+  target_link_libraries(reports_transcode PRIVATE reports_codec)
+
+  tickline_add_test(reports_programs_test programs_test.cpp disabled_test.cpp)
+  tickline_pass_path(reports_programs_test TRANSCODE reports_transcode)
+  tickline_pass_path(reports_programs_test CODEC reports_codec)
+  tickline_pass_path(reports_programs_test PIPELINE_PROFILE pipeline_profile)
+  target_compile_definitions(reports_programs_test PRIVATE CODEC_OBJECT="$<TARGET_OBJECTS:reports_codec>")
+endif()

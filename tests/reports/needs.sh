@@ -1,0 +1,2 @@
+debian libstb-dev binutils
+example pipeline_profile

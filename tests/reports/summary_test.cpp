@@ -1,0 +1,416 @@
+#include <sys/mman.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "fake_time.hpp"
+
+#include <tickline/host/imported_loops.hpp>
+#include <tickline/metrics.hpp>
+
+namespace {
+
+const std::string csv_header =
+    "name,category,count,total_ns,self_ns,mean_ns,min_ns,p50_ns,p99_ns,max_ns,corrected_total_ns,corrected_self_ns,"
+    "unfinished,lost_events,mhz";
+
+void frame_of_steps() {
+  TICKLINE_SCOPE("frame");
+  spend(1'000'000);
+  for (std::uint64_t step = 1; step <= 200; ++step) {
+    TICKLINE_SCOPE("step");
+    spend(10 * (step * 77 % 200 + 1));
+  }
+}
+
+void recurse(int levels) {
+  TICKLINE_SCOPE("recurse");
+  TICKLINE_LOOP("pass");
+  spend(10);
+  if (levels > 1) recurse(levels - 1);
+}
+
+void loop_nest() {
+  TICKLINE_SCOPE("kernel");
+  for (int tile = 0; tile < 2; ++tile) {
+    TICKLINE_LOOP("tile");
+    for (int row = 0; row < 2; ++row) {
+      TICKLINE_LOOP("row");
+      {
+        TICKLINE_LOOP("load");
+        spend(1);
+      }
+      TICKLINE_LOOP("store");
+      spend(2);
+    }
+  }
+}
+
+std::string names_in(const char* filter) {
+  std::string names;
+  const tickline::summary made = tickline::summarize(filter);
+  for (const auto& call : made.call_tree) names += std::string(call.depth, '.') + call.name + ' ';
+  CHECK(made.spans.size() == made.call_tree.size());
+  return names;
+}
+
+// Each reading takes 10 ns, so a scope costs 20, of which 10 fall inside it.
+struct stepping_clock {
+  static constexpr std::uint64_t ticks_per_second = 1'000'000'000;
+  static std::uint64_t now() { return fake_clock::ticks() += 10; }
+};
+
+// Runs the calling test case again as a program whose exit can be watched. Gives nothing in that program.
+std::optional<run_result> as_program(const temporary_folder& folder, std::vector<std::string> environment) {
+  if (std::getenv("REPORTS_PROGRAM") != nullptr) return {};
+  run_options options;
+  options.environment = std::move(environment);
+  options.environment.emplace_back("REPORTS_PROGRAM=1");
+  options.folder = folder.path();
+  return run({CORE_TEST, std::string("--test-case=") + doctest::getContextOptions()->currentTest->m_name}, options);
+}
+
+std::uint64_t tiles_done = 0;
+struct tiles {
+  static constexpr const char* name = "tiles";
+  static std::uint64_t read() { return tiles_done; }
+};
+struct broken {
+  static constexpr const char* name = "count";
+  static std::uint64_t read() { return tickline::unavailable; }
+};
+
+}  // namespace
+
+TEST_CASE("every column is exact in every format") {
+  if (!in_fresh_process()) return;
+  frame_of_steps();
+  CHECK(written_as("s.csv") ==
+        csv_header +
+            "\nframe,cpu,1,1201000,1000000,1201000,1201000,1201000,1201000,1201000,1201000,"
+            "1000000,0,0,\nstep,cpu,200,201000,201000,1005,10,1000,1980,2000,201000,201000,0,0,\n");
+  CHECK(contains(
+      written_as("s.txt"),
+      "Spans, by self time\n"
+      "  count    total  corrected     self  corrected     mean      min      p50      p99      max  category  name\n"
+      "      1  1.20 ms    1.20 ms  1.00 ms    1.00 ms  1.20 ms  1.20 ms  1.20 ms  1.20 ms  1.20 ms  cpu       frame\n"
+      "    200   201 us     201 us   201 us     201 us  1.01 us    10 ns  1.00 us  1.98 us  2.00 us  cpu       step\n\n"
+      "Call tree\n"
+      "  count    total  corrected     self  corrected     mean  category  name\n"
+      "      1  1.20 ms    1.20 ms  1.00 ms    1.00 ms  1.20 ms  cpu       frame\n"
+      "    200   201 us     201 us   201 us     201 us  1.01 us  cpu         step\n"));
+  const json stored = parse_json(written_as("s.json"));
+  CHECK(stored["spans"].items.at(1)["p99_ns"].integer() == 1980);
+  CHECK(stored["call_tree"].items.at(1)["depth"].integer() == 1);
+  CHECK(stored["notes"].items.empty());
+  const tickline::span_summary step = row_named(tickline::summarize().spans, "step");
+  CHECK(std::vector<std::uint64_t>{step.count, step.total_ns, step.self_ns, step.mean_ns, step.min_ns,
+                                   step.p50_ns.value_or(0), step.p99_ns.value_or(0), step.max_ns} ==
+        std::vector<std::uint64_t>{200, 201000, 201000, 1005, 10, 1000, 1980, 2000});
+}
+
+TEST_CASE("recursion counts once and an open scope counts so far") {
+  if (!in_fresh_process()) return;
+  TICKLINE_SCOPE("open");
+  recurse(3);
+  spend(5);
+  const tickline::summary made = tickline::summarize();
+  CHECK(listing(made.spans) == "pass 3 30 30\nopen 1 35 5\nrecurse 3 30 0\n");
+  CHECK(listing(made.call_tree) ==
+        "open 1 35 5\n.recurse 1 30 0\n..pass 1 30 10\n...recurse 1 20 0\n....pass 1 20 10\n.....recurse 1 10 0\n"
+        "......pass 1 10 10\n");
+  CHECK(row_named(made.spans, "recurse").mean_ns == 20);
+  CHECK(row_named(made.spans, "open").unfinished == 1);
+}
+
+TEST_CASE("random programs of scopes and loops match a model") {
+  if (!in_fresh_process()) return;
+  struct sums {
+    std::uint64_t count, total_ns, self_ns;
+  };
+  std::map<std::string, sums> model;
+  std::mt19937 random(6);
+  const auto visit = [&](const auto& self, const std::string& outer, int depth) -> std::uint64_t {
+    const auto body = [&](const std::string& name) {
+      const std::uint64_t own_ns = 1 + random() % 50;
+      std::uint64_t ns = own_ns;
+      spend(own_ns);
+      for (auto left = depth < 5 ? random() % 4 : 0; left > 0; --left) ns += self(self, outer + '/' + name, depth + 1);
+      sums& expected = model[outer + '/' + name];
+      expected = {expected.count + 1, expected.total_ns + ns, expected.self_ns + own_ns};
+      return ns;
+    };
+    const auto choice = random() % 4;
+    if (choice == 0) {
+      TICKLINE_LOOP("first");
+      return body("first");
+    }
+    if (choice == 1) {
+      TICKLINE_LOOP("second");
+      return body("second");
+    }
+    const std::string name = choice == 2 ? "left" : "right";
+    TICKLINE_SCOPE_DYNAMIC(name);
+    return body(name);
+  };
+  for (int round = 0; round < 2000; ++round) visit(visit, "", 1);
+
+  const tickline::summary made = tickline::summarize();
+  CHECK(made.call_tree.size() == model.size());
+  std::vector<std::string> paths{""};
+  for (const auto& call : made.call_tree) {
+    paths.resize(call.depth + 1);
+    paths.push_back(paths.back() + '/' + call.name);
+    const sums& expected = model.at(paths.back());
+    REQUIRE_MESSAGE(
+        (call.count == expected.count && call.total_ns == expected.total_ns && call.self_ns == expected.self_ns),
+        paths.back());
+  }
+  CHECK(snapshot().lost_events() == 0);
+}
+
+#undef TICKLINE_CLOCK
+#define TICKLINE_CLOCK stepping_clock
+TEST_CASE("the tracer's cost is stated and taken out beside the measured times") {
+  if (!in_fresh_process()) return;
+  {
+    TICKLINE_SCOPE("parent");
+    spend(500);
+    for (int index = 0; index < 100; ++index) {
+      TICKLINE_SCOPE("child");
+      spend(100);
+      TICKLINE_NEXT("next");
+      TICKLINE_LOOP("pass");
+      spend(30);
+    }
+  }
+  std::string corrected;
+  const tickline::summary made = tickline::summarize();
+  for (const auto& span : made.spans) {
+    corrected += span.name + ' ' + std::to_string(span.total_ns) + ' ' + std::to_string(span.corrected_total_ns) + ' ' +
+                 std::to_string(span.corrected_self_ns) + '\n';
+  }
+  CHECK(corrected == "child 11000 10000 10000\npass 4000 3000 3000\nnext 6000 3000 0\nparent 18510 13500 500\n");
+  CHECK(made.scope_cost_ns > 0);
+  CHECK(std::stod(snapshot().other_data["scope_cost_ns"].string()) > 0);
+}
+#undef TICKLINE_CLOCK
+#define TICKLINE_CLOCK fake_clock
+
+TEST_CASE("a loop that grows is totalled exactly on many threads in no ring space") {
+  if (!in_fresh_process({"TICKLINE_BUFFER_MB=1"})) return;
+  const auto work = [] {
+    for (std::uint64_t pass = 1; pass <= 100'000; ++pass) {
+      TICKLINE_LOOP("grows");
+      spend(pass * 100'000);
+    }
+  };
+  std::vector<std::thread> threads(3);
+  for (std::thread& thread : threads) thread = std::thread(work);
+  for (int index = 0; index < 5; ++index) CHECK(tickline::summarize().status);
+  for (std::thread& thread : threads) thread.join();
+  std::thread(work).join();
+  const tickline::span_summary loop = row_named(tickline::summarize().spans, "grows");
+  CHECK(loop.count == 400'000);
+  CHECK(loop.total_ns == 4 * 500'005'000'000'000);
+  CHECK(loop.min_ns == 100'000);
+  CHECK(loop.max_ns == 10'000'000'000);
+  CHECK(!loop.p50_ns);
+  CHECK(tickline::summarize().lost_events == 0);
+}
+
+TEST_CASE("only the first passes are drawn") {
+  if (!in_fresh_process()) return;
+  for (int pass = 0; pass < 1000; ++pass) {
+    TICKLINE_LOOP("pass");
+    TICKLINE_NEXT("has no scope to end");
+    spend(100);
+    if (pass != 900) continue;
+    TICKLINE_SCOPE("rare");
+    spend(7);
+  }
+  const trace loaded = snapshot();
+  CHECK(loaded.named("pass").size() == TICKLINE_LOOP_SPANS);
+  CHECK(loaded.spans.size() == TICKLINE_LOOP_SPANS + 1);
+  CHECK(listing(tickline::summarize().call_tree) == "pass 1000 100007 100000\n.rare 1 7 7\n");
+}
+
+TEST_CASE("a loop under too many paths keeps its totals and says so") {
+  if (!in_fresh_process()) return;
+  for (int layer = 0; layer < 3000; ++layer) {
+    TICKLINE_SCOPE_DYNAMIC(std::to_string(layer));
+    recurse(2);
+  }
+  const tickline::summary made = tickline::summarize();
+  CHECK(listing(std::vector{row_named(made.spans, "pass")}).find("pass 6000 60000 ") == 0);
+  CHECK(contains(made.notes.at(0), "too many call paths"));
+}
+
+TEST_CASE("loops are chosen by depth and height and siblings") {
+  if (!in_fresh_process()) return;
+  loop_nest();
+  CHECK(names_in("") == "kernel .tile ..row ...store ...load ");
+  CHECK(names_in("max_depth=0") == "kernel .tile ");
+  CHECK(names_in("min_height=1, loops_only") == "tile .row ");
+  CHECK(names_in("siblings") == "kernel .store .load ");
+  CHECK(names_in("max_depth=0,siblings,loops_only") == "tile .store .load ");
+  for (const char* bad : {"max_depth", "max_depth=-1", "siblings=1", "depth=1"}) {
+    CHECK(contains(tickline::summarize(bad).status.message(), "max_depth=N"));
+  }
+}
+
+TEST_CASE("names stay text") {
+  if (!in_fresh_process()) return;
+  for (const char* name : {"=1+1", " @cmd", "a,\"b\"", "\x1b[2J\n\xc2\x9b\xff\xc3\xa9"}) {
+    TICKLINE_SCOPE_DYNAMIC(name);
+  }
+  const std::string csv = written_as("s.CSV");
+  for (const char* cell : {"\n'=1+1,", "\n' @cmd,", "\n\"a,\"\"b\"\"\",", "\n\\x1b[2J\\x0a\\xc2\\x9b\\xff\xc3\xa9,"}) {
+    CHECK_MESSAGE(contains(csv, cell), cell);
+  }
+  CHECK(contains(written_as("s.txt"), "  \\x1b[2J\\x0a\\xc2\\x9b\\xff\xc3\xa9\n"));
+  CHECK(parse_json(written_as("s.json"))["spans"].items.size() == 4);
+  CHECK(row_named(tickline::summarize().spans, "=1+1").count == 1);
+}
+
+TEST_CASE("very many names and durations are bounded and say so") {
+  if (!in_fresh_process()) return;
+  for (std::uint64_t index = 1; index <= 150'000; ++index) {
+    TICKLINE_SCOPE("spread");
+    spend(1000 * index);
+  }
+  const tickline::summary rounded = tickline::summarize();
+  CHECK(contains(rounded.notes.at(0), "0.1%"));
+  CHECK(static_cast<double>(rounded.spans.at(0).p50_ns.value_or(0)) == doctest::Approx(75e6).epsilon(0.001));
+  for (int index = 0; index < 66'000; ++index) {
+    TICKLINE_SCOPE_DYNAMIC(std::to_string(index));
+    spend(1);
+  }
+  const tickline::summary made = tickline::summarize();
+  CHECK(made.spans.size() == 65537);
+  CHECK(row_named(made.spans, "(other names)").count == 150'000 + 66'000 - 65536);
+  CHECK(contains(made.notes.back(), "(other names)"));
+}
+
+TEST_CASE("a device's spans and loops are summed like the host's but not corrected") {
+  if (!in_fresh_process()) return;
+  namespace detail = tickline::detail;
+  const std::uint64_t now_ns = detail::monotonic_ns();
+  detail::virtual_track track("dsp 0");
+  detail::argument_list cycles;
+  cycles.add_number("cycles", {detail::value_type::metric, 1500});
+  track.begin("dsp", "blur", now_ns, cycles);
+  track.end(now_ns + 1000);
+  const std::uint32_t blur = import_loop(track, {detail::loop_node::root, detail::record_kind::span, "dsp", "blur"});
+  import_loop(track, {blur, detail::record_kind::hidden_pass, "dsp", "row", 0, 8, 800, 90, 120, 1000});
+  CHECK(written_as("s.csv") == csv_header +
+                                   ",cycles\nrow,dsp,8,800,800,100,90,,,120,800,800,0,0,1250.000,1000\n"
+                                   "blur,dsp,1,1000,200,1000,1000,1000,1000,1000,1000,200,0,0,1500.000,1500\n");
+}
+
+TEST_CASE("the summary is written at exit and says when the ring overflowed") {
+  const temporary_folder folder;
+  const auto to_terminal = as_program(folder, {"TICKLINE_SUMMARY=stderr", "TICKLINE_BUFFER_MB=1", "TICKLINE_OUTPUT="});
+  if (!to_terminal) {
+    for (int frame = 0; frame < 500; ++frame) frame_of_steps();
+    return loop_nest();
+  }
+  CHECK(contains(to_terminal->err, "Call tree"));
+  CHECK(contains(to_terminal->err, "events were lost, so this covers only what the ring kept"));
+  CHECK(folder.names().empty());
+
+  as_program(folder,
+             {"TICKLINE_SUMMARY=s.csv", "TICKLINE_OUTPUT=t.json", "TICKLINE_SUMMARY_FILTER=loops_only,max_depth=0"});
+  CHECK(read_file(folder / "s.csv") == csv_header + "\ntile,loop,2,12,0,6,6,,,6,12,0,0,0,\n");
+  CHECK(file_exists(folder / "t.json"));
+
+  const run_result refused =
+      as_program(folder, {"TICKLINE_SUMMARY=no/s.txt", "TICKLINE_OUTPUT=", "TICKLINE_SUMMARY_FILTER=deep"}).value();
+  CHECK(refused.exit_status == 0);
+  CHECK(contains(refused.err, "TICKLINE_SUMMARY_FILTER is \"deep\""));
+  CHECK(contains(refused.err, "no/s.txt: No such file"));
+}
+
+TEST_CASE("a streamed run is covered whole") {
+  const temporary_folder folder;
+  const auto ended = as_program(
+      folder, {"TICKLINE_SUMMARY=s.json", "TICKLINE_STREAM=1", "TICKLINE_BUFFER_MB=1", "TICKLINE_OUTPUT=t.json"});
+  if (!ended) {
+    TICKLINE_INVOCATION(token, "run");
+    for (int round = 0; round < 4; ++round) {
+      const std::size_t size = file_exists("t.json") ? read_file("t.json").size() : 0;
+      for (int frame = 0; frame < 100; ++frame) frame_of_steps();
+      TICKLINE_INSTANT("round ends");
+      while (!file_exists("t.json") || read_file("t.json").find("round ends", size) == std::string::npos) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
+    }
+    std::printf("%s", listing(tickline::summarize().spans).c_str());
+    return;
+  }
+  CHECK(contains(ended->out, "frame 400 480400000 400000000\nstep 80000 80400000 80400000\nrun 1 480400000 0\n"));
+  const json stored = parse_json(read_file(folder / "s.json"));
+  CHECK(stored["lost_events"].integer() == 0);
+  CHECK(stored["spans"].items.at(1)["count"].integer() == 80'000);
+  CHECK(stored["spans"].items.at(1)["p99_ns"].integer() == 1980);
+  CHECK(stored["pipelines"].items.at(0)["work_ns"].integer() == 480'400'000);
+  CHECK(stored["pipelines"].items.at(0)["stages"].items.at(0)["time_ns"].integer() == 400'000'000);
+}
+
+TEST_CASE("metrics become arguments and columns and follow TICKLINE_NEXT") {
+  if (!in_fresh_process()) return;
+  for (int index = 0; index < 2; ++index) {
+    const tickline::basic_scope<fake_clock, tiles, broken> scope("load");
+    tiles_done += 3;
+    TICKLINE_NEXT("filter");
+    {
+      TICKLINE_SCOPE("plain");
+      TICKLINE_NEXT("plain");
+    }
+    tiles_done += 40;
+    TICKLINE_NEXT("store");
+    tiles_done += 500;
+  }
+  const trace loaded = snapshot();
+  CHECK(loaded.named("filter").at(0)->args["tiles"].integer() == 40);
+  CHECK(loaded.named("load").at(0)->args["count"].string() == "unavailable");
+  const std::string csv = written_as("s.csv");
+  CHECK(contains(csv, ",mhz,tiles,metric_count\n"));
+  CHECK(contains(csv, ",,1000,unavailable\n"));
+  const tickline::summary made = tickline::summarize();
+  CHECK(row_named(made.spans, "load").metrics.at("tiles") == 6U);
+  CHECK(row_named(made.spans, "filter").metrics.at("tiles") == 80U);
+  CHECK(!row_named(made.spans, "store").metrics.at("count"));
+  CHECK(row_named(made.spans, "plain").metrics.empty());
+}
+
+TEST_CASE("the system's metrics measure or say that they cannot") {
+  if (!in_fresh_process()) return;
+  using scope = tickline::basic_scope<tickline::default_clock, tickline::thread_cpu_time, tickline::cpu_cycles,
+                                      tickline::cpu_instructions, tickline::cache_misses, tickline::page_faults>;
+  constexpr std::size_t pages = 64;
+  const auto page_bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  auto* const memory = static_cast<volatile char*>(
+      mmap(nullptr, pages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  errno = EDOM;
+  {
+    const scope measured("touch");
+    for (std::size_t page = 0; page < pages; ++page) memory[page * page_bytes] = 1;
+    CHECK(errno == EDOM);
+  }
+  {
+    const scope measured("sleep");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  const tickline::summary made = tickline::summarize();
+  const auto touch = row_named(made.spans, "touch").metrics;
+  CHECK(touch.at("cpu_time_ns") > 0U);
+  CHECK(touch.at("page_faults").value_or(pages) >= pages);
+  CHECK(touch.at("cycles") != 0U);
+  CHECK(touch.at("instructions").value_or(pages) >= pages);
+  const tickline::span_summary sleep = row_named(made.spans, "sleep");
+  CHECK(sleep.metrics.at("cpu_time_ns") < sleep.total_ns / 2);
+}
