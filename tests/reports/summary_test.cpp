@@ -8,8 +8,9 @@
 
 #include "fake_time.hpp"
 
-#include <tickline/host/imported_loops.hpp>
 #include <tickline/metrics.hpp>
+
+void import_device_work();
 
 namespace {
 
@@ -297,15 +298,7 @@ TEST_CASE("very many names and durations are bounded and say so") {
 
 TEST_CASE("a device's spans and loops are summed like the host's but not corrected") {
   if (!in_fresh_process()) return;
-  namespace detail = tickline::detail;
-  const std::uint64_t now_ns = detail::monotonic_ns();
-  detail::virtual_track track("dsp 0");
-  detail::argument_list cycles;
-  cycles.add_number("cycles", {detail::value_type::metric, 1500});
-  track.begin("dsp", "blur", now_ns, cycles);
-  track.end(now_ns + 1000);
-  const std::uint32_t blur = import_loop(track, {detail::loop_node::root, detail::record_kind::span, "dsp", "blur"});
-  import_loop(track, {blur, detail::record_kind::hidden_pass, "dsp", "row", 0, 8, 800, 90, 120, 1000});
+  import_device_work();
   CHECK(written_as("s.csv") == csv_header +
                                    ",cycles\nrow,dsp,8,800,800,100,90,,,120,800,800,0,0,1250.000,1000\n"
                                    "blur,dsp,1,1000,200,1000,1000,1000,1000,1000,1000,200,0,0,1500.000,1500\n");

@@ -45,34 +45,37 @@ TICKLINE_DETAIL_INLINE frame& reserve_call(lane& owner, uint32_t top) noexcept {
   return frame_at(owner, top);
 }
 
+enum class call_start { settled, too_deep, lost };
+
+TICKLINE_DETAIL_HOOK call_start begin_call_slowly(uintptr_t address) noexcept {
+  const hooks_paused paused;
+  bool found = false;
+  site* where = &slot_of(address, found).where();
+  if (!found || load_acquire(where->word) == site::unresolved) where = resolve_function(address);
+  const uint32_t word = where != nullptr ? load_acquire(where->word) : site::off;
+  if (site_id_of(word) == 0) return call_start::settled;
+  lane* const owner = load_own(current_lane().top) != lane::unattached ? &current_lane() : attach_lane();
+  if (owner == nullptr) return call_start::settled;
+  const int32_t top = load_own(owner->top);
+  if (top < load_relaxed(functions.lowest_top)) return call_start::too_deep;
+  if (top < 0) {
+    count_dropped(*owner);
+    return call_start::lost;
+  }
+  reserve_call(*owner, static_cast<uint32_t>(top));
+  fill_extended_frame(*owner, static_cast<uint32_t>(top), word, default_clock::now());
+  return call_start::settled;
+}
+
 TICKLINE_DETAIL_HOOK void enter_slowly(uintptr_t address, uintptr_t stack) noexcept {
   if (skipped.count != 0 && stack <= skipped.stack) {
     ++skipped.count;
-    if (skipped.lost) add_relaxed(current_lane().dropped, 1);
+    if (skipped.lost) begin_call_slowly(address);  // Only to count it.
     return;
   }
   skipped.count = 0;
-  bool too_deep = false;
-  bool lost = false;
-  {
-    const hooks_paused paused;
-    bool found = false;
-    site* where = &slot_of(address, found).where();
-    if (!found || load_acquire(where->word) == site::unresolved) where = resolve_function(address);
-    const uint32_t word = where != nullptr ? load_acquire(where->word) : site::off;
-    if (site_id_of(word) == 0) return;
-    lane* const owner = load_own(current_lane().top) != lane::unattached ? &current_lane() : attach_lane();
-    if (owner == nullptr) return;
-    const int32_t top = load_own(owner->top);
-    too_deep = top < larger(load_relaxed(functions.lowest_top), 0);
-    lost = too_deep && top >= load_relaxed(functions.lowest_top);
-    if (lost) count_dropped(*owner);
-    if (!too_deep) {
-      reserve_call(*owner, static_cast<uint32_t>(top));
-      fill_extended_frame(*owner, static_cast<uint32_t>(top), word, default_clock::now());
-    }
-  }
-  if (too_deep) skipped = {1, lost, stack};
+  const call_start start = begin_call_slowly(address);
+  if (start != call_start::settled) skipped = {1, start == call_start::lost, stack};
 }
 
 TICKLINE_DETAIL_INLINE void enter_function(uintptr_t address, uintptr_t stack) noexcept {
