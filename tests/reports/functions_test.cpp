@@ -44,7 +44,7 @@ TEST_CASE("threads meet new functions while traces are written") {
 TEST_CASE("the depth filter cuts recursion where it says") {
   if (!in_fresh_process({"TICKLINE_FUNCTIONS=max_depth=2"})) return;
   sample::descend(5);
-  CHECK(short_outline() == "descend(int) descend(int)/descend(int) descend(int)/hidden");
+  CHECK(short_outline() == "descend(int) descend(int)/descend(int) descend(int)/leaf");
   CHECK(snapshot().lost_events() == 0);
 }
 

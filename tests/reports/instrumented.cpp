@@ -26,10 +26,12 @@ void outer() {
   functor()();
 }
 
+static void leaf() {}
+
 void descend(int levels) {
   if (levels == 1) return;
   descend(levels - 1);
-  hidden();
+  leaf();
 }
 
 static void slow() { usleep(300'000); }

@@ -52,7 +52,7 @@ class invocation_totals : immovable {
     open_span& outer = stack_[size_];
     open_span& own = stack_[++size_] = {0, end_ns};
     if (outer.stage != 0) add_work(outer, end_ns);
-    outer.until_ns = smaller(outer.until_ns, span.begin_ns);
+    outer.until_ns = span.begin_ns;
     if (span.instance == 0) return;
     const account& around = runs.at<account>(outer.stage);
     const bool same_run = outer.stage != 0 && around.key.first_key == span.instance;

@@ -40,6 +40,7 @@ class lane_decoder : immovable {
     room_ns_ = 2 * (smaller(events - progress.events, uint64_t{UINT32_MAX}) + cut_.open_count) + 2;
     next_floor_ns_ = 0;
     newest_track_ = true;
+    observed_ns_ = progress.track == cut_.track.id ? progress.observed_ns : 0;
     begin_track(cut_.track);
     for (uint32_t level = 0; level < cut_.open_count; ++level) push_open(level);
 
@@ -47,6 +48,7 @@ class lane_decoder : immovable {
     const uint64_t lost = overwritten + (dropped - progress.dropped);
     end_track(lost);
     if (progress.track != cut_.track.id || next_floor_ns_ != 0) progress.floor_ns = next_floor_ns_;
+    progress.observed_ns = observed_ns_;
     progress.track = cut_.track.id;
     progress.events = events;
     progress.dropped = dropped;
@@ -99,7 +101,12 @@ class lane_decoder : immovable {
   }
 
   TICKLINE_DETAIL_INLINE void announce() noexcept {
-    if (outputs_.observer != nullptr) outputs_.observer->enter(stack_[size_ - 1].span);
+    if (outputs_.observer == nullptr) return;
+    const event& entered = stack_[size_ - 1].span;
+    if (newest_track_ && !is_mark(entered.kind)) {
+      observed_ns_ = larger(observed_ns_, entered.unfinished ? entered.begin_ns : entered.end_ns);
+    }
+    outputs_.observer->enter(entered);
   }
 
   TICKLINE_DETAIL_NOINLINE void push_unusual(const slot* record, uint32_t depth) noexcept {
@@ -220,7 +227,8 @@ class lane_decoder : immovable {
     track_has_events_ = false;
     placed_ns_ = UINT64_MAX;
     floor_ns_ = larger(context_.origin_ns, track.id == progress_->track ? progress_->floor_ns : 0);
-    if (outputs_.observer != nullptr) outputs_.observer->begin_track(track, floor_ns_);
+    if (outputs_.observer == nullptr) return;
+    outputs_.observer->begin_track(track, track.id == progress_->track ? progress_->observed_ns : 0);
   }
 
   TICKLINE_DETAIL_COLD void end_track(uint64_t lost) noexcept {
@@ -257,6 +265,7 @@ class lane_decoder : immovable {
   uint64_t room_ns_ = 0;
   uint64_t next_floor_ns_ = 0;
   uint64_t live_now_ns_ = 0;
+  uint64_t observed_ns_ = 0;
   uint32_t site_count_ = 0;
   uint32_t size_ = 0;
   uint32_t placed_ = 0;  // The stack's entries below this have their ends placed.

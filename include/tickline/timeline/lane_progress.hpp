@@ -14,10 +14,11 @@ struct carried_scope {
 
 /// All zeros: nothing has been read.
 struct lane_progress {
-  uint64_t events;    // Read or found overwritten.
-  uint64_t dropped;   // The lane's count of dropped events, as far as it has been reported.
-  uint64_t lost;      // Both kinds of loss together.
-  uint64_t floor_ns;  // The latest time that has been given out on `track`.
+  uint64_t events;       // Read or found overwritten.
+  uint64_t dropped;      // The lane's count of dropped events, as far as it has been reported.
+  uint64_t lost;         // Both kinds of loss together.
+  uint64_t floor_ns;     // The latest time that has been given out on `track`.
+  uint64_t observed_ns;  // The latest end or begin of a span that an observer has seen there.
   uint32_t track;
   uint32_t carried_count;
   carried_scope* carried;  // depth_limit of them, outermost first; null if no further batch will follow.

@@ -246,9 +246,9 @@ class span_totals : immovable {
   TICKLINE_DETAIL_COLD uint32_t add_duration(uint32_t name, uint64_t ns) noexcept {
     const bool fine = durations.end() < fine_duration_limit;
     const bool exact = durations.end() < exact_duration_limit || (fine && name_at(name).sums.count <= 1000);
-    const int dropped_bits = (fine ? 54 : 60) - __builtin_clzll(ns | 1U);
-    if (!exact && dropped_bits > 0) {
-      const uint64_t step = uint64_t{1} << static_cast<uint32_t>(dropped_bits);
+    uint64_t step = 1;
+    for (uint64_t high = ns >> (fine ? 10U : 4U); high != 0 && !exact; high /= 2) step *= 2;
+    if (step != 1) {
       ns = (ns & (0 - step)) + step / 2;
       name_at(name).rounded = true;
       coarse_durations = coarse_durations || !fine;

@@ -1,0 +1,210 @@
+// The speed table of docs/reports.md.
+#include <sys/resource.h>
+
+#include <map>
+#include <thread>
+
+#include <tickline/functions.hpp>
+#include <tickline/metrics.hpp>
+#include <tickline/summary.hpp>
+
+#include "../core/measure.hpp"
+
+void instrumented_call();
+
+__attribute__((noinline)) void empty_scope() { TICKLINE_SCOPE("scope"); }
+
+namespace {
+
+__attribute__((noinline)) void empty_pass() { TICKLINE_LOOP("pass"); }
+
+__attribute__((noinline)) void pass_in_scope() {
+  TICKLINE_SCOPE("around");
+  empty_pass();
+}
+
+__attribute__((noinline)) void scope_in_pass() {
+  TICKLINE_LOOP("around");
+  empty_scope();
+}
+
+__attribute__((noinline)) void scope_in_scope() {
+  TICKLINE_SCOPE("around");
+  empty_scope();
+}
+
+template <class Metric>
+__attribute__((noinline)) void measured_scope() {
+  const tickline::basic_scope<tickline::default_clock, Metric> scope("measured");
+}
+
+template <void (*Function)()>
+double batch_ns() {
+  return time_ns([] {
+    for (int left = 5000; left > 0; --left) Function();
+  });
+}
+
+void time_recording(long batches) {
+  const std::vector<double (*)()> parts{&batch_ns<empty_scope>,
+                                        &batch_ns<empty_pass>,
+                                        &batch_ns<instrumented_call>,
+                                        &batch_ns<scope_in_scope>,
+                                        &batch_ns<pass_in_scope>,
+                                        &batch_ns<scope_in_pass>,
+                                        &batch_ns<measured_scope<tickline::thread_cpu_time>>,
+                                        &batch_ns<measured_scope<tickline::page_faults>>};
+  std::vector<double> best(parts.size(), 1e18);
+  TICKLINE_SCOPE("outer");
+  for (long batch = 0; batch < batches; ++batch) {
+    for (std::size_t part = 0; part < parts.size(); ++part) best[part] = std::min(best[part], parts[part]());
+  }
+  std::printf("%f %f %f %f %f %f %f\n", best[0] / 5000, best[1] / best[0], best[2] / best[0], best[4] / best[3],
+              best[5] / best[3], best[6] / 5000, best[7] / 5000);
+}
+
+// A chain of dependent steps. Each call's chain continues the last one's.
+__attribute__((noinline)) std::uint64_t work(std::uint64_t state, long steps) {
+  for (long step = 0; step < steps; ++step) state = (state ^ state >> 7U) * 0x9E3779B97F4A7C15;
+  return state;
+}
+
+volatile std::uint64_t result = 1;
+
+template <bool Traced>
+__attribute__((noinline)) void run_children(long steps) {
+  std::uint64_t state = result;
+  for (int child = 0; child < 10'000; ++child) {
+    if constexpr (Traced) {
+      TICKLINE_SCOPE("child");
+      state = work(state, steps);
+    } else {
+      state = work(state, steps);
+    }
+  }
+  result = state;
+}
+
+void time_correction(long rounds) {
+  double thousand_steps_ns = 1e18;
+  for (int round = 0; round < 100; ++round) {
+    thousand_steps_ns = std::min(thousand_steps_ns, time_ns([] { result = work(result, 1000); }));
+  }
+  const auto steps = static_cast<long>(100'000 / thousand_steps_ns);
+  double untraced_ns = 1e18;
+  for (long round = 0; round < rounds; ++round) {
+    untraced_ns = std::min(untraced_ns, time_ns([steps] { run_children<false>(steps); }));
+    TICKLINE_SCOPE_DYNAMIC("parent " + std::to_string(round));
+    run_children<true>(steps);
+  }
+  const tickline::summary made = tickline::summarize();
+  double measured_ns = 1e18;
+  double corrected_ns = 1e18;
+  for (const tickline::span_summary& span : made.spans) {
+    if (span.name == "child") continue;
+    measured_ns = std::min(measured_ns, static_cast<double>(span.total_ns));
+    corrected_ns = std::min(corrected_ns, static_cast<double>(span.corrected_total_ns));
+  }
+  std::printf("%f %f %f\n", untraced_ns / 10'000, 100 * (measured_ns / untraced_ns - 1),
+              100 * (corrected_ns / untraced_ns - 1));
+}
+
+void record_spans(long count) {
+  for (long left = count / 4; left > 0; --left) {
+    TICKLINE_SCOPE("frame");
+    scope_in_scope();
+    TICKLINE_SCOPE("work");
+    result = work(result, static_cast<long>(result % 64));
+  }
+}
+
+void time_summary(long count) {
+  record_spans(count);
+  const tickline::test::temporary_folder folder;
+  const double trace_ns = time_ns([&] { tickline::dump(folder / "trace.json"); });
+  const double summary_ns = time_ns([&] { tickline::write_summary(folder / "summary.json"); });
+  std::printf("%f %f\n", summary_ns / trace_ns, summary_ns / 1e6);
+}
+
+void time_invocation_summary(long count) {
+  TICKLINE_INVOCATION(token, "pipeline");
+  std::thread([count, token] {
+    TICKLINE_ADOPT(token);
+    record_spans(count / 2);
+  }).join();
+  time_summary(count / 2);
+}
+
+void stream_summary(long count) {
+  tickline::options options;
+  options.stream = true;
+  options.summary = "stderr";
+  tickline::configure(options);
+  {
+    TICKLINE_INVOCATION(token, "pipeline");
+    for (long left = count; left > 0; left -= 20'000) {
+      record_spans(20'000);
+      std::this_thread::sleep_for(std::chrono::milliseconds(4));
+    }
+  }
+  const tickline::summary made = tickline::summarize();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%f %f\n", static_cast<double>(usage.ru_maxrss) / 1024, static_cast<double>(made.lost_events));
+}
+
+struct counting_clock {
+  static constexpr std::uint64_t ticks_per_second = 1'000'000'000;
+  static std::uint64_t now() {
+    static std::uint64_t ticks = 0;
+    return ticks += 3;
+  }
+};
+
+#undef TICKLINE_CLOCK
+#define TICKLINE_CLOCK counting_clock
+void count_passes(long count) {
+  for (long left = count; left > 0; --left) {
+    TICKLINE_LOOP("pass");
+  }
+  const tickline::span_summary loop = tickline::summarize().spans.at(0);
+  std::printf("%f %f\n", static_cast<double>(loop.count), static_cast<double>(loop.total_ns));
+}
+
+void report() {
+  const auto costs = in_fresh_processes(3, "recording", 150);
+  std::printf("against a scope of %.1f ns: a loop's pass %.2fx, an instrumented call %.2fx\n", median(costs.at(0)),
+              median(costs.at(1)), median(costs.at(2)));
+  std::printf("against a scope in a scope: one pass in a scope %.2fx, a scope in a pass %.2fx\n", median(costs.at(3)),
+              median(costs.at(4)));
+  std::printf("a scope with thread_cpu_time: %.0f ns; with page_faults: %.0f ns\n", median(costs.at(5)),
+              median(costs.at(6)));
+  const auto errors = in_fresh_processes(9, "correction", 30);
+  std::printf("a parent of 10,000 children of %.0f ns: measured %+.1f%%, corrected %+.1f%% (from %+.1f%% to %+.1f%%)\n",
+              median(errors.at(0)), median(errors.at(1)), median(errors.at(2)), errors[2].front(), errors[2].back());
+  for (const char* part : {"summary", "invocation_summary"}) {
+    const auto times = in_fresh_processes(3, part, 4'000'000);
+    std::printf("%s of 4 M spans: %.2fx writing their JSON, %.0f ms\n", part, median(times.at(0)), median(times.at(1)));
+  }
+  for (const long millions : {3, 12}) {
+    const auto memory = in_fresh_processes(1, "stream", millions * 1'000'000, "TICKLINE_BUFFER_MB=16");
+    std::printf("a streamed summary of %ld M spans through a ring of 16 MiB: peak %.0f MiB, %.0f lost\n", millions,
+                memory.at(0).at(0), memory.at(1).at(0));
+  }
+  const auto totals = in_fresh_processes(1, "passes", 4'400'000'000);
+  std::printf("4.4e9 passes of 3 ns: count %.0f, total %.0f ns\n", totals.at(0).at(0), totals.at(1).at(0));
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::map<std::string, void (*)(long)> parts{
+      {"recording", &time_recording}, {"correction", &time_correction},
+      {"summary", &time_summary},     {"invocation_summary", &time_invocation_summary},
+      {"stream", &stream_summary},    {"passes", &count_passes}};
+  if (count == 3) {
+    parts.at(arguments[1])(std::stol(arguments[2]));
+  } else {
+    report();
+  }
+}
