@@ -68,18 +68,31 @@ struct batch {
   }
 
   // Without a result buffer the queries are still reset, because the recorded buffers write them regardless.
-  bool record(device& owner) const {
-    const device::functions& vk = owner.vk;
-    const VkCommandBufferBeginInfo once{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
-                                        VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
-    const auto record_into = [&](VkCommandBuffer commands, auto fill) {
-      if (!owner.created(vk.BeginCommandBuffer(commands, &once), "a command buffer")) {
-        return false;
+  bool record(device& owner) {
+    // After a device loss the fence can report success for a copy that never ran.
+    if (results.results != nullptr) std::fill_n(results.results, bound_queries, query_result{});
+
+    ranges_.clear();
+    for (const part& one : parts) {
+      for (const query_list* list : {&one.recording->timestamps, &one.recording->invocations}) {
+        ranges_.insert(ranges_.end(), list->ranges().begin(), list->ranges().end());
       }
+    }
+    // Recording delays the submit, and a replay or a steady frame needs the same commands as the last time.
+    const std::pair<std::uint64_t, bool> target{results.serial, wanted.scopes};
+    if (recorded_target_ == target && recorded_ranges_ == ranges_) return true;
+    recorded_target_.reset();
+    recorded_ranges_ = ranges_;
+
+    const auto begin = structure<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
+    const auto record_into = [&](VkCommandBuffer commands, auto fill) {
+      if (!owner.created(owner.vk.BeginCommandBuffer(commands, &begin), "a command buffer")) return false;
       (this->*fill)(owner);
-      return owner.created(vk.EndCommandBuffer(commands), "a command buffer");
+      return owner.created(owner.vk.EndCommandBuffer(commands), "a command buffer");
     };
-    return record_into(before, &batch::record_resets) && record_into(after, &batch::record_copies);
+    if (!record_into(before, &batch::record_resets) || !record_into(after, &batch::record_copies)) return false;
+    recorded_target_ = target;
+    return true;
   }
 
   VkCommandBuffer before = VK_NULL_HANDLE;
@@ -106,18 +119,8 @@ struct batch {
     return sum;
   }
 
-  template <class Visit>
-  void for_each_range(Visit visit) const {
-    for (const part& one : parts) {
-      for (const query_list* list : {&one.recording->timestamps, &one.recording->invocations}) {
-        std::for_each(list->ranges().begin(), list->ranges().end(), visit);
-      }
-    }
-  }
-
   void record_resets(const device& owner) const {
-    for_each_range(
-        [&](const query_range& range) { owner.vk.CmdResetQueryPool(before, range.pool, range.first, range.count); });
+    for (const query_range& range : ranges_) owner.vk.CmdResetQueryPool(before, range.pool, range.first, range.count);
     if (results.results != nullptr) {
       owner.vk.CmdResetQueryPool(before, bounds, 0, bound_queries);
       owner.write_timestamp(before, bounds, 0);
@@ -128,9 +131,6 @@ struct batch {
     if (results.results == nullptr) {
       return;
     }
-    // After a device loss the fence can report success for a copy that never ran.
-    std::fill_n(results.results, bound_queries, query_result{});
-
     VkDeviceSize offset = 0;
     const auto copy = [&](const query_range& range, VkQueryResultFlags flags) {
       owner.vk.CmdCopyQueryPoolResults(after, range.pool, range.first, range.count, results.buffer, offset,
@@ -144,13 +144,17 @@ struct batch {
     copy({bounds, 0, bound_queries}, VK_QUERY_RESULT_WAIT_BIT);
     if (result_count() > bound_queries) {
       owner.wait_for_earlier_work(after, VK_PIPELINE_STAGE_TRANSFER_BIT);
-      for_each_range([&](const query_range& range) { copy(range, 0); });
+      for (const query_range& range : ranges_) copy(range, 0);
     }
     const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
                                   VK_ACCESS_HOST_READ_BIT};
     owner.vk.CmdPipelineBarrier(after, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
                                 nullptr, 0, nullptr);
   }
+
+  std::vector<query_range> ranges_;
+  std::vector<query_range> recorded_ranges_;
+  std::optional<std::pair<std::uint64_t, bool>> recorded_target_;
 };
 
 }  // namespace tickline::detail::gpu

@@ -167,7 +167,7 @@ class batch_reader {
       const double measured_ns = host_timed() ? 0 : duration_ns(*ticks);
       result_->scopes.push_back({scope.name, scope.depth, index, ticks->begin_ticks, ticks->end_ticks,
                                  duration_ns(*ticks), scope.work, invocations,
-                                 billions_per_second(bytes_moved(scope.work), measured_ns),
+                                 billions_per_second(scope.bytes, measured_ns),
                                  billions_per_second(scope.work.operations, measured_ns)});
     }
     if (!(scope.is_graph() ? batch_.wanted.graph_spans : batch_.wanted.gpu_spans)) {
@@ -188,7 +188,7 @@ class batch_reader {
       arguments.add_text({}, scope.name, value_type::name);
       if (span.instance != 0) arguments.add_number({}, {value_type::instance, span.instance});
     }
-    add_measurements(arguments, scope.work, *ticks, index, invocations);
+    add_measurements(arguments, scope, *ticks, index, invocations);
     if (!span.leaf_description) add_description(arguments, scope.work);
     spans_read_ += add_span(span, arguments) ? 1U : 0U;
     if (scope.is_graph()) add_operators(*ticks, span);
@@ -261,17 +261,16 @@ class batch_reader {
   }
 
   // Flattened, so that each key is copied as the constant that it is.
-  [[gnu::flatten]] void add_measurements(argument_list& arguments, const vulkan::dispatch& work, const interval& ticks,
+  [[gnu::flatten]] void add_measurements(argument_list& arguments, const scope_subject& subject, const interval& ticks,
                                          std::optional<std::uint32_t> dispatch_index,
                                          std::optional<std::uint64_t> invocations) const {
     add_timing(arguments, ticks);
     if (dispatch_index) arguments.add("dispatch_index", *dispatch_index);
     if (invocations) arguments.add("invocations", *invocations);
     if (host_timed() || ticks.length_ticks == 0) return;
-    if (!work.arguments.empty())
-      arguments.add("gb_per_second", billions_per_second(bytes_moved(work), duration_ns(ticks)));
-    if (work.operations != 0)
-      arguments.add("gflop_per_second", billions_per_second(work.operations, duration_ns(ticks)));
+    const auto rate_of = [&](std::uint64_t amount) { return billions_per_second(amount, duration_ns(ticks)); };
+    if (subject.bytes != 0) arguments.add("gb_per_second", rate_of(subject.bytes));
+    if (subject.work.operations != 0) arguments.add("gflop_per_second", rate_of(subject.work.operations));
   }
 
   // The list may cover other runs and other graphs; an operator belongs to the graph that it ran within.

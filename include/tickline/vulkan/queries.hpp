@@ -9,6 +9,10 @@
 namespace tickline::detail::gpu {
 
 struct query_range {
+  bool operator==(const query_range& other) const {
+    return pool == other.pool && first == other.first && count == other.count;
+  }
+
   VkQueryPool pool = VK_NULL_HANDLE;
   std::uint32_t first = 0;
   std::uint32_t count = 0;

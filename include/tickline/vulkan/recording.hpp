@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <string>
-#include <tickline/vulkan/pipeline_facts.hpp>
+#include <tickline/vulkan/dispatch_details.hpp>
 #include <tickline/vulkan/queries.hpp>
 #include <vector>
 
@@ -24,6 +24,7 @@ class scope_subject {
     if (!same_work(new_work, work)) {
       packed.clear();
       work = new_work;
+      bytes = bytes_moved(work);
     }
     work.instance = new_work.instance;
   }
@@ -32,6 +33,7 @@ class scope_subject {
 
   std::string name;
   vulkan::dispatch work;
+  std::uint64_t bytes = 0;
   std::vector<slot> packed;  // the span arguments that every run shares, from the first collection on
 
  private:
@@ -90,8 +92,11 @@ class command_recording {
 
   // Returns the index to close it with.
   std::uint32_t open(text scope_name, const vulkan::dispatch& work, bool is_dispatch) {
-    recorded_scope& scope =
-        spare_scope(scope_name, work, {current_instance(), static_cast<std::uint32_t>(open_.size())});
+    recorded_scope& scope = spare_scope(scope_name, work);
+    scope.recording_instance = current_instance();
+    scope.depth = static_cast<std::uint32_t>(open_.size());
+    scope.begin = scope.end = {};
+    scope.invocations_place = query_list::no_place;
     scope.is_dispatch = is_dispatch;
     if (family_.valid_bits != 0) {
       record_begin(scope);
@@ -103,7 +108,11 @@ class command_recording {
 
   void close(std::uint32_t index) {
     // Guards nearly always end last first, but one in a std::optional need not.
-    open_.erase(std::find(open_.rbegin(), open_.rend(), index).base() - 1);
+    if (open_.back() == index) {
+      open_.pop_back();
+    } else {
+      open_.erase(std::find(open_.begin(), open_.end(), index));
+    }
     recorded_scope& scope = scopes[index];
     if (scope.invocations_place != query_list::no_place) {
       device_.vk.CmdEndQuery(commands_, counting_.pool, counting_.index);
@@ -153,7 +162,8 @@ class command_recording {
     dropped_scopes += secondary.dropped_scopes;
     for (std::uint32_t index = 0; index < secondary.scope_count; ++index) {
       const recorded_scope& inner = secondary.scopes[index];
-      recorded_scope& scope = spare_scope(inner.name, inner.work, inner);
+      recorded_scope& scope = spare_scope(inner.name, inner.work);
+      static_cast<scope_position&>(scope) = inner;
       scope.depth += static_cast<std::uint32_t>(open_.size());
       move_place(scope.begin.place, first_timestamp);
       move_place(scope.end.place, first_timestamp);
@@ -179,10 +189,10 @@ class command_recording {
  private:
   static void move_place(std::uint32_t& place, std::uint32_t by) { place += place != query_list::no_place ? by : 0; }
 
-  recorded_scope& spare_scope(text scope_name, const vulkan::dispatch& work, const scope_position& position) {
+  recorded_scope& spare_scope(text scope_name, const vulkan::dispatch& work) {
     recorded_scope& scope = scope_count < scopes.size() ? scopes[scope_count] : scopes.emplace_back();
     scope.assign(scope_name, work);
-    static_cast<scope_position&>(scope) = position;
+
     return scope;
   }
 

@@ -18,6 +18,7 @@ struct result_buffer {
   VkBuffer buffer = VK_NULL_HANDLE;
   VkDeviceMemory memory = VK_NULL_HANDLE;
   VkDeviceSize bytes = 0;
+  std::uint64_t serial = 0;         // unlike a handle, never used again
   query_result* results = nullptr;  // null if there is no buffer
 };
 
@@ -27,10 +28,11 @@ class result_buffers {
 
   result_buffer take(std::uint64_t queries) {
     const VkDeviceSize bytes = (queries * sizeof(query_result) + step_bytes - 1) / step_bytes * step_bytes;
-    const auto fitting = std::find_if(idle_.begin(), idle_.end(), [&](auto& idle) { return idle.bytes >= bytes; });
-    if (fitting != idle_.end()) {
+    // The newest first, like the batches, so that a batch tends to get the buffer that it had.
+    const auto fitting = std::find_if(idle_.rbegin(), idle_.rend(), [&](auto& idle) { return idle.bytes >= bytes; });
+    if (fitting != idle_.rend()) {
       const result_buffer found = *fitting;
-      idle_.erase(fitting);
+      idle_.erase(std::next(fitting).base());
       return found;
     }
     const auto has_room = [&] { return total_bytes_ + bytes <= cap_bytes() && count_ < max_buffers; };
@@ -44,6 +46,7 @@ class result_buffers {
     idle_.reserve(max_buffers);  // so that giving one back cannot fail
     result_buffer made;
     made.bytes = bytes;
+    made.serial = ++last_serial_;
     total_bytes_ += bytes;
     ++count_;
     if (!create(made)) {
@@ -124,6 +127,7 @@ class result_buffers {
   std::vector<result_buffer> idle_;
   VkDeviceSize total_bytes_ = 0;
   std::uint32_t count_ = 0;
+  std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace tickline::detail::gpu

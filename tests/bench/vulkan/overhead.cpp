@@ -1,11 +1,12 @@
 // vulkan_overhead [ROUNDS]: what timing costs on the device and on the host, beside timestamps written by hand.
-// The ways take turns within each round, and every figure is a median over the rounds.
+// The ways take turns in a shuffled order, and every figure is a median over the rounds.
 #include <chrono>
 #include <common/vulkan_compute.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <list>
 #include <optional>
+#include <random>
 #include <tickline/vulkan.hpp>
 
 #include "increment_spirv.h"
@@ -150,10 +151,14 @@ void measure_device(const bench& on, int rounds) {
   ways.emplace_back(on, "dispatch, separate", vulkan::level::dispatch, vulkan::boundaries::separate);
   ways.emplace_back(on, "dispatch, isolated", vulkan::level::dispatch, vulkan::boundaries::isolated);
 
+  std::vector<way*> turns;
+  for (way& one : ways) turns.push_back(&one);
+  std::minstd_rand engine(1);
   for (const bool barriers : {true, false}) {
     std::for_each(ways.begin(), ways.end(), [&](way& one) { one.record(barriers); });
     for (int round = 0; round < rounds; ++round) {
-      std::for_each(ways.begin(), ways.end(), [](way& one) { one.run(); });
+      std::shuffle(turns.begin(), turns.end(), engine);
+      for (way* one : turns) one->run();
     }
     std::printf("\n%u dispatches, %s; from submit until the fence is signalled\n", dispatches,
                 barriers ? "a barrier after each" : "no barriers");
