@@ -41,8 +41,8 @@ struct picture {
   std::string text[bands];
 };
 
-void work(int worker, picture& shared) {
-  tickline::set_thread_name("worker " + std::to_string(worker));
+void work(char worker, picture& shared) {
+  tickline::set_thread_name(std::string("worker ") + worker);
   for (int band = shared.next_band++; band < bands; band = shared.next_band++) {
     TICKLINE_COUNTER("bands left", bands - band - 1);
     TICKLINE_SCOPE("band", "index", band, "rows", rows_per_band);
@@ -69,7 +69,7 @@ int main() {
   {
     TICKLINE_SCOPE("start workers");
     std::vector<std::thread> workers;
-    for (int worker : {1, 2, 3}) workers.emplace_back(work, worker, std::ref(shared));
+    for (char worker : {'A', 'B', 'C'}) workers.emplace_back(work, worker, std::ref(shared));
     TICKLINE_NEXT("wait for workers");
     for (std::thread& worker : workers) worker.join();
   }

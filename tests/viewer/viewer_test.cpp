@@ -74,6 +74,17 @@ TEST_CASE_FIXTURE(imported, "Perfetto keeps every span, parent and arrow of the 
                                                   std::to_string(expected.arrows.size()) + "\n");
 }
 
+TEST_CASE_FIXTURE(imported, "Perfetto loads a streamed file as a kill leaves it") {
+  record(QUICK_START, "TICKLINE_STREAM=on");
+  const std::string whole = read_file(path());
+  // Until exit the file opens with a bracket, and a kill can stop it at the end of any page.
+  const std::string cut = "[" + whole.substr(whole.find('\n'), 4096 - whole.find('\n'));
+  write_file(path(), cut);
+  const std::size_t spans = parse_trace(cut, ending::cut_short).spans.size();
+  REQUIRE(spans > 0);
+  CHECK(ask({import_problems, "select count(*) from slice"}) == "\n" + std::to_string(spans) + "\n");
+}
+
 TEST_CASE_FIXTURE(imported, "the importer's complaints do reach these tests") {
   write_file(path(), R"([{"ph":"f","bp":"e","name":"a","cat":"a","id":1,"pid":1,"tid":1,"ts":1}])");
   CHECK(contains(ask({import_problems}), "flow_"));

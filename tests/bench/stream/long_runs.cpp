@@ -63,6 +63,7 @@ struct file_facts {
       spans += is_span ? 1 : 0;
       if (line.rfind(R"({"ph":")", 0) != 0 || (is_span && line.compare(18, 5, "tick\"") != 0)) continue;
       const json event = parse_json(line.substr(0, line.rfind('}') + 1));
+      if (!event.contains("args")) continue;
       const json& arguments = event["args"];
       if (arguments.contains("origin_ns")) origin_ns = std::stoll(arguments["origin_ns"].string());
       if (arguments.contains("lost_events")) lost += arguments["lost_events"].integer();
