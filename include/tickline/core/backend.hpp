@@ -6,28 +6,29 @@
 
 namespace tickline::detail {
 
-/// A scope that was begun. It remembers its lane, so ending it needs no thread-local lookup.
+/// A scope that was begun.
 struct open_scope {
-  lane* owner = nullptr;  // Null when nothing was recorded.
+  lane* owner = nullptr;  // Null when nothing was recorded, or when `top` comes from begin_by_address().
   uintptr_t top = 0;      // As wide as an address, which saves an instruction at each use.
 };
 
-/// What TICKLINE_NEXT knows of a guard with metrics: how to record its span and start its metrics again.
-struct measured_scope {
-  void (*split)(measured_scope& guard, uint64_t ticks) = nullptr;
-  open_scope scope;
-};
+/// Records a scope's span so far with its metrics, and renews their `readings`.
+using split_function = void (*)(open_scope scope, slot* readings, uint64_t ticks);
 
-// A backend supplies these four.
+// A backend supplies these six.
 
 /// The calling thread's lane; until it has one, a lane whose `top` is lane::unattached. Never blocks or allocates.
 TICKLINE_DETAIL_LOCAL lane& current_lane() noexcept;
+/// Whether a guard is still on its lane's thread. It may say no in a module that has not attached the lane. Hosts only.
+TICKLINE_DETAIL_LOCAL bool is_current_lane(const lane& owner) noexcept;
 /// The calling thread's lane, set up on first use. Returns null, having counted a lost event, if there is no room.
 TICKLINE_DETAIL_LOCAL lane* attach_lane() noexcept;
 /// Gives a site that is unresolved its word, and returns it. A word that stays unresolved has counted a lost event.
 TICKLINE_DETAIL_LOCAL uint32_t resolve_site(site& unresolved, const site_description& description) noexcept;
 /// Whether two sites' times are in the same unit.
 TICKLINE_DETAIL_LOCAL bool share_clock(uint32_t site_id, uint32_t other_site_id) noexcept;
+/// Tells the user that a scope has ended out of order or on another thread.
+TICKLINE_DETAIL_LOCAL void report_misplaced_end() noexcept;
 
 // core/slow_paths.hpp builds these on them.
 
@@ -36,6 +37,9 @@ TICKLINE_DETAIL_LOCAL open_scope begin_slowly(site& where, const site_descriptio
 TICKLINE_DETAIL_LOCAL void end_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
 /// The same, but the frame stays taken and the lane busy.
 TICKLINE_DETAIL_LOCAL void split_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
+/// A slot for each metric of a scope that has just begun; null if there is no room. They lie in the lane, because
+/// TICKLINE_NEXT reads them, and by then a longjmp may have taken the guard away.
+TICKLINE_DETAIL_LOCAL slot* reserve_readings(open_scope scope, uint32_t count, split_function split_span) noexcept;
 TICKLINE_DETAIL_LOCAL void next_slowly(site& where, const site_description& description, uint64_t ticks) noexcept;
 TICKLINE_DETAIL_LOCAL void record_mark(site& where, const site_description& description, number value,
                                        slot_range arguments) noexcept;

@@ -32,12 +32,13 @@ TICKLINE_DETAIL_INLINE void begin_frame(lane& owner, uintptr_t top, uint32_t met
                                            "mov %[high], 4(%[frame])\n\t"
                                            "mov %[meta], 8(%[frame])")
                        :
-                       : [frame] "b"(&opened), [low] "r"(begin.low), [high] "r"(begin.high), [meta] "r"(meta)
+                       : [frame] "R"(&opened), [low] "r"(begin.low), [high] "r"(begin.high), [meta] "r"(meta)
                        : "memory");
 }
 
 TICKLINE_DETAIL_INLINE bool try_end_frame(lane& owner, uintptr_t top, uint32_t end_low, uint32_t end_high) noexcept {
   // %v picks the AVX encoding where the function around it uses that: mixing the two stalls some processors.
+  // One store of `top` clears the meta word and spoils begin_high, in four bytes less than free_begin_high would take.
   __asm__ goto(
       TICKLINE_DETAIL_ATT("cmp %[high], 4(%[frame])\n\t"
                           "jne %l[slow]\n\t"
@@ -49,10 +50,10 @@ TICKLINE_DETAIL_INLINE bool try_end_frame(lane& owner, uintptr_t top, uint32_t e
                           "%vmovups %%xmm7, (%[lane],%%rdi)\n\t"
                           "mov %[low], 12(%[lane],%%rdi)\n\t"
                           "addq $16, (%[lane])\n\t"
-                          "andl $0, 8(%[frame])\n\t"
+                          "mov %q[top], 4(%[frame])\n\t"
                           "mov %k[top], 24(%[lane])")
       :
-      : [lane] "r"(&owner), [frame] "b"(&frame_at(owner, top)), [top] "r"(top), [low] "r"(end_low), [high] "r"(end_high)
+      : [lane] "r"(&owner), [frame] "R"(&frame_at(owner, top)), [top] "r"(top), [low] "r"(end_low), [high] "r"(end_high)
       : "rdi", "xmm7", "cc", "memory"
       : slow);
   return true;

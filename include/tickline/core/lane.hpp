@@ -16,6 +16,8 @@ struct alignas(8) frame {
 
 constexpr uint32_t track_name_slots = 8;
 constexpr uint32_t flipped_bit = uint32_t{1} << 31U;
+constexpr uint32_t free_begin_high =
+    0x7FFFFFFF;  // No clock gets this far, so a free frame fails the fast path's check.
 
 /// Where a loop's last pass was counted, and what must be unchanged for the next to be counted there too.
 struct recent_loop {
@@ -51,8 +53,8 @@ struct lane {
   uint32_t loop_offset;         // From the lane to its first node.
   uint32_t loop_capacity;
   uint32_t loop_count;
-  uint32_t loop_context;      // The node of the span in which a loop was last looked up.
-  alignas(8) void* measured;  // The innermost guard with metrics. Only the owner follows it.
+  uint32_t loop_context;         // The node of the span in which a loop was last looked up.
+  alignas(8) uint32_t measured;  // From the lane to the readings of the innermost scope with metrics; 0 for none.
   alignas(8) recent_loop recent_loops[recent_loop_count];
 };
 
@@ -121,9 +123,21 @@ TICKLINE_DETAIL_INLINE bool try_record_frame(lane& owner, uintptr_t top, split_t
   return true;
 }
 
+/// Turns `high` into another number if a scope is open inside the one at `top`, and that number back into `high`. So
+/// the check of the high halves also finds a scope that ends out of order, for one more instruction instead of three.
+/// Before the deepest frame lie other bytes of the lane's, which at worst send it to the slow path.
+TICKLINE_DETAIL_INLINE uint32_t mix_inner_frame(const lane& owner, uintptr_t top, uint32_t high) noexcept {
+  return high ^ load_own((&frame_at(owner, top))[-1].meta);
+}
+
+TICKLINE_DETAIL_INLINE void clear_frame(frame& ended) noexcept {
+  store_release(ended.meta, 0);
+  store_release(ended.begin_high, free_begin_high);
+}
+
 /// Frees the frame at `top`, and ends the busy state.
 TICKLINE_DETAIL_INLINE void free_frame(lane& owner, uintptr_t top) noexcept {
-  store_release(frame_at(owner, top).meta, 0);
+  clear_frame(frame_at(owner, top));
   store_release(owner.top, static_cast<int32_t>(top));
 }
 

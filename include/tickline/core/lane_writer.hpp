@@ -44,15 +44,16 @@ inline void set_track_name(lane& owner, text name) noexcept {
 /// Moves a busy lane on to a new chunk. With none to be had, it starts its own again, so the newest events still stay.
 TICKLINE_DETAIL_COMPACT inline bool change_chunk(lane& owner) noexcept {
   ring& chunks = ring_of(owner);
-  const intptr_t limit = load_own(owner.limit);
   const intptr_t cursor = load_own(owner.cursor);
-  chunk* const full = cursor != 0 ? at_offset<chunk>(&owner, limit - intptr_t{chunk_bytes}) : nullptr;
+  const uintptr_t last_byte = static_cast<uintptr_t>(owner.offset) + static_cast<uintptr_t>(cursor) - 1;
+  const auto start = static_cast<intptr_t>(last_byte - last_byte % chunk_bytes);
+  chunk* const full = cursor != 0 ? at_offset<chunk>(&chunks, start) : nullptr;
   uint32_t state = 0;
   uint32_t used = 0;
   uint64_t events = 0;
   if (full != nullptr) {
     state = load_relaxed(full->state);
-    used = chunk_slots - static_cast<uint32_t>(limit - cursor) / uint32_t{sizeof(slot)};
+    used = static_cast<uint32_t>((last_byte % chunk_bytes + 1 - offsetof(chunk, slots)) / sizeof(slot));
     events = load_relaxed(full->first_event) + used - load_own(owner.extra_slots);
   }
   chunk* fresh = claim_chunk(chunks);
@@ -69,9 +70,13 @@ TICKLINE_DETAIL_COMPACT inline bool change_chunk(lane& owner) noexcept {
   store_relaxed(fresh->first_event, events);
   store_release(fresh->writer, writer_tag(load_relaxed(fresh->state), load_own(owner.track)));
   store_relaxed(owner.extra_slots, 0);
-  store_relaxed(owner.limit, offset_between(&owner, fresh + 1));
+  // A signal handler may jump out at any point, and must not leave one chunk's cursor with another's limit.
+  store_relaxed(owner.limit, INTPTR_MIN);
   store_release(owner.cursor, offset_between(&owner, fresh->slots));
-  if (full != nullptr && full != fresh) release_chunk(*full);
+  store_release(owner.limit, offset_between(&owner, fresh + 1));
+  if (full == nullptr || full == fresh) return true;
+  // A quiet thread may hold a chunk for many turns. Its newest events must not go just because the hand is near.
+  release_chunk(*full, !TICKLINE_DETAIL_DSP && fresh != full + 1 && is_next_in_turn(chunks, *full));
   return true;
 }
 
@@ -173,11 +178,11 @@ inline uint32_t abandon_frames(lane& owner) noexcept {
   for (; count < owner.frame_count; ++count) {
     frame& open = frame_at(owner, outermost - count * uint32_t{sizeof(frame)});
     if (load_relaxed(open.meta) == 0) break;
-    store_release(open.meta, 0);
+    clear_frame(open);
   }
   store_relaxed(owner.argument_top, 0);
   store_relaxed(owner.instance, 0);
-  store_relaxed(owner.measured, nullptr);
+  store_relaxed(owner.measured, 0);
   store_relaxed(owner.skipped_top, lane::unattached);
   store_release(owner.top, static_cast<int32_t>(outermost));
   return count;

@@ -44,6 +44,7 @@ struct open_pass {
   lane* owner = nullptr;  // Null when nothing is counted.
   intptr_t cursor = 0;    // The lane's when the pass began. With slow_bit it differs from every cursor.
   uint32_t top = 0;
+  uint32_t node = 0;  // The frame has it too, but may belong to another scope by the time that this pass ends.
 };
 
 // core/profile_paths.hpp defines these.
@@ -104,6 +105,7 @@ class loop_guard : immovable {
       pass_.owner = begun.owner;
       pass_.cursor = begun.cursor;
       pass_.top = static_cast<uint32_t>(begun.top);
+      pass_.node = begun.node;
     }
   }
 
@@ -112,17 +114,9 @@ class loop_guard : immovable {
     const split_ticks now = clock_traits<Clock>::fast_now();
     const uint64_t end_ticks = join_halves(now.high, now.low);
     lane& owner = *pass_.owner;
-    const frame& open = frame_at(owner, pass_.top);
-    loop_node& node = node_at(owner, load_own(open.arguments));
-    const uint64_t ticks = ticks_in_pass(open, end_ticks);
-    mark_busy(owner);
-    if (TICKLINE_DETAIL_UNLIKELY(load_own(owner.cursor) != pass_.cursor || ticks < load_own(node.least_ticks) ||
-                                 ticks > load_own(node.most_ticks))) {
+    if (TICKLINE_DETAIL_UNLIKELY(!is_current_lane(owner) || !try_end(owner, end_ticks))) {
       end_unusual_pass<Clock>(owner, pass_.top, pass_.cursor, end_ticks);
-      return;
     }
-    add_passes(node, 1, ticks);
-    free_frame(owner, pass_.top);
   }
 
  private:
@@ -133,12 +127,30 @@ class loop_guard : immovable {
     if (parent_meta != load_own(recent.parent_meta)) return false;
     if (stamp_of(parent, parent_meta) != load_own(recent.parent_stamp)) return false;
     const uint32_t node = load_own(recent.node);
+    signal_fence();  // A handler's loop may have taken the entry meanwhile.
+    if (load_own(recent.meta) != meta) return false;
+    pass_.node = node;
     pass_.owner = &owner;
     pass_.cursor = load_own(owner.cursor);
     pass_.top = top;
     reserve_frame(owner, top);
     store_relaxed(opened.arguments, node);
     fill_flipped_frame(opened, meta, clock_traits<Clock>::fast_now());
+    return true;
+  }
+
+  TICKLINE_DETAIL_INLINE bool try_end(lane& owner, uint64_t end_ticks) const noexcept {
+    if (static_cast<uint32_t>(load_own(owner.top)) != pass_.top - uint32_t{sizeof(frame)}) return false;
+    loop_node& node = node_at(owner, pass_.node);
+    const uint64_t ticks = ticks_in_pass(frame_at(owner, pass_.top), end_ticks);
+    mark_busy(owner);
+    if (TICKLINE_DETAIL_UNLIKELY(load_own(owner.cursor) != pass_.cursor || ticks < load_own(node.least_ticks) ||
+                                 ticks > load_own(node.most_ticks))) {
+      reserve_frame(owner, pass_.top);
+      return false;
+    }
+    add_passes(node, 1, ticks);
+    free_frame(owner, pass_.top);
     return true;
   }
 

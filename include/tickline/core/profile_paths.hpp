@@ -43,12 +43,12 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_pass begin_pass_slowly(site&
   const uint32_t meta = meta_of(site_id_of(word), drawn ? record_kind::pass : record_kind::hidden_pass);
   fill_flipped_frame(opened, meta | top, split(description.clock.now()));
   start_cycles(opened);
-  return {owner, cursor, top};
+  return {owner, cursor, top, node};
 }
 
-/// The lane is busy.
 TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void end_pass_slowly(lane& owner, uint32_t top, intptr_t cursor,
                                                                     uint64_t end_ticks) noexcept {
+  if (!prepare_end(owner, top, true)) return;
   frame& open = frame_at(owner, top);
   loop_node& node = node_at(owner, load_own(open.arguments));
   uint64_t ticks = ticks_in_pass(open, end_ticks);

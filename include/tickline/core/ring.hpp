@@ -13,7 +13,7 @@ constexpr uint32_t chunk_slots = chunk_bytes / sizeof(slot) - 2;
 
 // Offsets take eight bytes on every target, so a 64-bit host reads a 32-bit DSP's (positive) offsets as they are.
 struct chunk {
-  uint32_t state;  // The generation times two, plus one while a lane writes here.
+  uint32_t state;  // The generation times two, plus one while a lane writes here; and chunk_spared_bit.
   uint32_t previous_generation;
   uint32_t previous_used_slots;
   uint32_t writer;                      // A writer_tag(): it lets a damaged capture be read without the chain.
@@ -24,8 +24,11 @@ struct chunk {
 static_assert(sizeof(chunk) == chunk_bytes, "a chunk's header must take exactly two slots");
 
 constexpr uint32_t chunk_owned_bit = 1;
+constexpr uint32_t chunk_spared_bit = uint32_t{1} << 31U;  // The hand passes over the chunk once. Never set on a DSP.
 
-TICKLINE_DETAIL_INLINE constexpr uint32_t generation_of(uint32_t state) noexcept { return state >> 1U; }
+TICKLINE_DETAIL_INLINE constexpr uint32_t generation_of(uint32_t state) noexcept {
+  return (state & ~chunk_spared_bit) >> 1U;
+}
 
 /// Holds only for the generation that it names.
 TICKLINE_DETAIL_INLINE constexpr uint32_t writer_tag(uint32_t state, uint32_t track) noexcept {
@@ -56,7 +59,7 @@ inline chunk& chunk_at(const ring& chunks, uint32_t index) noexcept {
 
 /// Starts the next generation of a chunk whose state was `state`. Fails if another thread got there first.
 inline bool take_chunk(chunk& wanted, uint32_t state) noexcept {
-  if (!replace(wanted.state, state, (state | chunk_owned_bit) + 2)) return false;
+  if (!replace(wanted.state, state, ((state | chunk_owned_bit) + 2) & ~chunk_spared_bit)) return false;
   release_fence();  // A reader that sees any of the new contents also sees the new generation.
   return true;
 }
@@ -70,14 +73,32 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     if (!replace(chunks.hand, hand, index + 1)) continue;
     chunk& candidate = chunk_at(chunks, index);
     const uint32_t state = load_relaxed(candidate.state);
+    if (!TICKLINE_DETAIL_DSP && (state & chunk_spared_bit) != 0) {
+      replace(candidate.state, state, state & ~chunk_spared_bit);
+      continue;
+    }
     if ((state & chunk_owned_bit) == 0 && take_chunk(candidate, state)) return &candidate;
     ++tried;
   }
   return nullptr;
 }
 
-inline void release_chunk(chunk& owned) noexcept {
-  store_release(owned.state, load_relaxed(owned.state) & ~chunk_owned_bit);
+/// Whether the hand will reach the chunk within half a turn.
+inline bool is_next_in_turn(const ring& chunks, const chunk& wanted) noexcept {
+  const uint32_t count = load_acquire(chunks.chunk_count);
+  uint32_t first = 0;
+  for (const ring::extent* extent = chunks.extents; first < count; first += extent->chunk_count, ++extent) {
+    const uintptr_t index =
+        static_cast<uintptr_t>(offset_between(at_offset<chunk>(&chunks, extent->offset), &wanted)) / chunk_bytes;
+    if (index >= extent->chunk_count) continue;
+    const uint32_t ahead = first + static_cast<uint32_t>(index) - load_relaxed(chunks.hand);
+    return smaller(ahead, ahead + count) < count / 2;
+  }
+  return false;
+}
+
+inline void release_chunk(chunk& owned, bool spared) noexcept {
+  store_release(owned.state, (load_relaxed(owned.state) & ~chunk_owned_bit) | (spared ? chunk_spared_bit : 0));
 }
 
 }  // namespace tickline::detail

@@ -19,9 +19,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_scope begin_plain(site& wher
 }
 
 template <class Clock>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, uintptr_t top, uint32_t high,
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, const frame& open, uint32_t mixed,
                                                               lane& owner) noexcept {
-  end_slowly({&owner, top}, clock_traits<Clock>::confirm({low, high}), {});
+  const auto top = static_cast<uintptr_t>(offset_between(&owner + 1, &open));
+  end_slowly({&owner, top}, clock_traits<Clock>::confirm({low, mix_inner_frame(owner, top, mixed)}), {});
 }
 
 template <class Clock>
@@ -29,6 +30,27 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void next_plain(site& where, cons
                                                                split_ticks now) noexcept {
   const site_description description = describe<Clock, cpu_category>(name, record_kind::span);
   next_slowly(where, description, clock_traits<Clock>::confirm(now));
+}
+
+// On a host, a plain scope that begins slowly ends slowly, and its guard keeps only the frame's address. Since the two
+// paths never join, a function whose only calls are the slow path's needs no stack frame on the fast one.
+
+constexpr uintptr_t no_frame = 1;
+
+template <class Clock, class Category>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD uintptr_t begin_by_address(site& where, const char* name) noexcept {
+  const open_scope begun = begin_slowly(where, describe<Clock, Category>(name, record_kind::span), {});
+  return begun.owner != nullptr ? reinterpret_cast<uintptr_t>(&frame_at(*begun.owner, begun.top)) : no_frame;
+}
+
+template <class Clock>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_by_address(uintptr_t address) noexcept {
+  if (address == no_frame) return;
+  const uint64_t ticks = Clock::now();
+  lane& owner = current_lane();
+  const uintptr_t top = address - reinterpret_cast<uintptr_t>(&owner + 1);
+  if (top >= owner.frame_count * sizeof(frame)) return report_misplaced_end();
+  end_slowly({&owner, top}, ticks, {});
 }
 
 #if TICKLINE_DETAIL_DSP
@@ -47,7 +69,11 @@ template <class Clock, class Category>
 TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, const char* name) noexcept {
   lane& owner = current_lane();
   uintptr_t top = 0;
-  if (!try_take_frame(owner, word, top)) return begin_plain<Clock, Category>(where, name);
+  if (!try_take_frame(owner, word, top)) {
+    const uintptr_t address = begin_by_address<Clock, Category>(where, name);
+    if (address == 0) __builtin_unreachable();
+    return {nullptr, address};
+  }
   begin_frame(owner, top, word, clock_traits<Clock>::fast_now());
   lane* const begun = &owner;
   if (begun == nullptr) __builtin_unreachable();
@@ -58,9 +84,9 @@ template <class Clock>
 TICKLINE_DETAIL_INLINE void end_scope(open_scope scope) noexcept {
   const split_ticks now = clock_traits<Clock>::fast_now();
   const uint32_t low = now.low;
-  const uint32_t high = now.high;
-  if (TICKLINE_DETAIL_UNLIKELY(!try_end_frame(*scope.owner, scope.top, low, high)))
-    end_plain<Clock>(low, scope.top, high, *scope.owner);
+  const uint32_t mixed = mix_inner_frame(*scope.owner, scope.top, now.high);
+  if (TICKLINE_DETAIL_UNLIKELY(!is_current_lane(*scope.owner) || !try_end_frame(*scope.owner, scope.top, low, mixed)))
+    end_plain<Clock>(low, frame_at(*scope.owner, scope.top), mixed, *scope.owner);
 }
 
 template <class Clock>
@@ -156,44 +182,46 @@ constexpr uint64_t no_reading = UINT64_MAX;
 
 /// Reads each metric when the scope begins, and records the differences when it ends. Its frame must be extended.
 template <class Clock, class... Metrics>
-class scope_guard : immovable, measured_scope {
+class scope_guard : immovable {
  public:
-  TICKLINE_DETAIL_NOINLINE explicit scope_guard(open_scope begun) noexcept : measured_scope{&split_span, begun} {
-    if (scope.owner == nullptr) return;
-    outer_ = load_own(scope.owner->measured);
-    store_relaxed(scope.owner->measured, static_cast<measured_scope*>(this));
-    size_t index = 0;
-    ((last_[index++] = Metrics::read()), ...);
+  TICKLINE_DETAIL_NOINLINE explicit scope_guard(open_scope begun) noexcept
+      : scope_(begun), last_(begun.owner != nullptr ? reserve_readings(begun, count, &split_span) : nullptr) {
+    if (last_ == nullptr) return;
+    slot* next = last_;
+    (store_relaxed((next++)->wide, Metrics::read()), ...);
   }
 
   TICKLINE_DETAIL_NOINLINE ~scope_guard() {
-    if (scope.owner == nullptr) return;
+    if (scope_.owner == nullptr) return;
+    const uint64_t readings[] = {Metrics::read()...};
     argument_list arguments;
-    take_differences(arguments);
-    store_relaxed(scope.owner->measured, outer_);
-    end_slowly(scope, Clock::now(), arguments.slots());
+    add_differences(arguments, readings, last_);
+    end_slowly(scope_, Clock::now(), arguments.slots());
   }
 
  private:
-  TICKLINE_DETAIL_LOCAL static void split_span(measured_scope& guard, uint64_t ticks) noexcept {
+  static constexpr uint32_t count = sizeof...(Metrics);
+
+  TICKLINE_DETAIL_LOCAL static void split_span(open_scope scope, slot* last, uint64_t ticks) noexcept {
+    const uint64_t readings[] = {Metrics::read()...};
     argument_list arguments;
-    static_cast<scope_guard&>(guard).take_differences(arguments);
-    split_slowly(guard.scope, ticks, arguments.slots());
+    add_differences(arguments, readings, last);
+    for (uint32_t index = 0; index < count; ++index) store_relaxed(last[index].wide, readings[index]);
+    split_slowly(scope, ticks, arguments.slots());
   }
 
-  void take_differences(argument_list& arguments) noexcept {
-    const uint64_t readings[] = {Metrics::read()...};
+  static void add_differences(argument_list& arguments, const uint64_t* readings, const slot* last) noexcept {
     const char* const names[] = {Metrics::name...};
-    for (size_t index = 0; index < sizeof...(Metrics); ++index) {
-      const bool known = readings[index] != no_reading && readings[index] >= last_[index];
-      arguments.add_number(names[index], known ? number{value_type::metric, readings[index] - last_[index]}
+    for (uint32_t index = 0; index < count; ++index) {
+      const uint64_t before = last != nullptr ? load_relaxed(last[index].wide) : no_reading;
+      const bool known = readings[index] != no_reading && readings[index] >= before;
+      arguments.add_number(names[index], known ? number{value_type::metric, readings[index] - before}
                                                : number{value_type::missing_metric, 0});
-      last_[index] = readings[index];
     }
   }
 
-  void* outer_ = nullptr;
-  uint64_t last_[sizeof...(Metrics)] = {};
+  open_scope scope_;
+  slot* last_;
 };
 
 template <class Clock>
@@ -201,7 +229,11 @@ class scope_guard<Clock> : immovable {
  public:
   TICKLINE_DETAIL_INLINE explicit scope_guard(open_scope scope) noexcept : scope_(scope) {}
   TICKLINE_DETAIL_INLINE ~scope_guard() {
-    if (scope_.owner != nullptr) end_scope<Clock>(scope_);
+    if (scope_.owner != nullptr) {
+      end_scope<Clock>(scope_);
+    } else if (!TICKLINE_DETAIL_DSP && scope_.top != 0) {
+      end_by_address<Clock>(scope_.top);
+    }
   }
 
  private:

@@ -29,8 +29,81 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_scope begin_slowly(site& whe
   return {owner, static_cast<uint32_t>(top)};
 }
 
+/// Heads a scope's readings on the argument stack: {its split_function, its frame's offset, the outer `measured`}.
+TICKLINE_DETAIL_INLINE slot* innermost_readings(const lane& owner) noexcept {
+  const uint32_t offset = load_own(owner.measured);
+  return offset != 0 ? at_offset<slot>(&owner, static_cast<intptr_t>(offset)) : nullptr;
+}
+
+TICKLINE_DETAIL_ENTRY slot* reserve_readings(open_scope scope, uint32_t count, split_function split_span) noexcept {
+  lane& owner = *scope.owner;
+  const auto top = static_cast<uint32_t>(scope.top);
+  mark_busy(owner);
+  const uint32_t first = load_own(owner.argument_top);
+  slot* readings = nullptr;
+  if (first + count < owner.argument_capacity) {
+    slot* const head = argument_stack(owner, owner.frame_count) + first;
+    store_relaxed(owner.argument_top, first + count + 1);  // They go with the frame's arguments.
+    store_slot(*head, reinterpret_cast<uintptr_t>(split_span), top, load_own(owner.measured));
+    store_release(owner.measured, static_cast<uint32_t>(offset_between(&owner, head)));
+    readings = head + 1;
+  }
+  reserve_frame(owner, top);
+  return readings;
+}
+
+/// Whether a frame's `arguments` say where its part of the argument stack begins. Passes and calls use them otherwise.
+TICKLINE_DETAIL_INLINE bool marks_argument_stack(const frame& open, uint32_t meta) noexcept {
+  const record_kind kind = kind_of(meta);
+  return (meta & extended_bit) != 0 && !is_pass(kind) &&
+         (kind == record_kind::span || kind == record_kind::wait || (load_own(open.arguments) & 0xFFFFU) != 0);
+}
+
+/// Gives up the scopes inside the one at `top`: a longjmp has left them, or they will end out of order.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void abandon_inner_frames(lane& owner, uint32_t top) noexcept {
+  TICKLINE_DETAIL_ROLLED
+  while (top != 0) {
+    top -= uint32_t{sizeof(frame)};
+    frame& inner = frame_at(owner, top);
+    const uint32_t meta = load_own(inner.meta);
+    if (meta == 0) break;
+    if (marks_argument_stack(inner, meta)) {
+      store_relaxed(owner.argument_top, smaller(load_own(owner.argument_top), load_own(inner.arguments) >> 16U));
+    }
+    clear_frame(inner);
+    if (kind_of(meta) == record_kind::hidden_span) continue;
+    count_dropped(owner);
+    // A traced call is still open when a destructor ends a scope, and Clang doesn't end one that an exception leaves.
+    if (kind_of(meta) != record_kind::call) report_misplaced_end();
+  }
+}
+
+/// Makes the frame at `top` the innermost, and the lane busy. Fails, having changed nothing, if the guard has moved to
+/// another thread, as a coroutine's may, or its frame has been given up.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COMPACT inline bool prepare_end(lane& owner, uint32_t top, bool pass) noexcept {
+  // The scope may have begun in another module, and this one may not know the thread's lane yet.
+  const bool own = TICKLINE_DETAIL_DSP || &owner == &current_lane() ||
+                   (load_own(current_lane().top) == lane::unattached && &owner == attach_lane());
+  const uint32_t meta = own ? load_own(frame_at(owner, top).meta) : 0;
+  if (TICKLINE_DETAIL_UNLIKELY(meta == 0 || is_pass(kind_of(meta)) != pass)) {
+    report_misplaced_end();
+    return false;
+  }
+  mark_busy(owner);
+  for (const slot* head = nullptr; (head = innermost_readings(owner)) != nullptr && load_own(head->meta) <= top;) {
+    store_relaxed(owner.measured, load_own(head->tail));
+  }
+  if (top != 0 && load_own(frame_at(owner, top - sizeof(frame)).meta) != 0) abandon_inner_frames(owner, top);
+  return true;
+}
+
 TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void end_slowly(open_scope scope, uint64_t end_ticks,
                                                                slot_range arguments) noexcept {
+  if (!prepare_end(*scope.owner, static_cast<uint32_t>(scope.top), false)) return;
+  frame& open = frame_at(*scope.owner, scope.top);
+  // A guard whose own frame was given up may meet a call's.
+  if (!marks_argument_stack(open, load_own(open.meta)))
+    store_relaxed(open.arguments, load_own(scope.owner->argument_top) << 16U);
   record_frame(*scope.owner, scope.top, end_ticks, arguments);
   free_frame(*scope.owner, scope.top);
 }
@@ -55,15 +128,18 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void next_slowly(site& where, con
       begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), meta) < load_relaxed(where.resumed_ticks);
   if (may_be_outer || meta == 0 || (kind_of(meta) != record_kind::span && kind_of(meta) != record_kind::wait)) return;
   if (!share_clock(site_id_of(meta), site_id_of(word))) return;
-  auto* const measured = static_cast<measured_scope*>(load_own(owner->measured));
-  const bool has_metrics = measured != nullptr && measured->scope.top == top;
+  slot* const head = innermost_readings(*owner);
+  const bool has_metrics = head != nullptr && load_own(head->meta) == top;
+  const uint32_t readings_end = load_own(owner->argument_top);
   if (has_metrics) {
-    measured->split(*measured, ticks);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a slot holds only integers.
+    reinterpret_cast<split_function>(static_cast<uintptr_t>(load_own(head->wide)))({owner, top}, head + 1, ticks);
   } else {
     record_frame(*owner, top, ticks, {});
   }
   store_release(frame_at(*owner, top).meta, 0);
   store_release(frame_at(*owner, top).arguments, load_own(owner->argument_top) << 16U);
+  if (has_metrics) store_relaxed(owner->argument_top, readings_end);
   if ((word & site::slow_bit) != 0 || has_metrics) {
     fill_extended_frame(*owner, top, word, ticks);
   } else {

@@ -19,12 +19,14 @@ enum class lane_use : uint32_t { free, thread, ended_thread, virtual_track };
 
 /// Never freed: a lane is only ever handed to another owner.
 struct lane_entry {
+  uintptr_t thread_pointer;  // The owner's, where host/platform/thread_slot.hpp has a use for it.
   lane_entry* next;
   void* signal_stack;
   lane_use use;
   bool named_by_user;
   alignas(64) lane recorder;  // Last, because its frames follow it.
 };
+static_assert(offsetof(lane_entry, recorder) == 64, "host/platform/thread_slot.hpp spells this offset out");
 
 struct clock_entry {
   clock_source source;  // `now` is null once its module is gone.
@@ -78,9 +80,10 @@ struct process_state {
   uint32_t named_site_count;
   trace_job* stream;
   bool stream_ended;
-  bool stream_paused;     // The background thread is about to be killed.
-  bool stream_busy;       // Still set if a thread was killed in the middle of a batch.
-  bool dying;             // A fatal signal's trace has been written.
+  bool stream_paused;  // The background thread is about to be killed.
+  bool stream_busy;    // Still set if a thread was killed in the middle of a batch.
+  bool dying;          // A fatal signal's trace has been written.
+  bool warned_of_ends;
   bool services_current;  // Whatever the options ask for has been started.
 
   // Guards all that follows. Recording takes it only at a site's and a thread's first event.

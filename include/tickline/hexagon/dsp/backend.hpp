@@ -84,6 +84,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t resolve_site(
 
 inline bool share_clock(uint32_t /*site_id*/, uint32_t /*other_site_id*/) noexcept { return true; }
 
+inline void report_misplaced_end() noexcept {}  // The events are counted as lost, and a DSP has nowhere to say more.
+
 inline void start_cycles(const frame& opened) noexcept { annex_of(opened).begin_cycles = tickline_anchor.cycles(); }
 
 inline uint64_t cycles_in(const frame& open) noexcept { return tickline_anchor.cycles() - annex_of(open).begin_cycles; }

@@ -28,7 +28,6 @@ class loop_guard : immovable {
     lane& owner = *pass_.owner;
     frame& open = frame_at(owner, pass_.top);
     if (TICKLINE_DETAIL_UNLIKELY(owner.cursor != pass_.cursor)) {
-      mark_busy(owner);
       end_pass_slowly(owner, pass_.top, pass_.cursor, end_ticks);
       return;
     }

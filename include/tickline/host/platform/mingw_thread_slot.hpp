@@ -35,4 +35,6 @@ TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
   return found != nullptr ? *found : unattached_lane;
 }
 
+TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept { return &owner == &current_lane(); }
+
 }  // namespace tickline::detail

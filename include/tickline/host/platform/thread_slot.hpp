@@ -49,6 +49,21 @@ TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
   }
 }
 
+TICKLINE_DETAIL_INLINE uintptr_t thread_pointer() noexcept {
+  uintptr_t pointer = 0;
+  __asm__ __volatile__("mov {%%fs:0, %0|%0, fs:[0]}" : "=r"(pointer));
+  return pointer;
+}
+
+/// lane_entry::thread_pointer.
+TICKLINE_DETAIL_INLINE uintptr_t& thread_pointer_of(const lane& owner) noexcept {
+  return *at_offset<uintptr_t>(&owner, -64);
+}
+
+TICKLINE_DETAIL_INLINE void note_thread(const lane& attached) noexcept {
+  store_relaxed(thread_pointer_of(attached), thread_pointer());
+}
+
 #if defined(__PIC__) && !defined(__PIE__)
 #define TICKLINE_DETAIL_SLOT_BY_OFFSET
 #endif
@@ -57,10 +72,14 @@ TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
 
 TICKLINE_DETAIL_LOCAL inline thread_local lane* TICKLINE_DETAIL_SLOT = &unattached_lane;
 inline void locate_thread_slot(uint32_t& /*shared_word*/) noexcept {}
+TICKLINE_DETAIL_INLINE void note_thread(const lane& /*attached*/) noexcept {}
 
 #endif
 
-TICKLINE_DETAIL_INLINE void set_current_lane(lane& attached) noexcept { TICKLINE_DETAIL_SLOT = &attached; }
+TICKLINE_DETAIL_INLINE void set_current_lane(lane& attached) noexcept {
+  note_thread(attached);
+  TICKLINE_DETAIL_SLOT = &attached;
+}
 
 TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
 #ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
@@ -70,7 +89,21 @@ TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
   __asm__ __volatile__("mov {%%fs:(%1), %0|%0, fs:[%1]}" : "=r"(found) : "r"(offset));
   return *found;
 #else
+#if defined(__aarch64__) && defined(__ELF__)
+  // The compiler reads the thread pointer once a function, but a fiber may have moved to another thread since.
+  void* pointer = nullptr;
+  __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
+  if (TICKLINE_DETAIL_UNLIKELY(pointer != __builtin_thread_pointer())) return unattached_lane;
+#endif
   return *TICKLINE_DETAIL_SLOT;
+#endif
+}
+
+TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept {
+#ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
+  return thread_pointer() == load_own(thread_pointer_of(owner));  // Shorter than finding the slot again.
+#else
+  return &owner == &current_lane();
 #endif
 }
 
