@@ -26,6 +26,9 @@ foreach(compiler g++ clang++)
   compile_every_macro(${compiler} -std=c++20 -O3 -c -o ${compiler}-O3.o)
 endforeach()
 
+add_test(NAME as_if_msvc COMMAND g++ -std=c++17 -I${include} -fsyntax-only -include as_if_msvc.h every_macro.cpp
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
 # The suites `platforms` and `hexagon` compile the headers that need another target.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${include} ${include}/tickline/*.hpp)
 list(FILTER headers EXCLUDE REGEX "windows|mingw|apple|msvc|aarch64|/dsp/|clock/hexagon|lwp_handler")

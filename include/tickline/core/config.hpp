@@ -34,6 +34,9 @@
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
 // GCC takes what only cold code calls for cold too, and compiles it for size.
 #define TICKLINE_DETAIL_HOT __attribute__((hot, noinline))
+#define TICKLINE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+#endif
+
 // A DSP's instruction cache is small, so there these stay out of line and rolled up.
 #if TICKLINE_DETAIL_DSP
 #define TICKLINE_DETAIL_COMPACT TICKLINE_DETAIL_NOINLINE
@@ -41,8 +44,6 @@
 #else
 #define TICKLINE_DETAIL_COMPACT
 #define TICKLINE_DETAIL_ROLLED
-#endif
-#define TICKLINE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #endif
 
 // One copy a module (executable or shared library). Every inline variable needs it: GCC would otherwise make the

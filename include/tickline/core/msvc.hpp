@@ -12,6 +12,7 @@
 #define TICKLINE_DETAIL_INLINE __forceinline
 #define TICKLINE_DETAIL_NOINLINE __declspec(noinline)
 #define TICKLINE_DETAIL_COLD __declspec(noinline)
+#define TICKLINE_DETAIL_HOT __declspec(noinline)
 #define TICKLINE_DETAIL_UNLIKELY(condition) static_cast<bool>(condition)
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): they stand in for the built-ins.
@@ -56,6 +57,7 @@ bool __atomic_compare_exchange_n(Word* word, Word* expected, Word desired, bool 
 inline void __atomic_signal_fence(std::memory_order order) noexcept { std::atomic_signal_fence(order); }
 inline void __atomic_thread_fence(std::memory_order order) noexcept { std::atomic_thread_fence(order); }
 
+[[noreturn]] inline void __builtin_unreachable() noexcept { __assume(false); }
 inline void __builtin_memcpy(void* target, const void* source, size_t size) noexcept { memcpy(target, source, size); }
 inline void __builtin_memmove(void* target, const void* source, size_t size) noexcept { memmove(target, source, size); }
 inline void __builtin_memset(void* target, int byte, size_t size) noexcept { memset(target, byte, size); }

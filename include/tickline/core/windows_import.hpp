@@ -9,8 +9,7 @@
 #endif
 
 #ifdef _MSC_VER
-#define TICKLINE_DETAIL_LINK_TO(symbol) \
-  __pragma(comment(linker, TICKLINE_DETAIL_QUOTE(/ alternatename : tickline_##symbol = symbol)))
+#define TICKLINE_DETAIL_LINK_TO(symbol) __pragma(comment(linker, "/alternatename:tickline_" #symbol "=" #symbol))
 #else
 #define TICKLINE_DETAIL_LINK_TO(symbol) __asm__(#symbol)
 #endif
