@@ -72,6 +72,8 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     const uint32_t index = hand < count ? hand : 0;
     if (!replace(chunks.hand, hand, index + 1)) continue;
     chunk& candidate = chunk_at(chunks, index);
+    // On a page that is new, a read and then a write would be two faults.
+    if (!TICKLINE_DETAIL_DSP && take_chunk(candidate, 0)) return &candidate;
     const uint32_t state = load_relaxed(candidate.state);
     if (!TICKLINE_DETAIL_DSP && (state & chunk_spared_bit) != 0) {
       replace(candidate.state, state, state & ~chunk_spared_bit);

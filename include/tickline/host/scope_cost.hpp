@@ -8,53 +8,81 @@ namespace tickline::detail {
 
 class cost_meter : immovable {
  public:
-  /// `now` is null for the processor's counter. The median of a few batches, since any one may be interrupted.
-  TICKLINE_DETAIL_COLD scope_cost measure(uint64_t (*now)(), const tick_scale& scale) noexcept {
-    uint64_t whole_ticks[batch_count] = {};
-    uint64_t inside_ticks[batch_count] = {};
-    for (uint32_t batch = 0; batch < batch_count; ++batch) {
-      record_scopes(now);
-      uint64_t inside = 0;
-      for (uint32_t index = 0; index < batch_scopes; ++index) {
-        inside += records_[index].tail - low_half(records_[index].wide);
-      }
-      insert(whole_ticks, batch, records_[batch_scopes].wide - records_[0].wide);
-      insert(inside_ticks, batch, inside);
+  /// `now` is null for the processor's counter. Only with `thorough` are overlap and page faults measured.
+  TICKLINE_DETAIL_COLD scope_cost measure(uint64_t (*now)(), const tick_scale& scale, bool thorough) noexcept {
+    now_ = now;
+    // The least of a few batches, since any one may be interrupted.
+    uint64_t least_ticks[4] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+    for (int batch = 0; batch < 9; ++batch) {
+      uint64_t ticks[4] = {time_batch(0, true), 0, 0, 0};
+      for (const slot& record : records_) ticks[1] += record.tail - low_half(record.wide);
+      ticks[2] = thorough ? time_batch(work_steps, true) : ticks[0];
+      ticks[3] = thorough ? time_batch(work_steps, false) : 0;
+      for (size_t index = 0; index < 4; ++index) least_ticks[index] = smaller(least_ticks[index], ticks[index]);
     }
-    const uint64_t whole = whole_ticks[batch_count / 2] >> 48U == 0 ? whole_ticks[batch_count / 2] : 0;
-    const uint64_t inside = smaller(whole, inside_ticks[batch_count / 2]);
-    return {scale.duration_ns(whole * (1000 / batch_scopes)), scale.duration_ns(inside * (1000 / batch_scopes))};
+    if (least_ticks[0] == UINT32_MAX) return {};
+    const uint64_t whole = least_ticks[0];
+    const uint64_t with_work = least_ticks[2] - smaller(least_ticks[2], least_ticks[3]);
+    constexpr uint64_t to_ps = 1000 / batch_scopes;
+    return {scale.duration_ns(whole * to_ps), scale.duration_ns(smaller(whole, least_ticks[1]) * to_ps),
+            scale.duration_ns((whole - smaller(whole, with_work)) * to_ps), thorough ? measure_page_ps() : 0};
   }
 
  private:
-  static constexpr uint32_t batch_count = 9;
   static constexpr uint32_t batch_scopes = 125;
-
-  static void insert(uint64_t* sorted, uint32_t count, uint64_t value) noexcept {
-    for (; count > 0 && sorted[count - 1] > value; --count) sorted[count] = sorted[count - 1];
-    sorted[count] = value;
-  }
+  static constexpr uint32_t work_steps = 64;
 
   TICKLINE_DETAIL_INLINE static split_ticks read(uint64_t (*now)()) noexcept {
     return TICKLINE_DETAIL_UNLIKELY(now != nullptr) ? split(now()) : clock_traits<default_clock>::fast_now();
   }
 
-  TICKLINE_DETAIL_HOT void record_scopes(uint64_t (*now)()) noexcept {
+  /// Stands for a user's work: loads, arithmetic and stores that don't wait for each other.
+  TICKLINE_DETAIL_HOT void work(uint32_t steps) noexcept {
+    for (uint32_t step = 0; step < steps; ++step) store_relaxed(words_[step], load_relaxed(words_[step]) * 3 + step);
+  }
+
+  /// From the first scope's clock read to the one that a next scope would make.
+  TICKLINE_DETAIL_HOT uint64_t time_batch(uint32_t steps, bool traced) noexcept {
+    const auto now = now_;
     lane_.cursor = offset_between(&lane_, records_);
     lane_.limit = INTPTR_MAX;
-    for (uint32_t index = 0; index <= batch_scopes; ++index) {
+    const uint32_t begin = read(now).low;
+    for (uint32_t index = 0; index < batch_scopes; ++index) {
       const auto top = static_cast<uint32_t>(load_own(lane_.top));
-      reserve_frame(lane_, top);
-      fill_frame(frame_at(lane_, top), top, read(now));
-      // The clock's high half changes so seldom that the batch can be left to be the odd one out.
-      try_record_frame(lane_, top, read(now));
-      free_frame(lane_, top);
+      if (traced) {
+        reserve_frame(lane_, top);
+        fill_frame(frame_at(lane_, top), top, read(now));
+      }
+      if (steps != 0) work(steps);
+      if (traced) {
+        try_record_frame(lane_, top,
+                         read(now));  // It fails so seldom that the batch can be left to be the odd one out.
+        free_frame(lane_, top);
+      }
     }
+    return read(now).low - (traced ? low_half(records_[0].wide) : begin);
+  }
+
+  static uint64_t measure_page_ps() noexcept {
+    constexpr size_t batch_chunks = 16;
+    constexpr size_t batch_count = 5;
+    auto* const chunks = static_cast<chunk*>(map_pages(batch_count * batch_chunks * chunk_bytes));
+    if (chunks == nullptr) return 0;
+    uint64_t least_ns = UINT32_MAX;
+    for (size_t batch = 0; batch < batch_count; ++batch) {
+      const uint64_t begin_ns = monotonic_ns();
+      for (size_t index = 0; index < batch_chunks; ++index) take_chunk(chunks[batch * batch_chunks + index], 0);
+      least_ns = smaller(least_ns, monotonic_ns() - begin_ns);
+    }
+    unmap_pages(chunks, batch_count * batch_chunks * chunk_bytes);
+    return least_ns * 1000 / batch_chunks;
   }
 
   lane lane_{};
   [[maybe_unused]] frame frame_{};  // The lane's only one.
-  slot records_[batch_scopes + 1] = {};
+  slot records_[batch_scopes] = {};
+  uint32_t words_[work_steps] = {};
+  uint64_t (*now_)() = nullptr;
 };
 
 class scope_costs {
@@ -65,7 +93,8 @@ class scope_costs {
     for (uint32_t index = 0; index < process.clock_count; ++index) {
       auto now = index == os_clock_index ? &monotonic_ns : process.clocks[index].source.now;
       if (measured_[index] || (index != default_ && (!all || now == nullptr))) continue;
-      by_clock[index] = meter_.measure(index == native_clock_index ? nullptr : now, clocks[index].scale);
+      by_clock[index] = meter_.measure(index == native_clock_index ? nullptr : now, clocks[index].scale,
+                                       all && index <= native_clock_index);
       measured_[index] = true;
     }
   }

@@ -89,9 +89,10 @@ class summary_job final : public event_observer {
     invocations_.begin_track(floor_ns);
   }
 
-  TICKLINE_DETAIL_HOT void enter(const event& entered) noexcept override {
+  TICKLINE_DETAIL_HOT void enter(const event& entered, bool new_page) noexcept override {
+    if (new_page) spans_.add_cost(cost_of(entered).page_ps);
     if (is_mark(entered.kind)) {
-      spans_.add_mark(cost_of(entered));
+      spans_.add_cost(cost_of(entered).whole_ps);
       if (entered.kind == record_kind::counter) invocations_.add_mark(entered);
       return;
     }
@@ -122,14 +123,15 @@ class summary_job final : public event_observer {
   ~summary_job() = default;
 
   /// A device's times hold none of the host's cost.
-  [[nodiscard]] TICKLINE_DETAIL_INLINE scope_cost cost_of(const event& recorded) const noexcept {
-    return on_thread_ ? costs_.by_clock[entry_of(sites_, recorded.site_id).clock] : scope_cost{};
+  [[nodiscard]] TICKLINE_DETAIL_INLINE const scope_cost& cost_of(const event& recorded) const noexcept {
+    return on_thread_ ? costs_.by_clock[entry_of(sites_, recorded.site_id).clock] : no_cost_;
   }
 
   const site_table& sites_;
   const scope_costs& costs_;
   bool last_batch_ = false;
   bool on_thread_ = false;
+  const scope_cost no_cost_{};
   invocation_totals invocations_;
   span_totals spans_;
 };

@@ -34,7 +34,8 @@ class event_observer {
  public:
   /// Earlier batches have reached `floor_ns` on the track.
   virtual void begin_track(const track_identity& track, uint64_t floor_ns) noexcept = 0;
-  virtual void enter(const event& entered) noexcept = 0;
+  /// `new_page`: recording it cost its parent a page fault.
+  virtual void enter(const event& entered, bool new_page) noexcept = 0;
   virtual void leave(const event& span) noexcept = 0;  // Not called for marks.
 
   event_observer(const event_observer&) = delete;

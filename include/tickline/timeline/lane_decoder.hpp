@@ -106,7 +106,7 @@ class lane_decoder : immovable {
     if (newest_track_ && !is_mark(entered.kind)) {
       observed_ns_ = larger(observed_ns_, entered.unfinished ? entered.begin_ns : entered.end_ns);
     }
-    outputs_.observer->enter(entered);
+    outputs_.observer->enter(entered, !entered.unfinished && reader_.at_new_page());
   }
 
   TICKLINE_DETAIL_NOINLINE void push_unusual(const slot* record, uint32_t depth) noexcept {

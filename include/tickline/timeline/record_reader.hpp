@@ -59,6 +59,11 @@ class record_reader {
     return record;
   }
 
+  /// Whether the record that previous() gave was the first ever in its chunk, and so met a page fault.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool at_new_page() const noexcept {
+    return records_left_ == 0 && generation_ == 1;
+  }
+
   /// How many events the lane recorded before the reader's position, overwritten ones included.
   [[nodiscard]] TICKLINE_DETAIL_INLINE uint64_t events_before() const noexcept { return events_before_; }
 
@@ -95,6 +100,7 @@ class record_reader {
     if (continuing && events != events_before_) return false;
     events_before_ = events;
     records_left_ = records;
+    generation_ = position.generation;
     previous_ = earlier;
     return true;
   }
@@ -104,6 +110,7 @@ class record_reader {
   uint64_t events_before_ = 0;
   size_t chunks_left_ = 0;  // Ends a chain that damage has closed into a loop.
   uint32_t records_left_ = 0;
+  uint32_t generation_ = 0;
   slot slots_[chunk_slots];
   uint8_t starts_[chunk_slots];
 };

@@ -11,10 +11,19 @@
 
 namespace tickline::detail {
 
-/// What recording one scope adds to the spans around it, and how much of that falls inside the scope itself.
 struct scope_cost {
-  uint64_t whole_ps;
-  uint64_t inside_ps;
+  uint64_t whole_ps;   // What an empty scope adds to the spans around it.
+  uint64_t inside_ps;  // How much of that falls inside the scope itself.
+  uint64_t hidden_ps;  // How much of it the processor overlaps with the scope's work, if there is that much.
+  uint64_t page_ps;    // What a chunk's first use adds.
+
+  /// For spans that took `ns` together. What is overlapped goes first from the inside, which the work displaces.
+  TICKLINE_DETAIL_INLINE void scale_to(uint64_t count, uint64_t ns) noexcept {
+    const uint64_t work_ps = 1000 * ns - smaller(1000 * ns, count * inside_ps);
+    const uint64_t overlap_ps = smaller(count * hidden_ps, work_ps);
+    whole_ps = count * whole_ps - overlap_ps;
+    inside_ps = count * inside_ps - smaller(count * inside_ps, overlap_ps);
+  }
 };
 
 constexpr uint32_t metric_limit = 16;
@@ -104,7 +113,8 @@ class span_totals : immovable {
   TICKLINE_DETAIL_HOT void leave(const event& span, bool counted, scope_cost cost) noexcept {
     const open_span& own = stack_[size_];
     open_span& outer = stack_[--size_];
-    if (!counted) cost = {};
+    const uint64_t ns = counted ? span.end_ns - span.begin_ns : 0;
+    cost.scale_to(counted ? 1 : 0, ns);
     if (span.end_ns == outer.later_child_ns) cost.whole_ps = cost.inside_ps;  // One clock read served both.
     outer.later_child_ns = span.begin_ns;
     outer.inner_cost_ps += own.inner_cost_ps + cost.whole_ps;
@@ -112,7 +122,6 @@ class span_totals : immovable {
 
     name_totals& totals = name_at(own.place.name);
     const bool outermost = --totals.open_count == 0;
-    const uint64_t ns = counted ? span.end_ns - span.begin_ns : 0;
     add_to(own.place, outermost, {counted ? 1U : 0U, ns, ns, own.inner_cost_ps + cost.inside_ps, cost.inside_ps});
     take_from(outer.place, ns, cost.whole_ps - cost.inside_ps);
     if (!counted) return;
@@ -124,9 +133,9 @@ class span_totals : immovable {
     ++durations.at<duration_count>(seen != 0 ? seen : add_duration(own.place.name, ns)).count;
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_mark(scope_cost cost) noexcept {
-    stack_[size_].inner_cost_ps += cost.whole_ps;
-    take_from(stack_[size_].place, 0, cost.whole_ps);
+  TICKLINE_DETAIL_NOINLINE void add_cost(uint64_t cost_ps) noexcept {
+    stack_[size_].inner_cost_ps += cost_ps;
+    take_from(stack_[size_].place, 0, cost_ps);
   }
 
   /// Once a lane, with the last batch. `costs` is by clock.
@@ -280,19 +289,20 @@ class span_totals : immovable {
     const uint64_t count = load_relaxed(node.count);
     if (count == 0) return;
     const uint64_t ns = scale.duration_ns(load_relaxed(node.total_ticks));
+    cost.scale_to(count, ns);
     // Under recursion a name stands on the path more than once, and must bear the cost once.
     for (uint32_t path = outer.path; path > root; path = low_half(path_at(path).key.first_key)) {
       name_totals& above = name_at(low_half(path_at(path).key.second_key));
-      path_at(path).sums.total_cost_ps += count * cost.whole_ps;
-      if (above.open_count++ == 0) above.sums.total_cost_ps += count * cost.whole_ps;
+      path_at(path).sums.total_cost_ps += cost.whole_ps;
+      if (above.open_count++ == 0) above.sums.total_cost_ps += cost.whole_ps;
     }
     name_totals& totals = name_at(place.name);
     const bool outermost = totals.open_count == 0 && load_relaxed(node.parent) != loop_node::repeated;
     for (uint32_t path = outer.path; path > root; path = low_half(path_at(path).key.first_key)) {
       name_at(low_half(path_at(path).key.second_key)).open_count = 0;
     }
-    add_to(place, outermost, {count, ns, ns, count * cost.inside_ps, count * cost.inside_ps});
-    take_from(outer, ns, count * (cost.whole_ps - cost.inside_ps));
+    add_to(place, outermost, {count, ns, ns, cost.inside_ps, cost.inside_ps});
+    take_from(outer, ns, cost.whole_ps - cost.inside_ps);
     totals.least_ns = larger(totals.least_ns, ~scale.duration_ns(load_relaxed(node.least_ticks)));
     totals.most_ns = larger(totals.most_ns, scale.duration_ns(load_relaxed(node.most_ticks)));
     if (load_relaxed(node.cycles) != 0 && outermost) add_metric(totals, "cycles", load_relaxed(node.cycles), false);

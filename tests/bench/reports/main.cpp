@@ -1,6 +1,7 @@
 // The speed table of docs/reports.md.
 #include <sys/resource.h>
 
+#include <array>
 #include <map>
 #include <thread>
 
@@ -11,6 +12,11 @@
 #include "../core/measure.hpp"
 
 void instrumented_call();
+
+// Other files could read these, so the work on them stays.
+std::uint64_t state = 1;
+std::array<float, 2048> samples;
+std::array<std::uint8_t, 2048> pixels, smoothed;
 
 __attribute__((noinline)) void empty_scope() { TICKLINE_SCOPE("scope"); }
 
@@ -63,39 +69,63 @@ void time_recording(long batches) {
               best[5] / best[3], best[6] / 5000, best[7] / 5000);
 }
 
-// A chain of dependent steps. Each call's chain continues the last one's.
-__attribute__((noinline)) std::uint64_t work(std::uint64_t state, long steps) {
-  for (long step = 0; step < steps; ++step) state = (state ^ state >> 7U) * 0x9E3779B97F4A7C15;
-  return state;
-}
-
 volatile std::uint64_t result = 1;
 
-template <bool Traced>
-__attribute__((noinline)) void run_children(long steps) {
-  std::uint64_t state = result;
-  for (int child = 0; child < 10'000; ++child) {
-    if constexpr (Traced) {
-      TICKLINE_SCOPE("child");
-      state = work(state, steps);
-    } else {
-      state = work(state, steps);
-    }
-  }
-  result = state;
+// How much of a scope's cost the processor can overlap depends on the work, so there are several kinds.
+__attribute__((noinline)) void volatile_sum(std::size_t steps) {
+  for (std::size_t step = 0; step < steps; ++step) result = result + step;
 }
 
-void time_correction(long rounds) {
-  double thousand_steps_ns = 1e18;
-  for (int round = 0; round < 100; ++round) {
-    thousand_steps_ns = std::min(thousand_steps_ns, time_ns([] { result = work(result, 1000); }));
+__attribute__((noinline)) void scale_floats(std::size_t steps) {
+  for (std::size_t step = 0; step < steps; ++step) samples[step] = samples[step] * 0.5F + 1;
+}
+
+__attribute__((noinline)) void smooth_pixels(std::size_t steps) {
+  for (std::size_t at = 0; at < steps; ++at)
+    smoothed[at] = static_cast<std::uint8_t>((pixels[at] + 2 * pixels[at + 1] + pixels[at + 2]) / 4);
+}
+
+std::uint64_t mix(std::uint64_t value, std::size_t steps) {
+  for (std::size_t step = 0; step < steps; ++step) value = (value ^ value >> 7U) * 0x9E3779B97F4A7C15;
+  return value;
+}
+
+__attribute__((noinline)) void own_hash(std::size_t steps) { state = mix(steps, steps); }
+__attribute__((noinline)) void chained_hash(std::size_t steps) { state = mix(state, steps); }
+
+struct child_work {
+  const char* name;
+  void (*run)(std::size_t);
+};
+
+constexpr std::array<child_work, 5> child_works{{{"a volatile sum", &volatile_sum},
+                                                 {"scaling floats", &scale_floats},
+                                                 {"smoothing pixels", &smooth_pixels},
+                                                 {"a hash of its own", &own_hash},
+                                                 {"one hash chained through all", &chained_hash}}};
+
+void time_correction(long kind) {
+  const auto work = child_works.at(static_cast<std::size_t>(kind)).run;
+  constexpr int children = 10'000;
+  const auto untraced = [work](std::size_t steps) {
+    return time_ns([=] {
+      for (int child = 0; child < children; ++child) work(steps);
+    });
+  };
+  std::size_t steps = 100;
+  for (int round = 0; round < 3; ++round) {
+    const double least_ns = std::min({untraced(steps), untraced(steps), untraced(steps), untraced(steps)});
+    steps =
+        std::min<std::size_t>(2000, static_cast<std::size_t>(static_cast<double>(steps) * 100 * children / least_ns));
   }
-  const auto steps = static_cast<long>(100'000 / thousand_steps_ns);
   double untraced_ns = 1e18;
-  for (long round = 0; round < rounds; ++round) {
-    untraced_ns = std::min(untraced_ns, time_ns([steps] { run_children<false>(steps); }));
+  for (int round = 0; round < 30; ++round) {
+    untraced_ns = std::min(untraced_ns, untraced(steps));
     TICKLINE_SCOPE_DYNAMIC("parent " + std::to_string(round));
-    run_children<true>(steps);
+    for (int child = 0; child < children; ++child) {
+      TICKLINE_SCOPE("child");
+      work(steps);
+    }
   }
   const tickline::summary made = tickline::summarize();
   double measured_ns = 1e18;
@@ -105,7 +135,7 @@ void time_correction(long rounds) {
     measured_ns = std::min(measured_ns, static_cast<double>(span.total_ns));
     corrected_ns = std::min(corrected_ns, static_cast<double>(span.corrected_total_ns));
   }
-  std::printf("%f %f %f\n", untraced_ns / 10'000, 100 * (measured_ns / untraced_ns - 1),
+  std::printf("%f %f %f\n", untraced_ns / children, 100 * (measured_ns / untraced_ns - 1),
               100 * (corrected_ns / untraced_ns - 1));
 }
 
@@ -114,7 +144,7 @@ void record_spans(long count) {
     TICKLINE_SCOPE("frame");
     scope_in_scope();
     TICKLINE_SCOPE("work");
-    result = work(result, static_cast<long>(result % 64));
+    chained_hash(state % 64);
   }
 }
 
@@ -179,9 +209,11 @@ void report() {
               median(costs.at(4)));
   std::printf("a scope with thread_cpu_time: %.0f ns; with page_faults: %.0f ns\n", median(costs.at(5)),
               median(costs.at(6)));
-  const auto errors = in_fresh_processes(9, "correction", 30);
-  std::printf("a parent of 10,000 children of %.0f ns: measured %+.1f%%, corrected %+.1f%% (from %+.1f%% to %+.1f%%)\n",
-              median(errors.at(0)), median(errors.at(1)), median(errors.at(2)), errors[2].front(), errors[2].back());
+  for (std::size_t kind = 0; kind < child_works.size(); ++kind) {
+    const auto errors = in_fresh_processes(5, "correction", static_cast<long>(kind));
+    std::printf("a parent of 10,000 children of %.0f ns, %s: measured %+.1f%%, corrected %+.1f%%\n",
+                median(errors.at(0)), child_works[kind].name, median(errors.at(1)), median(errors.at(2)));
+  }
   for (const char* part : {"summary", "invocation_summary"}) {
     const auto times = in_fresh_processes(3, part, 4'000'000);
     std::printf("%s of 4 M spans: %.2fx writing their JSON, %.0f ms\n", part, median(times.at(0)), median(times.at(1)));
