@@ -1,4 +1,4 @@
-tickline_add_test(interleavings_test ../core/runtime.cpp ../core/fresh_process.cpp misplaced_test.cpp)
+tickline_add_test(interleavings_test ../core/fresh_process.cpp batches_test.cpp misplaced_test.cpp)
 target_compile_definitions(interleavings_test PRIVATE TICKLINE_SEPARATE_RUNTIME
                                                       CORE_TEST="$<TARGET_FILE:interleavings_test>")
 # Optimised, so that the compiler keeps what it knows of the thread across a fiber's switch.
@@ -6,7 +6,8 @@ target_sources(interleavings_test PRIVATE moving_fiber.cpp)
 set_source_files_properties(moving_fiber.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_sources(interleavings_test PRIVATE stepped_test.cpp)
+  target_sources(interleavings_test PRIVATE stepper.cpp stepped_test.cpp)
+  target_compile_definitions(interleavings_test PRIVATE HAS_STEPPER)
   # The inline assembly at three levels and in both dialects, and the portable steps that it stands in for.
   set(unoptimised -O0)
   set(optimised -O2)

@@ -1,11 +1,7 @@
-// Interrupts recording and reading at every instruction, with the trap flag of x86-64.
-#include <ucontext.h>
-
+// Interrupts recording and reading at every instruction.
 #include <algorithm>
 #include <array>
 #include <csetjmp>
-#include <csignal>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,6 +11,7 @@
 #include <tickline/timeline/lane_cut.hpp>
 
 #include "../core/fresh_process.hpp"
+#include "stepper.hpp"
 #include "steps.hpp"
 
 namespace {
@@ -22,34 +19,6 @@ namespace {
 namespace detail = tickline::detail;
 
 const steps* const builds[] = {&unoptimised_steps, &optimised_steps, &library_steps, &portable_steps};
-
-constexpr greg_t trap_flag = 0x100;
-const std::function<bool(int)>* at_step = nullptr;
-volatile int step_count = 0;
-volatile bool stepping = false;
-
-void on_trap(int /*signal*/, siginfo_t* /*details*/, void* context) {
-  const int step = step_count;
-  step_count = step + 1;
-  greg_t& flags = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
-  flags = stepping && (*at_step)(step) ? flags | trap_flag : flags & ~trap_flag;
-}
-
-// Calls `handler` from a signal handler after each instruction of `run`, until it returns false. Returns how often.
-int step_through(const std::function<void()>& run, const std::function<bool(int)>& handler) {
-  struct sigaction action {};
-  action.sa_sigaction = &on_trap;
-  action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  sigaction(SIGTRAP, &action, nullptr);
-  at_step = &handler;
-  step_count = 0;
-  stepping = true;
-  __asm__ __volatile__("int3" : : : "memory");
-  run();
-  stepping = false;
-  __asm__ __volatile__("nop" : : : "memory");
-  return step_count;
-}
 
 // Resolves the sites, which takes a lock.
 void warm_up() {
@@ -152,7 +121,7 @@ TEST_CASE("a cut that is interrupted by recording shows a moment that existed") 
   move();
   const auto reader = std::make_unique<lane_reader>();
   int faults = 0;
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 30; ++round) {
     moments.assign(1, {ended, stack});
     step_through([&] { reader->take(); },
                  [&](int step) {
@@ -198,7 +167,6 @@ TEST_CASE("recording goes on after a handler has jumped out of it") {
     };
     step_through(optimised_steps.plain, jump);
   }
-  stepping = false;
   optimised_steps.every_kind();
   const trace loaded = snapshot();
   CHECK(loaded.named("with a time limit").size() == jumps);

@@ -90,14 +90,17 @@ class link_table {
     return end.host_lane != nullptr && end.host_lane->lost != end.host_lane_lost;
   }
 
-  /// Keeps a streamed trace's memory bounded: past the limit, whatever has had its chance goes.
+  /// Keeps a streamed trace's memory bounded: past the limit, whatever has had its chance goes. Arrows that are drawn
+  /// already go first, and ends that only wait for the next batch don't count, or a busy program would lose long spans.
   void retire(bool last, consumer consume, void* context) noexcept {
-    const bool crowded = ends_.size() > waiting_limit;
+    size_t stuck = 0;
+    for (const link_end& end : ends_) stuck += !end.used && end.age > 0 ? 1 : 0;
     size_t kept = 0;
     for (link_end& end : ends_) {
       ++end.age;
       if (!waits(end) && !lost_host(end)) end.host_lane = nullptr;
       const bool spent = end.used && (end.kind == record_kind::async_begin || end.age > fan_out_batches);
+      const bool crowded = (end.used ? ends_.size() : stuck) > waiting_limit;
       if (!last && !spent && !(crowded && end.age > 1)) {
         ends_[kept++] = end;
       } else if (!end.used && end.kind == record_kind::async_begin) {

@@ -1,0 +1,76 @@
+// How the batches of a streamed trace join. The tests decide where each batch ends, so this file holds the runtime.
+#define TICKLINE_IMPLEMENTATION
+#include <map>
+
+#include "../core/fresh_process.hpp"
+#include "stepper.hpp"
+#include "steps.hpp"
+
+namespace {
+
+namespace detail = tickline::detail;
+
+class manual_stream : detail::immovable {
+ public:
+  manual_stream() { job_->set_path(folder_ / "trace.json"); }
+  ~manual_stream() { job_->destroy(); }
+
+  void write_batch(bool last = false) {
+    job_->collect(detail::dump_reason::signal, last);
+    job_->write(detail::dump_reason::signal, last);
+  }
+  trace finish() {
+    write_batch(true);
+    return load_trace(folder_ / "trace.json");
+  }
+
+ private:
+  temporary_folder folder_;
+  detail::trace_job* job_ = detail::trace_job::create(*detail::started_process(), true);
+};
+
+}  // namespace
+
+#ifdef HAS_STEPPER
+TEST_CASE("a batch may end at any instruction") {
+  if (!in_fresh_process()) return;
+  manual_stream stream;
+  optimised_steps.every_kind();
+  step_through(optimised_steps.every_kind, [&](int /*step*/) {
+    stream.write_batch();
+    return true;
+  });
+  const trace loaded = stream.finish();
+  const std::string round = "outer outer/first outer/second outer/third outer/fourth outer/plain";
+  CHECK(outline(loaded) == round + " " + round);
+  CHECK(loaded.with_phase("i", "mark").size() == 2);
+  CHECK(loaded.lost_events() == 0);
+}
+#endif
+
+TEST_CASE("a long async span outlasts a crowd of short ones") {
+  detail::link_table links;
+  const auto add = [&](detail::record_kind kind, std::uint64_t id, std::uint64_t ns) {
+    links.add({id, ns, 1, 1, 0, kind, false, nullptr, 0, 0, 0});
+  };
+  std::map<bool, int> finished;
+  const auto resolve = [&](bool last) {
+    const auto count = [](void* counts, const detail::link_end& /*begin*/, const detail::link_end* end) {
+      ++(*static_cast<std::map<bool, int>*>(counts))[end != nullptr];
+    };
+    links.resolve(last, count, &finished);
+  };
+  add(detail::record_kind::async_begin, 0, 1);
+  resolve(false);
+  constexpr int crowd = 40'000;
+  for (std::uint64_t id = 1; id <= crowd; ++id) {
+    add(detail::record_kind::async_begin, id, 2);
+    add(detail::record_kind::async_end, id, 3);
+  }
+  resolve(false);
+  add(detail::record_kind::async_end, 0, 4);
+  resolve(true);
+  CHECK(finished[true] == crowd + 1);
+  CHECK(finished[false] == 0);
+  CHECK(links.unmatched() == 0);
+}
