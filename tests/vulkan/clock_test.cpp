@@ -22,6 +22,8 @@ TEST_CASE_FIXTURE(fake_rig, "ticks too large for a double are subtracted exactly
   CHECK(ticks_of(written.only("large 0"), "end_ticks") == batch.scopes[0].begin_ticks + 1001);
   CHECK(written.only("large").args["clock"].string() == "calibrated");
   CHECK(written.only("large").args["clock_error_ns"].integer() == batch.clock_error_ns);
+  CHECK(written.other_data["fake queue 0 clock"].string() ==
+        "calibrated, to within " + std::to_string(batch.clock_error_ns) + " ns");
 }
 
 TEST_CASE_FIXTURE(fake_rig, "a counter that wraps within a scope, with a fractional period") {
@@ -78,6 +80,15 @@ TEST_CASE_FIXTURE(fake_rig, "50 ppm of drift is followed, also by a batch that i
   const vulkan::batch_result batch = tracer->take_results().at(0);
   check_placed(batch, driver.executions[0]);
   CHECK(batch.clock_error_ns < 10'000);  // either calibration alone would be 15 us off
+}
+
+TEST_CASE_FIXTURE(fake_rig, "the calibrations' noise does not stretch a span") {
+  start();
+  VkCommandBuffer commands = record("steady", {2'000'000});
+  for (int run = 0; run < 10; ++run) run_one(commands);
+  const trace written = dump_trace();
+  REQUIRE(written.named("steady").size() == 10);
+  for (const span* batch : written.named("steady")) CHECK(std::abs(batch->duration_ns() - 2'000'000) <= 4);
 }
 
 TEST_CASE_FIXTURE(fake_rig, "a calibrated clock that is far from the queries' is not believed") {

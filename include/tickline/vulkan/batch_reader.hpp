@@ -14,6 +14,8 @@ struct queue_timeline {
   queue_clock clock;
   queue_tracks tracks{};
   std::uint64_t submissions = 0;
+  std::uint64_t worst_error_ns = 0;
+  bool ever_estimated = false;
 };
 
 class batch_reader {
@@ -73,7 +75,21 @@ class batch_reader {
                             " fail or disagree with the submit and completion times, which are used instead");
     }
     placement_ = *placed;
+    if (batch_.wanted.gpu_spans || batch_.wanted.graph_spans) note_clock();
     return true;
+  }
+
+  void note_clock() {
+    if (placement_.error_ns <= queue_.worst_error_ns && (placement_.calibrated || queue_.ever_estimated)) return;
+    queue_.worst_error_ns = std::max(queue_.worst_error_ns, placement_.error_ns);
+    queue_.ever_estimated |= !placement_.calibrated;
+    set_trace_note(
+        message_text().append(queue_.tracks.name, " clock"),
+        message_text().append(method_name(!queue_.ever_estimated), ", to within ", queue_.worst_error_ns, " ns"));
+  }
+
+  static const char* method_name(bool calibrated) {
+    return calibrated ? "calibrated" : "estimated from submit and completion";
   }
 
   void tell_nonsense(const std::string& span_name, const query_result& begin, const query_result& end) {
@@ -129,7 +145,7 @@ class batch_reader {
     add_timing(arguments, whole_);
     arguments.add("submission", submission);
     if (!host_timed()) {
-      arguments.add("clock", text(placement_.calibrated ? "calibrated" : "estimated from submit and completion"));
+      arguments.add("clock", method_name(placement_.calibrated));
       arguments.add("clock_error_ns", placement_.error_ns);
       arguments.add("period_ns", static_cast<double>(device_.period_ns));
       arguments.add("valid_bits", queue_.family.valid_bits);

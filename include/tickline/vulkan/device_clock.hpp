@@ -152,7 +152,12 @@ class queue_clock {
         end_ns > difference(window.seen_finished_ns, window.submit_ns) + tolerance_ns) {
       return std::nullopt;
     }
-    return estimate{begin_ns, duration_ns > 0 ? (end_ns - begin_ns) / duration_ns : 1, error_ns};
+    // What the calibrations' own error explains is not drift, and must not stretch the durations.
+    const auto noise_ns = static_cast<double>(before.error_ns + after.error_ns) + period_ns_;
+    const double real_share = std::abs(drift_ns) > noise_ns ? 1 - noise_ns / std::abs(drift_ns) : 0;
+    const double stretch_ns = end_ns - begin_ns - duration_ns;
+    return estimate{begin_ns, duration_ns > 0 ? 1 + stretch_ns * real_share / duration_ns : 1,
+                    error_ns + std::abs(stretch_ns) * (1 - real_share)};
   }
 
   // Work begins after its submit and ends before it is seen finished. Each batch narrows what the earlier ones allow,

@@ -66,8 +66,9 @@ class report {
     for (const vulkan::batch_result& batch : batches) {
       json_list identity;
       identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
-      batches_.add(identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch"), batch.duration_ns,
-                   nullptr);
+      identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch");
+      if (batch.level != vulkan::level::batch) identity.add("boundaries", boundaries_name(batch.boundaries));
+      batches_.add(identity, batch.duration_ns, nullptr);
       for (const vulkan::scope_result& scope : batch.scopes) {
         if (scope.dispatch_index && !batch.host_timed) shaders_.add(inputs_of(batch, scope), scope.duration_ns, &scope);
       }

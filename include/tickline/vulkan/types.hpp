@@ -67,7 +67,7 @@ struct options {
   std::size_t kept_batches = 0;
   /// The cap on queries of each type, over all recorded command buffers.
   std::uint32_t max_queries = 1U << 20;
-  /// The cap on mapped memory for results that are not collected yet: 16 bytes a query, at least 64 KiB a batch.
+  /// The cap on mapped memory for results that are not collected yet: 16 bytes a query, and at least 64 KiB a batch.
   std::uint32_t max_result_mb = 64;
   /// How long closing the tracer, or the program's exit, waits for work that is still running.
   std::uint32_t close_timeout_ms = 2000;
