@@ -7,6 +7,7 @@
 #include <tickline/tickline.hpp>
 
 #if TICKLINE_DETAIL_DSP
+#include <tickline/hexagon/dsp/function_hooks.hpp>
 #elif defined(TICKLINE_DISABLE)
 
 // Not every C library has hooks of its own.

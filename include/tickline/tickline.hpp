@@ -6,11 +6,19 @@
 //     }
 #pragma once
 
+#include <tickline/core/config.hpp>
+
+// -finstrument-functions must not reach the recorder, and the DSP's hooks have no time to sort its calls out.
+#if TICKLINE_DETAIL_DSP
+#pragma clang attribute push(__attribute__((no_instrument_function)), apply_to = function)
+#endif
+
 #include <tickline/core/macros.hpp>
 #include <tickline/core/profile_macros.hpp>
 
 #if TICKLINE_DETAIL_DSP
 #include <tickline/hexagon/dsp/api.hpp>
+#pragma clang attribute pop
 #else
 #include <tickline/clock/default.hpp>
 #include <tickline/host/api.hpp>

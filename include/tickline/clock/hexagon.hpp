@@ -4,6 +4,9 @@
 
 #include <tickline/core/site.hpp>
 
+#define TICKLINE_DETAIL_UTIMER "c31:30"
+#define TICKLINE_DETAIL_UPCYCLE "c15:14"
+
 namespace tickline {
 namespace detail {
 
@@ -12,13 +15,13 @@ struct native_clock {
 
   TICKLINE_DETAIL_INLINE static uint64_t now() noexcept {
     uint64_t ticks = 0;
-    __asm__ __volatile__("%0 = c31:30" : "=r"(ticks));
+    __asm__ __volatile__("%0 = " TICKLINE_DETAIL_UTIMER : "=r"(ticks));
     return ticks;
   }
 
   TICKLINE_DETAIL_INLINE static uint64_t cycles() noexcept {
     uint64_t count = 0;
-    __asm__ __volatile__("%0 = c15:14" : "=r"(count));
+    __asm__ __volatile__("%0 = " TICKLINE_DETAIL_UPCYCLE : "=r"(count));
     return count;
   }
 };

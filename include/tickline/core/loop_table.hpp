@@ -65,7 +65,7 @@ inline uint32_t node_of_frame(lane& owner, uint32_t parent, const frame& open) n
   const uint32_t meta = load_own(open.meta);
   const uint32_t arguments = (meta & extended_bit) != 0 ? load_own(open.arguments) : 0;
   if (is_pass(kind_of(meta))) return arguments;
-  argument first;
+  argument first{};
   argument_reader reader({argument_stack(owner, owner.frame_count) + (arguments >> 16U), arguments & 0xFFFFU});
   const bool named = reader.next(first) && first.type == value_type::name;
   return find_node(owner, parent, meta & ~extended_bit, named ? hash_of(first.string) : 0);

@@ -1,9 +1,8 @@
 // Carries one DSP's captures to the trace, reading after reading, and says what it could not measure.
 #pragma once
 
-#include <cxxabi.h>
-
 #include <set>
+#include <tickline/functions/demangle.hpp>
 #include <tickline/hexagon/files.hpp>
 #include <tickline/hexagon/lwp_json_reader.hpp>
 #include <tickline/hexagon/lwp_output.hpp>
@@ -73,9 +72,11 @@ class import_job : immovable {
     if (!csv && !profile_.cycles_advance()) {
       return failure("cannot write ", shortened(path), ": the cycle counter did not advance");
     }
-    return write_whole_file(path, csv ? lwp_csv(profile_, outline()) : lwp_json(profile_));
+    return write_whole_file(path, csv ? lwp_table() : lwp_entries());
   }
 
+  std::string lwp_table() const { return lwp_csv(profile_, outline()); }
+  std::string lwp_entries() const { return lwp_json(profile_); }
   [[nodiscard]] bool has_lwp() const noexcept { return !profile_.rows.empty(); }
 
  private:
@@ -215,10 +216,8 @@ class import_job : immovable {
   [[nodiscard]] lwp_outline outline() const noexcept { return {profile_, symbols_, session_->lwp_load_address}; }
 
   static std::string demangled(const std::string& symbol) {
-    int status = 0;
-    const std::unique_ptr<char, void (*)(void*)> name(
-        symbol.rfind("_Z", 0) == 0 ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status) : nullptr, &free);
-    return name != nullptr ? name.get() : symbol;
+    const demangled_name name(symbol.c_str());
+    return {name.data(), name.size()};
   }
 
   std::string function_name(const capture_header& header, uint32_t address) {
@@ -296,7 +295,7 @@ class import_job : immovable {
     if (found.lost != 0) {
       note_and_warn("lost events", "events were lost on the DSP; read its capture more often, or give it more room");
     }
-    if (!found.has_events) return;
+    if (!found.has_events && !found.clock_advances) return;
     if (found.spans != 0 && !found.cycles_advance) {
       note_and_warn("cycles", "the cycle counter did not advance, so no span has cycles");
     }

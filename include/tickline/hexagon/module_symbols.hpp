@@ -125,14 +125,15 @@ class module_symbols {
     if (!read_word(address - 4, word) || !ends_packet(word)) return {};
     uint32_t packet = address - 4;
     while (address - packet < 16 && read_word(packet - 4, word) && !ends_packet(word)) packet -= 4;
-    std::optional<uint32_t> extension;
+    uint32_t before = UINT32_MAX;
     for (uint32_t at = packet; at != address && read_word(at, word) && parse_bits(word) != 0; at += 4) {
       if ((word & 0xFE000001U) == 0x5A000000U) {
         const uint32_t field = (word >> 16U & 0x1FFU) << 13U | (word >> 1U & 0x1FFFU);
-        return packet + (extension ? *extension | (field & 0x3FU) : ((field ^ 0x200000U) - 0x200000U) * 4);
+        const bool extended = before >> 28U == 0;  // By an immext, which holds the upper 26 bits.
+        const uint32_t extension = ((before >> 16U) << 14U | (before & 0x3FFFU)) << 6U;
+        return packet + (extended ? extension | (field & 0x3FU) : ((field ^ 0x200000U) - 0x200000U) * 4);
       }
-      extension.reset();
-      if (word >> 28U == 0) extension = ((word >> 16U) << 14U | (word & 0x3FFFU)) << 6U;
+      before = word;
     }
     return {};
   }

@@ -100,10 +100,10 @@ class dsp_replay : immovable {
 
   void survey(const dsp_thread& thread) {
     found_.lost += thread.lost;
+    found_.has_events = found_.has_events || !thread.ended.empty();
     for (const loop_node& node : thread.loops) found_.clock_advances = found_.clock_advances || node.total_ticks != 0;
     for (const std::vector<dsp_event>* events : {&thread.ended, &thread.open}) {
       for (const dsp_event& event : *events) {
-        found_.has_events = true;
         found_.clock_advances = found_.clock_advances || event.end_ticks != clock_.start_ticks;
         found_.cycles_advance = found_.cycles_advance || event.cycles != 0;
         found_.spans += events == &thread.ended && !is_mark(event.kind) ? 1U : 0U;
@@ -241,10 +241,19 @@ class dsp_replay : immovable {
       if (!host_called && event.value.bits >> 48U == adapter_flow_prefix) return;
       return track.events.mark(event.kind, "flow", {}, ns, event.value, {});
     }
+    if (event.kind >= record_kind::async_begin) return add_async_end(track, event, site, ns);
     // The host has a counter of the same name.
     const bool heap = event.kind == record_kind::counter && site.category == heap_category::name;
     track.events.mark(event.kind, dsp_category, heap ? name_ + " " + site.name : site.name, ns, event.value,
                       arguments.slots());
+  }
+
+  /// The ends of an async span are named, and paired, by their site.
+  static void add_async_end(track_state& track, const dsp_event& event, const dsp_site& site, uint64_t ns) noexcept {
+    const word_lock lock(adapter_process()->lock);
+    const uint32_t id = intern_site(*adapter_process(), site.name, dsp_category, os_clock_index);
+    if (id == 0 || track.events.recorder() == nullptr) return track.events.count_lost(1);
+    write_mark(*track.events.recorder(), meta_of(id, event.kind), ns, event.value, {});
   }
 
   void mark_untimed(track_state& track, text name, argument_list& arguments) noexcept {

@@ -76,7 +76,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   capture->serial = ++this_dsp_module.serial;
   capture->ticks_per_second = clock.ticks_per_second;
   capture->start_ticks = clock.now();
-  capture->shape = shape;
+  copy_bytes(&capture->shape, &shape, sizeof shape);  // An assignment could become a call of memcpy.
   capture->anchor_address = reinterpret_cast<uintptr_t>(&tickline_anchor);
   // Above the host's tokens, below 2^53, and unlike those of most other captures.
   const uint32_t token_range = (low_half(capture->start_ticks) ^ capture->anchor_address) + capture->serial;
@@ -96,12 +96,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   state.now = clock.now;
   state.cycles = cycles;
   state.flush = given.flush;
-  state.lwp = {shape.lwp_ids,
-               given.lwp_spans_per_id,
-               layout.lwp_thread_bytes,
-               shape.lwp_ids != 0 ? shape.threads : 0,
-               at_offset<lwp_thread>(buffer, static_cast<intptr_t>(layout.lwp_offset)),
-               nullptr};
+  state.lwp.ids = shape.lwp_ids;
+  state.lwp.spans_per_id = given.lwp_spans_per_id;
+  state.lwp.thread_bytes = layout.lwp_thread_bytes;
+  state.lwp.threads = shape.lwp_ids != 0 ? shape.threads : 0;
+  state.lwp.first_thread = at_offset<lwp_thread>(buffer, static_cast<intptr_t>(layout.lwp_offset));
   store_release(state.lwp.capture, capture);
   store_release(state.capture, capture);
   reset_sites(true);

@@ -41,8 +41,7 @@ TICKLINE_DETAIL_INLINE void enter_function(uint32_t address) noexcept {
     return;
   }
   annex_of(frame_at(*found.owner, found.top)).function = address;
-  const uint64_t ticks = Clock::now();
-  open_dsp_frame(*found.owner, found.top, word | found.top, ticks, cycle_counter<Clock>::read());
+  open_dsp_frame<reads_in_place<Clock>>(*found.owner, found.top, word | found.top, read_ahead<Clock>());
 }
 
 template <class Clock>
@@ -61,18 +60,18 @@ TICKLINE_DETAIL_INLINE void leave_function(uint32_t address) noexcept {
 
 }  // namespace tickline::detail
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, misc-definitions-in-headers)
-// The compiler chose these names. They are weak, so any number of files may include this one.
-extern "C" {
-
-TICKLINE_DETAIL_LOCAL __attribute__((weak, no_instrument_function)) void __cyg_profile_func_enter(void* function,
-                                                                                                  void* /*caller*/) {
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// The compiler chose these names.
+#define TICKLINE_DETAIL_HOOK extern "C" TICKLINE_DETAIL_LOCAL __attribute__((used, no_instrument_function)) inline
+#ifdef TICKLINE_DISABLE
+TICKLINE_DETAIL_HOOK void __cyg_profile_func_enter(void* /*function*/, void* /*caller*/) {}
+TICKLINE_DETAIL_HOOK void __cyg_profile_func_exit(void* /*function*/, void* /*caller*/) {}
+#else
+TICKLINE_DETAIL_HOOK void __cyg_profile_func_enter(void* function, void* /*caller*/) {
   tickline::detail::enter_function<TICKLINE_CLOCK>(reinterpret_cast<uintptr_t>(function));
 }
-
-TICKLINE_DETAIL_LOCAL __attribute__((weak, no_instrument_function)) void __cyg_profile_func_exit(void* function,
-                                                                                                 void* /*caller*/) {
+TICKLINE_DETAIL_HOOK void __cyg_profile_func_exit(void* function, void* /*caller*/) {
   tickline::detail::leave_function<TICKLINE_CLOCK>(reinterpret_cast<uintptr_t>(function));
 }
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-definitions-in-headers)
+#endif
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

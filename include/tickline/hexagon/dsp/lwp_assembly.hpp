@@ -3,12 +3,13 @@
 // no hook. It knows a thread by its thread pointer, ugp.
 #pragma once
 
+#include <tickline/clock/hexagon.hpp>
 #include <tickline/hexagon/dsp/state.hpp>
 
-// Each opens a packet and reads a counter into r15:14. The tests replace them, because QEMU reads both as 0.
+// One opens a packet and one closes it; each reads a counter. The tests replace them, because QEMU reads both as 0.
 #ifndef TICKLINE_DETAIL_LWP_CYCLES
-#define TICKLINE_DETAIL_LWP_CYCLES "{ r15:14 = c15:14\n"
-#define TICKLINE_DETAIL_LWP_TICKS "{ r15:14 = c31:30\n"
+#define TICKLINE_DETAIL_LWP_CYCLES "{ r15:14 = " TICKLINE_DETAIL_UPCYCLE "\n"
+#define TICKLINE_DETAIL_LWP_TICKS "r15:14 = " TICKLINE_DETAIL_UTIMER " }\n"
 #endif
 
 namespace tickline::detail {
@@ -52,8 +53,8 @@ lwp_handler:
   { p0 = cmp.gtu(r7,r6); r7:6 = memd(r3+#0); memw(r28+#48) = r2; r1 = add(r0,#1) }
   { memd(r28+#40) = r15:14; memw(r28+#52) = r31; p1 = cmp.gtu(r7,r6); r4 = #1 }
   { p0 = and(p0,p1); if (!p0.new) jump:t .Ltickline_lwp_set_open; memw(r3+#8) = r1; r2 = add(r3,r6) }
+  { memd(r2+#0) = r15:14; memw(r2+#32) = r0; r7 = add(r6,#40)
 )" TICKLINE_DETAIL_LWP_TICKS R"(
-    memd(r2+#0) = r15:14; memw(r2+#32) = r0; r7 = add(r6,#40) }
   { memd(r2+#8) = r15:14; memw(r3+#0) = r7; r4 = r6 }
 .Ltickline_lwp_set_open:
   { memw(r28+#60) = r4; r7:6 = memd(r29+#0); p3:0 = r5 }
@@ -67,8 +68,8 @@ lwp_handler:
   { r7:6 = add(r7:6,r1:0); r1:0 = memd(r28+#24); memw(r3+#8) = r2 }
   { memd(r28+#32) = r7:6; r7:6 = combine(#0,#1); r2 = memw(r3+#0) }
   { r1:0 = add(r1:0,r7:6); if (p0) jump:t .Ltickline_lwp_close; memw(r28+#60) = #0 }
+  { memd(r4+#16) = r15:14
 )" TICKLINE_DETAIL_LWP_TICKS R"(
-    memd(r4+#16) = r15:14 }
   { memd(r4+#24) = r15:14; memw(r4+#36) = r2 }
 .Ltickline_lwp_close:
   { memd(r28+#24) = r1:0; r7:6 = memd(r29+#0); p3:0 = r5 }
