@@ -197,7 +197,7 @@ TEST_CASE("fibers that share a thread may end any kind of scope in any order") {
 
 TEST_CASE("a scope that ends on another thread leaves the first thread's lane alone") {
   if (!in_fresh_process()) return;
-  const auto scope = [] { record_across(&fiber::yield); };
+  const auto scope = [] { record_across(5, &fiber::yield); };
   const auto pass = [] {
     TICKLINE_LOOP("moved pass");
     fiber::yield();
@@ -209,7 +209,7 @@ TEST_CASE("a scope that ends on another thread leaves the first thread's lane al
   TICKLINE_SCOPE("root");
   const detail::lane& own = detail::current_lane();
   const auto state = [&] { return std::array<std::intptr_t, 3>{own.cursor, own.top, own.argument_top}; };
-  for (void (*const run)() : {+scope, +scope, +pass, +measured}) {
+  for (void (*const run)() : {+scope, +pass, +measured}) {
     fiber task(run);
     task.resume();
     const auto before = state();
@@ -217,8 +217,9 @@ TEST_CASE("a scope that ends on another thread leaves the first thread's lane al
     CHECK(state() == before);
   }
   const trace loaded = snapshot();
-  CHECK(loaded.named("after the move").size() == 2);
-  for (const span* after : loaded.named("after the move")) CHECK(after->tid != loaded.only("root").tid);
+  const auto rounds = loaded.named("round");
+  const auto moved = [&](const span* round) { return round->tid != loaded.only("root").tid; };
+  CHECK(std::count_if(rounds.begin(), rounds.end(), moved) == 2);
 }
 
 TEST_CASE("a misplaced end is reported once") {

@@ -2,10 +2,9 @@
 
 #include <tickline/tickline.hpp>
 
-void record_across(void (*move)()) {
-  {
-    TICKLINE_SCOPE("moved");
-    move();
+void record_across(int rounds, void (*move)()) {
+  for (int round = 0; round < rounds; ++round) {
+    TICKLINE_SCOPE("round");
+    if (round == 2) move();
   }
-  TICKLINE_SCOPE("after the move");
 }

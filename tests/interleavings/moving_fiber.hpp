@@ -1,4 +1,4 @@
 #pragma once
 
-// Calls `move` inside a scope, and then begins another one.
-void record_across(void (*move)());
+// Records `rounds` scopes in a loop, and calls `move` inside the third.
+void record_across(int rounds, void (*move)());

@@ -121,12 +121,12 @@ TEST_CASE("a cut that is interrupted by recording shows a moment that existed") 
   move();
   const auto reader = std::make_unique<lane_reader>();
   int faults = 0;
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round < 20; ++round) {
     moments.assign(1, {ended, stack});
     step_through([&] { reader->take(); },
                  [&](int step) {
-                   for (auto moves = random() % 300 == 0 ? random() % 6 : 0; moves > 0; --moves) move();
-                   return step < 3000;
+                   for (auto moves = random() % 100 == 0 ? random() % 6 : 0; moves > 0; --moves) move();
+                   return step < 1500;
                  });
     std::vector<std::uint64_t> seen;
     for (std::uint32_t level = 0; level < reader->cut.open_count; ++level) {
@@ -201,4 +201,7 @@ TEST_CASE("a handler's loop is never counted as the loop that it interrupts") {
     });
   }
   CHECK(counted.count == passes);
+  for (std::uint32_t index = 0; index < own.loop_count; ++index) {
+    CHECK(detail::node_at(own, detail::node_offset(own, index)).meta != 0);
+  }
 }

@@ -63,6 +63,7 @@ inline uint32_t find_node(lane& owner, uint32_t parent, uint32_t meta, uint64_t 
 /// The node that stands for an open frame whose parent's node is `parent`; 0 if there is no room.
 inline uint32_t node_of_frame(lane& owner, uint32_t parent, const frame& open) noexcept {
   const uint32_t meta = load_own(open.meta);
+  if (meta == 0) return 0;  // A signal handler has interrupted the scope's beginning.
   const uint32_t arguments = (meta & extended_bit) != 0 ? load_own(open.arguments) : 0;
   if (is_pass(kind_of(meta))) return arguments;
   argument first{};

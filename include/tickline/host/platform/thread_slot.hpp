@@ -81,6 +81,29 @@ TICKLINE_DETAIL_INLINE void set_current_lane(lane& attached) noexcept {
   TICKLINE_DETAIL_SLOT = &attached;
 }
 
+TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept {
+#ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
+  return thread_pointer() == load_own(thread_pointer_of(owner));  // Shorter than finding the slot again.
+#else
+  return &owner == &current_lane();
+#endif
+}
+
+/// The compiler may find the slot once for a whole function, but a fiber can move to another thread inside one.
+TICKLINE_DETAIL_INLINE bool has_left_thread() noexcept {
+#if defined(__ELF__) && (defined(__aarch64__) || (defined(__arm__) && __ARM_ARCH >= 7))
+  void* pointer = nullptr;
+#ifdef __aarch64__
+  __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
+#else
+  __asm__ __volatile__("mrc p15, 0, %0, c13, c0, 3" : "=r"(pointer));
+#endif
+  return pointer != __builtin_thread_pointer();
+#else
+  return false;
+#endif
+}
+
 TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
 #ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
   const intptr_t offset = load_relaxed(static_slot_offset);
@@ -89,21 +112,7 @@ TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
   __asm__ __volatile__("mov {%%fs:(%1), %0|%0, fs:[%1]}" : "=r"(found) : "r"(offset));
   return *found;
 #else
-#if defined(__aarch64__) && defined(__ELF__)
-  // The compiler reads the thread pointer once a function, but a fiber may have moved to another thread since.
-  void* pointer = nullptr;
-  __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
-  if (TICKLINE_DETAIL_UNLIKELY(pointer != __builtin_thread_pointer())) return unattached_lane;
-#endif
-  return *TICKLINE_DETAIL_SLOT;
-#endif
-}
-
-TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept {
-#ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
-  return thread_pointer() == load_own(thread_pointer_of(owner));  // Shorter than finding the slot again.
-#else
-  return &owner == &current_lane();
+  return TICKLINE_DETAIL_UNLIKELY(has_left_thread()) ? unattached_lane : *TICKLINE_DETAIL_SLOT;
 #endif
 }
 
