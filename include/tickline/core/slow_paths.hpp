@@ -37,18 +37,19 @@ TICKLINE_DETAIL_INLINE slot* innermost_readings(const lane& owner) noexcept {
 
 TICKLINE_DETAIL_ENTRY slot* reserve_readings(open_scope scope, uint32_t count, split_function split_span) noexcept {
   lane& owner = *scope.owner;
-  const auto top = static_cast<uint32_t>(scope.top);
+  const int32_t free_top = load_own(owner.top);
   mark_busy(owner);
   const uint32_t first = load_own(owner.argument_top);
   slot* readings = nullptr;
   if (first + count < owner.argument_capacity) {
     slot* const head = argument_stack(owner, owner.frame_count) + first;
     store_relaxed(owner.argument_top, first + count + 1);  // They go with the frame's arguments.
-    store_slot(*head, reinterpret_cast<uintptr_t>(split_span), top, load_own(owner.measured));
+    store_slot(*head, reinterpret_cast<uintptr_t>(split_span), static_cast<uint32_t>(scope.top),
+               load_own(owner.measured));
     store_release(owner.measured, static_cast<uint32_t>(offset_between(&owner, head)));
     readings = head + 1;
   }
-  reserve_frame(owner, top);
+  store_release(owner.top, free_top);
   return readings;
 }
 
