@@ -61,6 +61,11 @@ TEST_CASE_FIXTURE(workshop, "pkg-config finds an installation that was moved") {
   check_consumer_traces();
 }
 
+TEST_CASE_FIXTURE(workshop, "a static link gives no warning") {
+  shell(R"(c++ -std=c++17 -I"$SOURCE/include" "$CONSUMER/main.cpp" -static -Wl,--fatal-warnings -o consumer)");
+  check_consumer_traces();
+}
+
 TEST_CASE_FIXTURE(workshop, "add_subdirectory brings no test, example, warning flag or installed file") {
   build_consumer("add_subdirectory", "$SOURCE");
   check_consumer_traces();

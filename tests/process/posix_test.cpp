@@ -166,6 +166,13 @@ TEST_CASE_FIXTURE(traced_run, "producers don't wait for a stream that is stuck, 
   CHECK(contains(flooding.wait().err, std::to_string(marked_losses(loaded)) + " events were lost"));
 }
 
+// The emulator and ThreadSanitizer keep threads of their own.
+TEST_CASE_FIXTURE(traced_run, "the stream's thread doesn't keep a program alive" * doctest::skip(!plain)) {
+  set("TICKLINE_STREAM=on");
+  complete("main_thread_leaves");
+  CHECK(outline(load()) == "last");
+}
+
 TEST_CASE_FIXTURE(traced_run, "a pipe that nobody reads doesn't hang the program") {
   REQUIRE(mkfifo((folder / "trace.json").c_str(), 0600) == 0);
   CHECK(contains(complete("one_scope", 5, 5).err, "cannot write"));

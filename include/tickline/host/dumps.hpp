@@ -74,7 +74,8 @@ inline bool is_filling(const ring& chunks, uint32_t hand) noexcept {
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
-  while (!load_relaxed(process.stream_ended)) {
+  // A program whose main() ends in pthread_exit exits with its last thread, so this one must not outstay the others.
+  for (uint32_t batch = 1; !load_relaxed(process.stream_ended) && (batch % 5 != 0 || !is_last_thread()); ++batch) {
     const uint64_t due_ns = monotonic_ns() + 100'000'000;
     const uint32_t hand = load_relaxed(process.chunks.hand);
     write_stream_batch(process, dump_reason::request, 0);

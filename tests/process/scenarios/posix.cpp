@@ -221,6 +221,14 @@ SCENARIO(cancelled_thread) {
   }).join();
 }
 
+SCENARIO(main_thread_leaves) {
+  std::thread([] {
+    TICKLINE_SCOPE("last");
+    sleep_ms(700);
+  }).detach();
+  pthread_exit(nullptr);
+}
+
 SCENARIO(change_folder) {
   TICKLINE_SCOPE("one");
   if (chdir("/") != 0) std::abort();

@@ -25,6 +25,16 @@ TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text&
 
 inline void read_own_thread_name(thread_name_text& name) noexcept { read_thread_name(thread_id(), name); }
 
+/// Whether main() has ended in pthread_exit, and every thread but the caller has ended since.
+TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
+  thread_act_array_t threads = nullptr;
+  mach_msg_type_number_t count = 0;
+  if (task_threads(mach_task_self(), &threads, &count) != KERN_SUCCESS) return false;
+  for (mach_msg_type_number_t index = 0; index < count; ++index) mach_port_deallocate(mach_task_self(), threads[index]);
+  vm_deallocate(mach_task_self(), reinterpret_cast<vm_address_t>(threads), count * sizeof *threads);
+  return count == 1;
+}
+
 inline text program_name() noexcept { return getprogname(); }
 
 TICKLINE_DETAIL_LOCAL inline Dl_info own_module() noexcept {

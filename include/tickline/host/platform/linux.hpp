@@ -35,6 +35,20 @@ TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text&
   return size > 0;
 }
 
+/// Whether main() has ended in pthread_exit, and every thread but the caller has ended since.
+TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
+  const int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  char bytes[512];
+  text fields(bytes, static_cast<size_t>(larger<ssize_t>(::read(file, bytes, sizeof bytes), 0)));
+  close(file);
+  while (fields.find(')') < fields.size) fields = fields.after(fields.find(')') + 1);
+  if (fields.first(3) != " Z ") return false;
+  // The third field is the main thread's state. The twentieth counts the threads, with that one.
+  for (int field = 2; field < 20; ++field) fields = fields.after(fields.find(' ') + 1);
+  return fields.first(2) == "2 ";
+}
+
 inline text program_name() noexcept {
   text path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   while (path.find('/') < path.size) path = path.after(path.find('/') + 1);
@@ -45,7 +59,7 @@ inline text program_name() noexcept {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" TICKLINE_DETAIL_LOCAL const char tickline_module_header[] __asm__("__ehdr_start");
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
-static void* weak_dlopen(const char*, int) __attribute__((weakref("dlopen")));
+static void* weak_dlsym(void*, const char*) __attribute__((weakref("dlsym")));
 static int weak_dladdr(const void*, Dl_info*) __attribute__((weakref("dladdr")));
 
 TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
@@ -56,9 +70,11 @@ TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
 /// Keeps this module loaded for good, because a thread or a signal handler runs its code. Not for signal handlers.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
   Dl_info module{};
-  if (is_executable() || weak_dlopen == nullptr || weak_dladdr == nullptr) return;
-  if (weak_dladdr(tickline_module_header, &module) != 0) {
-    weak_dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  if (is_executable() || weak_dlsym == nullptr || weak_dladdr == nullptr) return;
+  // By name, because any reference to dlopen makes a static link warn.
+  auto* const open_module = reinterpret_cast<void* (*)(const char*, int)>(weak_dlsym(RTLD_DEFAULT, "dlopen"));
+  if (open_module != nullptr && weak_dladdr(tickline_module_header, &module) != 0) {
+    open_module(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
 }
 

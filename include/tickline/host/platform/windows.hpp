@@ -156,6 +156,9 @@ TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text&
 
 inline void read_own_thread_name(thread_name_text& name) noexcept { read_thread_name(thread_id(), name); }
 
+/// No program can wait for its last thread to end here: the system keeps threads of its own in it.
+inline bool is_last_thread() noexcept { return false; }
+
 inline bool is_separator(wchar_t letter) noexcept { return letter == L'\\' || letter == L'/'; }
 
 /// Where the last part of a path begins.
