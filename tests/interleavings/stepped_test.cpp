@@ -144,7 +144,7 @@ TEST_CASE("at no instruction, where a handler might jump out, is the cursor pair
   leave_free_slots(0);
   int faults = 0;
   step_through(optimised_steps.plain, [&](int /*step*/) {
-    faults += own.cursor < own.limit && own.limit - own.cursor > detail::chunk_slots * 16 ? 1 : 0;
+    faults += own.cursor < own.limit && own.limit - own.cursor > std::intptr_t{detail::chunk_slots} * 16 ? 1 : 0;
     return true;
   });
   CHECK(faults == 0);
