@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <tickline/host/memory_guard.hpp>
 #include <tickline/host/platform.hpp>
 #include <tickline/output/summary_writer.hpp>
 #include <tickline/tickline.hpp>
@@ -109,15 +110,7 @@ class summary_builder {
 
   template <class Work>
   void guarded(Work work) noexcept {
-#ifdef __cpp_exceptions
-    try {
-      if (!failed_) work();
-    } catch (const std::bad_alloc&) {
-      failed_ = true;
-    }
-#else
-    work();
-#endif
+    if (!failed_ && !memory_suffices(work)) failed_ = true;
   }
 
   static void take_text(void* context, text bytes) noexcept {

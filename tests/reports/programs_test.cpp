@@ -77,6 +77,15 @@ TEST_CASE("without symbols a function is named by its module and offset") {
   CHECK(contains(run_in(folder, {"addr2line", "-Cfe", TRANSCODE, busiest.substr(9)}).out, "shade(int)"));
 }
 
+TEST_CASE("a crash leaves a summary too") {
+  const temporary_folder folder;
+  run_options options;
+  options.folder = folder.path();
+  options.environment = {"TICKLINE_CRASH_DUMP=1", "TICKLINE_SUMMARY=summary.csv", "TICKLINE_FUNCTIONS=max_depth=3"};
+  CHECK(run({TRANSCODE, "crash"}, options).signal != 0);
+  CHECK(contains(read_file(folder / "summary.csv"), "\nstbi_load,function,1,"));
+}
+
 TEST_CASE("the example prints a report of both pipelines") {
   const temporary_folder folder;
   const std::string report = run_in(folder, {PIPELINE_PROFILE, "2"}, {"TICKLINE_SUMMARY=summary.json"}).out;

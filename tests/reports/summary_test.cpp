@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -237,6 +238,22 @@ TEST_CASE("only the first passes are drawn") {
   CHECK(loaded.named("pass").size() == TICKLINE_LOOP_SPANS);
   CHECK(loaded.spans.size() == TICKLINE_LOOP_SPANS + 1);
   CHECK(listing(tickline::summarize().call_tree) == "pass 1000 100007 100000\n.rare 1 7 7\n");
+}
+
+TEST_CASE("a forked child's summary has only its own passes") {
+  const temporary_folder folder;
+  if (!as_program(folder, {"TICKLINE_SUMMARY=s.csv", "TICKLINE_OUTPUT="})) {
+    for (int pass = 0; pass < 100; ++pass) recurse(1);
+    const pid_t child = fork();
+    if (child == 0) {
+      recurse(1);
+      std::_Exit(tickline::write_summary("child.csv") ? 0 : 1);
+    }
+    waitpid(child, nullptr, 0);
+    return;
+  }
+  CHECK(contains(read_file(folder / "child.csv"), "\npass,loop,1,10,"));
+  CHECK(contains(read_file(folder / "s.csv"), "\npass,loop,100,1000,"));
 }
 
 TEST_CASE("a loop under too many paths keeps its totals and says so") {

@@ -2,11 +2,13 @@
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
 
+#include <cstdlib>
 #include <tickline/functions.hpp>
 
 static unsigned char shade(int index) { return static_cast<unsigned char>(index * index / 97); }
 
-int main() {
+// With an argument, it crashes at the end.
+int main(int count, char** /*arguments*/) {
   constexpr int side = 48;
   unsigned char pixels[side * side * 3];
   for (int index = 0; index < side * side * 3; ++index) pixels[index] = shade(index);
@@ -17,5 +19,6 @@ int main() {
   unsigned char* const decoded = stbi_load("picture.jpg", &width, &height, nullptr, 3);
   const int written = decoded != nullptr ? stbi_write_png("picture.png", width, height, 3, decoded, 0) : 0;
   stbi_image_free(decoded);
+  if (count > 1) std::abort();
   return written != 0 ? 0 : 1;
 }

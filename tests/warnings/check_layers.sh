@@ -20,7 +20,7 @@ allowed() {
   tickline.hpp) echo "tickline/(core|clock|host|hexagon/dsp)/.*" ;;
   hexagon/dsp/* | lwp_handler.hpp) echo "tickline/(tickline\.hpp|(core|clock|hexagon)/.*)|$freestanding" ;;
   vulkan*) echo "tickline/(tickline\.hpp|(core|clock|timeline|host|vulkan)/.*|output/json_text\.hpp)|vulkan/.*|[a-z_]+" ;;
-  *) echo "tickline/([a-z_]+\.hpp|(core|clock|timeline|output|host|hexagon)/.*)|[a-z_]+|$c_library" ;;
+  *) echo "tickline/([a-z_]+\.hpp|(core|clock|timeline|output|host|hexagon|functions)/.*)|[a-z_]+|$c_library" ;;
   esac
 }
 

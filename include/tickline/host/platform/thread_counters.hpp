@@ -2,8 +2,8 @@
 #pragma once
 
 #include <tickline/core/scope.hpp>
+#include <tickline/host/api.hpp>
 #include <tickline/host/messages.hpp>
-#include <tickline/host/platform/thread_slot.hpp>
 
 #ifdef __linux__
 #include <linux/perf_event.h>
