@@ -337,6 +337,10 @@ TEST_CASE("the summary is written at exit and says when the ring overflowed") {
   CHECK(read_file(folder / "s.csv") == csv_header + "\ntile,loop,2,12,0,6,6,,,6,12,0,0,0,\n");
   CHECK(file_exists(folder / "t.json"));
 
+  CHECK(contains(as_program(folder, {"TICKLINE_SUMMARY=t.json", "TICKLINE_OUTPUT=t.json"}).value().err,
+                 "its path is the trace's"));
+  CHECK(contains(read_file(folder / "t.json"), "traceEvents"));
+
   const run_result refused =
       as_program(folder, {"TICKLINE_SUMMARY=no/s.txt", "TICKLINE_OUTPUT=", "TICKLINE_SUMMARY_FILTER=deep"}).value();
   CHECK(refused.exit_status == 0);

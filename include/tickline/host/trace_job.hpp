@@ -110,6 +110,7 @@ class trace_job : immovable {
       if (pattern == "stderr") output.path.assign(pattern);
       parse_summary_filter(process_.settings.summary_filter.value, summary_->facts.filter);
     }
+    if (output.path == path_) return write_message("the summary is left out: its path is the trace's");
     output.write(*summary_, add_relaxed(process_.file_count, 1));
     if (output.file.error() != 0) return write_message(describe_failure(output.path, output.file.error()).message());
     if (quiet_ || output.to_terminal()) return;
