@@ -106,6 +106,17 @@ TEST_CASE("a module needs no symbol from outside: no heap, division, TLS, guard,
   }
 }
 
+TEST_CASE("two files that include everything link as one shared object, which exports the handler") {
+  const object_file first(all_features);
+  const object_file second(all_features, {"-Dscopes=a", "-Dstart_and_stop=b", "-Dloops=c", "-Dthe_rest=d"});
+  const temporary_folder folder;
+  output_of(
+      {"ld.lld-19", "-shared", "-z", "defs", "-z", "text", first.path(), second.path(), "-o", folder / "skel.so"});
+  const std::string exported = output_of({"llvm-nm-19", "--dynamic", folder / "skel.so"});
+  CHECK(contains(exported, " lwp_handler\n"));
+  CHECK(!contains(exported, "tickline_anchor"));
+}
+
 TEST_CASE("the adapter reads utimer, upcycle and the thread pointer, and no other control register") {
   using names = std::set<std::string>;
   CHECK((special_registers_read(HARDWARE, "read_time") == names{"c31:30"}));

@@ -194,7 +194,7 @@ TEST_CASE("a file that is no capture of ours is refused with the cause") {
   const std::string good = read_file(DATA "/version_1.capture");
   const std::pair<std::string, const char*> cases[] = {
       {"", "it is empty"},
-      {"GIF89a", "not a Tickline capture"},
+      {"GIF89a", "neither an lwp.json nor a Tickline capture"},
       {std::string(4096, '\0'), "has tickline::hexagon::start() succeeded"},
       {good.substr(0, 100), "truncated inside its header"},
       {with_word(good, 8, 2), "a capture of version 2, and this Tickline reads up to version 1"},

@@ -152,7 +152,7 @@ TEST_CASE("while four threads overwrite the ring, every span that is read is who
   CHECK(whole + events.lost_events() - lost_before == 4 * 200 * 101);
 }
 
-TEST_CASE("a buffer in which the DSP starts afresh is read afresh") {
+TEST_CASE("a buffer in which the DSP starts afresh is read afresh, onto the same tracks") {
   const running_dsp dsp("switching");
   tickline::hexagon::importer importer(named("afresh"));
   for (const char* scenario : {"every_macro", "switching"}) {
@@ -161,7 +161,9 @@ TEST_CASE("a buffer in which the DSP starts afresh is read afresh") {
   }
   const trace events = dsp.dump();
   CHECK(spans_of(events, "afresh", "store").size() == 2);
-  CHECK(spans_of(events, "afresh", "leaf").size() == 2);
+  REQUIRE(spans_of(events, "afresh", "leaf").size() == 2);
+  CHECK(spans_of(events, "afresh", "leaf")[1]->duration_ns() == 5000);
+  CHECK(spans_of(events, "afresh", "leaf")[0]->tid == spans_of(events, "afresh", "store")[0]->tid);
 }
 
 TEST_CASE("with drift and sleep, work stays inside its call, and the stated error covers the true one") {

@@ -110,9 +110,10 @@ TEST_CASE("TVM's lwp.json converts, and says what is only estimated") {
                  "function 1,1,-,0x4,0x40,90000,1\r\nfunction 1,2,0,0x18,0x2c,40000,100\r\n"));
   const span& function = converted.events.only("function 1");
   CHECK(function.duration_ns() == 180000);
-  CHECK(function.args["cycles"].integer() == 90000);
+  CHECK(function.args["pcycles"].integer() == 90000);
   CHECK(function.args["time_estimated"].boolean());
   CHECK(!function.args.contains("mhz"));
+  CHECK(converted.summary("function 1")["mhz"].empty());
   CHECK(converted.events.children(function).size() == 2);
   CHECK(contains(converted.ran.err, "their cycles are estimates"));
   CHECK(contains(converted.ran.err, "an assumed 500 MHz"));
@@ -141,7 +142,8 @@ TEST_CASE("a bad lwp.json gets its cause named, and what is intact is kept") {
     size_t loops_kept;
   } cases[] = {
       {json.substr(0, json.find("5000001000") + 4), "it is truncated: line 26", 1},
-      {replaced(json, "5000001000", "-5"), "it is corrupt: line 26 should have a whole number", 1},
+      {replaced(json, "5000001000", "-5"),
+       "it is corrupt: line 26 should have a whole number that is not negative before `-5`", 1},
       {replaced(json, "5000001000", "1.5"), "line 26 should have a whole number", 1},
       {replaced(json, "5000001000", "99999999999999999999"), "line 26 should have a number up to", 1},
       {replaced(json, "5000001000", "7"), "id 2 ends before it begins", 1},

@@ -55,8 +55,8 @@
 #endif
 
 // Marks the functions that the macros and the public API call. With TICKLINE_SEPARATE_RUNTIME only the file that
-// defines TICKLINE_IMPLEMENTATION sees, and so compiles, their bodies.
-#if defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_IMPLEMENTATION)
+// defines TICKLINE_IMPLEMENTATION must compile their bodies. An adapter's header shows other files a few of them.
+#ifdef TICKLINE_IMPLEMENTATION
 #define TICKLINE_DETAIL_ENTRY TICKLINE_DETAIL_LOCAL
 #else
 #define TICKLINE_DETAIL_ENTRY TICKLINE_DETAIL_LOCAL inline

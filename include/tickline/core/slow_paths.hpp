@@ -94,6 +94,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COMPACT inline bool prepare_end(lane& owne
   for (const slot* head = nullptr; (head = innermost_readings(owner)) != nullptr && load_own(head->meta) <= top;) {
     store_relaxed(owner.measured, load_own(head->tail));
   }
+  if constexpr (TICKLINE_DETAIL_DSP) return true;  // Its inline path doesn't look for these either.
   if (top != 0 && load_own(frame_at(owner, top - sizeof(frame)).meta) != 0) abandon_inner_frames(owner, top);
   return true;
 }

@@ -29,7 +29,8 @@ inline std::string refuse_capture(byte_view bytes, capture_header& header) {
   const text start = bytes.part(0, sizeof magic);
   if (bytes.size == 0) return "it is empty";
   if (start != text(reinterpret_cast<const char*>(&magic), start.size)) {
-    return "it is not a Tickline capture; on the DSP, has tickline::hexagon::start() succeeded and been flushed?";
+    return "it is neither an lwp.json nor a Tickline capture; on the DSP, has tickline::hexagon::start() succeeded and "
+           "been flushed?";
   }
   uint32_t version = capture_version;
   if (bytes.read(offsetof(capture_header, version), version) && version > capture_version) {

@@ -14,7 +14,8 @@ namespace tickline::detail {
 
 class import_job : immovable {
  public:
-  explicit import_job(hexagon::import_options options) noexcept : options_(std::move(options)) {}
+  explicit import_job(hexagon::import_options options)
+      : options_(std::move(options)), timed_(options_.name), estimated_(options_.name) {}
 
   /// Called once the DSP's events have been copied: brings `calls` up to date, and returns the time just before.
   using call_collector = std::function<uint64_t(host_calls& calls)>;
@@ -33,7 +34,7 @@ class import_job : immovable {
     } else if (bytes.size > capture_byte_limit) {
       refusal = "it is larger than the limit of 256 MiB";
     } else {
-      session_ = std::make_unique<session>();
+      start_session({});
       profile_ = lwp_json_reader(start, damage).read();
       find_lwp_load_address();
       replay_lwp_by_cycles(damage);
@@ -87,28 +88,30 @@ class import_job : immovable {
     size_t lwp_passes[capture_thread_limit] = {};
     uint64_t dropped = 0;
     std::optional<uint32_t> lwp_load_address;
-    std::optional<dsp_replay> timed;
-    std::optional<dsp_replay> estimated;
-    uint64_t first_cycles = 0;
   };
+
+  void start_session(const dsp_clock& clock) noexcept {
+    session_ = {};
+    timed_.restart(clock);
+    estimated_.restart({});
+  }
 
   void read_capture(byte_view bytes, const capture_header& header, damage_report& damage,
                     const call_collector& collect_calls) {
     capture_reader capture(bytes, header, damage);
-    const capture_header& before = session_->header;
+    const capture_header& before = session_.header;
     if (before.serial != header.serial || before.start_ticks != header.start_ticks ||
         before.ticks_per_second != header.ticks_per_second) {
-      session_ = std::make_unique<session>();
-      session_->timed.emplace(options_.name, capture.clock());
+      start_session(capture.clock());
     }
-    session_->header = header;
+    session_.header = header;
     std::vector<dsp_thread> threads;
     for (uint32_t index = 0; index < capture.thread_count(); ++index) {
-      threads.push_back(capture.read_thread(index, session_->threads[index]));
+      threads.push_back(capture.read_thread(index, session_.threads[index]));
     }
-    if (header.dropped > session_->dropped && header.dropped >> 48U == 0) {
+    if (header.dropped > session_.dropped && header.dropped >> 48U == 0) {
       if (threads.empty()) threads.emplace_back().name = "thread 1";
-      threads[0].lost += header.dropped - std::exchange(session_->dropped, header.dropped);
+      threads[0].lost += header.dropped - std::exchange(session_.dropped, header.dropped);
     }
     profile_ = lwp_section_reader(capture, damage).read();
     find_lwp_load_address();
@@ -124,7 +127,7 @@ class import_job : immovable {
       replay_lwp_by_cycles(damage);
     }
     const uint64_t now_ns = collect_calls(calls_);
-    if (recording(dsp_category)) session_->timed->add(threads, site_finder(&capture), calls_, now_ns);
+    if (recording(dsp_category)) timed_.add(threads, site_finder(&capture), calls_, now_ns);
   }
 
   void add_lwp_threads(const std::vector<lwp_log>& logs, const dsp_clock& clock, std::vector<dsp_thread>& threads,
@@ -142,7 +145,7 @@ class import_job : immovable {
       dsp_thread& thread = threads.emplace_back();
       thread.key = capture_thread_limit + index;
       thread.name = "lwp thread " + std::to_string(index + 1);
-      copy_sound(logs[index].ended, std::exchange(session_->lwp_passes[index], logs[index].ended.size()), thread.ended);
+      copy_sound(logs[index].ended, std::exchange(session_.lwp_passes[index], logs[index].ended.size()), thread.ended);
       copy_sound(logs[index].open, 0, thread.open);
     }
   }
@@ -154,14 +157,13 @@ class import_job : immovable {
       for (const dsp_event& pass : log.open) first_cycles = smaller(first_cycles, pass.begin_ticks);
     }
     if (first_cycles == UINT64_MAX) return;
-    if (!session_->estimated) session_->first_cycles = first_cycles;
-    const dsp_clock clock{uint64_t{larger(options_.assumed_mhz, uint32_t{1})} * 1'000'000, session_->first_cycles,
-                          true};
-    if (!session_->estimated) session_->estimated.emplace(options_.name, clock);
+    if (estimated_.clock().ticks_per_second == 0) {
+      estimated_.restart({uint64_t{larger(options_.assumed_mhz, uint32_t{1})} * 1'000'000, first_cycles, true});
+    }
     std::vector<dsp_thread> threads;
-    add_lwp_threads(profile_.by_cycles, clock, threads, damage);
+    add_lwp_threads(profile_.by_cycles, estimated_.clock(), threads, damage);
     host_calls none;
-    if (recording(dsp_category)) session_->estimated->add(threads, site_finder(nullptr), none, monotonic_ns());
+    if (recording(dsp_category)) estimated_.add(threads, site_finder(nullptr), none, monotonic_ns());
   }
 
   hexagon::activity::thread watch_thread(capture_reader& capture, uint32_t index) {
@@ -200,7 +202,7 @@ class import_job : immovable {
   }
 
   void find_lwp_load_address() {
-    std::optional<uint32_t>& found = session_->lwp_load_address;
+    std::optional<uint32_t>& found = session_.lwp_load_address;
     if (!found) found = options_.load_address;
     if (profile_.rows.empty() || symbols() == nullptr || found) return;
     std::vector<uint32_t> returns;
@@ -213,7 +215,7 @@ class import_job : immovable {
     if (!found) note_unplaced_module();
   }
 
-  [[nodiscard]] lwp_outline outline() const noexcept { return {profile_, symbols_, session_->lwp_load_address}; }
+  [[nodiscard]] lwp_outline outline() const noexcept { return {profile_, symbols_, session_.lwp_load_address}; }
 
   static std::string demangled(const std::string& symbol) {
     const demangled_name name(symbol.c_str());
@@ -262,8 +264,8 @@ class import_job : immovable {
   }
 
   void state_findings() {
-    if (session_->timed) state_timing(session_->timed->found());
-    if (session_->header.lwp_unrecorded != 0) {
+    state_timing(timed_.found());
+    if (session_.header.lwp_unrecorded != 0) {
       note_and_warn("lwp threads",
                     "lwp_handler was called on threads for which the capture has no room; raise "
                     "options.threads, and set options.lwp_ids");
@@ -277,15 +279,17 @@ class import_job : immovable {
     size_t logged = 0;
     for (const auto& [id, row] : profile_.rows) passes += row.count;
     for (const lwp_log& log : profile_.by_cycles) logged += log.ended.size();
-    note("lwp", std::to_string(logged) + " of " + std::to_string(passes) +
-                    " passes are in the trace and its summary; the CSV counts them all");
+    if (logged < passes) {
+      note_and_warn("lwp", std::to_string(logged) + " of " + std::to_string(passes) +
+                               " passes of lwp_handler's are in the trace and its summary; its CSV counts them all");
+    }
     if (profile_.extrapolated) {
       note_and_warn("lwp totals",
                     "the lwp.json holds only the first passes of some ids, so their cycles are estimates");
     }
     if (!profile_.cycles_advance() && passes != 0) {
       note_and_warn("lwp cycles", "lwp_handler's cycle counter did not advance, so it has counts but no cycles");
-    } else if (session_->estimated) {
+    } else if (estimated_.clock().ticks_per_second != 0) {
       note_and_warn("lwp time", "lwp_handler's spans have cycles but no times; they are drawn at an assumed " +
                                     std::to_string(options_.assumed_mhz) + " MHz, at no particular moment");
     }
@@ -303,14 +307,16 @@ class import_job : immovable {
       return note_and_warn("clock", "the clock did not advance, so spans are shown as marks, with no time");
     }
     worst_error_ns_ = larger(worst_error_ns_, found.error_ns);
-    note("clock", std::to_string(session_->header.ticks_per_second) + " ticks a second; " +
+    note("clock", std::to_string(session_.header.ticks_per_second) + " ticks a second; " +
                       (found.error_ns < 0
                            ? "not aligned with the host's clock, for want of a call's round trip"
                            : "aligned with the host's clock to within " + std::to_string(worst_error_ns_) + " ns"));
   }
 
   hexagon::import_options options_;
-  std::unique_ptr<session> session_ = std::make_unique<session>();
+  session session_;
+  dsp_replay timed_;
+  dsp_replay estimated_;  // For spans that have only cycles.
   host_calls calls_;
   lwp_profile profile_;
   module_symbols symbols_;

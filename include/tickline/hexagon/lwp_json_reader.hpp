@@ -71,8 +71,11 @@ class json_cursor {
 
   bool fail(const std::string& expected) {
     const auto line = std::count(source_.data, source_.data + at_, '\n') + 1;
-    damage_.note((at_ == source_.size ? "it is truncated: line " : "it is corrupt: line ") + std::to_string(line) +
-                 " should have " + expected);
+    const text rest = source_.after(at_).first(12);
+    const auto unprintable = [](char letter) { return letter < ' ' || letter > '~'; };
+    const std::string found(rest.begin(), std::find_if(rest.begin(), rest.end(), unprintable));
+    damage_.note((rest.size == 0 ? "it is truncated: line " : "it is corrupt: line ") + std::to_string(line) +
+                 " should have " + expected + (rest.size == 0 ? "" : " before `" + found + '`'));
     return false;
   }
 

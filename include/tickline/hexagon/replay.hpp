@@ -28,12 +28,26 @@ class dsp_replay : immovable {
  public:
   using site_finder = std::function<const dsp_site&(uint32_t id)>;
 
-  dsp_replay(std::string name, dsp_clock clock)
-      : name_(std::move(name)), clock_(clock), scale_({}, os_clock::ticks_per_second, clock.ticks_per_second) {}
+  explicit dsp_replay(std::string name) noexcept : name_(std::move(name)) {}
+  ~dsp_replay() { restart({}); }
 
-  ~dsp_replay() {
-    for (auto& [key, track] : tracks_) close_unfinished(track, 0);
+  /// Goes on to another capture. The tracks stay, since a DSP may start one for every call.
+  void restart(dsp_clock clock) noexcept {
+    for (auto& [key, track] : tracks_) {
+      close_unfinished(track, 0);
+      track.open.clear();
+      track.loops.clear();
+    }
+    clock_ = clock;
+    scale_ = tick_scale({}, os_clock::ticks_per_second, clock.ticks_per_second);
+    alignment_ = {};
+    found_ = {};
+    earliest_ticks_ = UINT64_MAX;
+    latest_ticks_ = 0;
   }
+
+  /// Its rate is 0 until a capture has been started on.
+  [[nodiscard]] const dsp_clock& clock() const noexcept { return clock_; }
 
   /// What the readings so far have shown.
   struct findings {
@@ -60,10 +74,12 @@ class dsp_replay : immovable {
     }
     alignment_.measure(round_trips(answers, calls, now_ns), placed_ns);
     if (alignment_.empty() && found_.clock_advances) {
-      // The newest event is put at the present, unless the oldest would then come before the trace's zero.
-      const auto origin_ns = static_cast<int64_t>(adapter_process()->origin_ns);
-      alignment_.assume(larger(static_cast<int64_t>(now_ns) - dsp_ns(latest_ticks_),
-                               origin_ns + 1'000'000 - dsp_ns(smaller(earliest_ticks_, latest_ticks_))));
+      // The newest event is put at the present, unless the oldest would then come too early to be shown.
+      uint64_t floor_ns = adapter_process()->origin_ns;
+      for (const auto& [key, track] : tracks_) floor_ns = larger(floor_ns, track.floor_ns);
+      alignment_.assume(
+          larger(static_cast<int64_t>(now_ns) - dsp_ns(latest_ticks_),
+                 static_cast<int64_t>(floor_ns) + 1'000'000 - dsp_ns(smaller(earliest_ticks_, latest_ticks_))));
     }
     for (size_t index = 0; index < threads.size(); ++index) {
       track_state& track = tracks_.at(threads[index].key);
@@ -185,8 +201,10 @@ class dsp_replay : immovable {
     }
   }
 
-  static void add_cycles(argument_list& arguments, uint64_t cycles) noexcept {
-    arguments.add_number("cycles", {cycles != 0 ? value_type::metric : value_type::missing_metric, cycles});
+  /// A summary works out a frequency from `cycles`, which against an assumed time would only be the assumption.
+  void add_cycles(argument_list& arguments, uint64_t cycles) const noexcept {
+    arguments.add_number(clock_.estimated ? "pcycles" : "cycles",
+                         {cycles != 0 ? value_type::metric : value_type::missing_metric, cycles});
   }
 
   void play(track_state& track, const dsp_thread& thread, const step& next, const site_finder& site_of_id,

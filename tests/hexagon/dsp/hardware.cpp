@@ -2,6 +2,7 @@
 #define WITH_HARDWARE_COUNTERS
 #include "support.hpp"
 // After support.hpp, which chooses its counters.
+#include <tickline/functions.hpp>
 #include <tickline/lwp_handler.hpp>
 
 #define MEASURED extern "C" __attribute__((noinline)) void
@@ -29,6 +30,12 @@ MEASURED counter() { TICKLINE_COUNTER("counter", 3); }
 MEASURED loop_pass() {
   TICKLINE_LOOP("pass");
   BODY;
+}
+MEASURED function_hooks() {
+  // Through pointers, or they would be inlined here as they never are in instrumented code.
+  static void (*volatile const hooks[])(void*, void*) = {&__cyg_profile_func_enter, &__cyg_profile_func_exit};
+  hooks[0](reinterpret_cast<void*>(&nothing), nullptr);
+  hooks[1](reinterpret_cast<void*>(&nothing), nullptr);
 }
 MEASURED lwp_pass() {
   LWP(1);
@@ -64,6 +71,7 @@ void packets() {
   report("scope and next", &scope_and_next);
   report("scope with an argument", &scope_with_argument);
   report("counter", &counter);
+  report("instrumented call", &function_hooks);
   packets_of(&loop_pass, 1);
   report("loop pass", &loop_pass);
   report<2>("two handler calls, logged", &lwp_pass);

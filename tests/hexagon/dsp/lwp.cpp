@@ -50,9 +50,9 @@ void handler_in_c(uint32_t id) { print("id", id); }
 namespace {
 
 #define EACH_REGISTER "1,2,3,4,5,6,7,8,9,10,11,12,13,16,17,18,19,20,21,22,23,24,25,26,27"
-#define EACH_CONTROL(action)                                                                              \
-  action(c4, 128) action(sa0, 132) action(lc0, 136) action(sa1, 140) action(lc1, 144) action(m0, 148) \
-      action(m1, 152) action(usr, 156) action(cs0, 160) action(cs1, 164)
+#define EACH_CONTROL(action)                                                                                          \
+  action(c4, 128) action(sa0, 132) action(lc0, 136) action(sa1, 140) action(lc1, 144) action(m0, 148) action(m1, 152) \
+      action(usr, 156) action(cs0, 160) action(cs1, 164)
 #define LOAD_CONTROL(name, at) \
   "r1 = memw(##given+" #at ")\n " #name " = r1\n r1 = " #name "\n memw(##given+" #at ") = r1\n"
 #define STORE_CONTROL(name, at) "r1 = " #name "\n memw(##found+" #at ") = r1\n"

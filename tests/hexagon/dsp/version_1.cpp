@@ -1,5 +1,12 @@
 // Wrote data/version_1.capture, which holds one of everything in the format. Never write that file again: it shows
 // that captures from the first release still read.
+#include <stdint.h>
+
+// The hook, not the thread pointer, tells this program's two threads apart.
+static uint32_t running_thread = 0;
+static uint32_t running_thread_id() { return running_thread; }
+#define TICKLINE_HEXAGON_THREAD_ID running_thread_id
+
 #include "support.hpp"
 // After support.hpp, which gives them their counters.
 #include <tickline/functions.hpp>
@@ -70,8 +77,10 @@ void record() {
   options.lwp_spans_per_id = 4;
   start(options);
   work(5);
-  static counters other;
-  as_thread(other, &wrap_the_ring);
+  const counters before = own_counters();
+  wrap_the_ring();
+  own_counters() = before;
+  running_thread = 1;
   record_everything();
 }
 
