@@ -50,19 +50,16 @@ class link_table {
     size_t kept = 0;
     // The group's starts are stacked at the front of the array, behind what earlier groups have kept.
     size_t group = 0;
-    for (size_t index = 0; index < ends_.size(); ++index) {
-      const link_end next = ends_[index];
-      if (kept > group && (ends_[group].id != next.id || ends_[group].site_id != next.site_id)) group = kept;
+    for (const link_end& stored : ends_) {
+      const link_end next = stored;  // Its place may be written below.
+      if (kept > group && !same_link(ends_[group], next)) group = kept;
       if (is_start(next)) {
         ends_[kept++] = next;
         continue;
       }
-      size_t start = kept;
-      while (start > group && (ends_[start - 1].used && next.kind == record_kind::async_end)) --start;
+      const size_t start = past_partner(next, group, kept);
       link_end* const partner = start > group && is_start(ends_[start - 1]) ? &ends_[start - 1] : nullptr;
-      // Lanes are read one after another, so an end's true start may only turn up in the next batch.
-      const bool blocked = start > group && partner == nullptr;
-      if (!last && (next.age == 0 || blocked || waits(next) || (partner != nullptr && waits(*partner)))) {
+      if (!last && must_wait(next, partner, start > group)) {
         ends_[kept++] = next;
       } else if (partner == nullptr || lost_host(next) || lost_host(*partner)) {
         ++unmatched_;
@@ -83,11 +80,26 @@ class link_table {
   static bool is_start(const link_end& end) noexcept {
     return end.kind == record_kind::flow_out || end.kind == record_kind::async_begin;
   }
+  static bool same_link(const link_end& left, const link_end& right) noexcept {
+    return left.id == right.id && left.site_id == right.site_id;
+  }
   static bool waits(const link_end& end) noexcept {
     return end.host_lane != nullptr && end.host_lane->find_carried(end.host_level, end.host_begin_ticks) != nullptr;
   }
   static bool lost_host(const link_end& end) noexcept {
     return end.host_lane != nullptr && end.host_lane->lost != end.host_lane_lost;
+  }
+
+  /// An arrow's start may have many ends, but an async span's only one.
+  [[nodiscard]] size_t past_partner(const link_end& end, size_t group, size_t kept) const noexcept {
+    while (kept > group && ends_[kept - 1].used && end.kind == record_kind::async_end) --kept;
+    return kept;
+  }
+
+  /// Lanes are read one after another, so an end's true start may only turn up in the next batch. An end also waits
+  /// behind an earlier one that does.
+  static bool must_wait(const link_end& end, const link_end* partner, bool follows_another) noexcept {
+    return end.age == 0 || waits(end) || (partner != nullptr ? waits(*partner) : follows_another);
   }
 
   /// Keeps a streamed trace's memory bounded: past the limit, whatever has had its chance goes. Arrows that are drawn
