@@ -205,11 +205,15 @@ inline std::optional<jump> bend_at_register_limit(const curve& points) {
 
   const auto cost = [](const point& each) { return cost_of(each, variables_axis); };
   const auto before_limit = static_cast<size_t>(limit - points.begin());
-  const double unspilled = cost(points[before_limit - 1]);
+  std::vector<double> last_costs;
+  for (size_t index = before_limit - std::min<size_t>(before_limit, 3); index < before_limit; ++index) {
+    last_costs.push_back(cost(points[index]));
+  }
+  const double allowed = median(last_costs) * smallest_departure;
   const double noise = noise_of(points, before_limit);
   if (bend_in(points, variables_axis, points[before_limit - 1].load, noise)) return {};
-  const double allowed = unspilled * std::max(smallest_departure, std::exp(noise_margin * noise));
-  if (cost(points.back()) < allowed * smallest_jump) return {};
+  // The noise decides whether the curve bends, but not where: the answer would move from run to run.
+  if (cost(points.back()) < allowed * smallest_jump * std::exp(noise_margin * noise)) return {};
   size_t last_fast = points.size() - 1;
   while (cost(points[last_fast]) > allowed) --last_fast;
   if (!at_limit(points[last_fast + 1])) return {};

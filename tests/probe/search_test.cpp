@@ -149,6 +149,21 @@ TEST_CASE("a gradual spill is found with the driver's help, and half use leaves 
   CHECK(result.register_file.value_or("") == "pooled");
 }
 
+TEST_CASE("a change of clock that is too small to wait out does not move a gradual spill") {
+  for (const double later_slowdown : {0.99, 1.0, 1.0075, 1.01}) {
+    CAPTURE(later_slowdown);
+    bool later = false;
+    const auto like_an_h100 = [&](measurement request) {
+      later = later || request.variables == search_options{}.most_variables;
+      request.driver_registers = std::min(request.variables + 14, 255U);
+      const double cost = request.variables + (request.variables > 251 ? 10 + 2.0 * (request.variables - 252) : 0);
+      request.time_us = cost * request.iterations / 500 * (later ? later_slowdown : 1);
+      return request;
+    };
+    CHECK(analyse(searched(like_an_h100)).registers.found.answer.value_or(0) == 251);
+  }
+}
+
 TEST_CASE("a clock that sinks during long compilations makes no jump") {
   simulated_device device;
   std::set<uint32_t> compiled;
