@@ -17,7 +17,8 @@ constexpr const char* no_driver = "VK_DRIVER_FILES=/nonexistent.json";
 struct program {
   run_result probe(std::vector<std::string> words, const std::vector<std::string>& environment = {}) const {
     words.insert(words.begin(), GPU_PROBE);
-    return run(words, {environment, folder.path()});
+    constexpr double timeout_s = 500;  // a quick run takes seconds, but ten times as long on a loaded machine
+    return run(words, {environment, folder.path(), timeout_s});
   }
 
   run_result probe_with_fault(const std::string& fault) const {
