@@ -137,11 +137,12 @@ TEST_CASE("random programs of scopes and loops match a model") {
   std::mt19937 random(6);
   const auto visit = [&](const auto& self, const std::string& outer, int depth) -> std::uint64_t {
     const auto body = [&](const std::string& name) {
+      const std::string path = outer + '/' + name;
       const std::uint64_t own_ns = 1 + random() % 50;
       std::uint64_t ns = own_ns;
       spend(own_ns);
-      for (auto left = depth < 5 ? random() % 4 : 0; left > 0; --left) ns += self(self, outer + '/' + name, depth + 1);
-      sums& expected = model[outer + '/' + name];
+      for (auto left = depth < 5 ? random() % 4 : 0; left > 0; --left) ns += self(self, path, depth + 1);
+      sums& expected = model[path];
       expected = {expected.count + 1, expected.total_ns + ns, expected.self_ns + own_ns};
       return ns;
     };

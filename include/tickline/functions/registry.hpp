@@ -80,7 +80,7 @@ TICKLINE_DETAIL_LOCAL inline bool apply_function_filter(process_state& process, 
   if (list.size > path_limit || !parse_function_filter(list, limits)) return false;
   functions.filter.assign(list);
   functions.by_name = limits.by_name;
-  const auto depth = static_cast<int32_t>(smaller<int64_t>(limits.max_depth, 2 * depth_limit));
+  const auto depth = static_cast<int32_t>(smaller<int64_t>(limits.max_depth, int64_t{2} * depth_limit));
   store_relaxed(functions.lowest_top, (int32_t{depth_limit} - depth) * int32_t{sizeof(frame)});
   store_relaxed(functions.least_ticks, ticks_in(process, static_cast<uint64_t>(limits.min_ns)));
   const word_lock lock(process.lock);

@@ -10,7 +10,7 @@
 
 namespace tickline::detail {
 
-class summary_job;
+class summary_job;  // NOLINT(cppcoreguidelines-virtual-class-destructor): as at its definition.
 
 /// Where a summary goes, and the way there.
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): a writer is built in writer_.
