@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # tests/run.sh [SUITE [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
 # With no suite it runs them all but bench. TICKLINE_JOBS limits the jobs. See docs/testing.md.
+# shellcheck disable=SC2317 # isolated() calls functions that seem unreachable
 set -euo pipefail
 # shellcheck source=tests/support/needs_api.sh
 source "$(dirname "${BASH_SOURCE[0]}")/support/needs_api.sh"

@@ -1,1 +1,1 @@
-debian git libvulkan-dev pkgconf
+debian clang-19 git libvulkan-dev pkgconf

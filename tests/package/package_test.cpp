@@ -90,7 +90,9 @@ TEST_CASE_FIXTURE(workshop, "the single-file headers work alone and together") {
   shell(R"(c++ -std=c++17 -Iown/single_file "$CONSUMER/main.cpp" -o consumer)");
   check_consumer_traces();
 
-  shell(R"(for header in own/single_file/tickline/*; do
+  shell(R"(mv own/single_file/tickline/lwp_handler.hpp for_the_dsp.cpp
+           clang++-19 --target=hexagon-unknown-linux-musl -mv67 -ffreestanding -std=c++17 -fsyntax-only for_the_dsp.cpp
+           for header in own/single_file/tickline/*; do
              echo "#include \"$header\"" | tee -a together.cpp >alone.cpp
              c++ -std=c++17 -fsyntax-only alone.cpp
            done

@@ -25,12 +25,15 @@ prepare_arm() {
 
 prepare_windows() {
   debian g++-mingw-w64-x86-64-posix wine wine64
-  local compiler=x86_64-w64-mingw32-g++-posix
+  local compiler=x86_64-w64-mingw32-g++-posix libraries
+  libraries=$(dirname "$("$compiler" -print-libgcc-file-name)")
+  # clang-tidy can't find these by itself.
+  compiler_flags+=" -isystem $libraries/include/c++ -isystem $libraries/include/c++/x86_64-w64-mingw32"
   cross_compile Windows AMD64 "$compiler" wine
   # Wine starts a Windows program's children itself.
   unset TICKLINE_TEST_EMULATOR
   WINEPREFIX=$(mkdir -p "$tools/wine" && cd "$tools/wine" && pwd -P)
-  WINEPATH="$(dirname "$("$compiler" -print-libgcc-file-name)");/usr/x86_64-w64-mingw32/lib"
+  WINEPATH="$libraries;/usr/x86_64-w64-mingw32/lib"
   # With Mono and Gecko switched off Wine offers no download, and a crash opens no debugger.
   export WINEPREFIX WINEPATH WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=' LC_ALL=C.UTF-8
   trap 'wineserver --kill' EXIT

@@ -209,7 +209,7 @@ TEST_CASE_FIXTURE(traced_run, "a write that fails half way leaves the earlier tr
 // The sanitizers and the emulator need more address space than any such limit leaves.
 TEST_CASE_FIXTURE(traced_run, "with no memory it records nothing and says so" * doctest::skip(!plain)) {
   SUBCASE("for the ring") {
-    CHECK(count_lines(complete("little_memory", 32 * 1024).err, "no memory for the event buffer") == 1);
+    CHECK(count_lines(complete("little_memory", 32768).err, "no memory for the event buffer") == 1);
     CHECK(load().spans.empty());
     CHECK(load().lost_events() == 10);
   }

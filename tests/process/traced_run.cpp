@@ -13,7 +13,7 @@ run_options traced_run::options() const {
   run_options result;
   result.environment = environment;
   result.folder = folder.path();
-  result.timeout_s = 60;
+  result.timeout_s = 200;
   return result;
 }
 

@@ -11,7 +11,7 @@ using namespace tickline::test;
 
 using strings = std::vector<std::string>;
 
-constexpr std::string_view variant = VARIANT;
+constexpr std::string_view variant(VARIANT, sizeof VARIANT - 1);
 constexpr bool sanitized = variant == "address" || variant == "thread";
 constexpr bool plain = variant.empty();
 

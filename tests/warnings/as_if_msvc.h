@@ -1,5 +1,5 @@
-// Makes GCC take core/msvc.hpp in place of its own built-ins. That is no test of Microsoft's compiler, but it shows when
-// the library starts to use a macro that the file lacks.
+// Makes GCC take core/msvc.hpp in place of its own built-ins. That is no test of Microsoft's compiler, but it shows
+// when the library starts to use a macro that the file lacks.
 #include <atomic>
 #include <charconv>
 #include <cstdlib>

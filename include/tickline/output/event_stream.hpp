@@ -14,7 +14,7 @@ struct byte_sink {
 class event_stream : immovable {
  public:
   /// More than any event takes: a chunk full of arguments, each byte escaped.
-  static constexpr size_t event_limit = 48 * 1024;
+  static constexpr size_t event_limit = size_t{48} * 1024;
 
   /// SIGKILL can stop a write between two pages of the file. With `whole_pages`, no event spans such a place.
   event_stream(byte_sink sink, bool whole_pages) noexcept : sink_(sink), whole_pages_(whole_pages) {}
@@ -36,7 +36,7 @@ class event_stream : immovable {
 
  private:
   static constexpr size_t page_bytes = 4096;
-  static constexpr size_t flush_bytes = 256 * 1024;
+  static constexpr size_t flush_bytes = size_t{256} * 1024;
 
   TICKLINE_DETAIL_NOINLINE size_t pass_check(size_t size) noexcept {
     const size_t page_left = page_bytes - (page_offset_ + size_) % page_bytes;

@@ -4,7 +4,7 @@
 
 namespace {
 
-long long steady_ns() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+long long steady_ns() { return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds{1}; }
 
 // Runs a tenth fast once `hurry_from_ns` has passed: far worse than any real oscillator.
 struct drifting_clock {

@@ -9,6 +9,7 @@
 
 #include <filesystem>
 
+// NOLINTNEXTLINE(readability-identifier-naming): MinGW-w64 10 has the function, but no header for it.
 extern "C" HRESULT WINAPI SetThreadDescription(HANDLE thread, PCWSTR description);
 
 void set_os_thread_name(const char* name) {

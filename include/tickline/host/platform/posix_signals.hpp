@@ -69,7 +69,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noe
 /// Gives this thread a stack for handlers unless it has one: after an overflow its own is of no use. `stack` keeps the
 /// memory for the next thread that uses the lane.
 TICKLINE_DETAIL_COLD inline void provide_signal_stack(void*& stack) noexcept {
-  constexpr size_t stack_bytes = 256 * 1024;
+  constexpr size_t stack_bytes = size_t{256} * 1024;
   stack_t current{};
   if (sigaltstack(nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
   if (stack == nullptr) stack = map_pages(stack_bytes);
