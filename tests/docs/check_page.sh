@@ -28,6 +28,7 @@ status=0
 for block in "$blocks"/*; do
   compile "${block##*.}" "$block" || status=1
 done
+# shellcheck disable=SC2016 # the backticks are Markdown's
 while read -r link; do
   [[ $link == *:* || -e $(dirname "$page")/$link ]] || { echo "$page: no such file: $link" && status=1; }
 done < <(awk '/^ *```/ { code = !code } !code' "$page" | sed 's/`[^`]*`//g' | grep -oP '\]\(\K[^)#]+')

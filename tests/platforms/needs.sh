@@ -36,8 +36,8 @@ prepare_windows() {
   WINEPATH="$libraries;/usr/x86_64-w64-mingw32/lib"
   # With Mono and Gecko switched off Wine offers no download, and a crash opens no debugger.
   export WINEPREFIX WINEPATH WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=' LC_ALL=C.UTF-8
-  trap 'wineserver --kill' EXIT
-  wineserver --persistent=60 || true
+  trap 'wineserver --kill || true' EXIT # it may have gone by itself
+  wineserver --persistent=600 || true
   wineboot --init >/dev/null 2>&1
 }
 
