@@ -36,9 +36,11 @@ class cost_meter : immovable {
     return TICKLINE_DETAIL_UNLIKELY(now != nullptr) ? split(now()) : clock_traits<default_clock>::fast_now();
   }
 
-  /// Stands for a user's work: loads, arithmetic and stores that don't wait for each other.
+  /// Stands for a user's work. Each step waits for the last, so its speed doesn't depend on how the code is aligned.
   TICKLINE_DETAIL_HOT void work(uint32_t steps) noexcept {
-    for (uint32_t step = 0; step < steps; ++step) store_relaxed(words_[step], load_relaxed(words_[step]) * 3 + step);
+    uint64_t hash = load_relaxed(seed_);
+    for (uint32_t step = 0; step < steps; ++step) hash = (hash ^ hash >> 31U) * 0x100000001B3;
+    store_relaxed(hash_, hash);
   }
 
   /// From the first scope's clock read to the one that a next scope would make.
@@ -81,7 +83,8 @@ class cost_meter : immovable {
   lane lane_{};
   [[maybe_unused]] frame frame_{};  // The lane's only one.
   slot records_[batch_scopes] = {};
-  uint32_t words_[work_steps] = {};
+  uint64_t seed_ = 1;
+  uint64_t hash_ = 0;
   uint64_t (*now_)() = nullptr;
 };
 

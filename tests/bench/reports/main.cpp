@@ -174,7 +174,7 @@ void stream_summary(long count) {
     TICKLINE_INVOCATION(token, "pipeline");
     for (long left = count; left > 0; left -= 20'000) {
       record_spans(20'000);
-      std::this_thread::sleep_for(std::chrono::milliseconds(4));
+      std::this_thread::sleep_for(std::chrono::milliseconds(9));
     }
   }
   const tickline::summary made = tickline::summarize();
