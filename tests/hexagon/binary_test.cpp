@@ -71,13 +71,8 @@ std::set<std::string> special_registers_read(const std::string& path, const std:
 }  // namespace
 
 TEST_CASE("each header of core/ and of the DSP's side compiles alone and freestanding") {
-  std::vector<std::string> arguments{"-fsyntax-only",
-                                     "-Wno-pragma-once-outside-header",
-                                     "-Wno-undefined-inline",
-                                     "-Wno-unused-const-variable",
-                                     "-xc++",
-                                     ROOT "/include/tickline/clock/hexagon.hpp",
-                                     ROOT "/include/tickline/hexagon/capture.hpp"};
+  std::vector<std::string> arguments = split_text(
+      "-fsyntax-only -Wno-pragma-once-outside-header -Wno-undefined-inline -Wno-unused-const-variable -xc++", ' ');
   const std::set<std::string> other_platforms{"frame_steps_x86", "msvc", "windows_import"};
   for (const char* folder : {ROOT "/include/tickline/core", ROOT "/include/tickline/hexagon/dsp"}) {
     for (const auto& header : std::filesystem::directory_iterator(folder)) {

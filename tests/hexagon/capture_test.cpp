@@ -122,7 +122,7 @@ TEST_CASE("threads record at once; when the ring is full, kept and lost add up")
     const conversion converted(run_on_dsp(MACROS, "four_threads", kib).capture);
     REQUIRE_MESSAGE(converted.ran.exit_status == 0, converted.ran.err);
     const trace& events = converted.events;
-    CHECK(static_cast<std::int64_t>(events.spans.size()) + events.lost_events() == 4 * 5001);
+    CHECK(static_cast<std::int64_t>(events.spans.size()) + events.lost_events() == 4LL * 5001);
     CHECK((events.lost_events() != 0) == (kib == 160));
     CHECK(contains(converted.ran.err, "lost on the DSP") == (kib == 160));
     size_t wrong = 0;
@@ -234,4 +234,9 @@ TEST_CASE("what is intact of a damaged capture is recovered") {
   CHECK(contains(corrupt.ran.err, "a record of thread 1 is corrupt"));
   CHECK(corrupt.events.spans.size() == spans - 1);
   CHECK(corrupt.events.lost_events() == 255);
+
+  const conversion late(with_word(good, older_tiles + size_t{5} * 32 + 20, 0x1000));
+  CHECK(contains(late.ran.err, "a time of thread 1 is corrupt"));
+  CHECK(late.events.spans.size() == spans - 1);
+  CHECK(late.events.named("tile").at(100)->duration_ns() > 4990);
 }

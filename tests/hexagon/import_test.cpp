@@ -149,7 +149,7 @@ TEST_CASE("while four threads overwrite the ring, every span that is read is who
   for (const span* batch : spans_of(events, "racing", "batch"))
     whole += !batch->unfinished() && took(*batch, 500) ? 1 : 0;
   CHECK(whole > 1000);
-  CHECK(whole + events.lost_events() - lost_before == 4 * 200 * 101);
+  CHECK(whole + events.lost_events() - lost_before == 4LL * 200 * 101);
 }
 
 TEST_CASE("a buffer in which the DSP starts afresh is read afresh, onto the same tracks") {
@@ -164,6 +164,22 @@ TEST_CASE("a buffer in which the DSP starts afresh is read afresh, onto the same
   REQUIRE(spans_of(events, "afresh", "leaf").size() == 2);
   CHECK(spans_of(events, "afresh", "leaf")[1]->duration_ns() == 5000);
   CHECK(spans_of(events, "afresh", "leaf")[0]->tid == spans_of(events, "afresh", "store")[0]->tid);
+}
+
+TEST_CASE("whichever word of a capture is damaged, the trace stays valid and most spans are in it") {
+  const running_dsp dsp("switching");
+  const std::string good = read_file(DATA "/version_1.capture");
+  std::mt19937 random(1);
+  constexpr size_t trials = 60;
+  for (size_t trial = 0; trial < trials; ++trial) {
+    std::string damaged = good;
+    size_t at = 0;
+    while (good[at = random() % good.size()] == 0) {
+    }
+    damaged[at / 4 * 4 + random() % 4] = static_cast<char>(random());
+    tickline::hexagon::importer(named("damaged")).read(damaged.data(), damaged.size());
+  }
+  CHECK(spans_of(dsp.dump(), "damaged", "tile").size() > trials * 246 * 9 / 10);
 }
 
 TEST_CASE("with drift and sleep, work stays inside its call, and the stated error covers the true one") {

@@ -68,7 +68,7 @@ TEST_CASE("a loop that grows is totalled exactly, at its true depth, under its f
   CHECK(converted.events.named("triangle loop 2").size() == 256);
   CHECK(converted.events.named("siblings loop 7").at(1)->path() == "siblings/siblings loop 5/siblings loop 7");
   CHECK(converted.events.named("siblings loop 7").at(1)->duration_ns() == 20000);
-  CHECK(took(converted.events.only("triangle"), 2 * 5 * triangle));
+  CHECK(took(converted.events.only("triangle"), 2 * triangle * 5));
 
   const std::string json = converted.file("dsp.lwp.json");
   CHECK(parse_json(json)["loop_counts"].items.size() == 5000);

@@ -134,6 +134,7 @@ class capture_reader {
       if (until > progress.events) read_chunk(chunks[next], until, thread, progress);
     }
     if (recorded != UINT64_MAX) progress.events = larger(progress.events, recorded);
+    drop_stray_times(thread);
     const uint64_t missing = progress.events - read_before - thread.ended.size();
     if (missing != 0 && !wrapped_) note_corruption(index, "a record");
     const uint64_t dropped = larger(load_relaxed(lane_of(index).dropped), progress.dropped);
@@ -246,6 +247,21 @@ class capture_reader {
       keep_arguments(thread, event, {record + 2, record->tail - 2});
       thread.ended.push_back(event);
     }
+  }
+
+  /// Events are recorded as they end. One that ends long after its neighbours would drag all later ones along.
+  void drop_stray_times(dsp_thread& thread) {
+    std::vector<dsp_event>& events = thread.ended;
+    size_t kept = 0;
+    for (size_t index = 0; index < events.size(); ++index) {
+      const uint64_t next_ticks = index + 1 < events.size() ? events[index + 1].end_ticks : UINT64_MAX;
+      if (events[index].end_ticks > next_ticks && (kept == 0 || events[kept - 1].end_ticks <= next_ticks)) {
+        note_corruption(thread.key, "a time");
+      } else {
+        events[kept++] = events[index];
+      }
+    }
+    events.resize(kept);
   }
 
   void read_loops(uint32_t index, dsp_thread& thread) {

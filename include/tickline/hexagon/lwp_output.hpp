@@ -70,39 +70,43 @@ inline std::string lwp_csv(const lwp_profile& profile, const lwp_outline& outlin
 }
 
 /// TVM's script knows no threads and no open passes, so each outermost pass that has ended is listed whole, in turn.
-inline std::string lwp_json(const lwp_profile& profile) {
-  std::string json = "{\"entries\":[";
-  const auto add_entry = [&](const dsp_event& pass, bool ends) {
+inline void add_lwp_entries(const lwp_profile& profile, const lwp_log& log, std::string& json) {
+  bool listed = false;
+  for (const dsp_step& step : steps_of(log.ended, log.open)) {
+    const dsp_event& pass = *step.event;
+    const bool ends = step.what == dsp_step::action::end;
     const auto row = profile.rows.find(pass.site_id - first_lwp_site);
-    if (row == profile.rows.end()) return;
+    if (row == profile.rows.end()) continue;
+    // A loop can be logged after its function has had its share of the log; the script would take it for one.
+    if (pass.depth == 0 && !ends) listed = row->second.parent == 0 && &pass != log.open.data();
+    if (!listed) continue;
     json += json.back() == '[' ? "\n" : ",\n";
     json += "{\"ret\":" + std::to_string(ends ? row->second.end_address : row->second.begin_address) +
             ",\"id\":" + std::to_string(row->first) +
             ",\"cyc\":" + std::to_string(ends ? pass.end_ticks : pass.begin_ticks) + '}';
-  };
-  for (const lwp_log& log : profile.by_cycles) {
-    bool listed = false;
-    for (const dsp_step& step : steps_of(log.ended, log.open)) {
-      const dsp_event& pass = *step.event;
-      if (pass.depth == 0 && step.what == dsp_step::action::begin) {
-        // A loop can be logged after its function has had its share of the log; the script would take it for one.
-        const auto row = profile.rows.find(pass.site_id - first_lwp_site);
-        listed = row != profile.rows.end() && row->second.parent == 0 && &pass != log.open.data();
-      }
-      if (listed) add_entry(pass, step.what == dsp_step::action::end);
-    }
   }
-  const auto add_totals = [&](const char* key, uint64_t lwp_row::*total) {
-    const uint32_t ids = larger(profile.rows.empty() ? 0 : profile.rows.rbegin()->first + 1, uint32_t{5000});
-    json += std::string("\n],\n\"") + key + "\":[";
-    for (uint32_t id = 0; id < ids; ++id) {
-      const auto row = profile.rows.find(id);
-      json += (id != 0 ? "," : "") + std::to_string(row != profile.rows.end() ? row->second.*total : 0);
-    }
-  };
-  add_totals("loop_counts", &lwp_row::count);
-  if (!profile.extrapolated) add_totals("loop_cycles", &lwp_row::cycles);
-  return json + "\n]}\n";
+}
+
+/// A number for each id, and at least the 5000 that TVM writes.
+inline std::string lwp_totals_by_id(const lwp_profile& profile, uint64_t lwp_row::*total) {
+  std::string list;
+  uint32_t listed = 0;
+  for (const auto& [id, row] : profile.rows) {
+    for (; listed < id; ++listed) list += ",0";
+    list += ',' + std::to_string(row.*total);
+    ++listed;
+  }
+  for (; listed < 5000; ++listed) list += ",0";
+  list[0] = '[';
+  return list + ']';
+}
+
+inline std::string lwp_json(const lwp_profile& profile) {
+  std::string json = "{\"entries\":[";
+  for (const lwp_log& log : profile.by_cycles) add_lwp_entries(profile, log, json);
+  json += "\n],\n\"loop_counts\":" + lwp_totals_by_id(profile, &lwp_row::count);
+  if (!profile.extrapolated) json += ",\n\"loop_cycles\":" + lwp_totals_by_id(profile, &lwp_row::cycles);
+  return json + "}\n";
 }
 
 }  // namespace tickline::detail

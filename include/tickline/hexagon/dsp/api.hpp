@@ -76,7 +76,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   capture->serial = ++this_dsp_module.serial;
   capture->ticks_per_second = clock.ticks_per_second;
   capture->start_ticks = clock.now();
-  copy_bytes(&capture->shape, &shape, sizeof shape);  // An assignment could become a call of memcpy.
+  __builtin_memcpy_inline(&capture->shape, &shape, sizeof shape);  // An assignment could call memcpy.
   capture->anchor_address = reinterpret_cast<uintptr_t>(&tickline_anchor);
   // Above the host's tokens, below 2^53, and unlike those of most other captures.
   const uint32_t token_range = (low_half(capture->start_ticks) ^ capture->anchor_address) + capture->serial;
