@@ -171,13 +171,15 @@ TEST_CASE("whichever word of a capture is damaged, the trace stays valid and mos
   const std::string good = read_file(DATA "/version_1.capture");
   std::mt19937 random(1);
   constexpr size_t trials = 60;
+  tickline::hexagon::importer importer(named("damaged"));
   for (size_t trial = 0; trial < trials; ++trial) {
     std::string damaged = good;
+    damaged[offsetof(tickline::detail::capture_header, serial)] = static_cast<char>(trial);
     size_t at = 0;
     while (good[at = random() % good.size()] == 0) {
     }
     damaged[at / 4 * 4 + random() % 4] = static_cast<char>(random());
-    tickline::hexagon::importer(named("damaged")).read(damaged.data(), damaged.size());
+    importer.read(damaged.data(), damaged.size());
   }
   CHECK(spans_of(dsp.dump(), "damaged", "tile").size() > trials * 246 * 9 / 10);
 }
