@@ -103,6 +103,24 @@ TEST_CASE("every macro reaches the trace, with its time, cycles and frequency") 
   CHECK(std::stod(store["mhz"]) == 800);
 }
 
+TEST_CASE("invocations that share a thread on the DSP are each billed their own work and heap") {
+  const temporary_folder folder;
+  write_file(folder / "dsp.capture", run_on_dsp(MACROS, "shared_worker").capture);
+  run_options options;
+  options.folder = folder.path();
+  options.environment = {"TICKLINE_SUMMARY=summary.json"};
+  REQUIRE(run({CONVERT, "dsp.capture"}, options).exit_status == 0);
+  const json summary = parse_json(read_file(folder / "summary.json"));
+  REQUIRE(summary["invocations"].items.size() == 2);
+  for (const json& invocation : summary["invocations"].items) {
+    const bool first = invocation["name"].string() == "first";
+    CHECK(invocation["time_ns"].integer() == 25000);
+    CHECK(invocation["work_ns"].integer() == (first ? 15000 : 10000));
+    CHECK(invocation["allocations"].integer() == (first ? 3 : 2));
+    CHECK(invocation["peak_heap_bytes"].integer() == (first ? 100 : 30));
+  }
+}
+
 TEST_CASE("a TICKLINE_LOOP that grows is totalled exactly") {
   const conversion converted(run_on_dsp(MACROS, "growing_loop").capture);
   constexpr std::int64_t columns = 300 * 301 / 2;

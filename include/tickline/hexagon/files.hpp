@@ -11,9 +11,10 @@ namespace tickline::detail {
 
 /// Returns why the file can't be read; empty if it has been.
 inline std::string read_whole_file(const std::string& path, size_t limit_mib, std::string& contents) {
+  const auto last_error = [] { return std::string(message_text().append(describe_error(errno)).data()); };
   const auto close = [](FILE* opened) { fclose(opened); };
   const std::unique_ptr<FILE, decltype(close)> file(fopen(path.c_str(), "rb"), close);
-  if (file == nullptr) return describe_error(errno).data;
+  if (file == nullptr) return last_error();
   const size_t limit = limit_mib << 20U;
   // A pipe has no size to ask for, so the loop checks again.
   bool too_large = fseek(file.get(), static_cast<long>(limit), SEEK_SET) == 0 && fgetc(file.get()) != EOF;
@@ -23,7 +24,7 @@ inline std::string read_whole_file(const std::string& path, size_t limit_mib, st
     too_large = contents.append(bytes, count).size() > limit;
   }
   if (too_large) return "it is larger than the limit of " + std::to_string(limit_mib) + " MiB";
-  return ferror(file.get()) != 0 ? describe_error(errno).data : "";
+  return ferror(file.get()) != 0 ? last_error() : "";
 }
 
 /// A failure leaves an earlier file at the path whole.

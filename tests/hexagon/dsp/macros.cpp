@@ -63,6 +63,29 @@ void every_macro() {
   work(5);
 }
 
+// Two invocations are open at once, on two threads, and a third thread works for each in turn.
+void shared_worker() {
+  start();
+  static counters other;
+  static counters worker;
+  TICKLINE_INVOCATION(first, "first");
+  as_thread(other, [first] {
+    TICKLINE_INVOCATION(second, "second");
+    as_thread(worker, [first, second] {
+      for (int job = 0; job < 5; ++job) {
+        TICKLINE_ADOPT(job % 2 == 0 ? first : second);
+        TICKLINE_ALLOCATE(&job, job % 2 == 0 ? 100 : 30);
+        leaf();
+        TICKLINE_FREE(&job, job % 2 == 0 ? 100 : 30);
+      }
+    });
+    TICKLINE_WAIT("worker");
+    work(25);
+  });
+  TICKLINE_WAIT("worker");
+  work(25);
+}
+
 void growing_loop() {
   start();
   TICKLINE_SCOPE("kernel");
@@ -193,6 +216,7 @@ void racing() {
 
 int dsp_main(int argument_count, char** arguments) {
   static constexpr scenario scenarios[] = {{"every_macro", &every_macro},
+                                           {"shared_worker", &shared_worker},
                                            {"growing_loop", &growing_loop},
                                            {"four_threads", &four_threads},
                                            {"past_the_limits", &past_the_limits},
