@@ -14,8 +14,8 @@ namespace tickline::test {
 namespace {
 
 std::uint64_t now_ns() {
-  return static_cast<std::uint64_t>(
-      std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+  const std::chrono::nanoseconds since_start = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(since_start.count());
 }
 
 using query_pool = std::vector<fake_driver::query>;
@@ -83,6 +83,7 @@ struct fake_driver::state {
   std::deque<fake_queue> queues;
   std::list<command_list> lists;
   std::list<bool> fences;
+  std::map<void*, std::shared_ptr<void>> objects;
   VkDeviceQueueCreateInfo queue_info{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 2, nullptr};
   VkDeviceCreateInfo create_info{};
   std::uint64_t origin_ticks = 1'800'000'000'000'000'001;  // as on real hardware, too large for a double
@@ -155,15 +156,22 @@ struct fake_functions {
       *handle = reinterpret_cast<Handle>(1);  // the output of a failed call is undefined
       return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     }
-    ++object<fake_driver>(device).live_objects;
-    *handle = reinterpret_cast<Handle>(new Object(arguments...));
+    auto& driver = object<fake_driver>(device);
+    const std::lock_guard lock(driver.state_->mutex);
+    const auto made = std::make_shared<Object>(arguments...);
+    driver.state_->objects[made.get()] = made;
+    ++driver.live_objects;
+    *handle = reinterpret_cast<Handle>(made.get());
     return VK_SUCCESS;
   }
 
-  template <class Object, class Handle>
+  template <class Handle>
   static void destroy(VkDevice device, Handle handle, const VkAllocationCallbacks* /*allocator*/) {
-    object<fake_driver>(device).live_objects -= handle != VK_NULL_HANDLE ? 1 : 0;
-    delete reinterpret_cast<Object*>(handle);
+    if (handle == VK_NULL_HANDLE) return;
+    auto& driver = object<fake_driver>(device);
+    const std::lock_guard lock(driver.state_->mutex);
+    if (driver.state_->objects.erase(handle) == 0) FAIL_CHECK("an object was destroyed that does not exist");
+    --driver.live_objects;
   }
 
   static VkResult submit(VkQueue handle, std::uint32_t count, const VkSubmitInfo* infos, VkFence fence) {
@@ -246,11 +254,11 @@ PFN_vkVoidFunction fake_functions::look_up(fake_driver& driver, const char* name
                     [](auto device, auto* info, auto, auto* made) {
                       return create<std::uint32_t>(device, made, info->queueFamilyIndex);
                     }),
-      TICKLINE_FAKE(vkDestroyQueryPool, destroy<query_pool>),
-      TICKLINE_FAKE(vkDestroyBuffer, destroy<buffer>),
-      TICKLINE_FAKE(vkFreeMemory, destroy<memory>),
-      TICKLINE_FAKE(vkDestroyFence, destroy<bool>),
-      TICKLINE_FAKE(vkDestroyCommandPool, destroy<std::uint32_t>),
+      TICKLINE_FAKE(vkDestroyQueryPool, destroy),
+      TICKLINE_FAKE(vkDestroyBuffer, destroy),
+      TICKLINE_FAKE(vkFreeMemory, destroy),
+      TICKLINE_FAKE(vkDestroyFence, destroy),
+      TICKLINE_FAKE(vkDestroyCommandPool, destroy),
       TICKLINE_FAKE(vkGetBufferMemoryRequirements,
                     [](auto, auto handle, auto* needs) {
                       *needs = {object<buffer>(handle).bytes, 8, 3};

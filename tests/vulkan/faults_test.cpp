@@ -17,6 +17,7 @@ void* operator new(std::size_t bytes) {
   }
   return std::malloc(bytes);
 }
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept { return std::malloc(bytes); }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
@@ -190,16 +191,20 @@ TEST_CASE_FIXTURE(fault_rig, "past the cap on result memory batches are dropped,
     submit({commands});
   }
   CHECK(finish().size() == 16);
+  set_enabled(false);  // so that later dumps stay small
   CHECK(run_one(record("larger", std::vector<std::uint64_t>(2100, 1))).scopes.size() == 2100);
+  set_enabled(true);
   check_loss(8, "max_result_mb");
 }
 
 TEST_CASE_FIXTURE(fault_rig, "however much memory is allowed, 1,024 batches in flight are the limit") {
-  vulkan::options options;
+  vulkan::options options = keeping_results();
   options.max_result_mb = 1024;
   start(options);
   VkCommandBuffer commands = record("deep", {});
+  set_enabled(false);  // so that later dumps stay small
   for (int run = 0; run < 1025; ++run) submit({commands});
+  set_enabled(true);
   driver.run();
   check_loss(1, "the limit of 1024 batches");
 }

@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <new>
 #include <tickline/host/adapter_api.hpp>
+#include <tickline/host/memory_guard.hpp>
 #include <tickline/tickline.hpp>
 
 namespace tickline::detail::gpu {
@@ -29,21 +29,6 @@ enum class problem : std::uint8_t {
   no_graphs,
   graph_query,
 };
-
-// Runs `work`; false if the host's memory ran out in it. The library lets no exception reach its caller.
-template <class Work>
-bool memory_suffices(Work&& work) {
-#ifdef __cpp_exceptions
-  try {
-    work();
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-#else
-  work();
-#endif
-  return true;
-}
 
 class problems {
  public:

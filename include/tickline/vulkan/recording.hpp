@@ -163,7 +163,7 @@ class command_recording {
     for (std::uint32_t index = 0; index < secondary.scope_count; ++index) {
       const recorded_scope& inner = secondary.scopes[index];
       recorded_scope& scope = spare_scope(inner.name, inner.work);
-      static_cast<scope_position&>(scope) = inner;
+      static_cast<scope_position&>(scope) = static_cast<const scope_position&>(inner);
       scope.depth += static_cast<std::uint32_t>(open_.size());
       move_place(scope.begin.place, first_timestamp);
       move_place(scope.end.place, first_timestamp);

@@ -178,7 +178,7 @@ namespace tickline::vulkan {
 inline result write_report(detail::text path, const std::vector<batch_result>& batches, const ceilings& peak = {}) {
   const detail::caller_protection protection;
   std::string json;
-  if (!detail::gpu::memory_suffices([&] { json = detail::gpu::report(batches, peak).json(); })) {
+  if (!detail::memory_suffices([&] { json = detail::gpu::report(batches, peak).json(); })) {
     return detail::failure("no memory for the report ", detail::shortened(path));
   }
   detail::output_file file;
