@@ -242,6 +242,7 @@ TEST_CASE("hexagon_offload: two invocations at once, each DSP span inside its ho
   }
   CHECK(outside == 0);
   for (const auto& [token, call] : calls) CHECK(rows[token] == 238);
+  CHECK(events.named("row").size() == size_t{4} * 50);
   REQUIRE(events.arrows.size() == 6);
   for (const arrow& each : events.arrows) CHECK(each.from == calls.at(each.to->args["instance"].integer()));
   for (size_t frame = 0; frame < 3; ++frame) {

@@ -37,7 +37,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline lane* attach_lane() noexce
   return &fresh;
 }
 
-/// Returns the site's id, or 0 if there is no room. Two threads that race for one site give it two ids, which is fine.
+/// Returns the site's id, or 0 if there is no room. Of two threads that race for one site, one wastes its room.
 TICKLINE_DETAIL_INLINE uint32_t add_name(capture_header& capture, text name, text category) noexcept {
   const uint32_t size = 2 + smaller(name.size, text_limit) + smaller(category.size, key_limit);
   const uint32_t offset = take_room(capture.name_bytes_used, (size + name_unit_bytes - 1) & ~(name_unit_bytes - 1),
@@ -67,7 +67,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t resolve_site(
     if (capture != nullptr && paused == 0) {
       // A capture has one clock.
       if (unresolved.id == 0 && description.clock.now == tickline_anchor.now) {
-        store_release(unresolved.id, add_name(*capture, description.name, description.category));
+        replace(unresolved.id, 0, add_name(*capture, description.name, description.category));
       }
       word = meta_of(load_acquire(unresolved.id), description.kind);
       if (site_id_of(word) == 0) {
