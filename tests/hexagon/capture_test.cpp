@@ -191,7 +191,7 @@ TEST_CASE("-finstrument-functions: the host names each call from the module") {
   REQUIRE_MESSAGE(converted.ran.exit_status == 0, converted.ran.err);
   const trace& events = converted.events;
   CHECK(events.named("kernels::fibonacci(int)").size() == 177);
-  CHECK(took(*events.named("kernels::fibonacci(int)").at(0), 177 * 5));
+  CHECK(took(*events.named("kernels::fibonacci(int)").at(0), 177LL * 5));
   CHECK(events.named("kernels::descend(int)").size() == 1 + 128 + 1);
   CHECK(events.lost_events() == 2);
   CHECK(events.named("kernels::descend(int)").at(0)->path() ==
