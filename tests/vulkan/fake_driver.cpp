@@ -193,9 +193,7 @@ struct fake_functions {
 
   static VkResult fence_status(VkDevice device, VkFence fence) {
     fake_driver& driver = object<fake_driver>(device);
-    if (driver.runs_when_polled) {
-      driver.run();
-    }
+    if (driver.runs_when_polled) driver.run();
     const std::lock_guard lock(driver.state_->mutex);
     if (driver.fence_error != VK_SUCCESS) {
       return driver.fence_error;
@@ -393,9 +391,7 @@ void fake_driver::run_queue(VkQueue handle, std::uint64_t from_ns) {
     if (const std::uint64_t host_ns = now_ns(); host_ns < queue.time_ns) {
       std::this_thread::sleep_for(std::chrono::nanoseconds(queue.time_ns - host_ns));
     }
-    if (next.fence != nullptr) {
-      *next.fence = true;
-    }
+    if (next.fence != nullptr) *next.fence = true;
   }
 }
 
