@@ -51,9 +51,9 @@ class importer : detail::immovable {
   ///     printf("%u threads are busy\n", dsp.watch(buffer, bytes).active_threads);
   activity watch(const void* bytes, size_t size) noexcept {
     activity seen;
-    seen.outcome = with_job([&](detail::import_job& job) {
+    seen.status = with_job([&](detail::import_job& job) {
       seen = job.watch(view(bytes, size));
-      return seen.outcome;
+      return seen.status;
     });
     return seen;
   }

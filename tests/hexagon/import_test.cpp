@@ -81,7 +81,7 @@ TEST_CASE("the host watches open scopes, and readings in the middle of a call ad
   running_dsp dsp("live");
   {
     tickline::hexagon::importer importer(named("live"));
-    CHECK(!importer.watch(nullptr, 0).outcome);
+    CHECK(!importer.watch(nullptr, 0).status);
     dsp.run_to(1);
     CHECK(importer.watch(dsp.memory, dsp.bytes).threads.empty());
     {
@@ -93,7 +93,7 @@ TEST_CASE("the host watches open scopes, and readings in the middle of a call ad
       tickline::hexagon::activity seen = importer.watch(dsp.memory, dsp.bytes);
       CHECK(seen.active_threads == 1);
       CHECK((seen.threads.at(0).open_scopes == names{"answer", "row"}));
-      CHECK(seen.threads.at(0).invocation == token);
+      CHECK(seen.threads.at(0).token == token);
       CHECK(importer.read(dsp.memory, dsp.bytes));
       CHECK(dsp.dump().only("answer").unfinished());
 

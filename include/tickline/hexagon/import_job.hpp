@@ -60,7 +60,7 @@ class import_job : immovable {
         seen.active_threads += seen.threads.back().active ? 1U : 0U;
       }
     }
-    if (!damage.cause().empty()) seen.outcome = failure("cannot watch the capture: ", damage.cause());
+    if (!damage.cause().empty()) seen.status = failure("cannot watch the capture: ", damage.cause());
     return seen;
   }
 
@@ -175,7 +175,7 @@ class import_job : immovable {
       const dsp_site site = describe_site(&capture, open.site_id);
       text name = site.name;
       argument_list ignored;
-      unpack_arguments(thread.arguments_of(open), ignored, name, seen.invocation);
+      unpack_arguments(thread.arguments_of(open), ignored, name, seen.token);
       if (open.kind != record_kind::hidden_span) seen.open_scopes.emplace_back(name.data, name.size);
       waits = waits || open.kind == record_kind::wait;
     }

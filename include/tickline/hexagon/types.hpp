@@ -26,13 +26,13 @@ struct activity {
   struct thread {
     std::string name;
     std::vector<std::string> open_scopes;  ///< Outermost first.
-    uint64_t invocation = 0;               ///< The token that it works for, or 0.
+    uint64_t token = 0;                    ///< Of the invocation that it works for, or 0.
     bool active = false;                   ///< It is in a scope, and not in a TICKLINE_WAIT.
   };
 
   std::vector<thread> threads;  ///< All that have recorded anything.
   uint32_t active_threads = 0;
-  result outcome;
+  result status;
 };
 
 }  // namespace tickline::hexagon

@@ -222,8 +222,8 @@ class batch_reader {
 
   // A replay belongs to whoever submits it, not to the invocation that happened to record it.
   [[nodiscard]] std::uint64_t instance_of(const recorded_scope& scope, const batch::part& part) const {
-    if (scope.work.instance != 0) {
-      return scope.work.instance;
+    if (scope.work.token != 0) {
+      return scope.work.token;
     }
     const bool recorder_wins = batch_.instance == 0 || (part.first_run && scope.recording_instance != 0);
     return recorder_wins ? scope.recording_instance : batch_.instance;

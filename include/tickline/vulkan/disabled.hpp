@@ -55,7 +55,7 @@ class tracer : detail::immovable {
 
 class scope : detail::immovable {
  public:
-  scope(tracer& /*owner*/, VkCommandBuffer /*commands*/, detail::text /*name*/, std::uint64_t /*instance*/ = 0) {}
+  scope(tracer& /*owner*/, VkCommandBuffer /*commands*/, detail::text /*name*/, std::uint64_t /*token*/ = 0) {}
   scope(tracer& /*owner*/, VkCommandBuffer /*commands*/, detail::text /*name*/, const dispatch& /*work*/) {}
 };
 

@@ -26,7 +26,7 @@ class scope_subject {
       work = new_work;
       bytes = bytes_moved(work);
     }
-    work.instance = new_work.instance;
+    work.token = new_work.token;
   }
 
   [[nodiscard]] bool is_graph() const { return work.pipeline != nullptr && work.pipeline->is_graph; }

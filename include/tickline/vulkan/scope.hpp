@@ -11,10 +11,10 @@ namespace tickline::vulkan {
 ///     vkCmdDraw(commands, 3, 1, 0, 0);
 class scope : detail::immovable {
  public:
-  /// Any commands, also within a render pass. `instance` is an invocation token, in place of the thread's.
-  scope(tracer& owner, VkCommandBuffer commands, detail::text name, std::uint64_t instance = 0) : tracer_(owner) {
+  /// Any commands, also within a render pass. `token` is an invocation's, in place of the thread's.
+  scope(tracer& owner, VkCommandBuffer commands, detail::text name, std::uint64_t token = 0) : tracer_(owner) {
     dispatch none;
-    none.instance = instance;
+    none.token = token;
     open(commands, name, none, false);
   }
 

@@ -105,7 +105,7 @@ struct dispatch {
   std::vector<argument> arguments{};
   std::uint64_t operations = 0;  ///< Floating-point operations, for GFLOP/s.
   pipeline_description pipeline{};
-  std::uint64_t instance = 0;  ///< An invocation token, in place of the recording or submitting thread's.
+  std::uint64_t token = 0;  ///< An invocation's token, in place of the recording or submitting thread's.
 };
 
 /// One run of one operator of a data graph, in the ticks of the queue that ran it.
