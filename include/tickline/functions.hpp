@@ -16,11 +16,11 @@ extern "C" __attribute__((used, no_instrument_function)) inline void __cyg_profi
 extern "C" __attribute__((used, no_instrument_function)) inline void __cyg_profile_func_exit(void*, void*) {}
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 inline namespace disabled {
 inline result filter_functions(detail::text /*filter*/) noexcept { return {}; }
 }  // namespace disabled
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE
 
 #else
 
@@ -28,7 +28,7 @@ inline result filter_functions(detail::text /*filter*/) noexcept { return {}; }
 #error "Tickline: automatic function tracing needs Linux or Android; define TICKLINE_DISABLE to build without it"
 #endif
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {
 
 TICKLINE_DETAIL_LOCAL result set_function_filter(text list) noexcept;
@@ -45,7 +45,7 @@ TICKLINE_DETAIL_INLINE result filter_functions(detail::text filter) noexcept {
   return detail::set_function_filter(filter);
 }
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE
 
 #if !defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_IMPLEMENTATION)
 #include <tickline/functions/hooks.hpp>

@@ -14,7 +14,7 @@
 #include <tickline/host/memory_guard.hpp>
 #include <tickline/tickline.hpp>
 
-namespace tickline::hexagon {
+namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon {
 
 /// Reads one DSP module's captures. Any thread may use it. When it goes, scopes that are still open on the DSP end as
 /// unfinished.
@@ -166,4 +166,4 @@ class call {
   uint64_t id_ = detail::new_flow_id();
 };
 
-}  // namespace tickline::hexagon
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon

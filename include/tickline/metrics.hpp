@@ -10,7 +10,7 @@
 #include <tickline/host/platform/thread_counters.hpp>
 #include <tickline/tickline.hpp>
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 
 /// What a metric's read() returns when it has no reading. The span then says "unavailable".
 ///
@@ -44,4 +44,4 @@ struct page_faults {
   static uint64_t read() noexcept { return detail::read_counter<detail::counter::page_faults>(name); }
 };
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

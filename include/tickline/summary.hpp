@@ -13,7 +13,7 @@
 #include <tickline/output/summary_writer.hpp>
 #include <tickline/tickline.hpp>
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 
 /// One place in the call tree. docs/reports.md defines each figure.
 struct call_summary {
@@ -226,4 +226,4 @@ TICKLINE_DETAIL_LOCAL inline summary summarize(detail::text filter = {}) noexcep
 
 #endif
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

@@ -24,6 +24,9 @@ foreach(compiler g++ clang++)
   # Some warnings come from the optimiser, and a shared library has code of its own.
   compile_every_macro(${compiler} -std=c++17 -O2 -D_FORTIFY_SOURCE=2 -fPIC -c -o ${compiler}-O2.o)
   compile_every_macro(${compiler} -std=c++20 -O3 -c -o ${compiler}-O3.o)
+  add_test(NAME ${compiler}_names_the_release_in_every_symbol WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND sh -c "${compiler} -std=c++17 -I${include} -S -o - every_macro.cpp | grep -oE '8tickline[0-9]+...' | sort -u")
+  set_tests_properties(${compiler}_names_the_release_in_every_symbol PROPERTIES PASS_REGULAR_EXPRESSION "^8tickline[0-9]+rel\n$")
 endforeach()
 
 add_test(NAME as_if_msvc COMMAND g++ -std=c++17 -I${include} -fsyntax-only -include as_if_msvc.h every_macro.cpp

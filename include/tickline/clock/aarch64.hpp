@@ -3,7 +3,7 @@
 
 #include <tickline/clock/os.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct native_clock {
   TICKLINE_DETAIL_INLINE static uint64_t now() noexcept {
@@ -19,4 +19,4 @@ inline clock_source clock_traits<native_clock>::source() noexcept {
   return {&read, 0, clock_origin::native};
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

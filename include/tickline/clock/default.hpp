@@ -8,16 +8,16 @@
 #elif defined(__aarch64__)
 #include <tickline/clock/aarch64.hpp>
 #else
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 using native_clock = os_clock;
 }
 #endif
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 
 /// The cheapest clock that is right on this processor.
 ///
 ///     tickline::basic_scope<tickline::default_clock> scope(name);
 using default_clock = detail::native_clock;
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

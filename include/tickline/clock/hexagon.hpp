@@ -7,7 +7,7 @@
 #define TICKLINE_DETAIL_UTIMER "c31:30"
 #define TICKLINE_DETAIL_UPCYCLE "c15:14"
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {
 
 struct native_clock {
@@ -33,4 +33,4 @@ struct native_clock {
 ///     tickline::basic_scope<tickline::default_clock> scope(name);
 using default_clock = detail::native_clock;
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

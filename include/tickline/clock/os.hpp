@@ -9,7 +9,7 @@
 #include <tickline/clock/os_posix.hpp>
 #endif
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 
 /// A clock policy that asks the operating system. It is slower than the default, and right on any hardware.
 ///
@@ -28,4 +28,4 @@ inline clock_source clock_traits<os_clock>::source() noexcept {
 }
 
 }  // namespace detail
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

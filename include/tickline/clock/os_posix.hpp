@@ -5,7 +5,7 @@
 
 #include <tickline/core/config.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline uint64_t monotonic_ns() noexcept {
   timespec time{};
@@ -17,4 +17,4 @@ inline uint64_t monotonic_ns() noexcept {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(time.tv_nsec);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

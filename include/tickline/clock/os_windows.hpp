@@ -3,7 +3,7 @@
 
 #include <tickline/core/windows_import.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 namespace windows {
 
 TICKLINE_DETAIL_IMPORT(read_counter, QueryPerformanceCounter, int(uint64_t* ticks));
@@ -20,4 +20,4 @@ inline uint64_t monotonic_ns() noexcept {
   return ticks / rate * second_ns + ticks % rate * second_ns / rate;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

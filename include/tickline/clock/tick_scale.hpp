@@ -3,7 +3,7 @@
 
 #include <tickline/core/record.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// `count` times `fraction` / 2^64, rounded to the nearest.
 TICKLINE_DETAIL_INLINE uint64_t multiply_fraction(uint64_t count, uint64_t fraction) noexcept {
@@ -62,4 +62,4 @@ class tick_scale {
   uint64_t fraction_ns_ = 0;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <tickline/clock/os.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 // Integers, because the atomic built-ins take no enum.
 struct counter_state {
@@ -55,4 +55,4 @@ struct clock_traits<native_clock> {
   }
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <tickline/core/record.hpp>
 #include <tickline/core/text.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class value_type : uint8_t {
   padding,
@@ -183,4 +183,4 @@ class argument_reader {
   text rest_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

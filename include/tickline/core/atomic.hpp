@@ -13,7 +13,7 @@
 #endif
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): the built-ins only look variadic.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 template <class Type>
 struct exactly {
@@ -79,5 +79,5 @@ TICKLINE_DETAIL_INLINE Word load_own(const Word& word) noexcept {
 }
 #endif
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -4,7 +4,7 @@
 #include <tickline/core/arguments.hpp>
 #include <tickline/core/site.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// A scope that was begun.
 struct open_scope {
@@ -44,4 +44,4 @@ TICKLINE_DETAIL_LOCAL void next_slowly(site& where, const site_description& desc
 TICKLINE_DETAIL_LOCAL void record_mark(site& where, const site_description& description, number value,
                                        slot_range arguments) noexcept;
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -62,50 +62,55 @@
 #define TICKLINE_DETAIL_ENTRY TICKLINE_DETAIL_LOCAL inline
 #endif
 
-// Every later `namespace tickline::detail` reopens this one, so a loader never mixes the code of two versions.
+// Every name lives in a namespace of its release, so a loader never mixes the code of two. It is not an inline
+// namespace, because Clang warns when a nested definition reopens one.
+#define TICKLINE_DETAIL_RELEASE                                          \
+  TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_JOIN(release_, TICKLINE_VERSION), \
+                       TICKLINE_DETAIL_JOIN(_abi, TICKLINE_DETAIL_ABI))
+
 namespace tickline {
-inline namespace TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_JOIN(v, TICKLINE_VERSION),
-                                      TICKLINE_DETAIL_JOIN(_, TICKLINE_DETAIL_ABI)) {
-  namespace detail {
-
-  template <class Left, class Right>
-  inline constexpr bool is_same = false;
-  template <class Type>
-  inline constexpr bool is_same<Type, Type> = true;
-  template <class Type, class... Choices>
-  inline constexpr bool is_one_of = (is_same<Type, Choices> || ...);
-
-  template <class Number>
-  TICKLINE_DETAIL_INLINE constexpr Number smaller(Number left, Number right) noexcept {
-    return right < left ? right : left;
-  }
-
-  template <class Number>
-  TICKLINE_DETAIL_INLINE constexpr Number larger(Number left, Number right) noexcept {
-    return left < right ? right : left;
-  }
-
-  /// The object that lies `offset` bytes from `base`. Shared memory is linked by offsets, never by pointers.
-  template <class Type>
-  TICKLINE_DETAIL_INLINE Type* at_offset(const void* base, intptr_t offset) noexcept {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the target may lie in another mapping than the base.
-    return reinterpret_cast<Type*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset));
-  }
-
-  TICKLINE_DETAIL_INLINE intptr_t offset_between(const void* base, const void* target) noexcept {
-    return static_cast<intptr_t>(reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(base));
-  }
-
-  /// A base for whatever is tied to its address.
-  struct immovable {
-    immovable() = default;
-    ~immovable() = default;
-    immovable(const immovable&) = delete;
-    immovable(immovable&&) = delete;
-    immovable& operator=(const immovable&) = delete;
-    immovable& operator=(immovable&&) = delete;
-  };
-
-  }  // namespace detail
-}  // namespace )
+namespace TICKLINE_DETAIL_RELEASE {}
+using namespace TICKLINE_DETAIL_RELEASE;
 }  // namespace tickline
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+template <class Left, class Right>
+inline constexpr bool is_same = false;
+template <class Type>
+inline constexpr bool is_same<Type, Type> = true;
+template <class Type, class... Choices>
+inline constexpr bool is_one_of = (is_same<Type, Choices> || ...);
+
+template <class Number>
+TICKLINE_DETAIL_INLINE constexpr Number smaller(Number left, Number right) noexcept {
+  return right < left ? right : left;
+}
+
+template <class Number>
+TICKLINE_DETAIL_INLINE constexpr Number larger(Number left, Number right) noexcept {
+  return left < right ? right : left;
+}
+
+/// The object that lies `offset` bytes from `base`. Shared memory is linked by offsets, never by pointers.
+template <class Type>
+TICKLINE_DETAIL_INLINE Type* at_offset(const void* base, intptr_t offset) noexcept {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the target may lie in another mapping than the base.
+  return reinterpret_cast<Type*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset));
+}
+
+TICKLINE_DETAIL_INLINE intptr_t offset_between(const void* base, const void* target) noexcept {
+  return static_cast<intptr_t>(reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(base));
+}
+
+/// A base for whatever is tied to its address.
+struct immovable {
+  immovable() = default;
+  ~immovable() = default;
+  immovable(const immovable&) = delete;
+  immovable(immovable&&) = delete;
+  immovable& operator=(const immovable&) = delete;
+  immovable& operator=(immovable&&) = delete;
+};
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

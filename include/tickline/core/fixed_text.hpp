@@ -3,7 +3,7 @@
 
 #include <tickline/core/arguments.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// All zeros is a valid, empty value. What does not fit is cut and marked.
 template <size_t Capacity>
@@ -59,4 +59,4 @@ class fixed_text {
   bool cut_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

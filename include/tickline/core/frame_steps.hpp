@@ -8,7 +8,7 @@
 #include <tickline/core/frame_steps_x86.hpp>
 #else
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Takes the next free frame and adds its offset to `meta`. Fails if the site or the lane asks for the slow path.
 TICKLINE_DETAIL_INLINE bool try_take_frame(lane& owner, uint32_t& meta, uintptr_t& top) noexcept {
@@ -30,6 +30,6 @@ TICKLINE_DETAIL_INLINE bool try_end_frame(lane& owner, uintptr_t top, uint32_t e
   return true;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 #endif

@@ -9,7 +9,7 @@
 // Also right under -masm=intel, where registers are given without their prefix.
 #define TICKLINE_DETAIL_ATT(instructions) "{|.att_syntax noprefix\n\t}" instructions "{|\n\t.intel_syntax noprefix}"
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 static_assert(offsetof(lane, cursor) == 0 && offsetof(lane, limit) == 8 && offsetof(lane, top) == 24 &&
                   offsetof(frame, begin_high) == 4 && offsetof(frame, meta) == 8 && offsetof(slot, tail) == 12,
@@ -62,6 +62,6 @@ slow:
   return false;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 #endif

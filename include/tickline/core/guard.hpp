@@ -3,7 +3,7 @@
 
 #include <tickline/core/scope.hpp>
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 
 // Files that are built with and without TICKLINE_DISABLE can be linked together.
 #ifdef TICKLINE_DISABLE
@@ -49,4 +49,4 @@ class basic_scope {
 
 #endif
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

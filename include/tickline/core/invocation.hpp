@@ -3,7 +3,7 @@
 
 #include <tickline/core/scope.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct invocation_category {
   static constexpr const char* name = "invocation";
@@ -89,4 +89,4 @@ class instance_guard : immovable {
   scope_guard<Clock> span_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

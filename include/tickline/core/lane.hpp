@@ -4,7 +4,7 @@
 
 #include <tickline/core/record.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// An open scope. `meta` is zero while the frame is free.
 struct alignas(8) frame {
@@ -141,4 +141,4 @@ TICKLINE_DETAIL_INLINE void free_frame(lane& owner, uintptr_t top) noexcept {
   store_release(owner.top, static_cast<int32_t>(top));
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <tickline/core/lane.hpp>
 #include <tickline/core/ring.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_INLINE ring& ring_of(const lane& owner) noexcept { return *at_offset<ring>(&owner, -owner.offset); }
 
@@ -202,4 +202,4 @@ inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) n
   store_relaxed(owner.os_thread_id, os_thread_id);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 
 #include <tickline/core/scope.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Nodes are named by their byte offset from the lane. `meta`, `parent` and `name_hash` never change.
 struct loop_node {
@@ -159,4 +159,4 @@ class loop_guard : immovable {
 
 #endif
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <tickline/core/lane_writer.hpp>
 #include <tickline/core/loop.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// How many bytes a lane needs after lane_bytes(). `capacity` is 0 or a power of two.
 TICKLINE_DETAIL_INLINE constexpr size_t loop_table_bytes(uint32_t capacity) noexcept {
@@ -124,4 +124,4 @@ inline void forget_passes(lane& owner) noexcept {
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <tickline/core/guard.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Judges a name by its spelling: a `const char[]` variable has a literal's type, but its contents may change.
 template <size_t Size>
@@ -14,7 +14,7 @@ constexpr bool is_literal(const char (&spelling)[Size]) noexcept {
 template <class... Values>
 constexpr void ignore(const Values&... /*unused*/) noexcept {}
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 /// The clock policy of every macro in this file. Define it before the include to use your own.
 #ifndef TICKLINE_CLOCK

@@ -75,7 +75,7 @@
 #define TICKLINE_ALLOCATE(address, bytes) TICKLINE_DETAIL_MARK(mark_heap, address, static_cast<uint64_t>(bytes))
 #define TICKLINE_FREE(address, bytes) TICKLINE_DETAIL_MARK(mark_heap, address, 0 - static_cast<uint64_t>(bytes))
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 #ifdef TICKLINE_DISABLE
 inline namespace disabled {
 inline uint64_t current_invocation() noexcept { return 0; }
@@ -88,4 +88,4 @@ TICKLINE_DETAIL_INLINE uint64_t current_invocation() noexcept {
   return detail::load_own(detail::current_lane().instance);
 }
 #endif
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

@@ -6,7 +6,7 @@
 #include <tickline/core/slow_paths.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY open_pass begin_pass_slowly(site& where,
                                                                            const site_description& description,
@@ -85,5 +85,5 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void record_heap_change(site& whe
   write_mark(*owner, word, ticks, {value_type::signed_integer, in_use}, arguments.slots());
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

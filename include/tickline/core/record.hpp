@@ -3,7 +3,7 @@
 
 #include <tickline/core/atomic.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The unit of the ring. A record is written when its event ends, so children come before their parent.
 ///
@@ -88,4 +88,4 @@ TICKLINE_DETAIL_COMPACT inline void copy_slots(slot* target, const slot* source,
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

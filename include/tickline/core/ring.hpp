@@ -6,7 +6,7 @@
 
 #include <tickline/core/record.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr uint32_t chunk_bytes = 4096;
 constexpr uint32_t chunk_slots = chunk_bytes / sizeof(slot) - 2;
@@ -103,4 +103,4 @@ inline void release_chunk(chunk& owned, bool spared) noexcept {
   store_release(owned.state, (load_relaxed(owned.state) & ~chunk_owned_bit) | (spared ? chunk_spared_bit : 0));
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <tickline/core/backend.hpp>
 #include <tickline/core/frame_steps.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 template <class Clock, class Category>
 TICKLINE_DETAIL_INLINE site_description describe(const char* name, record_kind kind) noexcept {
@@ -240,4 +240,4 @@ class scope_guard<Clock> : immovable {
   open_scope scope_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

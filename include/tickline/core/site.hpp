@@ -4,7 +4,7 @@
 #include <tickline/core/lane.hpp>
 #include <tickline/core/text.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// One word answers every question that the fast path has. Switching tracing or a category rewrites the sites' words.
 struct site {
@@ -72,4 +72,4 @@ inline constexpr bool is_compiled_in = true;
 template <class Category>
 inline constexpr bool is_compiled_in<Category, decltype(static_cast<bool>(Category::enabled))> = Category::enabled;
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <tickline/core/arguments.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct site_entry {
   uint32_t text_offset;  // The name, then the category.
@@ -72,4 +72,4 @@ inline uint32_t add_site(site_table& table, text name, text category, uint8_t cl
   return id;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

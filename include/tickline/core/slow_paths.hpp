@@ -5,7 +5,7 @@
 #include <tickline/core/lane_writer.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The lane to record in, and the site's part of the meta word; null when the site is off or the event is lost.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COMPACT inline lane* prepare(site& where, const site_description& description,
@@ -159,5 +159,5 @@ TICKLINE_DETAIL_NOINLINE TICKLINE_DETAIL_ENTRY void record_mark(site& where, con
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

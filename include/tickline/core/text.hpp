@@ -3,7 +3,7 @@
 
 #include <tickline/core/config.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_INLINE void copy_bytes(void* target, const void* source, size_t size) noexcept {
 #if !TICKLINE_DETAIL_DSP
@@ -83,4 +83,4 @@ TICKLINE_DETAIL_COMPACT inline size_t copy_cut(char* target, size_t room, text s
   return kept + mark_size;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

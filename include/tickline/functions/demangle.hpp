@@ -6,7 +6,7 @@
 
 #include <tickline/core/text.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class demangled_name : immovable {
  public:
@@ -25,4 +25,4 @@ class demangled_name : immovable {
   char* owned_ = nullptr;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

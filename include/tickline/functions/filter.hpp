@@ -3,7 +3,7 @@
 
 #include <tickline/host/settings.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* function_filter_choices =
     "a comma-separated list of max_depth=N, min_ns=N, names to keep and -names to leave out";
@@ -93,4 +93,4 @@ inline bool keeps_function(text list, text demangled) noexcept {
   return named || !names_some;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

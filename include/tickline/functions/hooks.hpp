@@ -4,7 +4,7 @@
 #include <tickline/functions/registry.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// While `count` is not 0, calls are only counted, so that their returns can be told from those of recorded calls.
 struct skipped_calls {
@@ -182,7 +182,7 @@ TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result set_function_filter(text list)
   return apply_function_filter(*process, list) ? result() : failure("a function filter is ", function_filter_choices);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the compiler names them.
 extern "C" {

@@ -6,7 +6,7 @@
 #include <tickline/functions/symbols.hpp>
 #include <tickline/host/runtime.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* function_category = "function";
 constexpr uint32_t function_slot_count = 1U << 17U;
@@ -197,4 +197,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline site* resolve_function(uintptr
   return &slot->where();
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <tickline/host/platform.hpp>
 #include <tickline/timeline/key_table.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct code_module {
   uintptr_t address = 0;  // Of the function that is sought.
@@ -96,4 +96,4 @@ class symbol_index : immovable {
   key_table symbols_{sizeof(symbol), 1U << 23U};
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

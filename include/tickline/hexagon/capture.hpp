@@ -5,7 +5,7 @@
 
 #include <tickline/core/loop_table.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr uint64_t capture_magic = 0x0A'50'53'44'4B'43'49'54;  // "TICKDSP\n"
 constexpr uint32_t capture_version = 1;
@@ -178,4 +178,4 @@ static_assert(numbered_from(0, value_type::padding, value_type::signed_integer, 
                             value_type::heap_change, value_type::string, value_type::name),
               "capture version 1: the types of argument");
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <tickline/hexagon/dsp_events.hpp>
 #include <tickline/timeline/lane_cut.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// How far a thread has been read.
 struct thread_progress {
@@ -290,4 +290,4 @@ class capture_reader {
   bool wrapped_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <tickline/core/config.hpp>
 #include <vector>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// All in nanoseconds, each on its own side's clock.
 struct round_trip {
@@ -102,4 +102,4 @@ class clock_alignment {
   bool measured_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

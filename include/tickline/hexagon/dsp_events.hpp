@@ -6,7 +6,7 @@
 #include <tickline/hexagon/capture.hpp>
 #include <vector>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// From this id on, a site is one of lwp_handler's ids.
 constexpr uint32_t first_lwp_site = site_limit;
@@ -133,4 +133,4 @@ inline std::string hexadecimal(uint32_t value) {
   return "0x" + digits;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

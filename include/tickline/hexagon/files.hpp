@@ -7,7 +7,7 @@
 #include <string>
 #include <tickline/host/adapter_api.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Returns why the file can't be read; empty if it has been.
 inline std::string read_whole_file(const std::string& path, size_t limit_mib, std::string& contents) {
@@ -38,4 +38,4 @@ inline result write_whole_file(text path, text contents) {
   return file->error() == 0 ? result() : failure("cannot write ", shortened(path), ": ", describe_error(file->error()));
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

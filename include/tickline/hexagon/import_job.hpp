@@ -10,7 +10,7 @@
 #include <tickline/hexagon/types.hpp>
 #include <utility>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class import_job : immovable {
  public:
@@ -327,4 +327,4 @@ class import_job : immovable {
   int64_t worst_error_ns_ = 0;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <tickline/hexagon/lwp_profile.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// As much of JSON as an lwp.json needs. After its first error every call returns false.
 class json_cursor {
@@ -259,4 +259,4 @@ class lwp_json_reader {
   std::vector<uint64_t> exact_cycles_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

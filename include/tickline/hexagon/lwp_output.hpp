@@ -4,7 +4,7 @@
 #include <tickline/hexagon/lwp_profile.hpp>
 #include <tickline/hexagon/module_symbols.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Tells functions from loops, and names both.
 class lwp_outline {
@@ -109,4 +109,4 @@ inline std::string lwp_json(const lwp_profile& profile) {
   return json + "}\n";
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

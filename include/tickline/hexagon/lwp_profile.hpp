@@ -4,7 +4,7 @@
 #include <map>
 #include <tickline/hexagon/capture_reader.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// A function or a loop, over all threads.
 struct lwp_row {
@@ -115,4 +115,4 @@ class lwp_section_reader {
   lwp_profile profile_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

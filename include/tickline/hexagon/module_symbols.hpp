@@ -6,7 +6,7 @@
 #include <optional>
 #include <tickline/hexagon/dsp_events.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class module_symbols {
  public:
@@ -144,4 +144,4 @@ class module_symbols {
   std::optional<uint32_t> anchor_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

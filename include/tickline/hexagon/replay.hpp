@@ -11,7 +11,7 @@
 #include <tickline/hexagon/clock_alignment.hpp>
 #include <tickline/host/imported_loops.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* dsp_category = "dsp";
 
@@ -314,4 +314,4 @@ class dsp_replay : immovable {
   uint64_t latest_ticks_ = 0;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <tickline/host/options.hpp>
 #include <vector>
 
-namespace tickline::hexagon {
+namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon {
 
 ///     tickline::hexagon::import_options options;
 ///     options.module = "libmodel_skel.so";
@@ -35,4 +35,4 @@ struct activity {
   result status;
 };
 
-}  // namespace tickline::hexagon
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon

@@ -4,7 +4,7 @@
 #include <tickline/host/api.hpp>
 #include <tickline/host/sites.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Null when there is nothing to record into, which makes everything here do nothing.
 TICKLINE_DETAIL_LOCAL inline process_state* adapter_process() noexcept {
@@ -80,4 +80,4 @@ class flush_hook : immovable {
   hook_entry entry_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -10,7 +10,7 @@
 #include <tickline/host/platform/thread_slot.hpp>
 #endif
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {
 
 class report;
@@ -62,4 +62,4 @@ TICKLINE_DETAIL_INLINE void set_thread_name(detail::text name) noexcept { detail
 
 #endif
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

@@ -5,7 +5,7 @@
 #include <tickline/clock/default.hpp>
 #include <tickline/host/process.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr uint32_t os_clock_index = 0;
 constexpr uint32_t native_clock_index = 1;
@@ -90,4 +90,4 @@ class clock_calibration {
   clock_anchor earlier_[clock_limit];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

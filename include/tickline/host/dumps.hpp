@@ -4,7 +4,7 @@
 #include <tickline/host/trace_job.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* no_memory_for_trace = "no memory to write the trace";
 
@@ -145,5 +145,5 @@ TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY result summarize_to(text target, text
   return made ? outcome : failure("no memory for the summary");
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

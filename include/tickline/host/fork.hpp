@@ -4,7 +4,7 @@
 #include <tickline/host/sites.hpp>
 #include <tickline/host/trace_job.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The lane's events are the parent's. Scopes that are open still have to end, but are not drawn.
 TICKLINE_DETAIL_COLD inline void disown_events(lane& recorder) noexcept {
@@ -52,4 +52,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexce
   reset_sites(process);  // So that the child's first event starts its own stream.
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <tickline/core/loop_table.hpp>
 #include <tickline/host/virtual_track.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct imported_loop {
   uint32_t parent = loop_node::root;  // What an earlier import on this track returned, or a loop_node constant.
@@ -41,4 +41,4 @@ TICKLINE_DETAIL_LOCAL inline uint32_t import_loop(virtual_track& track, const im
   return offset;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <tickline/host/platform/file_hooks.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_LOCAL inline bool tried_to_join = false;
 
@@ -196,5 +196,5 @@ TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY void switch_recording(bool enabled) n
   if (process->started && enabled != process->enabled) select_sites(*process, enabled);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

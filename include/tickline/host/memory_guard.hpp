@@ -4,7 +4,7 @@
 #include <new>
 #include <tickline/core/config.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Runs `work`; false if memory ran out in it. The library lets no exception reach its caller.
 template <class Work>
@@ -21,4 +21,4 @@ bool memory_suffices(Work&& work) {
   return true;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

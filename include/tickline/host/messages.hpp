@@ -3,7 +3,7 @@
 
 #include <tickline/host/platform.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// One line, in one write. Control characters in a user's text don't reach the terminal.
 TICKLINE_DETAIL_COLD inline void write_message(text message) noexcept {
@@ -26,4 +26,4 @@ TICKLINE_DETAIL_INLINE void warn(const Parts&... parts) noexcept {
 /// A user's text, short enough to leave room for the rest of a message.
 TICKLINE_DETAIL_COLD inline fixed_text<600> shortened(text value) noexcept { return fixed_text<600>().append(value); }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

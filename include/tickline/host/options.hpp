@@ -3,7 +3,7 @@
 
 #include <tickline/core/fixed_text.hpp>
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {
 
 constexpr size_t path_limit = 4095;
@@ -78,4 +78,4 @@ TICKLINE_DETAIL_INLINE result failure(const Parts&... parts) noexcept {
 }
 
 }  // namespace detail
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

@@ -6,7 +6,7 @@
 #include <tickline/host/messages.hpp>
 #include <tickline/timeline/event.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// An executable or a shared library that includes the header.
 struct module_entry {
@@ -159,4 +159,4 @@ TICKLINE_DETAIL_COLD inline void warn_of_memory(process_state& process, const ch
 /// The process's state with its options read; null if there is no memory for it. host/lifecycle.hpp defines it.
 TICKLINE_DETAIL_LOCAL process_state* started_process() noexcept;
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

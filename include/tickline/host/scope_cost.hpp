@@ -4,7 +4,7 @@
 #include <tickline/host/clocks.hpp>
 #include <tickline/timeline/span_totals.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class cost_meter : immovable {
  public:
@@ -118,4 +118,4 @@ class scope_costs {
   cost_meter meter_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

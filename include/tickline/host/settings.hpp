@@ -4,7 +4,7 @@
 #include <tickline/host/messages.hpp>
 #include <tickline/timeline/summary_filter.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr int64_t buffer_mb_limit = sizeof(void*) == 8 ? 65536 : 1024;
 constexpr const char* buffer_mb_choices =
@@ -193,4 +193,4 @@ class environment_reader {
   const char* name_ = "";
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

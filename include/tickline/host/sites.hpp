@@ -6,7 +6,7 @@
 #include <tickline/host/settings.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline uint32_t& bucket_of(process_state& process, text name) noexcept {
   uint32_t hash = 0;
@@ -106,5 +106,5 @@ TICKLINE_DETAIL_ENTRY bool share_clock(uint32_t site_id, uint32_t other_site_id)
   return entry_of(sites, site_id).clock == entry_of(sites, other_site_id).clock;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

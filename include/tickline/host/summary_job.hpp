@@ -8,7 +8,7 @@
 #include <tickline/host/settings.hpp>
 #include <tickline/output/summary_writer.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class summary_job;  // NOLINT(cppcoreguidelines-virtual-class-destructor): as at its definition.
 
@@ -142,4 +142,4 @@ TICKLINE_DETAIL_COLD inline void summary_output::write(summary_job& source, uint
   file.commit();
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <tickline/host/process.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): TICKLINE_DETAIL_ENTRY is inline unless one file holds the runtime.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr uint32_t loop_node_limit = 4096;
 
@@ -147,5 +147,5 @@ TICKLINE_DETAIL_COLD TICKLINE_DETAIL_ENTRY void name_thread(text name) noexcept 
   set_track_name(*recorder, name);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(misc-definitions-in-headers)

@@ -10,7 +10,7 @@
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/timeline/lane_decoder.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Fills in %p. With `own_file`, a path without it gets the process id before its extension, and `mark` goes there too.
 TICKLINE_DETAIL_COLD inline void expand_path(text pattern, bool own_file, text mark, path_text& path) noexcept {
@@ -314,4 +314,4 @@ class trace_job : immovable {
   lane_decoder decoder_;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <tickline/host/adapter_api.hpp>
 #include <tickline/host/threads.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// One caller at a time. Calls come in time order and nest; times are monotonic_ns(), and may tie. Work that really
 /// overlaps needs further tracks. It records whether or not tracing is on: ask recording() first.
@@ -118,4 +118,4 @@ class virtual_track : immovable {
   uint32_t dropped_depth_ = 0;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <tickline/timeline/links.hpp>
 #include <tickline/timeline/timeline.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct trace_identity {
   const site_table* sites = nullptr;
@@ -361,4 +361,4 @@ class chrome_json_writer : immovable {
   cached_site sites_[cached_site_count] = {};
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

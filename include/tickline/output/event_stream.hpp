@@ -3,7 +3,7 @@
 
 #include <tickline/timeline/buffer.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct byte_sink {
   void (*write)(void* context, text bytes) = nullptr;
@@ -65,4 +65,4 @@ class event_stream : immovable {
   char bytes_[flush_bytes + 2 * page_bytes + event_limit];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -6,7 +6,7 @@
 
 #include <tickline/core/arguments.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr size_t json_number_limit = 32;
 
@@ -111,4 +111,4 @@ TICKLINE_DETAIL_NOINLINE inline char* write_json_number(char* target, number val
   return target;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

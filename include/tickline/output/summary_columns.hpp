@@ -3,7 +3,7 @@
 
 #include <tickline/timeline/report_row.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class unit : uint8_t { plain, ns, bytes, thousandths };
 
@@ -81,4 +81,4 @@ TICKLINE_DETAIL_LOCAL inline constexpr table_format table_formats[] = {
       column::mean_allocation_bytes, column::peak_heap_bytes, column::unfinished}},
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

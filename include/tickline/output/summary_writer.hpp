@@ -6,7 +6,7 @@
 #include <tickline/output/summary_columns.hpp>
 #include <tickline/timeline/report.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class summary_format : uint8_t { terminal, text, csv, json };
 
@@ -300,4 +300,4 @@ class summary_writer : immovable {
   uint32_t widths_[column_limit];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <tickline/core/text.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 // The platform supplies these. Pages start as zeros and cost nothing until they are touched; failure gives null.
 TICKLINE_DETAIL_LOCAL void* map_pages(size_t bytes) noexcept;
@@ -79,4 +79,4 @@ void sort(Item* items, size_t count, Before before) noexcept {
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

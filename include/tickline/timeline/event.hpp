@@ -5,7 +5,7 @@
 #include <tickline/core/site_table.hpp>
 #include <tickline/timeline/lane_cut.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Times are on the timeline's clock.
 struct event {
@@ -63,4 +63,4 @@ struct record_context {
   uint64_t origin_ns = 0;  // No event is placed before this.
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <tickline/timeline/event.hpp>
 #include <tickline/timeline/time_queue.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Its first key is a token, or for all the runs of a pipeline the id of its name. Its second is a stage's name id.
 struct account {
@@ -244,4 +244,4 @@ class invocation_totals : immovable {
   open_span stack_[depth_limit + 1];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <tickline/core/record.hpp>
 #include <tickline/timeline/buffer.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// An item begins with this.
 struct keyed {
@@ -119,4 +119,4 @@ class key_table : immovable {
   bool overflowed_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <tickline/core/lane_writer.hpp>
 #include <tickline/timeline/record_reader.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct track_identity {
   uint32_t id = 0;
@@ -137,4 +137,4 @@ class lane_cut {
   slot arguments_[stacked_slot_limit];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

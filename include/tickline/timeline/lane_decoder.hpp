@@ -7,7 +7,7 @@
 #include <tickline/timeline/links.hpp>
 #include <tickline/timeline/timeline.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Where the events go. `events` and `links` go together; they, or `observer`, may be null.
 struct decoder_outputs {
@@ -278,4 +278,4 @@ class lane_decoder : immovable {
   slot arguments_[depth_limit][chunk_slots];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

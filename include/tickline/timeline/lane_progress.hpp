@@ -3,7 +3,7 @@
 
 #include <tickline/core/record.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// A scope that was open at the end of the last batch. Its children are written, so its begin must not move.
 struct carried_scope {
@@ -29,4 +29,4 @@ struct lane_progress {
   }
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

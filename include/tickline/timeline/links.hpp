@@ -5,7 +5,7 @@
 #include <tickline/timeline/buffer.hpp>
 #include <tickline/timeline/lane_progress.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct link_end {
   uint64_t id;
@@ -128,4 +128,4 @@ class link_table {
   uint64_t unmatched_ = 0;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <tickline/core/lane.hpp>
 #include <tickline/core/ring.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct ring_view {
   const void* ring = nullptr;
@@ -115,4 +115,4 @@ class record_reader {
   uint8_t starts_[chunk_slots];
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

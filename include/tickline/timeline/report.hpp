@@ -5,7 +5,7 @@
 #include <tickline/timeline/report_row.hpp>
 #include <tickline/timeline/summary_filter.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// What a summary covers, and what it cost to record.
 struct report_facts {
@@ -292,4 +292,4 @@ class report : immovable {
   bool rounded_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

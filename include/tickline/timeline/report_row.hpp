@@ -3,7 +3,7 @@
 
 #include <tickline/timeline/span_totals.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class report_table : uint8_t { spans, call_tree, pipelines, invocations };
 
@@ -56,4 +56,4 @@ struct report_row {
 
 using row_consumer = void (*)(void* context, const report_row& row);
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

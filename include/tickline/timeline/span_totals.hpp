@@ -9,7 +9,7 @@
 #include <tickline/timeline/event.hpp>
 #include <tickline/timeline/key_table.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct scope_cost {
   uint64_t whole_ps;   // What an empty scope adds to the spans around it.
@@ -315,4 +315,4 @@ class span_totals : immovable {
   uint32_t site_names_[site_limit][2];  // For spans, and for loops.
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

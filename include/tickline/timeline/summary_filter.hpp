@@ -3,7 +3,7 @@
 
 #include <tickline/core/text.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct summary_filter {
   static constexpr uint32_t any_depth = UINT32_MAX;
@@ -20,4 +20,4 @@ struct summary_filter {
   }
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 
 #include <tickline/timeline/key_table.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// An item begins with its time, a uint64_t.
 class time_queue : immovable {
@@ -92,4 +92,4 @@ class time_queue : immovable {
   bool complete_ = true;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

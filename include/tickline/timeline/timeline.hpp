@@ -5,7 +5,7 @@
 #include <tickline/timeline/buffer.hpp>
 #include <tickline/timeline/event.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class timeline : immovable {
   struct block;
@@ -113,4 +113,4 @@ class timeline : immovable {
   bool complete_ = true;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <tickline/vulkan/result_buffers.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 // What a submission is timed for.
 struct audience {
@@ -157,4 +157,4 @@ struct batch {
   std::optional<std::pair<std::uint64_t, bool>> recorded_target_;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

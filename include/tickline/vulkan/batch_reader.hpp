@@ -6,7 +6,7 @@
 #include <tickline/vulkan/dispatch_details.hpp>
 #include <tickline/vulkan/queue_tracks.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 // What a queue keeps from one batch to the next.
 struct queue_timeline {
@@ -333,4 +333,4 @@ class batch_reader {
   std::uint64_t spans_read_ = 0;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

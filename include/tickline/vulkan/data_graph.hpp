@@ -6,7 +6,7 @@
 #include <tickline/vulkan/macros.hpp>
 
 #ifdef VK_ARM_data_graph
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 #ifdef TICKLINE_DISABLE
 inline namespace disabled {
 #endif
@@ -137,5 +137,5 @@ class data_graph : detail::immovable {
 #ifdef TICKLINE_DISABLE
 }  // namespace disabled
 #endif
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
 #endif

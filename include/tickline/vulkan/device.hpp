@@ -10,7 +10,7 @@
 #include <tickline/vulkan/types.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 template <class Structure>
 Structure structure(VkStructureType type) {
@@ -243,4 +243,4 @@ class device {
   std::vector<std::pair<VkQueue, std::uint32_t>> queues_;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -7,7 +7,7 @@
 #include <optional>
 #include <tickline/vulkan/device.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 // The device's counter at a moment of the host's clock.
 struct calibration {
@@ -195,4 +195,4 @@ class queue_clock {
   std::uint64_t last_end_ns_ = 0;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

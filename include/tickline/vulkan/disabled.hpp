@@ -5,7 +5,7 @@
 #include <optional>
 #include <tickline/vulkan/submit_info.hpp>
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 inline namespace disabled {
 
 class tracer : detail::immovable {
@@ -60,4 +60,4 @@ class scope : detail::immovable {
 };
 
 }  // namespace disabled
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

@@ -6,7 +6,7 @@
 #include <tickline/tickline.hpp>
 #include <tickline/vulkan/pipeline_facts.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 inline std::uint64_t bytes_moved(const vulkan::dispatch& work) {
   std::uint64_t bytes = 0;
@@ -77,4 +77,4 @@ inline void add_description(argument_list& arguments, const vulkan::dispatch& wo
   if (end != letters) add("arguments", end);
 }
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tickline/vulkan/submissions.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 class exit_drain : immovable {
  public:
@@ -57,4 +57,4 @@ class exit_drain : immovable {
   decltype(process_id()) process_ = process_id();
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -5,7 +5,7 @@
 #include <tickline/vulkan/pipeline_facts.hpp>
 
 #ifdef VK_ARM_data_graph
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 using graph_engine = VkPhysicalDeviceDataGraphProcessingEngineARM;
 
@@ -186,5 +186,5 @@ inline std::vector<vulkan::graph_operator> parse_emulation_profile(std::string_v
   return operators;
 }
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
 #endif

@@ -28,7 +28,7 @@
 #define TICKLINE_VULKAN_DISPATCH(tracer, commands, name, ...) \
   TICKLINE_DETAIL_VULKAN_SCOPE(tracer, commands, name, ::tickline::detail::gpu::as_dispatch(__VA_ARGS__))
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 // Gives braces their type without copying a named dispatch.
 inline const vulkan::dispatch& as_dispatch(const vulkan::dispatch& work) { return work; }
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

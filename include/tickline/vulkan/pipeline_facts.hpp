@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 struct pipeline_facts {
   using value = std::variant<bool, std::int64_t, std::uint64_t, double, std::string>;
@@ -72,9 +72,9 @@ inline pipeline_facts read_pipeline_statistics(const device& owner, VkPipeline p
   return found;
 }
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// The numbers in a description, under the driver's own names.
 ///
@@ -98,4 +98,4 @@ inline std::vector<std::pair<std::string, double>> statistics(const pipeline_des
   return numbers;
 }
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

@@ -7,7 +7,7 @@
 #include <tickline/host/memory_guard.hpp>
 #include <tickline/tickline.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 enum class problem : std::uint8_t {
   no_timestamps,
@@ -55,4 +55,4 @@ class problems {
   std::atomic<std::uint64_t> lost_{0};
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -6,7 +6,7 @@
 #include <tickline/vulkan/device.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 struct query_range {
   bool operator==(const query_range& other) const {
@@ -157,4 +157,4 @@ class query_list {
   std::uint32_t size_ = 0;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

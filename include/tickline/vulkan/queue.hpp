@@ -6,7 +6,7 @@
 #include <tickline/vulkan/recordings.hpp>
 #include <tickline/vulkan/submit_info.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 // What all the queues of a device draw on.
 struct device_resources {
@@ -295,4 +295,4 @@ class queue {
   std::list<batch> pending_;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

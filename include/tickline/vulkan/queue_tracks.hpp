@@ -7,7 +7,7 @@
 #include <tickline/host/virtual_track.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 TICKLINE_DETAIL_LOCAL inline constexpr const char* gpu_category = "gpu";
 TICKLINE_DETAIL_LOCAL inline constexpr const char* graph_category = "data_graph";
@@ -105,4 +105,4 @@ class queue_tracks {
   std::list<track> tracks_;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -8,7 +8,7 @@
 #include <tickline/vulkan/queries.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 struct timestamp {
   std::uint32_t place = query_list::no_place;
@@ -240,4 +240,4 @@ class command_recording {
   std::uint32_t views_ = 1;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 class recordings {
  public:
@@ -104,4 +104,4 @@ class recordings {
   std::atomic<std::uint64_t> version_{monotonic_ns()};
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -7,7 +7,7 @@
 #include <tickline/vulkan/dispatch_details.hpp>
 #include <tickline/vulkan/pipeline_facts.hpp>
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// The most that a device can do, as `gpu_probe` measures it. 0 leaves that share out of the report.
 ///
@@ -18,9 +18,9 @@ struct ceilings {
   double gflop_per_second = 0;
 };
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 /// The members of a JSON object, or the items of an array.
 class json_list {
@@ -166,9 +166,9 @@ class report {
   table shaders_;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// Writes the batches' times and, apart from them, each shader's times, inputs and throughput. A failure leaves an
 /// earlier file at that path whole.
@@ -190,4 +190,4 @@ inline result write_report(detail::text path, const std::vector<batch_result>& b
                          detail::describe_error(file.error()));
 }
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

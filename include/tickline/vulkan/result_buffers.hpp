@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 // As vkCmdCopyQueryPoolResults writes it with 64 bits and availability.
 struct query_result {
@@ -130,4 +130,4 @@ class result_buffers {
   std::uint64_t last_serial_ = 0;
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -3,7 +3,7 @@
 
 #include <tickline/vulkan/tracer.hpp>
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// Times the commands that are recorded into a buffer during its life. The name is copied.
 ///
@@ -51,4 +51,4 @@ class scope : detail::immovable {
   std::uint32_t index_ = 0;
 };
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

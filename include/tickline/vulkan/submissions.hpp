@@ -10,7 +10,7 @@
 #include <thread>
 #include <tickline/vulkan/queue.hpp>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 struct submit_category {
   static constexpr const char* name = "vulkan";
@@ -270,4 +270,4 @@ class submissions {
   std::atomic<bool> destroyed_{false};
 };
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

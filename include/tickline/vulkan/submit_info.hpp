@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 template <class Info>
 struct submit_form;
@@ -56,4 +56,4 @@ using submit_copies = std::tuple<submit_copy<VkSubmitInfo>, submit_copy<VkSubmit
 using submit_copies = std::tuple<submit_copy<VkSubmitInfo>>;
 #endif
 
-}  // namespace tickline::detail::gpu
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -5,7 +5,7 @@
 #include <bitset>
 #include <tickline/vulkan/exit_drain.hpp>
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 class data_graph;
 class scope;
@@ -152,4 +152,4 @@ class tracer : detail::immovable {
   detail::flush_hook flush_hook_{flush, this};
 };
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

@@ -11,11 +11,11 @@
 #include <tickline/core/config.hpp>
 #include <vector>
 
-namespace tickline::detail::gpu {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 struct pipeline_facts;
 }
 
-namespace tickline::vulkan {
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// The device to trace. Every Vulkan function is looked up through it, so nothing needs to be linked.
 ///
@@ -160,4 +160,4 @@ struct batch_result {
   std::vector<scope_result> scopes;  ///< In recording order, parents first.
 };
 
-}  // namespace tickline::vulkan
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

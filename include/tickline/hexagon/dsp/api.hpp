@@ -6,7 +6,7 @@
 #include <tickline/hexagon/dsp/backend.hpp>
 #include <tickline/hexagon/dsp/loop_guard.hpp>
 
-namespace tickline {
+namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace hexagon {
 
 /// How start() divides the buffer. What is left holds the events, the oldest of which go when it is full.
@@ -148,4 +148,4 @@ TICKLINE_DETAIL_LOCAL inline void set_thread_name(detail::text name) noexcept {
   if (owner != nullptr) detail::set_track_name(*owner, name);
 }
 
-}  // namespace tickline
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE

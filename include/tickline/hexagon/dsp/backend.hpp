@@ -5,7 +5,7 @@
 #include <tickline/core/profile_paths.hpp>
 #include <tickline/hexagon/dsp/state.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Takes `amount` more of `capacity`, and returns how much was used before; `capacity` if there is no room.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t take_room(uint32_t& used, uint32_t amount,
@@ -99,4 +99,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void reset_sites(bool forg
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -14,7 +14,7 @@
 #define TICKLINE_DETAIL_READ_OPERANDS(InPlace, given) \
   [in_place] "i"(InPlace ? 1 : 0), [given_ticks] "ir"((given).ticks), [given_cycles] "ir"((given).cycles)
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 using any_word __attribute__((may_alias)) = uint64_t;
 
@@ -142,4 +142,4 @@ TICKLINE_DETAIL_INLINE void next_scope(site& where, const char* name) noexcept {
   next_plain<Clock>(where, name, split(Clock::now()));
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 
 #include <tickline/hexagon/dsp/api.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The function's part of a meta word; 0 if the table has no room near its place.
 TICKLINE_DETAIL_INLINE uint32_t function_word(uint32_t address) noexcept {
@@ -58,7 +58,7 @@ TICKLINE_DETAIL_INLINE void leave_function(uint32_t address) noexcept {
   }
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 // The compiler chose these names.

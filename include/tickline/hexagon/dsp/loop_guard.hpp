@@ -4,7 +4,7 @@
 #include <tickline/core/loop.hpp>
 #include <tickline/hexagon/dsp/fast_paths.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 template <class Clock>
 class loop_guard : immovable {
@@ -101,4 +101,4 @@ class loop_guard : immovable {
   open_pass pass_{};  // Braces, or -finstrument-functions would see a constructor.
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -12,7 +12,7 @@
 #define TICKLINE_DETAIL_LWP_TICKS "r15:14 = " TICKLINE_DETAIL_UTIMER " }\n"
 #endif
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 // Assembly at file scope takes no operands, so the offsets are spelled out.
 static_assert(offsetof(dsp_state, lwp_threads) == 0 && offsetof(dsp_state, lwp) == 768 &&
@@ -30,7 +30,7 @@ static_assert(offsetof(lwp_span, begin_ticks) == 8 && offsetof(lwp_span, end_cyc
               offsetof(lwp_span, end_ticks) == 24 && offsetof(lwp_span, id) == 32 &&
               offsetof(lwp_span, end_cursor) == 36);
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 // Once the thread is found: r3 is its lwp_thread, r28 + 24 is the id's lwp_totals, and r5 keeps the predicates.
 __asm__(R"(

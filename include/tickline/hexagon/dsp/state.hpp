@@ -12,7 +12,7 @@
 #define TICKLINE_HEXAGON_THREAD_ID ::tickline::detail::thread_pointer
 #endif
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_INLINE uint32_t thread_pointer() noexcept {
   uint32_t pointer = 0;
@@ -124,4 +124,4 @@ struct cycle_counter<Clock, decltype(static_cast<uint64_t>(Clock::cycles()))> {
   TICKLINE_DETAIL_INLINE static uint64_t read() noexcept { return Clock::cycles(); }
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <tickline/host/platform/posix_file.hpp>
 #include <tickline/host/platform/posix_signals.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline uint32_t thread_id() noexcept { return pthread_mach_thread_np(pthread_self()); }
 
@@ -101,4 +101,4 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return true;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <tickline/host/options.hpp>
 #include <tickline/timeline/buffer.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 using thread_name_text = fixed_text<63>;
 
@@ -35,4 +35,4 @@ inline void append_as_pattern(path_text& pattern, text folder) noexcept {
   for (const char& letter : folder) pattern.append(letter == '%' ? "%%" : text(&letter, 1));
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -4,7 +4,7 @@
 
 #include <tickline/core/config.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 // host/lifecycle.hpp defines these.
 TICKLINE_DETAIL_LOCAL void note_file_loaded() noexcept;
@@ -32,4 +32,4 @@ static const file_hooks this_file;
 
 #endif
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

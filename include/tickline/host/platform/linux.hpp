@@ -10,7 +10,7 @@
 #include <tickline/host/platform/posix_signals.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): syscall(), prctl() and open() are variadic.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline uint32_t thread_id() noexcept { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
@@ -128,5 +128,5 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return mapped;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -4,7 +4,7 @@
 #include <tickline/host/platform/unattached_lane.hpp>
 #include <tickline/host/platform/windows_api.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// One of the system's slots, which all modules share; UINT32_MAX for none.
 inline uint32_t slot_index = UINT32_MAX;
@@ -37,4 +37,4 @@ TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
 
 TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept { return &owner == &current_lane(); }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -12,7 +12,7 @@
 
 #include <tickline/host/platform/common.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Whether a thread can be stopped for good, perhaps with a lock held, before the last module has written the trace.
 constexpr bool exit_kills_threads_first = false;
@@ -105,4 +105,4 @@ TICKLINE_DETAIL_LOCAL inline void call_in_forked_child(void (*handler)()) noexce
   pthread_atfork(nullptr, nullptr, handler);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

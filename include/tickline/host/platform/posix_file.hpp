@@ -9,7 +9,7 @@
 #include <tickline/host/platform/posix.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): open() is variadic.
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Returns 0 or an error number. A closed pipe or a file size limit is an error here, not the signal that would kill.
 TICKLINE_DETAIL_COLD inline int write_all(int descriptor, text bytes) noexcept {
@@ -171,5 +171,5 @@ class output_file : immovable {
   bool in_order_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -3,7 +3,7 @@
 
 #include <tickline/host/platform/posix.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr int signal_limit = 65;
 constexpr const char* dump_signal_choices = "USR1, USR2, HUP, QUIT or a real-time signal's number";
@@ -80,4 +80,4 @@ TICKLINE_DETAIL_COLD inline void provide_signal_stack(void*& stack) noexcept {
   sigaltstack(&current, nullptr);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

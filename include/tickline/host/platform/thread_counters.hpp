@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 #endif
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class counter { cycles, instructions, cache_misses, page_faults };
 
@@ -102,4 +102,4 @@ inline uint64_t read_thread_cpu_ns() noexcept {
   return no_reading;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

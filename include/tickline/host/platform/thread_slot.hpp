@@ -7,7 +7,7 @@
 
 #define TICKLINE_DETAIL_SLOT TICKLINE_DETAIL_JOIN(tickline_thread_slot_, TICKLINE_DETAIL_ABI)
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 #if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__)
 
@@ -116,4 +116,4 @@ TICKLINE_DETAIL_INLINE lane& current_lane() noexcept {
 #endif
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <tickline/host/platform/common.hpp>
 #include <tickline/host/platform/windows_api.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// ExitProcess ends the other threads, wherever they are, before it unloads the libraries.
 constexpr bool exit_kills_threads_first = true;
@@ -239,4 +239,4 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return fits;
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

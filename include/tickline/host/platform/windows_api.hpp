@@ -3,7 +3,7 @@
 
 #include <tickline/core/windows_import.hpp>
 
-namespace tickline::detail::windows {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail::windows {
 
 using handle = void*;
 using dword = uint32_t;
@@ -58,4 +58,4 @@ TICKLINE_DETAIL_IMPORT(set_exception_filter, SetUnhandledExceptionFilter, except
 TICKLINE_DETAIL_IMPORT(set_console_handler, SetConsoleCtrlHandler, int(int (*)(dword), int));
 TICKLINE_DETAIL_IMPORT(reserve_stack, SetThreadStackGuarantee, int(dword*));
 
-}  // namespace tickline::detail::windows
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::windows

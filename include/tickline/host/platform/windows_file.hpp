@@ -3,7 +3,7 @@
 
 #include <tickline/host/platform/windows.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_COLD inline int write_all(windows::handle file, text bytes) noexcept {
   for (windows::dword written = 0; bytes.size != 0; bytes = bytes.after(written)) {
@@ -131,4 +131,4 @@ class output_file : immovable {
   bool in_order_ = false;
 };
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -6,7 +6,7 @@
 
 #include <tickline/host/platform/windows.hpp>
 
-namespace tickline::detail {
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* dump_signal_choices = "BREAK (SIGBREAK, from Ctrl+Break)";
 
@@ -66,4 +66,4 @@ inline void provide_signal_stack(void*& /*stack*/) noexcept {
   windows::reserve_stack(&bytes);
 }
 
-}  // namespace tickline::detail
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
