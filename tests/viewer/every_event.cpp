@@ -24,5 +24,13 @@ int main() {
       TICKLINE_ASYNC_END("request", 1);
     }).join();
   }
+  {
+    TICKLINE_SCOPE("produce");
+    { TICKLINE_SCOPE("fill"); }
+    TICKLINE_FLOW_OUT(2);
+    TICKLINE_NEXT("consume");
+    TICKLINE_INSTANT("woken");
+    TICKLINE_FLOW_IN(2);
+  }
   std::exit(0);
 }

@@ -54,9 +54,10 @@ TEST_CASE_FIXTURE(imported, "Perfetto reads every kind of event as it was meant"
             "select key || '=' || display_value from slice join args using (arg_set_id) where key glob 'args.*'",
         }) ==
         "\n"
-        "open at exit/send;open at exit/wait;receive/arrived\n"
+        "consume/woken;open at exit/consume;open at exit/produce;open at exit/send;open at exit/wait;produce/fill;"
+        "receive/arrived\n"
         "main \"thread\";receiver\n"
-        "send>receive\n"
+        "produce>consume;send>receive\n"
         "request\n"
         "2.5\n"
         "args.huge=18446744073709551615;args.ratio=nan;args.text=a\tb \xef\xbf\xbd é;args.unfinished=true\n");

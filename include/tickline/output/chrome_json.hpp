@@ -285,12 +285,16 @@ class chrome_json_writer : immovable {
   }
 
   TICKLINE_DETAIL_COLD void write_link(const link_end& start, const link_end* end) noexcept {
-    const bool arrow = start.kind == record_kind::flow_out;
-    // An arrow needs an id of its own, also among the traces of several processes.
-    const uint64_t id = arrow ? join_halves(trace_.process_id, ++arrow_count_) : start.id;
-    write_link_end(arrow ? "s" : "b", start, start.ns, id, "");
-    if (end != nullptr) return write_link_end(arrow ? "f" : "e", *end, end->ns, id, arrow ? ",\"bp\":\"e\"" : "");
-    write_link_end("e", start, larger(now_ns_, start.ns + 1), id, ",\"args\":{\"unfinished\":true}");
+    if (start.kind == record_kind::flow_out) {
+      // An arrow needs an id of its own, also among the traces of several processes.
+      const uint64_t id = join_halves(trace_.process_id, ++arrow_count_);
+      const arrow_times times = place_arrow(start, *end);
+      write_link_end("s", start, times.start_ns, id, "");
+      return write_link_end("f", *end, times.end_ns, id, ",\"bp\":\"e\"");
+    }
+    write_link_end("b", start, start.ns, start.id, "");
+    if (end != nullptr) return write_link_end("e", *end, end->ns, start.id, "");
+    write_link_end("e", start, larger(now_ns_, start.ns + 1), start.id, ",\"args\":{\"unfinished\":true}");
   }
 
   TICKLINE_DETAIL_COLD void write_link_end(text phase, const link_end& end, uint64_t ns, uint64_t id,

@@ -62,6 +62,7 @@ class lane_decoder : immovable {
     event span;
     uint64_t begin_ticks;
     uint64_t placed_end_ns;
+    size_t arrow_ends;  // A chain in the link table.
     uint32_t depth;
   };
 
@@ -96,6 +97,7 @@ class lane_decoder : immovable {
     pending_span& top = stack_[size_++];
     top.span = {begin_ns, end_ns, instance, {}, {}, site_id, kind_of(meta), false};
     top.begin_ticks = begin_ticks;
+    top.arrow_ends = 0;
     top.depth = depth;
     return top.span;
   }
@@ -165,7 +167,7 @@ class lane_decoder : immovable {
     if (outputs_.observer != nullptr && !is_mark(span.kind)) outputs_.observer->leave(span);
     place_ends();
     placed_ = --size_;
-    if (TICKLINE_DETAIL_UNLIKELY(oldest || span.unfinished || span.kind != record_kind::span)) {
+    if (TICKLINE_DETAIL_UNLIKELY(oldest || span.unfinished || span.kind != record_kind::span || top.arrow_ends != 0)) {
       return finish_unusual(top, oldest);
     }
     span.end_ns = top.placed_end_ns;
@@ -190,7 +192,9 @@ class lane_decoder : immovable {
     if (!is_mark(finished.kind)) {
       const bool continues = oldest && track_.id == progress_->track;
       const carried_scope* const carried = continues ? progress_->find_carried(size_, top.begin_ticks) : nullptr;
+      const uint64_t first_inside_ns = carried != nullptr ? 0 : placed_ns_;
       finished.begin_ns = carried != nullptr ? carried->placed_begin_ns : place(measured_begin_ns);
+      if (top.arrow_ends != 0) outputs_.links->tell_host(top.arrow_ends, finished.begin_ns, first_inside_ns);
     }
     if (finished.unfinished && !last_batch_) {
       carried_[size_] = {top.begin_ticks, measured_begin_ns, finished.begin_ns};
@@ -206,20 +210,28 @@ class lane_decoder : immovable {
     if (outputs_.links == nullptr) return;
     raise_floor(mark.end_ns);
     track_has_events_ = true;
-    link_end end{mark.value.bits, mark.begin_ns, mark.site_id, track_.id, 0, mark.kind, false, nullptr, 0, 0, 0};
-    if (mark.kind >= record_kind::flow_out) {
-      uint32_t level = size_;
-      while (level > 0 && is_hidden(stack_[level - 1].span.kind)) --level;
-      if (level == 0) return outputs_.links->count_unmatched();
-      end.site_id = 0;
-      if (stack_[level - 1].span.unfinished && !last_batch_) {
-        end.host_lane = progress_;
-        end.host_lane_lost = progress_->lost;
-        end.host_level = level - 1;
-        end.host_begin_ticks = stack_[level - 1].begin_ticks;
-      }
+    link_end end{};
+    end.id = mark.value.bits;
+    end.ns = mark.begin_ns;
+    end.track = track_.id;
+    end.kind = mark.kind;
+    if (mark.kind < record_kind::flow_out) {
+      end.site_id = mark.site_id;
+      outputs_.links->add(end);
+      return;
     }
-    outputs_.links->add(end);
+    uint32_t level = size_;
+    while (level > 0 && is_hidden(stack_[level - 1].span.kind)) --level;
+    if (level == 0) return outputs_.links->count_unmatched();
+    pending_span& host = stack_[level - 1];
+    if (host.span.unfinished && !last_batch_) {
+      end.host_lane = progress_;
+      end.host_lane_lost = progress_->lost;
+      end.host_level = level - 1;
+      end.host_begin_ticks = host.begin_ticks;
+    }
+    end.later_in_host = host.arrow_ends;
+    host.arrow_ends = outputs_.links->add(end);
   }
 
   TICKLINE_DETAIL_COLD void begin_track(const track_identity& track) noexcept {

@@ -20,18 +20,45 @@ struct link_end {
   uint64_t host_begin_ticks;
   uint64_t host_lane_lost;
   uint32_t host_level;
+  // An arrow's end learns these when the span around it has been read to its begin.
+  bool follows_child;
+  uint64_t host_begin_ns;
+  size_t later_in_host;  // As add() returned it.
 };
+
+struct arrow_times {
+  uint64_t start_ns;
+  uint64_t end_ns;
+};
+
+/// Perfetto ties an arrow to the span that began last, even if that is a child which has ended. So an end that follows
+/// a child goes to the begin of its own span, as long as the arrow still points forward.
+inline arrow_times place_arrow(const link_end& start, const link_end& end) noexcept {
+  const uint64_t end_ns = end.follows_child && end.host_begin_ns >= start.host_begin_ns ? end.host_begin_ns : end.ns;
+  return {start.follows_child || start.ns > end_ns ? start.host_begin_ns : start.ns, end_ns};
+}
 
 class link_table {
  public:
   /// `end` is null for an async span that is unfinished.
   using consumer = void (*)(void* context, const link_end& begin, const link_end* end);
 
-  TICKLINE_DETAIL_COLD void add(const link_end& added) noexcept {
-    if (link_end* const room = ends_.extend(1)) {
-      *room = added;
-    } else {
+  /// Returns a number, valid until resolve(), for this end and the chain of `later_in_host`. 0 is an empty chain.
+  TICKLINE_DETAIL_COLD size_t add(const link_end& added) noexcept {
+    link_end* const room = ends_.extend(1);
+    if (room == nullptr) {
       ++unmatched_;
+      return added.later_in_host;
+    }
+    *room = added;
+    return ends_.size();
+  }
+
+  /// `first_inside_ns` is the earliest time of anything in the span.
+  TICKLINE_DETAIL_COLD void tell_host(size_t chain, uint64_t begin_ns, uint64_t first_inside_ns) noexcept {
+    for (; chain != 0; chain = ends_[chain - 1].later_in_host) {
+      ends_[chain - 1].host_begin_ns = begin_ns;
+      ends_[chain - 1].follows_child = first_inside_ns < ends_[chain - 1].ns;
     }
   }
 
