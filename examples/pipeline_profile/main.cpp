@@ -127,5 +127,6 @@ int main(int count, char** arguments) {
               brightness);
   const tickline::summary summary = tickline::summarize();
   std::fputs(summary.status ? summary.text.c_str() : summary.status.message(), stdout);
+  std::fflush(stdout);  // before the line that the exit writes to stderr
   return summary.status ? 0 : 1;
 }

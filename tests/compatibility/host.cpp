@@ -45,8 +45,8 @@ void record() {
   TICKLINE_FLOW_IN(1);
   TICKLINE_INVOCATION(token, text, "key", 1);
   TICKLINE_ADOPT(token + 0 * tickline::current_invocation());
-  TICKLINE_ALLOCATE(&text, sizeof text);
-  TICKLINE_FREE(&text, sizeof text);
+  TICKLINE_ALLOCATE(&text, text.size());
+  TICKLINE_FREE(&text, text.size());
   TICKLINE_WAIT("wait", "key", 1);
   TICKLINE_LOOP("loop");
   const tickline::basic_scope<own_clock> timed(text, "key", 1);

@@ -36,9 +36,9 @@ std::string errors_of(const std::string& body) {
              "#include <tickline/tickline.hpp>\nusing guard = tickline::basic_scope<tickline::os_clock>;\n"
              "struct thing {};\nvoid f(const char* name) { " +
                  body + " }\n");
-  const std::string errors =
-      run({COMPILER, "-std=c++17", "-fsyntax-only", "-DTICKLINE_SEPARATE_RUNTIME", "-I" INCLUDE, folder / "misuse.cpp"})
-          .err;
+  const std::string errors = run({COMPILER, "-std=c++17", "-fsyntax-only", "-DTICKLINE_SEPARATE_RUNTIME", "-I", INCLUDE,
+                                  folder / "misuse.cpp"})
+                                 .err;
   const std::size_t first = errors.find("error: ");
   return first == std::string::npos ? "" : errors.substr(first, errors.find('\n', first) - first);
 }
