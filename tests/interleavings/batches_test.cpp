@@ -51,7 +51,13 @@ TEST_CASE("a batch may end at any instruction") {
 TEST_CASE("a long async span outlasts a crowd of short ones") {
   detail::link_table links;
   const auto add = [&](detail::record_kind kind, std::uint64_t id, std::uint64_t ns) {
-    links.add({id, ns, 1, 1, 0, kind, false, nullptr, 0, 0, 0});
+    detail::link_end end{};
+    end.id = id;
+    end.ns = ns;
+    end.site_id = 1;
+    end.track = 1;
+    end.kind = kind;
+    links.add(end);
   };
   std::map<bool, int> finished;
   const auto resolve = [&](bool last) {
