@@ -13,3 +13,5 @@ export VK_DRIVER_FILES=$vulkan_prefix/share/vulkan/icd.d
 export VK_LAYER_PATH=${emulation[0]}/share/vulkan/explicit_layer.d:$vulkan_prefix/share/vulkan/explicit_layer.d
 export VK_INSTANCE_LAYERS=VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation
 export LD_LIBRARY_PATH=${emulation[0]}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+# Without it lavapipe makes a folder under /tmp, and crashes if another process makes it at the same moment.
+export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$tools}
