@@ -3,6 +3,7 @@ project(tickline VERSION 1.0.0 DESCRIPTION "A header-only C++17 tracer that writ
 
 option(TICKLINE_BUILD_TESTS "Build Tickline's tests" ${PROJECT_IS_TOP_LEVEL})
 option(TICKLINE_BUILD_EXAMPLES "Build Tickline's examples" ${PROJECT_IS_TOP_LEVEL})
+option(TICKLINE_BUILD_TOOLS "Build and install the tickline command and the Vulkan layer" OFF)
 option(TICKLINE_INSTALL "Install Tickline's headers and package files" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
@@ -63,7 +64,7 @@ Libs: -pthread @pc_libraries@
   install(FILES LICENSE TYPE DOC)
 endif()
 
-if(TICKLINE_BUILD_EXAMPLES OR TICKLINE_BUILD_TESTS)
+if(TICKLINE_BUILD_EXAMPLES OR TICKLINE_BUILD_TESTS OR TICKLINE_BUILD_TOOLS)
   # clang-tidy reads the standard from the command line, so it is spelled out even where it is the default.
   if(NOT DEFINED CMAKE_CXX_STANDARD)
     set(CMAKE_CXX_STANDARD 17)
@@ -75,12 +76,18 @@ if(TICKLINE_BUILD_EXAMPLES OR TICKLINE_BUILD_TESTS)
   endif()
 endif()
 
+set(programs "")
 if(TICKLINE_BUILD_EXAMPLES)
   set(TICKLINE_EXAMPLES quick_start CACHE STRING "The folders under examples/ to build")
-  foreach(example IN LISTS TICKLINE_EXAMPLES)
-    add_subdirectory(examples/${example})
-  endforeach()
+  set(programs ${TICKLINE_EXAMPLES})
 endif()
+if(TICKLINE_BUILD_TOOLS)
+  list(APPEND programs tickline vulkan_layer)
+endif()
+list(REMOVE_DUPLICATES programs)
+foreach(program IN LISTS programs)
+  add_subdirectory(examples/${program})
+endforeach()
 
 if(TICKLINE_BUILD_TESTS)
   enable_testing()

@@ -24,3 +24,13 @@ target_sources(compatibility_program PRIVATE release_1_1.cpp)
 target_sources(compatibility_disabled PRIVATE release_1_1.cpp)
 add_test(NAME when_full COMMAND compatibility_program)
 set_tests_properties(when_full PROPERTIES ENVIRONMENT "TICKLINE_OUTPUT=;TICKLINE_WHEN_FULL=wait" FAIL_REGULAR_EXPRESSION "accepts")
+
+# Each further part of a release has a file or a folder of its own.
+file(GLOB parts CONFIGURE_DEPENDS release_1_1_*.cpp)
+target_sources(compatibility_program PRIVATE ${parts})
+target_sources(compatibility_disabled PRIVATE ${parts})
+file(GLOB part_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS part_lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
