@@ -88,7 +88,7 @@ class chrome_json_writer final : public trace_writer {
   };
 
   TICKLINE_DETAIL_COLD void write_opening() noexcept override {
-    out_.put(streamed_ ? "[               " : final_opening());
+    out_.put(share_.number != 0 ? "," : (streamed_ ? "[               " : final_opening()));
     out_.put("\n{\"ph\":\"M\",\"name\":\"process_name\",\"tid\":0");
     out_.put_field("pid", batch_.process_id);
     out_.put(",\"args\":{\"name\":");
@@ -98,10 +98,12 @@ class chrome_json_writer final : public trace_writer {
     out_.end_record("\"}}");
   }
 
-  /// If a streamed file's opening can't be rewritten, the keys of otherData go into a last metadata event.
+  /// If a streamed file's opening can't be rewritten, the keys of otherData go into a last metadata event. In a shared
+  /// file the ending is that object alone.
   TICKLINE_DETAIL_COLD void write_ending(bool as_object) noexcept override {
-    out_.put(as_object ? "\n],\"displayTimeUnit\":\"ns\",\"otherData\":"
-                       : ",\n{\"ph\":\"M\",\"name\":\"other_data\",\"pid\":0,\"tid\":0,\"args\":");
+    if (share_.number == 0)
+      out_.put(as_object ? "\n],\"displayTimeUnit\":\"ns\",\"otherData\":"
+                         : ",\n{\"ph\":\"M\",\"name\":\"other_data\",\"pid\":0,\"tid\":0,\"args\":");
     out_.put("{\"origin_ns\":\"");
     out_.put_integer(batch_.origin_ns);
     out_.put("\"");
@@ -112,7 +114,7 @@ class chrome_json_writer final : public trace_writer {
       out_.end_record("");
     }
     put_sources();
-    out_.end_record(as_object ? "}}\n" : "}}\n]\n");
+    out_.end_record(share_.number != 0 ? "}" : (as_object ? "}}\n" : "}}\n]\n"));
   }
 
   TICKLINE_DETAIL_INLINE static char* write_decimals(char* target, uint32_t ns) noexcept {

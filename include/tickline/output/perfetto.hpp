@@ -140,7 +140,9 @@ class perfetto_writer final : public trace_writer {
   }
 
   TICKLINE_DETAIL_COLD void write_opening() noexcept override {
-    packets_.start(batch_.process_id, batch_.origin_ns, batch_.origin_ns + batch_.boot_ahead_ns);
+    const uint32_t sequence = batch_.process_id % packet_writer::short_sequence_count;
+    packets_.start(share_.number != 0 ? share_.number : sequence, batch_.origin_ns,
+                   batch_.origin_ns + batch_.boot_ahead_ns);
     char* const descriptor = open_descriptor(uuid_of(0));
     char* const process = packets_.open(track_field::process);
     packets_.put(track_field::pid, batch_.process_id);
@@ -268,8 +270,9 @@ class perfetto_writer final : public trace_writer {
                             site.category);
     if (!shown_sites_[named.site_id] && site.source.size != 0) put_source(site);
     shown_sites_[named.site_id] = true;
-    const bool is_plain =
-        is_default && !has_own_name && !named.goes_on && (site.signature.size != 0 || named.arguments.empty());
+    const bool is_plain = is_default && !has_own_name && !named.goes_on &&
+                          (site.signature.size != 0 || named.arguments.empty()) &&
+                          share_.number < packet_writer::short_sequence_count;
     named_site_ = &(sites_[named.site_id % cached_site_count] = {named.site_id, is_plain ? iid : 0, 0, {}});
     annotations_.begin_event();
   }

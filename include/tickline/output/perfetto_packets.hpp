@@ -24,10 +24,12 @@ class packet_writer : public message_writer {
  public:
   explicit packet_writer(text_writer& out) noexcept : message_writer(out.at), out_(out) {}
 
+  static constexpr uint32_t short_sequence_count = 126;  // These take one byte, as put_plain_span() needs.
+
   /// Times that are `ns` on the timeline are `boot_ns` since the machine started, which a system trace counts in.
-  TICKLINE_DETAIL_COLD void start(uint32_t process_id, uint64_t ns, uint64_t boot_ns) noexcept {
+  TICKLINE_DETAIL_COLD void start(uint32_t sequence, uint64_t ns, uint64_t boot_ns) noexcept {
     constexpr uint32_t boot_clock = 6;
-    sequence_ = static_cast<char>(2 + process_id % 126);  // One byte. The system's own sequence is 1.
+    sequence_ = 2 + sequence;  // The system's own is 1.
     last_ns_ = ns;
     open_packet();
     put(packet_field::sequence_flags, 1);
@@ -58,7 +60,7 @@ class packet_writer : public message_writer {
 
   TICKLINE_DETAIL_HOT void open_packet() noexcept {
     packet_ = open(packet_field::packet);
-    put(packet_field::sequence_id, static_cast<uint64_t>(sequence_));
+    put(packet_field::sequence_id, sequence_);
   }
 
   TICKLINE_DETAIL_HOT void close_packet() noexcept {
@@ -95,12 +97,12 @@ class packet_writer : public message_writer {
       annotation[1] = static_cast<char>(end - annotation - 2);
     }
     begin[1] = static_cast<char>(end - begin - 2);
-    tail[1] = sequence_;
+    tail[1] = static_cast<char>(sequence_);
     tail[3] = static_cast<char>(end - tail - 4);
     char* const stop =
         write_literal(write_varint(write_literal(end, "\x0A?\x40"), end_ns - begin_ns), "\x50?\x5A\x02\x48\x02");
     end[1] = static_cast<char>(stop - end - 2);
-    stop[-5] = sequence_;
+    stop[-5] = static_cast<char>(sequence_);
     last_ns_ = end_ns;
     out_.commit(stop);
   }
@@ -143,7 +145,7 @@ class packet_writer : public message_writer {
   char* packet_ = nullptr;
   char* event_ = nullptr;
   uint64_t last_ns_ = 0;
-  char sequence_ = 0;
+  uint32_t sequence_ = 0;
   uint32_t new_text_count_ = 0;
   key_table texts_{sizeof(keyed), 65536};
   new_text new_texts_[new_text_limit];

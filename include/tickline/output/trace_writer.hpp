@@ -7,20 +7,30 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// A process's place in a file that holds several.
+struct file_share {
+  uint32_t number;  // From 1.
+  uint32_t process_id;
+  uint64_t origin_ns;
+};
+
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as one.
 class trace_writer : public event_sink {
  public:
   trace_writer(byte_sink sink, bool streamed, bool whole_pages) noexcept
       : out_(sink, whole_pages), streamed_(streamed) {}
 
+  /// Before the first batch. The caller then writes what the file has only once.
+  void share_file(const file_share& share) noexcept { share_ = share; }
+
   TICKLINE_DETAIL_COLD void begin_batch(const batch_facts& batch) noexcept final {
-    batch_ = batch;
+    take_facts(batch);
     if (!has_opening_) write_opening();
     has_opening_ = true;
   }
 
   TICKLINE_DETAIL_COLD void end_batch(const batch_facts& batch) noexcept final {
-    batch_ = batch;
+    take_facts(batch);
     if (has_content_) out_.flush();
   }
 
@@ -33,6 +43,7 @@ class trace_writer : public event_sink {
   [[nodiscard]] virtual text final_opening() const noexcept { return {}; }
   [[nodiscard]] bool has_content() const noexcept { return has_content_; }
   [[nodiscard]] uint64_t event_count() const noexcept { return event_count_; }
+  [[nodiscard]] const batch_facts& batch() const noexcept { return batch_; }
 
  protected:
   virtual void write_opening() noexcept = 0;
@@ -48,12 +59,20 @@ class trace_writer : public event_sink {
 
   text_writer out_;
   batch_facts batch_;
+  file_share share_{};
   uint64_t event_count_ = 0;
   bool streamed_;
   bool has_content_ = false;
   bool shown_sites_[site_limit] = {};
 
  private:
+  TICKLINE_DETAIL_COLD void take_facts(const batch_facts& batch) noexcept {
+    batch_ = batch;
+    if (share_.number == 0) return;
+    batch_.process_id = share_.process_id;
+    batch_.origin_ns = share_.origin_ns;
+  }
+
   bool has_opening_ = false;
   uint32_t arrow_count_ = 0;
 };

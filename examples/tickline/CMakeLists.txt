@@ -1,0 +1,25 @@
+find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(TICKLINE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
+
+# All but main(), so that tests and other programs can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(tickline_command_library STATIC ${sources})
+target_include_directories(tickline_command_library PUBLIC .)
+target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_RAPIDJSON_INCLUDE})
+target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLIB)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
+  target_compile_options(tickline_command_library PRIVATE -O2)
+endif()
+
+add_executable(tickline_command main.cpp)
+set_target_properties(tickline_command PROPERTIES OUTPUT_NAME tickline)
+target_link_libraries(tickline_command PRIVATE tickline_command_library CLI11::CLI11)
+target_compile_definitions(tickline_command PRIVATE TICKLINE_COMMAND_VERSION="${PROJECT_VERSION}")
+# Parsing a command line takes no time, and optimising the parser takes longer than building all the rest.
+target_compile_options(tickline_command PRIVATE -O0)
+
+if(TICKLINE_BUILD_TOOLS)
+  install(TARGETS tickline_command)
+endif()

@@ -1,0 +1,57 @@
+// Where traces go, a process at a time: to a file, or into a report.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <tickline/host/platform.hpp>
+#include <tickline/report/span_totals.hpp>
+
+namespace tickline::command {
+
+using namespace detail;  // NOLINT(google-build-using-namespace): the command is built from the library's parts.
+
+inline std::string_view view_of(text bytes) noexcept { return {bytes.data, bytes.size}; }
+
+/// Where a trace starts.
+struct timeline {
+  uint64_t origin_ns = 0;
+  uint64_t boot_ahead_ns = 0;  // As in batch_facts.
+
+  /// The same moment on the clock of another process. The two differ if the machine slept between their starts.
+  [[nodiscard]] uint64_t origin_for(const timeline& other) const noexcept {
+    constexpr int64_t noise_ns = 1'000'000;
+    const auto slept_ns = static_cast<int64_t>(other.boot_ahead_ns - boot_ahead_ns);
+    const bool slept = boot_ahead_ns != 0 && other.boot_ahead_ns != 0 && (slept_ns > noise_ns || slept_ns < -noise_ns);
+    return slept ? origin_ns - static_cast<uint64_t>(slept_ns) : origin_ns;
+  }
+};
+
+/// What is known of a process before its events.
+struct process_facts {
+  std::string path;  // Of its input.
+  std::string program;
+  uint32_t process_id = 0;
+  timeline start;
+  scope_cost default_cost{};  // These two are zeros if the input doesn't say.
+  std::array<scope_cost, clock_limit> costs{};
+};
+
+class trace_consumer {
+ public:
+  /// Once, before any process. A viewer's time 0 is `start.origin_for(process.start)` on a process's clock.
+  virtual void begin(const timeline& /*start*/) {}
+  /// The sink gets the process's batches. Several processes may be open, but a batch ends before the next begins.
+  virtual event_sink& open_process(const process_facts& process) = 0;
+  /// After the last batch, while its sites and notes are still there.
+  virtual void close_process(event_sink& sink) = 0;
+
+  trace_consumer() = default;
+  virtual ~trace_consumer() = default;
+  trace_consumer(const trace_consumer&) = delete;
+  trace_consumer(trace_consumer&&) = delete;
+  trace_consumer& operator=(const trace_consumer&) = delete;
+  trace_consumer& operator=(trace_consumer&&) = delete;
+};
+
+}  // namespace tickline::command

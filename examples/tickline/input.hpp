@@ -1,0 +1,42 @@
+// Reads every kind of file that holds a trace.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "consumer.hpp"
+
+namespace tickline::command {
+
+struct input_problem {
+  enum class level {
+    notice,      // All that is there has been read: the file was cut short, say.
+    damaged,     // What is whole has been read.
+    unreadable,  // Nothing has been read.
+  };
+
+  level severity;
+  std::string path;
+  std::string cause;  // Such as "it is cut short".
+
+  [[nodiscard]] std::string message() const {
+    if (severity == level::notice) return path + ": " + cause;
+    return (severity == level::damaged ? "read only what is intact of " : "cannot read ") + path + ": " + cause;
+  }
+};
+
+/// For captures and lwp.json, as in hexagon::import_options.
+struct input_options {
+  std::string module;
+  std::optional<uint32_t> load_address;
+  uint32_t assumed_mhz = 1000;
+};
+
+/// Gives the consumer each process of each file in turn, and closes one before it opens the next.
+std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
+                                       const input_options& options = {});
+
+/// Throws if writing to `output` would replace one of the inputs.
+void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output);
+
+}  // namespace tickline::command

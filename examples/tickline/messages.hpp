@@ -1,0 +1,33 @@
+// What the command says on stderr.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tickline::command {
+
+/// A line after "tickline: ". Control characters are spelled out.
+void say(std::string_view message);
+
+/// A line that shows how far long work has come. It appears only on a terminal, and only after half a second.
+class progress_line {
+ public:
+  /// `total` is 0 if it is not known; the work is then counted in bytes.
+  progress_line(std::string work, uint64_t total);
+  ~progress_line();
+  progress_line(const progress_line&) = delete;
+  progress_line(progress_line&&) = delete;
+  progress_line& operator=(const progress_line&) = delete;
+  progress_line& operator=(progress_line&&) = delete;
+
+  /// It reads the clock, so call it for blocks of work.
+  void show(uint64_t done);
+
+ private:
+  std::string work_;
+  uint64_t total_;
+  uint64_t next_ns_;
+};
+
+}  // namespace tickline::command

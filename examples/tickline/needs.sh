@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+debian libcli11-dev rapidjson-dev zlib1g-dev

@@ -1,0 +1,165 @@
+#include "trace_output.hpp"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <stdexcept>
+#include <system_error>
+#include <tickline/output/chrome_json.hpp>
+#include <tickline/output/json_list.hpp>
+#include <tickline/output/perfetto.hpp>
+
+namespace tickline::command {
+namespace {
+
+bool has_ending(std::string_view path, std::string_view ending) {
+  return path.size() >= ending.size() && path.substr(path.size() - ending.size()) == ending;
+}
+
+bool is_protobuf_path(const std::string& path) {
+  const std::string plain = path.substr(0, path.size() - (has_ending(path, ".gz") ? 3 : 0));
+  if (has_ending(plain, ".pftrace") || has_ending(plain, ".perfetto-trace")) return true;
+  if (has_ending(plain, ".json")) return false;
+  throw std::runtime_error("cannot write " + path + ": its name must end in .json or .pftrace, with or without .gz");
+}
+
+}  // namespace
+
+class trace_output::file : immovable {
+ public:
+  explicit file(const std::string& path) : path_(path), gzipped_(has_ending(path, ".gz")) {
+    constexpr int gzip_window = MAX_WBITS + 16;
+    file_.wait_for_reader_while(&patient_);
+    file_.open(path_text().append(path), file_mode::replace, 0);
+    check();
+    if (gzipped_ && deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+      throw std::bad_alloc();
+  }
+  ~file() { deflateEnd(&stream_); }
+
+  void write(text bytes, int flush = Z_NO_FLUSH) noexcept {
+    if (!gzipped_) return file_.write(bytes);
+    stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data);
+    stream_.avail_in = static_cast<uInt>(bytes.size);
+    for (stream_.avail_out = 0; stream_.avail_out == 0 && !failed();) {
+      stream_.next_out = reinterpret_cast<Bytef*>(packed_.data());
+      stream_.avail_out = static_cast<uInt>(packed_.size());
+      deflate(&stream_, flush);
+      file_.write({packed_.data(), packed_.size() - stream_.avail_out});
+    }
+  }
+
+  [[nodiscard]] bool failed() const noexcept { return file_.error() != 0; }
+
+  void commit() {
+    write({}, Z_FINISH);
+    file_.commit();
+    check();
+  }
+
+ private:
+  void check() const {
+    if (failed()) throw std::system_error(file_.error(), std::generic_category(), "cannot write " + path_);
+  }
+
+  std::string path_;
+  bool gzipped_;
+  bool patient_ = true;
+  output_file file_;
+  z_stream stream_{};
+  std::array<char, 65536> packed_{};
+};
+
+struct trace_output::process_writer {
+  static void write(void* context, text bytes) {
+    auto& self = *static_cast<process_writer*>(context);
+    if (!self.is_ending) return self.output.add_events(bytes);
+    self.ending.append(view_of(bytes));
+  }
+
+  explicit process_writer(trace_output& owner) : output(owner) {
+    byte_sink sink{&write, this};
+    bool streamed = false;
+    output.is_protobuf_ ? protobuf.create(sink, streamed) : json.create(sink, streamed);
+    if (!protobuf && !json) throw std::bad_alloc();
+  }
+
+  [[nodiscard]] trace_writer& writer() const { return json ? static_cast<trace_writer&>(*json) : *protobuf; }
+
+  trace_output& output;
+  paged<chrome_json_writer> json{nullptr};
+  paged<perfetto_writer> protobuf{nullptr};
+  bool is_ending = false;
+  std::string ending;
+};
+
+trace_output::trace_output(const std::string& path)
+    : path_(path), is_protobuf_(is_protobuf_path(path)), file_(std::make_unique<file>(path)) {
+  if (!is_protobuf_) file_->write("{\"traceEvents\":[");
+}
+
+trace_output::~trace_output() = default;
+
+event_sink& trace_output::open_process(const process_facts& process) {
+  uint32_t id = process.process_id;
+  while (!process_ids_.insert(id).second) id = next_spare_id_++;
+  auto added = std::make_unique<process_writer>(*this);
+  trace_writer& writer = added->writer();
+  writer.share_file({static_cast<uint32_t>(process_ids_.size()), id, start_.origin_for(process.start)});
+  open_[&writer] = std::move(added);
+  return writer;
+}
+
+void trace_output::close_process(event_sink& sink) {
+  const std::unique_ptr<process_writer> closed = std::move(open_.extract(&sink).mapped());
+  trace_writer& writer = closed->writer();
+  if (!writer.has_content()) return;
+  closed->is_ending = !is_protobuf_;
+  writer.finish(false);
+  written_.events += writer.event_count();
+  written_.lost_events += writer.batch().lost_events;
+  written_.unmatched_link_ends += writer.batch().unmatched_link_ends;
+  if (++written_.processes == 1) {
+    first_process_id_ = writer.batch().process_id;
+    first_other_data_ = std::move(closed->ending);
+  } else if (!is_protobuf_) {
+    add_other_data(writer.batch().process_id, closed->ending);
+  }
+}
+
+bool trace_output::failed() const noexcept { return file_->failed(); }
+
+void trace_output::finish() {
+  if (!is_protobuf_) {
+    if (written_.processes > 1) add_other_data(first_process_id_, first_other_data_);
+    json_list sums;
+    sums.add("origin_ns", std::to_string(start_.origin_ns)).add("lost_events", written_.lost_events);
+    sums.add("unmatched_link_ends", written_.unmatched_link_ends);
+    file_->write("\n],\"displayTimeUnit\":\"ns\",\"otherData\":" +
+                 (written_.processes == 1 ? first_other_data_ : sums.object()) + "}\n");
+  }
+  file_->commit();
+}
+
+std::string trace_output::describe() const {
+  std::string line = "wrote " + std::to_string(written_.events) + " events";
+  if (written_.processes > 1) line += " of " + std::to_string(written_.processes) + " processes";
+  line += " to " + path_ + "; open it at https://ui.perfetto.dev";
+  if (written_.lost_events != 0) line += "; " + std::to_string(written_.lost_events) + " events were lost";
+  if (written_.unmatched_link_ends != 0)
+    line += "; " + std::to_string(written_.unmatched_link_ends) + " ends of arrows or async spans had no partner";
+  return line;
+}
+
+/// In JSON a comma comes before each event, and the file's first has none.
+void trace_output::add_events(text bytes) {
+  file_->write(bytes.after(is_protobuf_ || has_events_ ? 0 : 1));
+  has_events_ = true;
+}
+
+void trace_output::add_other_data(uint32_t process_id, const std::string& object) {
+  add_events(",\n{\"ph\":\"M\",\"name\":\"other_data\",\"pid\":" + std::to_string(process_id) +
+             ",\"tid\":0,\"args\":" + object + "}");
+}
+
+}  // namespace tickline::command

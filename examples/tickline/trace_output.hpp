@@ -1,0 +1,65 @@
+// One trace file for any number of processes.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "consumer.hpp"
+
+namespace tickline::command {
+
+/// The file takes its place in finish(). Until then, what was at the path stays.
+class trace_output final : public trace_consumer {
+ public:
+  /// Throws if the path doesn't end in .json or .pftrace, with or without .gz, or can't be written.
+  explicit trace_output(const std::string& path);
+  ~trace_output() override;
+  trace_output(const trace_output&) = delete;
+  trace_output(trace_output&&) = delete;
+  trace_output& operator=(const trace_output&) = delete;
+  trace_output& operator=(trace_output&&) = delete;
+
+  /// No event may lie before `start`.
+  void begin(const timeline& start) override { start_ = start; }
+  /// A process whose id another has had is shown under a new one.
+  event_sink& open_process(const process_facts& process) override;
+  void close_process(event_sink& sink) override;
+
+  /// Whether a write has failed, so that finish() will throw.
+  [[nodiscard]] bool failed() const noexcept;
+  /// After all processes have been closed. Throws if the file could not be written.
+  void finish();
+
+  /// These count the processes that have been closed, and had anything to show.
+  struct counts {
+    uint64_t processes = 0;
+    uint64_t events = 0;
+    uint64_t lost_events = 0;
+    uint64_t unmatched_link_ends = 0;
+  };
+  [[nodiscard]] const counts& written() const noexcept { return written_; }
+  /// "wrote 12 events of 2 processes to ...", and what was lost.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  class file;
+  struct process_writer;
+
+  void add_events(text bytes);
+  void add_other_data(uint32_t process_id, const std::string& object);
+
+  std::string path_;
+  bool is_protobuf_;
+  std::unique_ptr<file> file_;
+  timeline start_;
+  std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
+  std::set<uint32_t> process_ids_;
+  uint32_t next_spare_id_ = 1U << 22U;  // Linux gives out none from here on.
+  bool has_events_ = false;
+  uint32_t first_process_id_ = 0;
+  std::string first_other_data_;  // If no other process follows, it is the file's.
+  counts written_;
+};
+
+}  // namespace tickline::command
