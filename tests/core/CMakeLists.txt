@@ -1,5 +1,5 @@
 tickline_add_test(core_test runtime.cpp fresh_process.cpp scopes_test.cpp text_test.cpp clocks_test.cpp ring_test.cpp arguments_test.cpp
-                  disabled_test.cpp)
+                  disabled_test.cpp marks_test.cpp)
 target_compile_definitions(core_test PRIVATE TICKLINE_SEPARATE_RUNTIME CORE_TEST="$<TARGET_FILE:core_test>")
 
 if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

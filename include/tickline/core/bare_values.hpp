@@ -112,18 +112,16 @@ TICKLINE_DETAIL_INLINE scope_handle begin_annexed(lane& owner, uintptr_t top, ui
 
 template <class Clock, uint32_t Count, class... Stored>
 TICKLINE_DETAIL_INLINE bool try_begin_numbers(uint32_t word, scope_handle& begun, Stored... values) noexcept {
-  if constexpr (Count != 0) {
-    lane& owner = current_lane();
-    const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
-    if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(word) < 0) || TICKLINE_DETAIL_UNLIKELY(!has_annex(top)))
-      return false;
-    reserve_frame(owner, top);
-    auto* next = reinterpret_cast<uint64_t*>(annex_at(owner, top));
-    (store_release(*++next, values), ...);
-    if constexpr (sizeof...(Stored) % 2 == 0) store_release(*++next, 0);
-    begun = begin_annexed<Clock>(owner, top, word, Count);
-  }
-  return Count != 0;
+  lane& owner = current_lane();
+  const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(word) < 0) || TICKLINE_DETAIL_UNLIKELY(!has_annex(top)))
+    return false;
+  reserve_frame(owner, top);
+  auto* next = reinterpret_cast<uint64_t*>(annex_at(owner, top));
+  (store_release(*++next, values), ...);
+  if constexpr (sizeof...(Stored) % 2 == 0) store_release(*++next, 0);
+  begun = begin_annexed<Clock>(owner, top, word, Count);
+  return true;
 }
 
 template <class Clock, class... Stored>

@@ -40,6 +40,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_unresolved(site& where,
   mark_value_slowly<Clock>(word_of(where, describe<Clock, cpu_category>(kind, function)), bits, type);
 }
 
+template <class Clock>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_named_counter(site& where, text name, number value) noexcept {
+  argument_list arguments;
+  arguments.add_text({}, name, value_type::name);
+  const site_description description = describe<Clock, cpu_category>(record_kind::counter);
+  mark_packed(word_of(where, description), description.clock.now, value, arguments.packed());
+}
+
 template <class Typed>
 struct literal_pair {
   const char* key;
@@ -180,22 +188,29 @@ struct recorder {
     }
   }
 
+  /// Fails, having recorded nothing, if the site or the lane asks for the slow path.
+  template <uint32_t Count, class... Stored>
+  TICKLINE_DETAIL_INLINE static bool try_bare(uint32_t word, scope_handle& begun, const Stored&... values) noexcept {
+    if constexpr (Count != 0 && !is_mark(Kind)) {
+      return try_begin_numbers<Clock, Count>(word, begun, values...);
+    } else {
+      if (static_cast<int32_t>(word) < 0) return false;
+      if constexpr (is_mark(Kind)) {
+        mark_bare<Clock>(word, copy_of(values)...);
+      } else {
+        begun = begin_bare<Clock>(word, copy_of(values)...);
+      }
+      return true;
+    }
+  }
+
   template <class... Typed>
   TICKLINE_DETAIL_INLINE static auto with_pairs(const site_use& use, const char* function,
                                                 const literal_pair<Typed>&... pairs) noexcept {
     constexpr uint32_t count = slots_of_numbers<decltype(Typed::stored)...>;
     scope_handle handle = 0;
-    if (!TICKLINE_DETAIL_UNLIKELY(count == 0 || is_mark(Kind)
-                                      ? static_cast<int32_t>(use.word) < 0
-                                      : !try_begin_numbers<Clock, count>(use.word, handle, pairs.value.stored...))) {
-      if constexpr (is_mark(Kind)) {
-        mark_bare<Clock>(use.word, copy_of(pairs.value.stored)...);
-      } else if constexpr (count == 0) {
-        handle = begin_bare<Clock>(use.word, copy_of(pairs.value.stored)...);
-      }
-    } else {
+    if (TICKLINE_DETAIL_UNLIKELY(!try_bare<count>(use.word, handle, pairs.value.stored...)))
       handle = pairs_slowly<Typed...>(*use.where, copy_of(pairs.value.stored)..., function, pairs.key...);
-    }
     if (!is_mark(Kind) && handle == 0) __builtin_unreachable();
     return bare_scope<count>(handle);
   }

@@ -145,6 +145,15 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 ///     TICKLINE_COUNTER("queue length", queue.size());
 #define TICKLINE_COUNTER(name, value) TICKLINE_DETAIL_VALUE_MARK(counter, name, value)
 
+/// The same with a name that is known only at run time. The name is copied.
+///
+///     TICKLINE_COUNTER_DYNAMIC(queue.name(), queue.size());
+#define TICKLINE_COUNTER_DYNAMIC(name, value)                                                                        \
+  TICKLINE_DETAIL_MARK(true, "\0",                                                                                   \
+                       ::tickline::detail::mark_named_counter<TICKLINE_CLOCK>(*tickline_mark.where, name,            \
+                                                                              ::tickline::detail::number_of(value)), \
+                       name, value)
+
 /// A span that may end on another thread. The name and the id, an integer or a pointer, pair its ends.
 ///
 ///     TICKLINE_ASYNC_BEGIN("request", request.id);

@@ -48,10 +48,11 @@
 
 #endif
 
-#define TICKLINE_DETAIL_HEAP_MARK(address, change)                                                                    \
-  TICKLINE_DETAIL_MARK(true, "\0heap bytes",                                                                          \
-                       ::tickline::detail::mark_heap<TICKLINE_CLOCK>(*tickline_mark.where, address, change), address, \
-                       change)
+#define TICKLINE_DETAIL_HEAP_MARK(sign, address, bytes, pool, ...)                                               \
+  TICKLINE_DETAIL_MARK(true, "\0heap bytes",                                                                     \
+                       ::tickline::detail::mark_heap<TICKLINE_CLOCK>(*tickline_mark.where, address,              \
+                                                                     0 sign static_cast<uint64_t>(bytes), pool), \
+                       address, static_cast<uint64_t>(bytes), pool)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// One pass of a hot loop, to the end of the block. Every pass is counted; only the first few go on the timeline.
@@ -82,8 +83,13 @@
 ///
 ///     void* block = malloc(size); TICKLINE_ALLOCATE(block, size);
 ///     TICKLINE_FREE(block, size); free(block);
-#define TICKLINE_ALLOCATE(address, bytes) TICKLINE_DETAIL_HEAP_MARK(address, static_cast<uint64_t>(bytes))
-#define TICKLINE_FREE(address, bytes) TICKLINE_DETAIL_HEAP_MARK(address, 0 - static_cast<uint64_t>(bytes))
+///
+/// A third argument, any text, names a pool, which is plotted apart from the heap and billed to no stage.
+///
+///     TICKLINE_ALLOCATE(offset, size, "device");
+#define TICKLINE_ALLOCATE(address, ...) \
+  TICKLINE_DETAIL_HEAP_MARK(+, address, __VA_ARGS__, ::tickline::detail::no_pool(), ~)
+#define TICKLINE_FREE(address, ...) TICKLINE_DETAIL_HEAP_MARK(-, address, __VA_ARGS__, ::tickline::detail::no_pool(), ~)
 
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 #ifdef TICKLINE_DISABLE

@@ -3,6 +3,7 @@
 
 #include <tickline/core/invocation.hpp>
 #include <tickline/core/loop_table.hpp>
+#include <tickline/core/pool_table.hpp>
 #include <tickline/core/slow_paths.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -71,6 +72,21 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t take_invocation(
 }
 
 /// The mark is a counter of the bytes in use, so the track is right however many marks have been overwritten.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void plot_bytes(lane& owner, uint32_t word, uint64_t ticks,
+                                                                      uint64_t& total, uint64_t change_bytes,
+                                                                      argument_list& arguments) noexcept {
+  // A block that was allocated while recording was off may be freed while it is on.
+  int64_t in_use = 0;
+  for (uint64_t before = load_relaxed(total);; before = load_relaxed(total)) {
+    in_use = static_cast<int64_t>(before + change_bytes);
+    if (replace(total, before, static_cast<uint64_t>(larger<int64_t>(in_use, 0)))) break;
+  }
+  if (in_use < 0)
+    arguments.add_number({"untracked", 9}, {value_type::unsigned_integer, 0 - static_cast<uint64_t>(in_use)});
+  write_mark(owner, word, ticks, number_of(larger<int64_t>(in_use, 0)), arguments.packed());
+  record_wait(owner);
+}
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_heap_change(site& where,
                                                                               const site_description& description,
                                                                               uint64_t address,
@@ -81,18 +97,26 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_heap_change(si
   argument_list arguments;
   arguments.add_number({}, {value_type::address, address});
   arguments.add_number({}, {value_type::heap_change, change_bytes});
-  const uint64_t ticks = description.clock.now();
-  // A block that was allocated while recording was off may be freed while it is on.
-  uint64_t& total = ring_of(*owner).heap_bytes;
-  int64_t in_use = 0;
-  for (uint64_t before = load_relaxed(total);; before = load_relaxed(total)) {
-    in_use = static_cast<int64_t>(before + change_bytes);
-    if (replace(total, before, static_cast<uint64_t>(larger<int64_t>(in_use, 0)))) break;
-  }
-  if (in_use < 0)
-    arguments.add_number({"untracked", 9}, {value_type::unsigned_integer, 0 - static_cast<uint64_t>(in_use)});
-  write_mark(*owner, word, ticks, number_of(larger<int64_t>(in_use, 0)), arguments.packed());
-  record_wait(*owner);
+  plot_bytes(*owner, word, description.clock.now(), ring_of(*owner).heap_bytes, change_bytes, arguments);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_pool_change(site& where,
+                                                                              const site_description& description,
+                                                                              uint64_t address, uint64_t change_bytes,
+                                                                              text pool) noexcept {
+  if (pool.size == 0 || pool == text("heap", 4)) return record_heap_change(where, description, address, change_bytes);
+  const uint32_t word = word_of(where, description);
+  lane* const owner = lane_for(word);
+  if (owner == nullptr) return;
+  constexpr size_t ending_size = 6;
+  char name[key_limit + ending_size];
+  const size_t size = copy_cut(&name[0], key_limit, pool);
+  copy_bytes(&name[size], " bytes", ending_size);
+  uint64_t* const total = find_pool(hash_of({&name[0], size}));
+  if (total == nullptr) return count_dropped(*owner);
+  argument_list arguments;
+  arguments.add_text({}, {&name[0], size + ending_size}, value_type::name);
+  plot_bytes(*owner, word, description.clock.now(), *total, change_bytes, arguments);
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -125,7 +125,7 @@ constexpr uint64_t no_reading = UINT64_MAX;
 
 /// Reads each metric when the scope begins, and records the differences when it ends. Its frame must be extended.
 template <class Clock, class... Metrics>
-class scope_guard : immovable {
+class scope_guard : public immovable {
  public:
   TICKLINE_DETAIL_NOINLINE explicit scope_guard(open_scope begun) noexcept
       : scope_(begun), last_(begun.owner != nullptr ? reserve_readings(begun, count, &split_span) : nullptr) {

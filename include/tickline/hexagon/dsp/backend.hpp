@@ -120,6 +120,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t resolve_site(
 
 inline bool share_clock(uint32_t /*site_id*/, uint32_t /*other_site_id*/) noexcept { return true; }
 
+inline uint64_t* find_pool(uint64_t name_hash) noexcept { return tickline_anchor.pools.bytes_of(name_hash); }
+
 inline void report_misplaced_end() noexcept {}  // The events are counted as lost, and a DSP has nowhere to say more.
 
 inline void start_cycles(const frame& opened) noexcept { annex_of(opened).begin_cycles = tickline_anchor.cycles(); }

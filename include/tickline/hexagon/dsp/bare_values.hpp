@@ -30,28 +30,26 @@ TICKLINE_DETAIL_INLINE scope_handle begin_bare(uint32_t word, Stored... values) 
 
 template <class Clock, uint32_t Count, class... Stored>
 TICKLINE_DETAIL_INLINE bool try_begin_numbers(uint32_t word, scope_handle& begun, Stored... values) noexcept {
-  if constexpr (constexpr uint32_t count = Count; count != 0) {
-    const found_lane found = find_lane();
-    const uint32_t meta = word | found.top;
-    if (!TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0 ||
-                                  found.owner->argument_top > capture_argument_slots - count)) {
-      lane& owner = *found.owner;
-      const uint32_t first = owner.argument_top;
-      frame& opened = frame_at(owner, found.top);
-      auto* next = reinterpret_cast<any_word*>(argument_stack(owner, capture_frame_count) + first);
-      ((*next++ = values), ...);
-      if constexpr (sizeof...(Stored) % 2 != 0) *next = 0;
-      owner.argument_top = first + count;
-      owner.top = static_cast<int32_t>(found.top - sizeof(frame));
-      opened.arguments = first << 16U | count;
-      wide_begin(opened) = Clock::now() ^ flipped_ticks;
-      annex_of(opened).begin_cycles = cycle_counter<Clock>::read();
-      signal_fence();  // A host may be watching.
-      opened.meta = meta | extended_bit;
-      __builtin_assume(found.owner != nullptr);
-      begun = handle_of({found.owner, found.top});
-      return true;
-    }
+  const found_lane found = find_lane();
+  const uint32_t meta = word | found.top;
+  if (!TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0 ||
+                                found.owner->argument_top > capture_argument_slots - Count)) {
+    lane& owner = *found.owner;
+    const uint32_t first = owner.argument_top;
+    frame& opened = frame_at(owner, found.top);
+    auto* next = reinterpret_cast<any_word*>(argument_stack(owner, capture_frame_count) + first);
+    ((*next++ = values), ...);
+    if constexpr (sizeof...(Stored) % 2 != 0) *next = 0;
+    owner.argument_top = first + Count;
+    owner.top = static_cast<int32_t>(found.top - sizeof(frame));
+    opened.arguments = first << 16U | Count;
+    wide_begin(opened) = Clock::now() ^ flipped_ticks;
+    annex_of(opened).begin_cycles = cycle_counter<Clock>::read();
+    signal_fence();  // A host may be watching.
+    opened.meta = meta | extended_bit;
+    __builtin_assume(found.owner != nullptr);
+    begun = handle_of({found.owner, found.top});
+    return true;
   }
   return false;
 }
