@@ -47,6 +47,23 @@ class device_track : immovable {
     }
   }
 
+  /// With a site and arguments as for leaf().
+  void begin(uint32_t site_id, uint64_t begin_ns, slot_range named, slot_range more) noexcept {
+    const bool records = lane_ != nullptr && dropped_depth_ == 0;
+    const int32_t top = records ? reserve_extended_frame(*lane_, named, more) : lane::busy;
+    if (top >= 0) {
+      return fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta_of(site_id, record_kind::span), begin_ns);
+    }
+    if (!records) count_lost(1);
+    ++dropped_depth_;
+  }
+
+  /// Takes the open spans back, as if they had never begun.
+  void discard_open() noexcept {
+    if (lane_ != nullptr) abandon_frames(*lane_);
+    dropped_depth_ = 0;
+  }
+
   void end(uint64_t end_ns, slot_range more_arguments = {}) noexcept {
     if (dropped_depth_ != 0) {
       --dropped_depth_;

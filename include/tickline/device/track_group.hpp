@@ -2,7 +2,6 @@
 #pragma once
 
 #include <list>
-#include <optional>
 #include <string>
 #include <tickline/device/track.hpp>
 #include <vector>
@@ -17,9 +16,10 @@ struct device_span {
   uint32_t depth;
   uint64_t invocation;
   uint64_t flow;  // 0 for none
-  // Set for a span with no children and no arrow, in the category of all such spans. Its other arguments then start
-  // with its name and invocation.
-  std::optional<slot_range> leaf_description;
+  // The fast way: a site that has the category, and arguments that start with the name and hold the invocation.
+  uint32_t site_id = 0;
+  slot_range more_arguments{};
+  bool is_leaf = false;  // it has a site, no children and no arrow
 };
 
 class track_group {
@@ -27,7 +27,7 @@ class track_group {
   static constexpr size_t max_tracks = 64;
 
   // Parents come before their children. False if the span overlaps something on every track.
-  bool add(const device_span& span, const argument_list& arguments) {
+  bool add(const device_span& span, slot_range arguments) {
     for (track& candidate : tracks_) {
       if (candidate.add(span, arguments)) {
         return true;
@@ -53,21 +53,24 @@ class track_group {
    public:
     explicit track(const std::string& track_name) : output_(track_name) {}
 
-    bool add(const device_span& span, const argument_list& arguments) {
+    bool add(const device_span& span, slot_range arguments) {
       while (!open_.empty() && open_.back().end_ns <= span.begin_ns && !open_.back().holds(span)) {
         end_innermost();
       }
       if (span.begin_ns < written_ns_ || (!open_.empty() && !open_.back().holds(span))) {
         return false;
       }
-      if (span.leaf_description) {
-        if (leaf_site_ == 0 && output_.usable()) leaf_site_ = category_site(*adapter_process(), span.category);
-        output_.leaf(leaf_site_, span.begin_ns, span.end_ns, arguments.packed(), *span.leaf_description);
+      if (span.is_leaf) {
+        output_.leaf(span.site_id, span.begin_ns, span.end_ns, arguments, span.more_arguments);
         written_ns_ = span.end_ns;
         return true;
       }
       open_.push_back({span.end_ns, span.depth});
-      output_.begin(span.category, span.name, span.begin_ns, arguments, span.invocation);
+      if (span.site_id != 0) {
+        output_.begin(span.site_id, span.begin_ns, arguments, span.more_arguments);
+      } else {
+        output_.begin(span.category, span.name, span.begin_ns, arguments, span.invocation, record_kind::span);
+      }
       if (span.flow != 0) {
         output_.flow_in(span.flow, span.begin_ns);
       }
@@ -96,7 +99,6 @@ class track_group {
     }
 
     device_track output_;
-    uint32_t leaf_site_ = 0;
     std::vector<open_span> open_;
     uint64_t written_ns_ = 0;
   };

@@ -17,8 +17,8 @@ TICKLINE_DETAIL_LOCAL inline process_state* adapter_process() noexcept {
 
 /// A site on the timeline's clock; 0 if there is no room. Locks only the first time.
 TICKLINE_DETAIL_LOCAL inline uint32_t named_site(process_state& process, text name, text category, text source = {},
-                                                 text function = {}) noexcept {
-  const site_texts texts{name, category, {}, source, function};
+                                                 text function = {}, text signature = {}) noexcept {
+  const site_texts texts{name, category, signature, source, function};
   const uint32_t id = find_site(process, texts, os_clock_index);
   if (id != 0) return id;
   const word_lock lock(process.lock);

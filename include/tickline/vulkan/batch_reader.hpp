@@ -200,12 +200,14 @@ class batch_reader {
     }
     argument_list arguments;
     if (is_leaf && !scope.is_graph() && scope.name.size() <= device_track::leaf_name_limit) {
-      span.leaf_description = packed_description(scope);
+      span.site_id = category_site(*adapter_process(), gpu_category);
+      span.more_arguments = packed_description(scope);
+      span.is_leaf = true;
       arguments.add_text({}, scope.name, value_type::name);
       if (span.invocation != 0) arguments.add_number({}, {value_type::invocation, span.invocation});
     }
     add_measurements(arguments, scope, *ticks, index, invocations);
-    if (!span.leaf_description) add_description(arguments, scope.work);
+    if (!span.is_leaf) add_description(arguments, scope.work);
     spans_read_ += add_span(span, arguments) ? 1U : 0U;
     if (scope.is_graph()) add_operators(*ticks, span);
   }
@@ -313,12 +315,11 @@ class batch_reader {
             to_ns(ticks.offset_ticks + ticks.length_ticks),
             depth,
             invocation,
-            0,
-            {}};
+            0};
   }
 
   bool add_span(const device_span& span, const argument_list& arguments) {
-    const bool fits = queue_.tracks.add(span, arguments);
+    const bool fits = queue_.tracks.add(span, arguments.packed());
     if (!fits) {
       device_.problems.tell(problem::overlap, "more than ", track_group::max_tracks, " spans overlap on ",
                             queue_.tracks.name, "; the rest are dropped");
