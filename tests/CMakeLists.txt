@@ -1,4 +1,5 @@
 set(TICKLINE_SUITES core CACHE STRING "The folders under tests/ to build")
+set(TICKLINE_BENCHMARK_LEVEL -O2 CACHE STRING "How the benchmarks are optimised")
 
 find_package(doctest QUIET)
 if(NOT doctest_FOUND)
@@ -11,6 +12,11 @@ if(TICKLINE_DOCTEST_INCLUDE)
 endif()
 
 add_subdirectory(support)
+
+# A program that links this compiles no runtime of its own. ccache shares the object between suites.
+add_library(tickline_test_runtime OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/include/tickline/runtime.cpp)
+target_link_libraries(tickline_test_runtime PUBLIC tickline_headers)
+target_compile_definitions(tickline_test_runtime PUBLIC TICKLINE_SEPARATE_RUNTIME)
 
 # tickline_add_program(NAME SOURCE...): a program with its own main, for a test to run.
 function(tickline_add_program name)
@@ -26,13 +32,24 @@ function(tickline_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-# tickline_add_benchmark(NAME SOURCE...): a program with its own main, built with -O2 and run alone.
+# tickline_add_benchmark(NAME SOURCE...): a program with its own main, optimised and run alone.
 function(tickline_add_benchmark name)
   tickline_add_program(${name} ${ARGN})
-  target_compile_options(${name} PRIVATE -O2)
+  target_compile_options(${name} PRIVATE ${TICKLINE_BENCHMARK_LEVEL})
   target_link_libraries(${name} PRIVATE tickline_test_support)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+endfunction()
+
+# tickline_unite(TARGET): compiles its files as one, so that what they all include is compiled once.
+function(tickline_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # Never built: it gives clang-tidy a command for each file.
+  add_library(${target}_files OBJECT EXCLUDE_FROM_ALL $<TARGET_PROPERTY:${target},SOURCES>)
+  foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+    set_property(TARGET ${target}_files PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+  endforeach()
 endfunction()
 
 # tickline_pass_path(TARGET MACRO OTHER): builds OTHER first and gives TARGET its path as the string MACRO.

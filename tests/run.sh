@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # tests/run.sh [SUITE [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
-# With no suite it runs them all but bench. TICKLINE_JOBS limits the jobs. See docs/testing.md.
+# With no suite it runs them all but bench and those in TICKLINE_WITHOUT. See docs/testing.md.
 # shellcheck disable=SC2317 # isolated() calls functions that seem unreachable
 set -euo pipefail
 # shellcheck source=tests/support/needs_api.sh
 source "$(dirname "${BASH_SOURCE[0]}")/support/needs_api.sh"
 
-# Each suite has a build folder of its own; the cache lets them share one compilation of tests/support.
-export CCACHE_DIR=${CCACHE_DIR:-$tools/ccache} CCACHE_NOHASHDIR=1
+# Each suite has a build folder of its own; the cache lets them share one compilation of tests/support and of
+# each example.
+export CCACHE_DIR=${CCACHE_DIR:-$tools/ccache} CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=$build_root
 
 # suites_in FOLDER: the suites directly under it, named from tests/.
 suites_in() {
@@ -17,6 +18,16 @@ suites_in() {
     [[ -f $folder/CMakeLists.txt || -f $folder/needs.sh ]] || continue
     [[ $folder == "$root"/tests/@(support|bench) ]] || echo "${folder#"$root/tests/"}"
   done
+}
+
+# needs_of SUITE: under a lock, since its variants may be getting ready in another run.
+needs_of() {
+  mkdir -p "$build_root/locks"
+  {
+    flock 8
+    needs "tests/$1"
+    flock --unlock 8
+  } 8>"$build_root/locks/${1//\//_}"
 }
 
 # build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a path under build/.
@@ -32,7 +43,7 @@ run_variant() {
   local variant=$1 each chosen=()
   for each in ${TICKLINE_VARIANT_SUITES:-$(suites_in "$root/tests")}; do
     grep -qsx "$variant" "$root/tests/$each/variants" || continue
-    needs "tests/$each"
+    needs_of "$each"
     chosen+=("$each")
   done
   say "$variant: ${chosen[*]}"
@@ -65,7 +76,7 @@ isolated() {
 
 prepare_and_run_suite() {
   debian g++ cmake ninja-build ccache doctest-dev
-  needs "tests/$suite"
+  needs_of "$suite"
   run_suite
 }
 
@@ -86,13 +97,19 @@ elif [[ -n $requested ]]; then
   echo "tests/run.sh: there is no suite '$requested'; there are: ${suites[*]} bench ${benchmarks[*]}" >&2
   exit 2
 fi
-[[ $requested != bench* ]] || ctest_arguments+=(--verbose)
+if [[ $requested == bench* ]]; then
+  ctest_arguments+=(--verbose)
+  # To show that a benchmark builds takes no optimiser.
+  [[ " $* " == *" --show-only "* ]] && level=-O0 || level=-O2
+  cmake_options -DTICKLINE_BENCHMARK_LEVEL="$level"
+fi
 
 skip_reason_file=$(mktemp)
 trap 'rm -f "$skip_reason_file"' EXIT
 outcomes=()
 status=0
 for suite in "${suites[@]}"; do
+  [[ -n $requested || " ${TICKLINE_WITHOUT:-} " != *" $suite "* ]] || continue
   say "suite $suite"
   began_s=$SECONDS
   isolated prepare_and_run_suite

@@ -1,16 +1,18 @@
 function(add_figures_test name)
-  tickline_add_test(${name} runtime.cpp ../core/fresh_process.cpp ${ARGN})
+  tickline_add_test(${name} ../core/fresh_process.cpp ${ARGN})
   target_compile_definitions(${name} PRIVATE TICKLINE_SEPARATE_RUNTIME CORE_TEST="$<TARGET_FILE:${name}>")
 endfunction()
 
 add_figures_test(figures_threads_test threads_test.cpp)
+target_link_libraries(figures_threads_test PRIVATE tickline_test_runtime)
 
 if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_figures_test(figures_machine_test machine_test.cpp fake_kernel.cpp)
+  add_figures_test(figures_machine_test machine_test.cpp fake_kernel.cpp runtime.cpp)
   target_link_libraries(figures_machine_test PRIVATE ${CMAKE_DL_LIBS})
 
-  add_figures_test(figures_plugins_test plugins_test.cpp)
+  add_figures_test(figures_plugins_test plugins_test.cpp runtime.cpp)
   target_compile_definitions(figures_plugins_test PRIVATE TRACES_FUNCTIONS)
+  target_compile_options(figures_plugins_test PRIVATE -O0)
   target_link_libraries(figures_plugins_test PRIVATE ${CMAKE_DL_LIBS})
   foreach(twin alpha omega)
     add_library(figures_${twin} MODULE plugin.cpp)
@@ -21,5 +23,6 @@ if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PR
   endforeach()
   add_library(figures_filtering_plugin MODULE filtering_plugin.cpp)
   target_link_libraries(figures_filtering_plugin PRIVATE tickline_headers)
+  target_compile_options(figures_filtering_plugin PRIVATE -O0)
   tickline_pass_path(figures_plugins_test FILTERING_PLUGIN figures_filtering_plugin)
 endif()

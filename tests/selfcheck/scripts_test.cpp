@@ -1,4 +1,4 @@
-// The two run scripts, copied into a scratch tree whose suites and examples do only what a test needs.
+// The run scripts, copied into a scratch tree whose suites and examples do only what a test needs.
 #include <doctest/doctest.h>
 
 #include <support/process.hpp>
@@ -10,7 +10,8 @@ namespace {
 class scratch_tree {
  public:
   scratch_tree() {
-    REQUIRE(run({"sh", "-c", R"(cd "$0" && cp --parents tests/run.sh tests/support/needs_api.sh examples/run.sh "$1")",
+    REQUIRE(run({"sh", "-c",
+                 R"(cd "$0" && cp --parents .ci/* tests/run.sh tests/support/needs_api.sh examples/run.sh "$1")",
                  SOURCE_FOLDER, tree_.path()})
                 .exit_status == 0);
   }
@@ -20,6 +21,8 @@ class scratch_tree {
     write_file(tree_ / folder + "/CMakeLists.txt", "");
     write_file(tree_ / folder + "/needs.sh", needs);
   }
+
+  void replace(const std::string& path, const std::string& text) const { write_file(tree_ / path, text); }
 
   run_result script(std::vector<std::string> command, const std::string& variable = "CI=") const {
     command.front() = tree_ / command.front();
@@ -62,6 +65,29 @@ TEST_CASE_FIXTURE(scratch_tree, "a failed step fails its suite and the run, and 
   CHECK_FALSE(contains(result.out, "measured"));
   CHECK(result.exit_status == 1);
   CHECK(contains(script({"tests/run.sh", "bench"}).out, "measured"));
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "a suite is left out only by its whole name, and not when it is asked for") {
+  add("tests/slow", "run_suite() { false; }");
+  add("tests/slower", "run_suite() { true; }");
+  const run_result result = script({"tests/run.sh"}, "TICKLINE_WITHOUT=other slow");
+  CHECK(contains(result.out, "passed   slower"));
+  CHECK(result.exit_status == 0);
+  CHECK(script({"tests/run.sh", "slow"}, "TICKLINE_WITHOUT=slow").exit_status == 1);
+}
+
+TEST_CASE_FIXTURE(scratch_tree, "CI runs every part and shows its output, and fails if any one does") {
+  const std::vector<std::string> parts = {"native", "platforms", "sanitizers", "bench/only", "lint"};
+  const std::string work = R"({ echo "$suite ran"; [[ $suite != "$BROKEN" ]]; })";
+  for (const std::string& part : parts)
+    if (part != "lint") add("tests/" + part, "run_suite() " + work);
+  replace(".ci/lint", "#!/usr/bin/env bash\nsuite=lint\n" + work);
+  CHECK(script({".ci/run"}, "BROKEN=").exit_status == 0);
+  for (const std::string& broken : parts) {
+    const run_result result = script({".ci/run"}, "BROKEN=" + broken);
+    CHECK_MESSAGE(result.exit_status == 1, broken);
+    for (const std::string& part : parts) CHECK_MESSAGE(contains(result.out, part + " ran"), broken);
+  }
 }
 
 TEST_CASE_FIXTURE(scratch_tree, "a suite runs even if its needs end with a program") {

@@ -4,6 +4,9 @@ else()
   set(platform posix)
 endif()
 
+# This code is not under test, and reading traces with a sanitizer on would take most of the tests' time.
+string(REGEX REPLACE " -Og -g1 -fsanitize.*" "" CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS}")
+
 add_library(tickline_test_support STATIC files.cpp json.cpp process.cpp process_${platform}.cpp trace.cpp)
 target_include_directories(tickline_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 
 namespace tickline::test {
 namespace {
@@ -10,6 +11,13 @@ template <class Number>
 bool read_whole(std::string_view text, Number& value) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc{} && end == text.data() + text.size();
+}
+
+template <class Item>
+std::vector<Item> take_from(std::vector<Item>& stack, std::ptrdiff_t first) {
+  std::vector<Item> taken(std::make_move_iterator(stack.begin() + first), std::make_move_iterator(stack.end()));
+  stack.erase(stack.begin() + first, stack.end());
+  return taken;
 }
 
 bool is_surrogate(std::uint32_t code) { return code >= 0xd800 && code <= 0xdfff; }
@@ -23,15 +31,18 @@ void append_utf8(std::string& out, std::uint32_t code) {
 
 class parser {
  public:
-  explicit parser(std::string_view text) : text_(text) {}
+  parser(std::string_view text, std::string_view streamed_key, const std::function<void(json&)>& take_item)
+      : text_(text), streamed_key_(streamed_key), take_item_(take_item) {}
 
   json document() {
-    json root = value();
+    json root = value(take_item_ ? place::outermost : place::kept);
     if (at_ != text_.size()) fail("text after the value");
     return root;
   }
 
  private:
+  enum class place { outermost, streamed, kept };
+
   [[noreturn]] void fail(const std::string& what) const {
     const std::size_t from = at_ < 40 ? 0 : at_ - 40;
     throw breach("not strict JSON: " + what + " at byte " + std::to_string(at_) + ", near " +
@@ -64,7 +75,7 @@ class parser {
     }
   }
 
-  json value() {
+  json value(place at) {
     skip_space();
     json result;
     const std::size_t begin = at_;
@@ -73,10 +84,10 @@ class parser {
       result.literal = rest_of_string();
     } else if (take('{')) {
       result.type = json::kind::object;
-      members(result, '}');
+      members(result, at);
     } else if (take('[')) {
       result.type = json::kind::array;
-      members(result, ']');
+      items(result, at);
     } else if (!take("null")) {
       result.type = take("true") || take("false") ? json::kind::boolean : number();
       result.literal = text_.substr(begin, at_ - begin);
@@ -85,21 +96,40 @@ class parser {
     return result;
   }
 
-  void members(json& parent, char close) {
+  void items(json& array, place at) {
     skip_space();
-    if (take(close)) return;
+    if (take(']')) return;
     do {
-      if (parent.type == json::kind::object) parent.keys.push_back(key_for(parent));
-      parent.items.push_back(value());
+      json item = value(place::kept);
+      if (at == place::kept) {
+        array.items.push_back(std::move(item));
+      } else {
+        take_item_(item);
+      }
     } while (take(','));
-    expect(close);
+    expect(']');
   }
 
-  std::string key_for(const json& object) {
+  void members(json& object, place at) {
+    skip_space();
+    if (take('}')) return;
+    const auto first = static_cast<std::ptrdiff_t>(keys_.size());
+    do {
+      std::string key = new_key(first);
+      json member = value(at == place::outermost && key == streamed_key_ ? place::streamed : place::kept);
+      keys_.push_back(std::move(key));
+      values_.push_back(std::move(member));
+    } while (take(','));
+    expect('}');
+    object.keys = take_from(keys_, first);
+    object.items = take_from(values_, first);
+  }
+
+  std::string new_key(std::ptrdiff_t first) {
     skip_space();
     expect('"');
     std::string key = rest_of_string();
-    if (object.contains(key)) fail("a repeated key");
+    if (std::find(keys_.begin() + first, keys_.end(), key) != keys_.end()) fail("a repeated key");
     skip_space();
     expect(':');
     return key;
@@ -180,6 +210,11 @@ class parser {
   }
 
   std::string_view text_;
+  std::string_view streamed_key_;
+  const std::function<void(json&)>& take_item_;
+  // The members of the objects that are open. Each object then allocates once, not at every growth.
+  std::vector<std::string> keys_;
+  std::vector<json> values_;
   std::size_t at_ = 0;
 };
 
@@ -216,6 +251,10 @@ bool json::boolean() const {
   return literal == "true";
 }
 
-json parse_json(std::string_view text) { return parser(text).document(); }
+json parse_json(std::string_view text) { return parse_json(text, {}, {}); }
+
+json parse_json(std::string_view text, std::string_view key, const std::function<void(json&)>& take) {
+  return parser(text, key, take).document();
+}
 
 }  // namespace tickline::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -32,5 +33,8 @@ struct json {
 
 // Parses RFC 8259 in UTF-8. Also refuses lone surrogates, repeated keys and integers that a double would round.
 json parse_json(std::string_view text);
+
+// The same, but gives `take` the items of the outermost array, or of the one under the outermost `key`, and keeps none.
+json parse_json(std::string_view text, std::string_view key, const std::function<void(json&)>& take);
 
 }  // namespace tickline::test

@@ -38,7 +38,15 @@ span read_span(const json& event) {
 
 // The sort is stable, so a child that starts with its parent but was written before it is caught.
 void nest(std::vector<span>& spans) {
-  std::stable_sort(spans.begin(), spans.end(), [](const span& a, const span& b) { return position(a) < position(b); });
+  const auto earlier = [](const span& a, const span& b) { return position(a) < position(b); };
+  // A span is slow to move, so the sort moves references.
+  std::vector<std::reference_wrapper<span>> order(spans.begin(), spans.end());
+  std::stable_sort(order.begin(), order.end(), earlier);
+  std::vector<span> sorted;
+  sorted.reserve(spans.size());
+  for (span& each : order) sorted.push_back(std::move(each));
+  spans = std::move(sorted);
+
   const span* open = nullptr;
   for (span& next : spans) {
     while (open && (!same_track(*open, next) || open->end_ns < next.begin_ns)) open = open->parent;
@@ -99,14 +107,13 @@ void check_other_event(const json& event) {
   }
 }
 
-json& checked_events(json& root, trace& result) {
-  if (root.type == json::kind::array) return root;
+void check_envelope(const json& root, trace& result) {
+  if (root.type == json::kind::array) return;
   if (root["displayTimeUnit"].string() != "ns") throw breach("displayTimeUnit must be ns");
   result.other_data = root["otherData"];
   result.other_data["lost_events"].integer();
   result.other_data["origin_ns"].string();
   if (root["traceEvents"].type != json::kind::array) throw breach("traceEvents must be an array");
-  return const_cast<json&>(root["traceEvents"]);
 }
 
 void close_array(std::string& text) {
@@ -178,17 +185,16 @@ std::string trace::track_name(const span& on_track) const {
 
 trace parse_trace(std::string text, ending end) {
   if (end == ending::cut_short) close_array(text);
-  json root = parse_json(text);
   trace result;
-  for (json& event : checked_events(root, result).items) {
+  const json root = parse_json(text, "traceEvents", [&](json& event) {
     if (event["ph"].string() == "X") {
       result.spans.push_back(read_span(event));
-      event = json();
     } else {
       check_other_event(event);
       result.events.push_back(std::move(event));
     }
-  }
+  });
+  check_envelope(root, result);
   nest(result.spans);
   link_arrows(result);
   return result;
