@@ -234,3 +234,47 @@ TEST_CASE("an invocation's guard that ends elsewhere, or never, leaves the threa
   left_behind.reset();
   CHECK(tickline::current_invocation() == outer);
 }
+
+TEST_CASE("adopted work stands under its invocation, whichever thread is read first") {
+  if (!in_fresh_process()) return;
+  const auto work = [](std::uint64_t token, const char* name) {
+    TICKLINE_ADOPT(token);
+    TICKLINE_SCOPE_DYNAMIC(name);
+    spend(5);
+    for (int pass = 0; pass < 100; ++pass) {
+      TICKLINE_LOOP("row");
+      spend(1);
+    }
+  };
+  TICKLINE_INSTANT("this thread has the first track");
+  std::atomic<std::uint64_t> handed{0};
+  std::atomic<bool> done{false};
+  std::thread owner([&] {
+    TICKLINE_SCOPE("serve");
+    TICKLINE_INVOCATION(token, "request");
+    handed = token;
+    while (!done) std::this_thread::yield();
+    spend(1000);
+  });
+  while (handed == 0) std::this_thread::yield();
+  work(handed, "early");
+  {
+    TICKLINE_ADOPT(handed.load());
+    TICKLINE_SCOPE("delegate");
+    TICKLINE_INVOCATION(inner, "inner");
+    on_thread_at(0, [&] { work(inner, "late"); });
+    spend(200);
+  }
+  work(12345, "stray");
+  done = true;
+  owner.join();
+  const tickline::summary made = tickline::summarize();
+  CHECK(made.notes.empty());
+  CHECK(listing(made.call_tree) ==
+        "serve 1 1000 0\n.request 1 1000 1000\n..delegate 1 200 0\n...inner 1 200 200\n....late 1 105 5\n"
+        ".....row 100 100 100\n..early 1 105 5\n...row 100 100 100\nstray 1 105 5\n.row 100 100 100\n");
+
+  TICKLINE_INVOCATION(other, "other");
+  on_thread_at(0, [&] { work(other, "late"); });
+  CHECK(contains(tickline::summarize().notes.at(0), "several pipelines"));
+}

@@ -14,3 +14,5 @@ void import_device_work() {
   const uint32_t blur = import_loop(track, {detail::loop_node::root, detail::record_kind::span, "dsp", "blur"});
   import_loop(track, {blur, detail::record_kind::hidden_pass, "dsp", "row", 0, 8, 800, 90, 120, 1000});
 }
+
+void add_trace_note(const char* key, const char* value) { tickline::detail::set_trace_note(key, value); }

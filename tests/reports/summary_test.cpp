@@ -10,6 +10,7 @@
 #include "fake_time.hpp"
 
 void import_device_work();
+void add_trace_note(const char* key, const char* value);
 
 namespace {
 
@@ -408,4 +409,25 @@ TEST_CASE("overloads have a row each, a template has one, and the JSON gives the
   CHECK(row_named(tickline::summarize().spans, "generic").count == 2);
   CHECK(contains(written_as("s.csv"), "\nscale at " __FILE__ ":"));
   CHECK(contains(written_as("s.txt"), "scale at " __FILE__ ":"));
+}
+
+TEST_CASE("a trace's notes are shown, as text") {
+  if (!in_fresh_process()) return;
+  frame_of_steps();
+  add_trace_note("queue clock", "estimated\x1b[2J");
+  CHECK(tickline::summarize().notes == std::vector<std::string>{"queue clock: estimated\x1b[2J"});
+  CHECK(contains(written_as("s.txt"), "\nNote: queue clock: estimated\\x1b[2J.\n"));
+  CHECK(parse_json(written_as("s.json"))["notes"].items.at(0).string() == "queue clock: estimated\x1b[2J");
+}
+
+TEST_CASE("a terminal gets corrected times only where they differ by more than 5%") {
+  if (!in_fresh_process()) return;
+  const auto step = [](std::uint64_t ns) {
+    const tickline::basic_scope<stepping_clock> scope("step");
+    spend(ns);
+  };
+  step(200);
+  CHECK(contains(tickline::summarize().text, "  count   total    self    mean"));
+  step(100);
+  CHECK(contains(tickline::summarize().text, "  count   total  corrected    self  corrected    mean"));
 }

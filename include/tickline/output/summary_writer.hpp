@@ -76,6 +76,7 @@ class summary_writer : immovable {
     for (uint32_t index = 0; const char* const note = report_.next_note(index); separator = ",") {
       put(separator);
       put_name(note);
+      end_line("");
     }
     put("]");
     for (uint32_t table = 0; table < 4; ++table) {
@@ -119,30 +120,21 @@ class summary_writer : immovable {
   }
 
   TICKLINE_DETAIL_COLD void put_key(uint32_t id) noexcept {
-    fixed_text<95> key;
-    if (id < column::first_metric) {
-      key.append(format_of(id).key);
-    } else {
-      const text name = report_.metric_name(id - column::first_metric);
-      bool taken = name == "name" || name == "category" || name.first(7) == "metric_";
-      for (const column_format& other : column_formats) taken = taken || name == other.key;
-      key.append(taken ? "metric_" : "", name);
-    }
-    put_name(key);
+    put_name(id < column::first_metric ? text(format_of(id).key) : metric_key(report_.metric_name(id - column::first_metric)));
     if (format_ == summary_format::json) put(":");
   }
 
   TICKLINE_DETAIL_COLD void put_stored(uint64_t value, unit measure) noexcept {
     if (value == report_row::unavailable) return put_name("unavailable");
-    if (measure == unit::thousandths) return put_decimal(value, 3);
-    out_.at =
-        format_ == summary_format::json ? write_json_number(out_.at, number_of(value)) : write_integer(out_.at, value);
+    if (measure != unit::thousandths && format_ == summary_format::json) return out_.put_number(number_of(value));
+    out_.at = write_decimal(out_.at, value, measure == unit::thousandths ? 3 : 0);
   }
 
   TICKLINE_DETAIL_COLD void write_text() noexcept {
     for (uint32_t table = 0; table < 4; ++table) {
       choose_columns(table_formats[table].shown);
       __builtin_memset(widths_, 0, sizeof widths_);
+      shown_ = 0;
       each_row<&summary_writer::measure_row>(table);
       if (row_count_ == 0) continue;
       put(table_formats[table].title);
@@ -165,7 +157,7 @@ class summary_writer : immovable {
         put_shown(report_.facts.lost_events, unit::plain);
         put(" ");
       }
-      put(note);
+      put_name(note);
       end_line(".\n");
     }
   }
@@ -176,14 +168,13 @@ class summary_writer : immovable {
     return ++row_count_ <= terminal_row_limit || format_ != summary_format::terminal;
   }
 
-  /// A column that stays 0 wide has nothing to show.
   TICKLINE_DETAIL_COLD void measure_row(const report_row& row) noexcept {
     if (!shows(row)) return;
     char* const start = out_.at;
     for (uint32_t index = 0; index <= column_count_; ++index) {
       const uint32_t id = index < column_count_ ? columns_[index] : category_column;
-      const bool blank = row.cells[id] == report_row::absent || (id == column::unfinished && row.cells[id] == 0);
-      if (blank && id != category_column) continue;
+      if (id == category_column || is_worth_showing(row.cells, id, format_ == summary_format::terminal))
+        shown_ |= uint64_t{1} << id;
       widths_[id] = larger(widths_[id], larger(put_cell(&row, id), put_cell(nullptr, id)));
       out_.at = start;
     }
@@ -197,7 +188,7 @@ class summary_writer : immovable {
   TICKLINE_DETAIL_COLD void write_text_line(const report_row* row) noexcept {
     for (uint32_t index = 0; index < column_count_; ++index) {
       const uint32_t id = columns_[index];
-      if (widths_[id] == 0) continue;
+      if ((shown_ >> id & 1U) == 0) continue;
       char* const start = out_.at;
       const uint32_t width = put_cell(row, id);
       out_.at = start;
@@ -230,27 +221,9 @@ class summary_writer : immovable {
     return width;
   }
 
-  /// Times and sizes get three digits and a unit.
   TICKLINE_DETAIL_COLD void put_shown(uint64_t value, unit measure) noexcept {
-    if (value == report_row::absent) return;
-    if (value == report_row::unavailable || measure == unit::plain) return put_stored(value, measure);
-    if (measure == unit::thousandths) return put_decimal((value + 5) / 10, 2);
-    uint32_t power = 0;
-    uint64_t step = 1;
-    for (; power < 9 && (value + step / 2) / step >= 1000; ++power) step *= 10;
-    const uint32_t prefix = (power + 2) / 3;
-    put_decimal((value + step / 2) / step, 3 * prefix - power);
-    out_.put({(measure == unit::ns ? " ns us ms  s" : "  B kB MB GB") + size_t{3} * prefix, 3});
-  }
-
-  TICKLINE_DETAIL_COLD void put_decimal(uint64_t digits, uint32_t decimals) noexcept {
-    uint64_t one = 1;
-    for (uint32_t index = 0; index < decimals; ++index) one *= 10;
-    out_.at = write_integer(out_.at, digits / one);
-    if (decimals == 0) return;
-    char* const point = out_.at;
-    out_.at = write_integer(out_.at, one + digits % one);
-    *point = '.';
+    if (value == report_row::unavailable) put("unavailable");
+    if (value < report_row::unavailable) out_.at = write_rounded(out_.at, value, measure);
   }
 
   /// A user's text. No control character gets to a terminal, and no formula to a spreadsheet.
@@ -270,6 +243,7 @@ class summary_writer : immovable {
   report& report_;
   summary_format format_ = summary_format::text;
   report_table table_ = report_table::spans;
+  uint64_t shown_ = 0;  // One bit a column.
   uint32_t row_count_ = 0;
   uint32_t last_depth_ = 0;
   uint32_t column_count_ = 0;

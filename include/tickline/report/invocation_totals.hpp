@@ -2,7 +2,7 @@
 // open on it, so each nanosecond goes to one stage of one invocation.
 #pragma once
 
-#include <tickline/read/event_sink.hpp>
+#include <tickline/report/span_totals.hpp>
 #include <tickline/report/time_queue.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -29,6 +29,7 @@ struct account {
   uint32_t whole_id;
   uint32_t next_stage;  // The chain starts at the whole.
   uint32_t pipeline;    // The id of its name.
+  uint32_t path;        // Of an invocation's span, in the call tree.
 };
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): it lives in pages that start as zeros.
@@ -47,14 +48,14 @@ class invocation_totals : immovable {
   /// Earlier batches have billed the track up to `floor_ns`.
   TICKLINE_DETAIL_INLINE void begin_track(uint64_t floor_ns) noexcept { floor_ns_ = floor_ns; }
 
-  TICKLINE_DETAIL_HOT void enter(const event& span, uint32_t name) noexcept {
+  TICKLINE_DETAIL_HOT void enter(const event& span, span_place place) noexcept {
     const open_span& outer = stack_[size_];
     open_span& own = stack_[++size_] = {0, span.begin_ns};
     if (outer.stage != 0) add_work(outer, span.begin_ns);
     if (span.invocation == 0) return;
     const account& around = runs.at<account>(outer.stage);
     const bool same_run = outer.stage != 0 && around.key.first_key == span.invocation;
-    uint32_t stage = span.kind == record_kind::wait ? account::waiting : name;
+    uint32_t stage = span.kind == record_kind::wait ? account::waiting : place.name;
     if (span.kind == record_kind::invocation) stage = account::no_stage;
     if (span.kind == record_kind::hidden_span || is_pass(span.kind)) {
       const bool inherits = same_run && (is_pass(span.kind) || around.key.second_key != account::waiting);
@@ -63,7 +64,13 @@ class invocation_totals : immovable {
     own.stage = find_stage(runs, span.invocation, stage);
     account& whole = runs.at<account>(runs.at<account>(own.stage).whole_id);
     whole.billed_ns = read_ns;
-    if (span.kind == record_kind::invocation) whole.pipeline = name;
+    if (span.kind != record_kind::invocation) return;
+    whole.pipeline = place.name;
+    whole.path = own.stage != 0 ? place.path : 0;
+  }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t path_of(uint64_t token) const noexcept {
+    return larger(runs.at<account>(runs.find(token, account::whole)).path, call_paths::root);
   }
 
   TICKLINE_DETAIL_HOT void leave(const event& span) noexcept {
@@ -95,12 +102,13 @@ class invocation_totals : immovable {
   }
 
   /// After the last batch the totals are ready for a report.
-  TICKLINE_DETAIL_COLD void end_batch(bool last) noexcept {
+  TICKLINE_DETAIL_COLD void end_batch(bool last, const call_paths& paths) noexcept {
     work_.drain(last ? UINT64_MAX : read_ns, &cover, this);
     heap_.drain(last ? UINT64_MAX : read_ns, &change_heap, this);
     uint32_t listed = 0;
     for (uint32_t id = 1; id < runs.end(); ++id) {
-      const account& whole = runs.at<account>(id);
+      account& whole = runs.at<account>(id);
+      whole.path = paths.settled(whole.path);
       if (!whole.key.live || whole.key.second_key != account::whole) continue;
       // Work on a device is reported some time after its invocation has ended.
       const bool retires = !last && ++listed > listed_limit && read_ns - whole.billed_ns > patience_ns;

@@ -12,7 +12,12 @@ struct report_facts {
   uint64_t lost_events = 0;
   scope_cost cost{};
   summary_filter filter;
+  const trace_note* notes = nullptr;
+  size_t note_count = 0;
 };
+
+/// Every trace has notes on its clock and on a scope's cost.
+inline bool is_news(text note_key) noexcept { return note_key != "clock" && note_key.first(10) != "scope_cost"; }
 
 class report : immovable {
  public:
@@ -20,7 +25,7 @@ class report : immovable {
                               const report_facts& known) noexcept
       : facts(known), spans_(spans), invocations_(invocations) {
     names_ = name_memory_.extend(spans.names.end());
-    paths_ = path_memory_.extend(spans.paths.end());
+    paths_ = path_memory_.extend(spans.paths.table.end());
     if (!complete()) return;
     find_percentiles();
     link_paths();
@@ -44,8 +49,9 @@ class report : immovable {
     each_account(table == report_table::pipelines ? invocations_.pipelines : invocations_.runs);
   }
 
-  /// Takes the next of the sentences that say where the figures are not the whole truth; null after the last.
-  TICKLINE_DETAIL_COLD const char* next_note(uint32_t& index) const noexcept {
+  /// Takes the next of the sentences that say where the figures are not the whole truth, and then of the trace's own
+  /// notes; null after the last. It lasts until the next call.
+  TICKLINE_DETAIL_COLD const char* next_note(uint32_t& index) noexcept {
     const bool applies[] = {facts.lost_events != 0,    rounded_ && !spans_.coarse_durations,
                             spans_.coarse_durations,   spans_.names.overflowed(),
                             spans_.paths.overflowed(), spans_.unplaced_loops,
@@ -57,12 +63,18 @@ class report : immovable {
         "some percentiles are rounded, by at most 6.25%, or left out",
         "names beyond the first 65536 are added up as (other names)",
         "the call tree shows only its first 131072 paths",
-        "some loops ran under too many call paths: they stand at the top, and their callers' self times include them",
+        ("some loops ran under too many call paths, or for several pipelines: they stand at the top, and their callers' "
+         "self times include them"),
         "metrics beyond the first 16 are left out",
         "invocations beyond the first 10000 count in their pipelines but may not be listed",
         "there were too many invocations or live blocks at once, so their figures are incomplete"};
     while (index < sizeof applies && !applies[index]) ++index;
-    return index < sizeof applies ? notes[index++] : nullptr;
+    if (index < sizeof applies) return notes[index++];
+    while (index - sizeof applies < facts.note_count) {
+      const trace_note& own = facts.notes[index++ - sizeof applies];
+      if (is_news(text_in(own.key))) return note_.assign(text_in(own.key), ": ", text_in(own.value)).data();
+    }
+    return nullptr;
   }
 
   const report_facts facts;
@@ -134,7 +146,7 @@ class report : immovable {
   /// Children are linked with the longest first. A path's id is always higher than its parent's.
   TICKLINE_DETAIL_COLD void link_paths() noexcept {
     ranks_.truncate(0);
-    for (uint32_t path = spans_.paths.end() - 1; path > span_totals::root; --path) {
+    for (uint32_t path = spans_.paths.table.end() - 1; path > span_totals::root; --path) {
       path_facts& parent = paths_[parent_of(path)];
       parent.loops_below = larger(parent.loops_below, paths_[path].loops_below + loops_at(path));
       parent.loop_children += loops_at(path);
@@ -149,7 +161,7 @@ class report : immovable {
   }
 
   TICKLINE_DETAIL_COLD void choose_paths() noexcept {
-    for (uint32_t path = span_totals::root + 1; path < spans_.paths.end(); ++path) {
+    for (uint32_t path = span_totals::root + 1; path < spans_.paths.table.end(); ++path) {
       const path_facts& parent = paths_[parent_of(path)];
       path_facts& own = paths_[path];
       own.loops_above = parent.loops_above + loops_at(parent_of(path));
@@ -172,7 +184,7 @@ class report : immovable {
   }
 
   TICKLINE_DETAIL_COLD void fill_tally(report_row& row, uint32_t name, const tally& sums) const noexcept {
-    spans_.read_name(name, row.name, row.category);
+    spans_.read_name(row.name_id = name, row.name, row.category);
     row.cells[column::count] = sums.count;
     row.cells[column::total_ns] = sums.total_ns;
     row.cells[column::self_ns] = at_least_zero(sums.self_ns);
@@ -263,7 +275,7 @@ class report : immovable {
   TICKLINE_DETAIL_COLD void fill_account(report_row& row, const account& part, const account& whole) const noexcept {
     const uint32_t name = &part == &whole ? whole.pipeline : low_half(part.key.second_key);
     row.name = name == account::no_stage ? "(no stage)" : "(unknown)";
-    if (name < account::unknown_pipeline) spans_.read_name(name, row.name, row.category);
+    if (name < account::unknown_pipeline) spans_.read_name(row.name_id = name, row.name, row.category);
     if (&part == &whole) {
       row.cells[column::runs] = part.count;
       row.cells[column::wait_ns] = part.wait_ns;
@@ -291,6 +303,7 @@ class report : immovable {
   path_facts* paths_ = nullptr;
   row_consumer consume_ = nullptr;
   void* context_ = nullptr;
+  fixed_text<sizeof(trace_note)> note_;
   bool ranked_all_ = true;
   bool rounded_ = false;
 };

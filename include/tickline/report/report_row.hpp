@@ -52,6 +52,7 @@ struct report_row {
   text category;
   text sources[listed_site_limit];  // In the table of spans.
   bool overloaded = false;
+  uint32_t name_id = 0;
   uint32_t depth = 0;  // A stage is at depth 1, after its pipeline or invocation.
   uint64_t cells[column_limit];
 };

@@ -5,8 +5,8 @@
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
-#include <tickline/memory/key_table.hpp>
 #include <tickline/read/event_sink.hpp>
+#include <tickline/report/call_paths.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -28,14 +28,6 @@ struct scope_cost {
 constexpr uint32_t metric_limit = 16;
 constexpr uint32_t listed_site_limit = 4;
 
-struct tally {
-  uint64_t count;
-  uint64_t total_ns;
-  uint64_t self_ns;  // Wraps below zero while a parent is still to come.
-  uint64_t total_cost_ps;
-  uint64_t self_cost_ps;
-};
-
 /// All spans of one name and category.
 struct name_totals {
   keyed key;
@@ -45,6 +37,7 @@ struct name_totals {
   uint64_t most_ns;
   uint64_t unfinished;
   uint32_t open_count;
+  uint32_t group;
   uint32_t text_offset;  // The name, then the category.
   uint32_t name_size;
   uint32_t category_size;
@@ -56,12 +49,6 @@ struct name_totals {
   bool overloaded;  // Another function has the same name, and totals of its own.
   bool rounded;     // Some of its durations.
   uint64_t metrics[metric_limit];
-};
-
-/// Its keys are its parent's id and its name's id.
-struct path_totals {
-  keyed key;
-  tally sums;
 };
 
 /// Its keys are a name's id and a duration.
@@ -80,35 +67,38 @@ struct span_place {
 class span_totals : immovable {
  public:
   static constexpr uint32_t name_limit = 65536;
-  static constexpr uint32_t path_count_limit = 131072;
-  static constexpr uint32_t root = 1;  // In both tables.
+  static constexpr uint32_t root = call_paths::root;  // In both tables.
 
   TICKLINE_DETAIL_COLD span_totals() noexcept {
     if (!usable()) return;
     set_name(0, "(other names)", {});
-    stack_[0].place = {names.find_or_add(0, 0), paths.find_or_add(UINT64_MAX, 0)};
+    stack_[0].place = {names.find_or_add(0, 0), paths.table.find_or_add(UINT64_MAX, 0)};
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool usable() const noexcept {
     return names.usable() && paths.usable() && durations.usable();
   }
 
-  /// Returns the id of the span's name.
-  TICKLINE_DETAIL_HOT uint32_t enter(const event& span) noexcept {
-    const span_place outer = stack_[size_].place;
-    span_place place = outer;
+  /// A thread's work for an invocation stands under it. A device's stays apart from the host's time.
+  TICKLINE_DETAIL_HOT span_place enter(const event& span, bool on_thread) noexcept {
+    span_place place = stack_[size_].place;
+    uint64_t invocation = stack_[size_].invocation;
     if (span.kind != record_kind::hidden_span) {
       text own_name;
       const bool named = !span.arguments.empty() && find_own_name(span.arguments, own_name);
       const bool loop = is_pass(span.kind);
       uint32_t& known = site_names_[span.site_id][loop ? 1 : 0];
-      place.name = named || known == 0 ? find_name(span.site_id, loop, named ? &own_name : nullptr, 0) : known;
-      if (!named) known = place.name;
-      place.path = paths.find_or_add(outer.path, place.name);
+      const bool plain = !named && group == 0;
+      place.name = plain && known != 0 ? known : find_name(span.site_id, loop, named ? &own_name : nullptr, 0);
+      if (plain) known = place.name;
+      if (span.invocation != invocation && span.invocation != 0 && span.kind != record_kind::invocation && on_thread)
+        place.path = paths.of_invocation(span.invocation);
+      invocation = span.invocation;
+      place.path = paths.child(place.path, place.name);
       ++name_at(place.name).open_count;
     }
-    stack_[++size_] = {place, 0, 0};
-    return place.name;
+    stack_[++size_] = {place, 0, 0, invocation};
+    return place;
   }
 
   /// A span that is not `counted` now will be in a later batch, or is a pass that its loop's node has counted.
@@ -135,7 +125,7 @@ class span_totals : immovable {
   TICKLINE_DETAIL_COLD void add_async_span(uint32_t site_id, uint64_t ns, bool unfinished) noexcept {
     const text name = sites.find(site_id).name;
     const text category = "async";
-    const uint32_t id = names.find_or_add(hash_of(name), hash_of(category));
+    const uint32_t id = find_row(hash_of(name), hash_of(category));
     if (id != 0 && !name_at(id).named) set_name(id, name, category);
     name_totals& totals = name_at(id);
     totals.named = id != 0;
@@ -156,13 +146,15 @@ class span_totals : immovable {
     span_place* const places = memory.extend(count);
     for (size_t index = 0; index < count && places != nullptr; ++index) {
       const loop_total& loop = loops[index];
-      const span_place outer = loop.parent >= loop_total::first_parent ? places[loop.parent - loop_total::first_parent]
-                                                                       : span_place{root, root};
+      const bool nested = loop.parent >= loop_total::first_parent;
+      const span_place outer = nested ? places[loop.parent - loop_total::first_parent] : span_place{root, root};
       span_place& place = places[index] = outer;
       if (loop.kind == record_kind::hidden_span) continue;
       place.name = find_name(loop.site_id, is_pass(loop.kind), nullptr, loop.name_hash);
-      place.path = paths.find_or_add(outer.path, place.name);
-      unplaced_loops = unplaced_loops || !is_placed(loop.parent);
+      const bool adopted = nested && loops[loop.parent - loop_total::first_parent].kind == record_kind::hidden_span;
+      place.path = adopted ? paths.adopted_child(outer.path, place.name) : 0;
+      unplaced_loops = unplaced_loops || !is_placed(loop.parent) || (adopted && place.path == 0);
+      if (place.path == 0) place.path = paths.child(outer.path, place.name);
       if (loop.count != 0) add_passes_of(loop, place, outer, loop.imported ? scope_cost{} : costs[loop.clock]);
     }
   }
@@ -171,7 +163,7 @@ class span_totals : immovable {
     return names.at<name_totals>(id);
   }
   [[nodiscard]] TICKLINE_DETAIL_INLINE path_totals& path_at(uint32_t id) const noexcept {
-    return paths.at<path_totals>(id);
+    return paths.at(id);
   }
 
   TICKLINE_DETAIL_COLD void read_name(uint32_t id, text& name, text& category) const noexcept {
@@ -185,14 +177,15 @@ class span_totals : immovable {
     metric_count = source.metric_count;
     too_many_metrics = source.too_many_metrics;
     coarse_durations = source.coarse_durations;
-    return names.copy(source.names) && paths.copy(source.paths) && durations.copy(source.durations) &&
+    return names.copy(source.names) && paths.table.copy(source.paths.table) && durations.copy(source.durations) &&
            texts_.copy(source.texts_);
   }
 
   site_names sites;
+  uint32_t group = 0;  // Of the next span. Each group has rows of its own.
 
   key_table names{sizeof(name_totals), name_limit + 1};
-  key_table paths{sizeof(path_totals), path_count_limit + 1};
+  call_paths paths;
   key_table durations{sizeof(duration_count), 2 * fine_duration_limit};
   fixed_text<95> metric_names[metric_limit];
   uint32_t metric_count = 0;
@@ -208,7 +201,14 @@ class span_totals : immovable {
     span_place place;
     uint64_t inner_cost_ps;
     uint64_t last_child_ns;  // When its latest child ended.
+    uint64_t invocation;     // Of the innermost span that is not hidden.
   };
+
+  TICKLINE_DETAIL_INLINE uint32_t find_row(uint64_t name_hash, uint64_t kind_hash) noexcept {
+    const uint32_t id = names.find_or_add(name_hash, kind_hash + 2 * uint64_t{group});
+    name_at(id).group = id != 0 ? group : 0;
+    return id;
+  }
 
   /// A loop's node has only the hash of a run-time name. The name follows if one of those spans is still in the ring.
   TICKLINE_DETAIL_NOINLINE uint32_t find_name(uint32_t site_id, bool loop, const text* own_name,
@@ -216,7 +216,7 @@ class span_totals : immovable {
     const site_facts site = sites.find(site_id);
     const text name = own_name != nullptr ? *own_name : site.name;
     const text category = site.category;
-    uint32_t id = names.find_or_add(name_hash != 0 ? name_hash : hash_of(name), hash_of(category) - (loop ? 1 : 0));
+    uint32_t id = find_row(name_hash != 0 ? name_hash : hash_of(name), hash_of(category) - (loop ? 1 : 0));
     if (site.named_by_function) id = find_overload(id, site);
     name_totals& totals = name_at(id);
     for (uint32_t& listed : totals.site_ids) {
@@ -240,7 +240,7 @@ class span_totals : immovable {
     const site_facts first = sites.find(name_at(id).site_ids[0]);
     if (!first.named_by_function || first.source == site.source) return id;
     name_at(id).overloaded = true;
-    id = names.find_or_add(hash_of(site.name), hash_of(site.source));
+    id = find_row(hash_of(site.name), hash_of(site.source));
     name_at(id).overloaded = true;
     return id;
   }

@@ -30,7 +30,15 @@ class totals final : public event_sink {
   }
 
   TICKLINE_DETAIL_HOT void begin_span(const event& span) noexcept override {
-    invocations_.enter(span, spans_.enter(span));
+    enter(span, 0);
+  }
+
+  /// Each group has rows of its own. Returns the id of the span's row.
+  TICKLINE_DETAIL_INLINE uint32_t enter(const event& span, uint32_t group) noexcept {
+    spans_.group = group;
+    const span_place place = spans_.enter(span, on_thread_);
+    invocations_.enter(span, place);
+    return place.name;
   }
 
   TICKLINE_DETAIL_HOT void end_span(const event& span) noexcept override {
@@ -44,23 +52,38 @@ class totals final : public event_sink {
     if (mark.kind == record_kind::counter) invocations_.add_mark(mark);
   }
 
-  void add_loops(const loop_total* loops, size_t count) noexcept override { spans_.add_loops(loops, count, costs); }
+  /// They wait until the adopted work around them has its place.
+  TICKLINE_DETAIL_COLD void add_loops(const loop_total* loops, size_t count) noexcept override {
+    const auto before = static_cast<uint32_t>(loops_.size());
+    loops_kept_ = loops_.append(loops, count) && loops_kept_;
+    for (size_t index = before; index < loops_.size(); ++index)
+      loops_[index].parent += loops_[index].parent >= loop_total::first_parent ? before : 0;
+  }
 
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
     spans_.add_async_span(begin.site_id, end.ns - begin.ns, unfinished);
   }
 
-  void end_batch(const batch_facts& batch) noexcept override {
-    invocations_.end_batch(batch.last);
+  TICKLINE_DETAIL_COLD void end_batch(const batch_facts& batch) noexcept override {
+    spans_.paths.settle([this](uint64_t token) { return invocations_.path_of(token); });
+    invocations_.end_batch(batch.last, spans_.paths);
+    spans_.paths.forget_provisional();
+    spans_.group = 0;
+    if (loops_.size() != 0) spans_.add_loops(loops_.begin(), loops_.size(), costs);
+    loops_.truncate(0);
     facts.lost_events = batch.lost_events;
+    facts.notes = batch.notes;
+    facts.note_count = batch.note_count;
   }
 
   /// After the last batch. Returns false if memory ran out.
   TICKLINE_DETAIL_COLD bool read(void (*consume)(void* context, report& made), void* context) noexcept {
     report made(spans_, invocations_, facts);
-    if (made.complete()) consume(context, made);
-    return made.complete();
+    if (made.complete() && loops_kept_) consume(context, made);
+    return made.complete() && loops_kept_;
   }
+
+  [[nodiscard]] span_totals& spans() noexcept { return spans_; }
 
   report_facts facts;
   scope_cost costs[clock_limit] = {};  // What recording cost, by clock.
@@ -72,6 +95,8 @@ class totals final : public event_sink {
   }
 
   bool on_thread_ = false;
+  bool loops_kept_ = true;
+  buffer<loop_total> loops_;
   const scope_cost no_cost_{};
   invocation_totals invocations_;
   span_totals spans_;
