@@ -1,10 +1,14 @@
 #include "convert.hpp"
+#include "diff/diff.hpp"
+#include "report/report.hpp"
 
 namespace tickline::command {
 
 std::vector<subcommand> all_subcommands() {
   std::vector<subcommand> all;
   all.push_back(convert_subcommand());
+  all.push_back(report_subcommand());
+  all.push_back(diff_subcommand());
   return all;
 }
 

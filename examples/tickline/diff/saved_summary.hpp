@@ -1,0 +1,12 @@
+// Reads the rows of spans back from a summary or a report, in JSON or CSV.
+#pragma once
+
+#include "report/findings.hpp"
+
+namespace tickline::command {
+
+/// Nothing if the file is no summary. The rows have only their counts, totals and self times. Throws if one is
+/// malformed, or if the summary can't answer what is asked.
+std::optional<findings> read_summary(const std::string& path, const question& asked);
+
+}  // namespace tickline::command

@@ -1,0 +1,97 @@
+// What is asked of traces, and what is found in them, before any of it is chosen, ordered or written.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <tickline/report/report_row.hpp>
+#include <vector>
+
+#include "consumer.hpp"
+#include "name_filter.hpp"
+
+namespace tickline::command {
+
+struct question {
+  std::vector<std::string> keys;    // That split the rows.
+  std::optional<uint64_t> from_ns;  // These two count from the trace's start.
+  std::optional<uint64_t> to_ns;
+  uint64_t warm_up_spans = 0;
+  uint64_t slowest = 0;
+  name_filter match;
+  bool explains_gaps = false;
+
+  [[nodiscard]] bool divides_spans() const { return !keys.empty() || from_ns || to_ns || warm_up_spans != 0; }
+};
+
+constexpr size_t spread_steps = 48;
+
+/// A summary's row, and what the command has gathered beside it.
+struct found_row {
+  std::string name;
+  std::string category;
+  std::string sources;
+  std::string overload;             // Its source, if another function has the same name.
+  std::vector<std::string> values;  // One for each key; empty where the spans have none.
+  uint32_t depth = 0;
+  bool on_device = false;
+  bool is_warm_up = false;
+  std::array<uint64_t, column_limit> cells{};
+  uint64_t dispatches = report_row::absent;  // Where a span says that it holds several.
+  uint64_t megabytes_per_second = report_row::absent;
+  uint64_t megaflops_per_second = report_row::absent;
+  std::vector<uint64_t> spread;  // How many durations fall in each step of a logarithmic scale from min to max.
+
+  [[nodiscard]] std::string label() const {
+    return name + (overload.empty() ? "" : " at " + overload) + (is_warm_up ? " (warm-up)" : "");
+  }
+};
+
+struct found_span {
+  std::string name;
+  std::string category;
+  std::string track;
+  std::string arguments;
+  uint64_t begin_ns = 0;
+  uint64_t duration_ns = 0;
+};
+
+struct idle_gap {
+  uint64_t begin_ns = 0;
+  uint64_t duration_ns = 0;
+  std::string cause;
+};
+
+struct found_queue {
+  std::string name;
+  size_t process = 0;  // In the order of reading.
+  std::vector<uint32_t> tracks;
+  uint64_t origin_ns = 0;   // The trace's start on its process's clock.
+  uint64_t busy_ns = 0;     // While any of its tracks had a span.
+  uint64_t elapsed_ns = 0;  // From its first span's begin to its last one's end.
+  std::vector<idle_gap> gaps;
+};
+
+struct findings {
+  std::vector<std::string> keys;
+  std::vector<std::string> metrics;
+  std::array<std::vector<found_row>, 4> tables;  // By report_table.
+  std::vector<found_span> slowest;
+  std::vector<found_queue> queues;
+  uint64_t lost_events = 0;
+  uint64_t scope_cost_ps = 0;
+  std::vector<std::string> faults;  // Why the figures are incomplete.
+  std::vector<std::string> advice;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] const std::vector<found_row>& spans() const { return tables[0]; }
+  [[nodiscard]] const std::vector<found_row>& call_tree() const { return tables[1]; }
+
+  /// Adds to the faults what the rows tell.
+  void find_faults();
+};
+
+/// Throws if an input can't be read, or if no span has one of the keys.
+findings examine(const std::vector<std::string>& inputs, const question& asked);
+
+}  // namespace tickline::command

@@ -1,0 +1,126 @@
+// Says why a queue stood idle. The longest gaps are known only after all tracks, so this takes a second reading.
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "findings.hpp"
+#include "words.hpp"
+
+namespace tickline::command {
+
+inline text name_of(const event& span, const site_names& sites) {
+  text name;
+  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
+}
+
+/// It takes one process at a time.
+class gap_causes final : public trace_consumer, event_sink {
+ public:
+  explicit gap_causes(std::vector<found_queue>& queues) : queues_(queues) {}
+
+  event_sink& open_process(const process_facts& /*process*/) override {
+    for (found_queue& queue : queues_) {
+      for (idle_gap& gap : queue.gaps) {
+        const uint64_t begin_ns = queue.origin_ns + gap.begin_ns;
+        if (queue.process == process_count_) watched_.emplace_back(queue, gap, begin_ns);
+      }
+    }
+    ++process_count_;
+    return *this;
+  }
+
+  void close_process(event_sink& /*sink*/) override {
+    for (watched_gap& each : watched_) each.gap->cause = cause_of(each);
+    watched_.clear();
+  }
+
+ private:
+  struct watched_gap {
+    watched_gap(const found_queue& idle, idle_gap& found, uint64_t from_ns)
+        : queue(&idle), gap(&found), begin_ns(from_ns), end_ns(from_ns + found.duration_ns) {}
+
+    [[nodiscard]] bool concerns(uint32_t track) const {
+      return std::find(queue->tracks.begin(), queue->tracks.end(), track) != queue->tracks.end();
+    }
+
+    const found_queue* queue;
+    idle_gap* gap;
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t next_end_ns = 0;  // Of the work that ended it.
+    std::string waited_for;
+    std::optional<link_place> submit;
+    uint64_t arrival_ns = UINT64_MAX;
+    std::map<uint32_t, std::map<std::string, int64_t>> self_ns;  // By thread and name.
+  };
+
+  void begin_batch(const batch_facts& batch) noexcept override { sites_ = batch.sites; }
+
+  void begin_track(const track_facts& track) noexcept override {
+    track_ = track.id;
+    on_thread_ = track.os_thread_id != 0;
+    track_names_[track.id] = track.name().size != 0 ? string_of(track.name()) : "the submitting thread";
+  }
+
+  void begin_span(const event& span) noexcept override {
+    if (is_hidden(span.kind)) return;
+    around_.push_back(name_of(span, sites_));
+    for (watched_gap& each : watched_) {
+      if (!on_thread_ && span.begin_ns == each.end_ns && each.concerns(track_)) add_next_work(each, span);
+      if (!on_thread_ || span.goes_on || span.end_ns <= each.begin_ns || span.begin_ns >= each.end_ns) continue;
+      const auto ns = static_cast<int64_t>(smaller(span.end_ns, each.end_ns) - larger(span.begin_ns, each.begin_ns));
+      each.self_ns[track_][string_of(around_.back())] += ns;
+      each.self_ns[track_][around_.size() > 1 ? string_of(around_[around_.size() - 2]) : ""] -= ns;
+    }
+  }
+
+  void end_span(const event& span) noexcept override {
+    if (!is_hidden(span.kind)) around_.pop_back();
+  }
+
+  void add_arrow(const link_place& from, const link_place& to) noexcept override {
+    for (watched_gap& each : watched_) {
+      if (to.ns < each.end_ns || to.ns >= each.arrival_ns || !each.concerns(to.track)) continue;
+      each.arrival_ns = to.ns;
+      each.submit = from;
+    }
+  }
+
+  static void add_next_work(watched_gap& watched, const event& span) {
+    watched.next_end_ns = larger(watched.next_end_ns, span.end_ns);
+    argument_reader reader(span.arguments);
+    for (argument next; reader.next(next);) {
+      if (next.key == "waited_for" && watched.waited_for.empty()) append_value(watched.waited_for, next);
+    }
+  }
+
+  /// The host is blamed if it submitted in the gap's second half.
+  std::string cause_of(watched_gap& watched) {
+    const bool has_arrow = watched.submit && watched.arrival_ns <= watched.next_end_ns;
+    const link_place submit = watched.submit.value_or(link_place{});
+    const uint64_t ns = watched.gap->duration_ns;
+    if (!has_arrow || submit.ns < watched.begin_ns + ns / 2) {
+      if (!watched.waited_for.empty()) return "the work waited for " + watched.waited_for;
+      if (!has_arrow) return "unknown: no arrow leads to the work";
+      return "the driver or the device: the work was submitted " + rounded(watched.end_ns - submit.ns) + " before";
+    }
+    std::map<std::string, int64_t>& by_name = watched.self_ns[submit.track];
+    by_name[""] += static_cast<int64_t>(ns);
+    const auto most = std::max_element(by_name.begin(), by_name.end(),
+                                       [](const auto& left, const auto& right) { return left.second < right.second; });
+    return track_names_[submit.track] + " was " + (most->first.empty() ? "outside every span" : "in " + most->first) +
+           " for " + percent_of(static_cast<uint64_t>(most->second), ns) + " of it";
+  }
+
+  std::vector<found_queue>& queues_;
+  size_t process_count_ = 0;
+  std::vector<watched_gap> watched_;
+  site_names sites_;
+  uint32_t track_ = 0;
+  bool on_thread_ = false;
+  std::map<uint32_t, std::string> track_names_;
+  std::vector<text> around_;
+};
+
+}  // namespace tickline::command

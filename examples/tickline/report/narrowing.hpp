@@ -1,0 +1,68 @@
+// The options that report and diff share.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+#include "findings.hpp"
+#include "subcommand.hpp"
+
+namespace tickline::command {
+
+/// A number that is not negative, and what follows it. Throws `complaint` if there is none.
+inline std::pair<double, std::string> number_and_unit(const std::string& given, const std::string& complaint) {
+  double value = 0;
+  const auto [rest, error] = std::from_chars(given.data(), given.data() + given.size(), value);
+  if (error != std::errc() || !(value >= 0 && value < 1e18)) throw std::runtime_error(complaint);
+  return {value, rest + (*rest == ' ' ? 1 : 0)};
+}
+
+struct narrowing {
+  std::vector<std::string> keys;
+  std::string match;
+  std::string from;
+  std::string to;
+  uint64_t warm_up_spans = 0;
+  uint64_t top = UINT64_MAX;
+
+  void add_options(std::vector<option>& options) {
+    options.insert(
+        options.end(),
+        {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; may be repeated", &keys},
+         {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category", &match},
+         {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
+         {"--to", "TIME", "Only up to this time", &to},
+         {"--warmup", "N", "Leave out each row's first N spans on each track", &warm_up_spans},
+         {"--top", "N", "At most so many rows a table", &top}});
+  }
+
+  [[nodiscard]] question asked() const {
+    question made{keys, time_in("--from", from), time_in("--to", to), warm_up_spans, 0, name_filter(match)};
+    if (made.to_ns && *made.to_ns <= made.from_ns.value_or(0)) throw std::runtime_error("--to must be after --from");
+    return made;
+  }
+
+  /// Text and pages are for reading, so unless --top is given they have a limit of their own.
+  [[nodiscard]] size_t row_limit(const std::string& format) const {
+    if (top != UINT64_MAX) return top;
+    if (format.empty() || format == ".md") return 40;
+    return format == ".html" ? 2000 : SIZE_MAX;
+  }
+
+ private:
+  static std::optional<uint64_t> time_in(const std::string& name, const std::string& given) {
+    if (given.empty()) return {};
+    const std::string complaint = name + " takes a time in s, ms, us or ns, such as 1.5s; not " + given;
+    const auto [value, suffix] = number_and_unit(given, complaint);
+    const std::pair<const char*, double> units[] = {
+        {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"\xC2\xB5s", 1e3}, {"ns", 1}};
+    for (const auto& [known, ns] : units) {
+      if ((suffix == known || (suffix.empty() && value == 0)) && value * ns < 1e18)
+        return static_cast<uint64_t>(std::llround(value * ns));
+    }
+    throw std::runtime_error(complaint);
+  }
+};
+
+}  // namespace tickline::command

@@ -1,0 +1,276 @@
+// One process's way into the totals. Only trace_totals.cpp includes this.
+#pragma once
+
+#include "gap_causes.hpp"
+#include "trace_totals.hpp"
+
+namespace tickline::command {
+
+/// A row's group in the totals is that of its keys, doubled, plus this for spans that warm up.
+constexpr uint32_t warm_up_bit = 1;
+
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
+class trace_totals::process_sink final : public event_sink {
+ public:
+  process_sink(trace_totals& owner, const process_facts& facts)
+      : all_(owner),
+        totals_(*owner.totals_),
+        asked_(owner.asked_),
+        index_(owner.processes_.size()),
+        process_(owner.processes_.emplace_back()),
+        counts_drawn_passes_(asked_.divides_spans() || owner.known_.without_loop_totals.count(index_) != 0) {
+    process_.origin_ns = owner.start_.origin_for(facts.start);
+    if (asked_.from_ns) from_ns_ = process_.origin_ns + *asked_.from_ns;
+    if (asked_.to_ns) to_ns_ = process_.origin_ns + *asked_.to_ns;
+    for (uint32_t clock = 0; clock < clock_limit; ++clock) {
+      if (facts.costs[clock].whole_ps != 0) costs_.emplace_back(clock, facts.costs[clock]);
+    }
+    process_group_ = owner.groups_.with(row_groups::blank, owner.groups_.index_of("process"), std::to_string(index_));
+  }
+
+  void begin_batch(const batch_facts& batch) noexcept override {
+    if (all_.batch_is_open_) all_.end_batches(false);
+    if (all_.latest_sink_ != this) {
+      std::fill(std::begin(totals_.costs), std::end(totals_.costs), scope_cost{});
+      for (const auto& [clock, cost] : costs_) totals_.costs[clock] = cost;
+    }
+    all_.latest_sink_ = this;
+    own_sites_ = batch.sites;
+    process_.program = string_of(batch.program);
+    batch_facts shared = batch;
+    shared.sites = all_.sites_;
+    totals_.begin_batch(shared);
+  }
+
+  void begin_track(const track_facts& track) noexcept override {
+    const auto [known, is_new] = track_indexes_.emplace(track.id, all_.tracks_.size());
+    if (is_new) all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
+    track_index_ = known->second;
+    track_ = &all_.tracks_[track_index_];
+    track_->name = track.name().size != 0 ? string_of(track.name()) : "thread";
+    const size_t key = all_.groups_.index_of("thread");
+    stack_.assign(1, {0, all_.groups_.with(process_group_, key, std::to_string(track_index_)), 0, 0, 0});
+    totals_.begin_track(track);
+  }
+
+  void begin_span(const event& span) noexcept override {
+    if (is_outside(span)) return;
+    enter(adapted(span));
+  }
+
+  void end_span(const event& span) noexcept override {
+    if (is_outside(span)) return;
+    leave(adapted(span));
+  }
+
+  void add_leaf(const event& span) noexcept override {
+    if (is_outside(span)) return;
+    const event own = adapted(span);
+    enter(own);
+    leave(own);
+  }
+
+  void add_mark(const event& mark) noexcept override {
+    if (mark.begin_ns < from_ns_ || mark.begin_ns > to_ns_) return;
+    event own = mark;
+    // A site stands for an address space, which no two processes share.
+    own.site_id = mark.site_id + static_cast<uint32_t>(index_) * site_limit;
+    totals_.add_mark(own);
+  }
+
+  void add_loops(const loop_total* loops, size_t count) noexcept override {
+    process_.has_loop_totals = true;
+    all_.narrowed_loops_ = all_.narrowed_loops_ || counts_drawn_passes_;
+    if (counts_drawn_passes_) return;
+    std::vector<loop_total> own(loops, loops + count);
+    for (loop_total& loop : own) loop.site_id = shared_site(loop.site_id);
+    totals_.add_loops(own.data(), count);
+  }
+
+  void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
+    if (end.ns < from_ns_ || begin.ns > to_ns_) return;
+    totals_.spans().group = 2 * process_group_;
+    totals_.spans().add_async_span(shared_site(begin.site_id), smaller(end.ns, to_ns_) - larger(begin.ns, from_ns_),
+                                   unfinished && end.ns <= to_ns_);
+  }
+
+  void end_batch(const batch_facts& batch) noexcept override {
+    process_.lost_events = batch.lost_events;
+    process_.notes.clear();
+    for (size_t index = 0; index < batch.note_count; ++index) {
+      const text key = text_in(batch.notes[index].key);
+      if (is_news(key)) process_.notes.push_back(string_of(key) + ": " + string_of(text_in(batch.notes[index].value)));
+    }
+    all_.batch_is_open_ = batch.last;
+    if (!batch.last) totals_.end_batch(batch);
+  }
+
+ private:
+  /// Every process counts its invocations from 1.
+  static constexpr uint64_t tokens_a_process = 1'000'000'000'000;
+
+  struct open_span {
+    uint32_t row;
+    uint32_t group;
+    uint64_t invocation;
+    uint64_t warmth_key;
+    uint32_t drawn_depth;
+  };
+
+  queue_use& queue_for(const track_facts& track) {
+    const std::string name(queue_use::queue_of(view_of(track.name())));
+    queue_use*& queue = queues_[name];
+    if (queue == nullptr) {
+      queue = &all_.queues_.emplace_back();
+      queue->found = {name, index_, {}, process_.origin_ns, 0, 0, {}};
+    }
+    queue->found.tracks.push_back(track.id);
+    return *queue;
+  }
+
+  uint32_t shared_site(uint32_t id) {
+    id %= site_limit;
+    if (id >= shared_sites_.size()) shared_sites_.resize(id + 1, UINT32_MAX);
+    if (shared_sites_[id] == UINT32_MAX) shared_sites_[id] = all_.shared_site(own_sites_.find(id));
+    return shared_sites_[id];
+  }
+
+  [[nodiscard]] bool is_outside(const event& span) const {
+    return span.begin_ns >= to_ns_ || (span.end_ns <= from_ns_ && span.begin_ns < from_ns_);
+  }
+
+  event adapted(const event& span) {
+    event own = span;
+    own.site_id = shared_site(span.site_id);
+    own.begin_ns = larger(span.begin_ns, from_ns_);
+    own.end_ns = smaller(span.end_ns, to_ns_);
+    own.unfinished = span.unfinished && span.end_ns <= to_ns_;
+    if (span.invocation != 0) own.invocation += index_ * tokens_a_process;
+    if (is_pass(span.kind)) {
+      process_.has_passes = true;
+      if (counts_drawn_passes_) own.kind = is_hidden(span.kind) ? record_kind::hidden_span : record_kind::span;
+    }
+    return own;
+  }
+
+  void enter(const event& span) {
+    open_span own = stack_.back();
+    const bool drawn = !is_hidden(span.kind);
+    if (drawn && !asked_.keys.empty()) own.group = group_of(span);
+    if (drawn) own.invocation = span.invocation;
+    own.drawn_depth += drawn ? 1 : 0;
+    uint32_t warm = 0;
+    if (drawn && asked_.warm_up_spans != 0) {
+      own.warmth_key = hash_of(name_of(span, all_.sites_)) * 31 + hash_of(all_.sites_.find(span.site_id).category);
+      warm = track_->warmed[own.warmth_key += own.group] < asked_.warm_up_spans ? warm_up_bit : 0;
+    }
+    own.row = totals_.enter(span, 2 * own.group + warm);
+    stack_.push_back(own);
+  }
+
+  /// Work for an invocation inherits from it too, on whichever track it runs.
+  uint32_t group_of(const event& span) {
+    uint32_t group = stack_.back().group;
+    auto& by_token = all_.known_.invocation_groups;
+    if (span.invocation != stack_.back().invocation && span.invocation != 0 && span.kind != record_kind::invocation) {
+      const auto giver = by_token.find(span.invocation);
+      if (giver != by_token.end()) group = all_.groups_.inheriting(group, giver->second);
+      if (giver == by_token.end()) all_.awaited_tokens_.insert(span.invocation);
+    }
+    group = all_.groups_.of_span(group, span, all_.sites_.find(span.site_id).source);
+    if (span.kind != record_kind::invocation) return group;
+    const uint32_t given = by_token[span.invocation] = all_.groups_.inheriting(row_groups::blank, group);
+    if (all_.awaited_tokens_.erase(span.invocation) != 0 && given != row_groups::blank)
+      all_.known_.needs_second_reading = true;
+    return group;
+  }
+
+  void leave(const event& span) {
+    const open_span own = stack_.back();
+    stack_.pop_back();
+    totals_.end_span(span);
+    if (span.goes_on || is_hidden(span.kind)) return;
+    if (own.row >= all_.rows_.size()) all_.rows_.resize(own.row + 1);
+    row_state& row = all_.rows_[own.row];
+    const uint64_t ns = span.end_ns - span.begin_ns;
+    if (span.begin_ns < row.first_begin_ns) {
+      row.first_begin_ns = span.begin_ns;
+      row.first_ns = ns;
+      row.first_process = index_;
+    }
+    (track_->queue != nullptr ? row.on_device : row.on_thread) = true;
+    if (track_->queue != nullptr) add_device_work(row, span);
+    if (track_->queue != nullptr && own.drawn_depth == 1) track_->queue->add(span.begin_ns, span.end_ns);
+    if (asked_.warm_up_spans != 0 && ++track_->warmed[own.warmth_key] <= asked_.warm_up_spans) return;
+    const std::vector<slow_span>& slowest = all_.slowest_;
+    if (asked_.slowest != 0 && (slowest.size() < asked_.slowest || ns > slowest.front().span.duration_ns))
+      add_slow_span(row, span);
+  }
+
+  /// Release 1.0 gave rates in place of amounts.
+  static void add_device_work(row_state& row, const event& span) {
+    const uint64_t ns = span.end_ns - span.begin_ns;
+    double bytes = 0;
+    double flops = 0;
+    double dispatches = 1;
+    argument_reader reader(span.arguments);
+    for (argument next; reader.next(next);) {
+      const double value = is_plain_number(next.type) ? to_double({next.type, next.bits}) : 0;
+      if (!(value > 0 && value < 1e18)) continue;
+      if (next.key == "bytes") bytes = value;
+      if (next.key == "flops") flops = value;
+      if (next.key == "dispatches") dispatches = value;
+      if (next.key == "gb_per_second" && bytes == 0) bytes = value * static_cast<double>(ns);
+      if (next.key == "gflop_per_second" && flops == 0) flops = value * static_cast<double>(ns);
+    }
+    if (bytes != 0) row.bytes = {row.bytes.sum + bytes, row.bytes.ns + ns};
+    if (flops != 0) row.flops = {row.flops.sum + flops, row.flops.ns + ns};
+    row.dispatches += static_cast<uint64_t>(dispatches);
+  }
+
+  void add_slow_span(row_state& row, const event& span) {
+    if (!row.matches.value_or(true)) return;
+    found_span found{string_of(name_of(span, all_.sites_)),
+                     string_of(all_.sites_.find(span.site_id).category),
+                     {},
+                     span.invocation != 0 ? "instance=" + std::to_string(span.invocation % tokens_a_process) : "",
+                     span.begin_ns - smaller(span.begin_ns, process_.origin_ns),
+                     span.end_ns - span.begin_ns};
+    row.matches = asked_.match.accepts(found.name, found.category);
+    if (!*row.matches) return;
+    argument_reader reader(span.arguments);
+    for (argument next; reader.next(next);) {
+      if (!is_listed(next)) continue;
+      append_value(found.arguments.append(found.arguments.empty() ? "" : ", ").append(view_of(next.key)) += '=', next);
+    }
+    std::vector<slow_span>& heap = all_.slowest_;
+    const auto longer = [](const slow_span& left, const slow_span& right) {
+      return left.span.duration_ns > right.span.duration_ns;
+    };
+    heap.push_back({std::move(found), track_index_});
+    std::push_heap(heap.begin(), heap.end(), longer);
+    if (heap.size() <= asked_.slowest) return;
+    std::pop_heap(heap.begin(), heap.end(), longer);
+    heap.pop_back();
+  }
+
+  trace_totals& all_;
+  totals& totals_;
+  const question& asked_;
+  const size_t index_;
+  process_state& process_;
+  const bool counts_drawn_passes_;  // A loop's totals have no times or arguments to narrow or split them by.
+  uint64_t from_ns_ = 0;
+  uint64_t to_ns_ = UINT64_MAX;
+  std::vector<std::pair<uint32_t, scope_cost>> costs_;
+  uint32_t process_group_ = 0;
+  site_names own_sites_;
+  std::vector<uint32_t> shared_sites_;
+  std::map<uint32_t, size_t> track_indexes_;
+  std::map<std::string, queue_use*> queues_;
+  size_t track_index_ = 0;
+  track_state* track_ = nullptr;
+  std::vector<open_span> stack_;
+};
+
+}  // namespace tickline::command

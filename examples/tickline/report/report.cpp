@@ -1,0 +1,86 @@
+#include "report.hpp"
+
+#include <filesystem>
+
+#include "messages.hpp"
+#include "narrowing.hpp"
+#include "pictures.hpp"
+#include "words.hpp"
+
+namespace tickline::command {
+namespace {
+
+constexpr uint64_t slowest_limit = 1'000'000;
+
+struct report_options {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  narrowing narrowed;
+  std::string order = "self";
+  uint64_t slowest = 0;
+};
+
+/// A page gets passed around, so it names no folder.
+std::string title_of(const std::vector<std::string>& inputs) {
+  const std::string first = std::filesystem::path(inputs[0]).filename();
+  return inputs.size() == 1 ? first : first + " and " + counted(inputs.size() - 1, "more file");
+}
+
+std::string written_as(const std::string& format, const findings& found, row_choice choice,
+                       const report_options& given) {
+  choice.top = given.narrowed.row_limit(format);
+  if (format == ".csv") return as_csv(stored_report(found, choice, true).tables[0]);
+  if (format == ".json") return as_json(stored_report(found, choice, false));
+  if (format == ".folded") return folded_stacks(found, choice.match);
+  document shown = shown_report(found, choice, format != ".txt");
+  shown.title = title_of(given.inputs);
+  if (format == ".md") return as_markdown(shown);
+  if (format != ".html") return as_text(shown, format.empty() ? terminal_width(STDOUT_FILENO) : 0);
+  shown.html_figures = html_figures(found, choice);
+  return as_html(shown);
+}
+
+int run_report(const report_options& given) {
+  if (given.slowest > slowest_limit)
+    throw std::runtime_error("--slowest takes at most " + std::to_string(slowest_limit));
+  question asked = given.narrowed.asked();
+  asked.slowest = given.slowest;
+  asked.explains_gaps = given.outputs.empty();
+  const row_choice choice{asked.match, given.order};
+  choice.check();
+  std::vector<std::string> formats;
+  for (const std::string& output : given.outputs) {
+    formats.push_back(format_of(output, {".txt", ".csv", ".json", ".md", ".folded", ".html"}, given.inputs));
+    asked.explains_gaps = asked.explains_gaps || (formats.back() != ".csv" && formats.back() != ".folded");
+  }
+
+  const findings found = examine(given.inputs, asked);
+  if (given.outputs.empty()) {
+    print(written_as("", found, choice, given));
+    return 0;
+  }
+  for (const std::string& fault : found.faults) say(fault);
+  for (const std::string& advice : found.advice) say(advice);
+  for (size_t index = 0; index < formats.size(); ++index)
+    save(given.outputs[index], written_as(formats[index], found, choice, given));
+  return 0;
+}
+
+}  // namespace
+
+subcommand report_subcommand() {
+  const auto given = std::make_shared<report_options>();
+  std::vector<option> options = {
+      {"INPUT", "FILE", "Whatever convert reads, or another tool's Chrome trace", &given->inputs, true},
+      {"-o,--output", "FILE", "Ends in .txt, .csv, .json, .md, .folded or .html; may be repeated", &given->outputs},
+      {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name (self)", &given->order},
+      {"--slowest", "N", "List the N longest single spans, with their times and arguments", &given->slowest}};
+  given->narrowed.add_options(options);
+  return {"report", "Say where the time went in saved traces",
+          "  tickline report trace.json --match matmul --by shape\n"
+          "  tickline report trace.json --by thread --from 2s --slowest 10\n"
+          "  tickline report trace.pftrace -o report.html\n",
+          options, [given] { return run_report(*given); }};
+}
+
+}  // namespace tickline::command

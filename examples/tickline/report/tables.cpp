@@ -1,0 +1,378 @@
+#include "tables.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <utility>
+
+#include "words.hpp"
+
+namespace tickline::command {
+namespace {
+
+using role = table_column::role;
+
+constexpr column::id orders[] = {column::self_ns, column::total_ns, column::count,  column::mean_ns,
+                                 column::min_ns,  column::p50_ns,   column::p99_ns, column::max_ns};
+
+std::optional<uint32_t> column_to_order_by(const std::string& order) {
+  for (const column::id id : orders) {
+    if (order == column_formats[id].heading || order == column_formats[id].key) return id;
+  }
+  return {};
+}
+
+/// What a narrow terminal gives up first is highest.
+int need_of(uint32_t id) {
+  constexpr column::id last_to_first[] = {column::mean_ns,
+                                          column::work_ns,
+                                          column::wait_ns,
+                                          column::max_ns,
+                                          column::p50_ns,
+                                          column::corrected_self_ns,
+                                          column::corrected_total_ns,
+                                          column::p99_ns,
+                                          column::unfinished,
+                                          column::peak_heap_bytes,
+                                          column::mhz,
+                                          column::first_metric,
+                                          column::allocations,
+                                          column::mean_allocation_bytes,
+                                          column::min_ns};
+  const auto* const place =
+      std::find(std::begin(last_to_first), std::end(last_to_first), smaller<uint32_t>(id, column::first_metric));
+  return place != std::end(last_to_first) ? 2 * static_cast<int>(place - last_to_first) + 4 : 0;
+}
+
+/// Builds a table of rows, a column at a time.
+class row_table {
+ public:
+  row_table(const findings& found, size_t index, row_list rows)
+      : found_(found), format_(table_formats[index]), rows_(std::make_shared<row_list>(std::move(rows))) {
+    made = {format_.key, format_.title, rows_->size()};
+    made.depth_at = [all = rows_](size_t row) { return (*all)[row]->depth; };
+    made.has_stages = static_cast<report_table>(index) >= report_table::pipelines;
+  }
+
+  void add(const std::string& key, const std::string& heading, const std::function<cell(const found_row&)>& cell_of,
+           role kind = role::figure, int need = 0) {
+    made.columns.push_back(
+        {key, heading, [cell_of, all = rows_](size_t row) { return cell_of(*(*all)[row]); }, kind, need});
+  }
+
+  void add_stored_figures() {
+    for (const uint32_t id : listed(format_.stored)) add_figure(id, 0);
+  }
+
+  void add_shown_figures(bool brief, const std::string& order) {
+    for (const uint32_t id : listed(format_.shown)) {
+      if (any([&](const found_row& row) { return is_worth_showing(row.cells.data(), id, brief); }))
+        add_figure(id, id == column_to_order_by(order) ? 0 : need_of(id));
+    }
+  }
+
+  void add_figure(uint32_t id, int need) {
+    const column_format& format = column_formats[smaller<uint32_t>(id, column::first_metric)];
+    const bool is_metric = id >= column::first_metric;
+    const std::string heading = is_metric ? found_.metrics[id - column::first_metric] : format.heading;
+    add(
+        is_metric ? string_of(metric_key(heading)) : format.key, heading,
+        [id, &format](const found_row& row) { return cell::of(row.cells[id], format.measure); }, role::figure, need);
+  }
+
+  /// Of all the self time on the host, or on devices, chosen or not.
+  void add_share(bool on_device) {
+    double whole_ns = 0;
+    for (const found_row& row : found_.spans())
+      whole_ns += row.on_device == on_device ? static_cast<double>(row.cells[column::self_ns]) : 0;
+    add("", "share", [whole_ns](const found_row& row) {
+      return cell::of_percent(100 * static_cast<double>(row.cells[column::self_ns]) / whole_ns);
+    });
+  }
+
+  void add_if_any(const std::string& key, const std::string& heading, uint64_t found_row::*figure, unit measure) {
+    if (any([&](const found_row& row) { return row.*figure != report_row::absent; }))
+      add(
+          key, heading, [=](const found_row& row) { return cell::of(row.*figure, measure); }, role::figure, 5);
+  }
+
+  void add_throughput() {
+    add_if_any("gb_per_second", "GB/s", &found_row::megabytes_per_second, unit::thousandths);
+    add_if_any("gflop_per_second", "GFLOP/s", &found_row::megaflops_per_second, unit::thousandths);
+  }
+
+  void add_category() {
+    add(
+        "category", "category", [](const found_row& row) { return cell::of_text(row.category); }, role::words, 9);
+  }
+
+  void add_keys() {
+    for (size_t index = 0; index < found_.keys.size(); ++index) {
+      const auto value_of = [index](const found_row& row) {
+        return row.values[index].empty() ? cell() : cell::of_text(row.values[index]);
+      };
+      add(column_for_key(found_.keys[index], found_.metrics), found_.keys[index], value_of, role::words);
+    }
+  }
+
+  void add_label() {
+    add(
+        "name", "name", [](const found_row& row) { return cell::of_text(row.label()); }, role::name);
+  }
+
+  [[nodiscard]] bool any(const std::function<bool(const found_row&)>& holds) const {
+    return std::any_of(rows_->begin(), rows_->end(), [&](const found_row* row) { return holds(*row); });
+  }
+
+  table made;
+
+ private:
+  [[nodiscard]] std::vector<uint32_t> listed(const uint8_t* list) const {
+    std::vector<uint32_t> ids;
+    for (; *list != column::none; ++list) {
+      const size_t count = *list == column::first_metric ? found_.metrics.size() : 1;
+      for (uint32_t index = 0; index < count; ++index) ids.push_back(*list + index);
+    }
+    return ids;
+  }
+
+  const findings& found_;
+  const table_format& format_;
+  std::shared_ptr<row_list> rows_;
+};
+
+size_t keep_first(row_list& rows, size_t count) {
+  const size_t left_out = rows.size() - smaller(rows.size(), count);
+  rows.resize(rows.size() - left_out);
+  return left_out;
+}
+
+/// Keeps the longest paths, each with the way to it, so that one large branch doesn't crowd out the others.
+size_t keep_longest(row_list& tree, size_t count) {
+  if (tree.size() <= count) return 0;
+  std::vector<uint64_t> weights(tree.size());
+  std::vector<uint64_t> heaviest_at(depth_limit + 1);
+  for (size_t index = tree.size(); index-- > 0;) {
+    const uint32_t depth = tree[index]->depth;
+    heaviest_at.resize(larger<size_t>(heaviest_at.size(), depth + 2));
+    weights[index] = larger(tree[index]->cells[column::total_ns], std::exchange(heaviest_at[depth + 1], 0));
+    heaviest_at[depth] = larger(heaviest_at[depth], weights[index]);
+  }
+  std::vector<size_t> order(tree.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t left, size_t right) { return weights[left] > weights[right]; });
+  for (size_t place = count; place < order.size(); ++place) tree[order[place]] = nullptr;
+  tree.erase(std::remove(tree.begin(), tree.end(), nullptr), tree.end());
+  return order.size() - count;
+}
+
+template <class Item>
+void add_column(table& target, const std::vector<Item>& items, table_column described,
+                const std::function<cell(const Item&)>& cell_of) {
+  described.cell_at = [&items, cell_of](size_t row) { return cell_of(items[row]); };
+  target.columns.push_back(std::move(described));
+}
+
+/// To the microsecond, as a viewer's ruler has it.
+cell moment(uint64_t ns) { return {decimal(ns / 1000, 6) + " s", std::to_string(ns)}; }
+
+table queue_table(const std::vector<found_queue>& queues) {
+  table made{"device_tracks", "Device tracks, from their first span to their last", queues.size()};
+  const auto add = [&](const table_column& described, const std::function<cell(const found_queue&)>& cell_of) {
+    add_column(made, queues, described, cell_of);
+  };
+  add({"busy_percent", "busy", {}}, [](const found_queue& queue) {
+    return cell::of_percent(100 * static_cast<double>(queue.busy_ns) / static_cast<double>(queue.elapsed_ns));
+  });
+  add({"busy_ns", "for", {}}, [](const found_queue& queue) { return cell::of(queue.busy_ns, unit::ns); });
+  add({"elapsed_ns", "out of", {}}, [](const found_queue& queue) { return cell::of(queue.elapsed_ns, unit::ns); });
+  add({"track", "track", {}, role::words}, [](const found_queue& queue) { return cell::of_text(queue.name); });
+  return made;
+}
+
+table gap_table(const std::vector<found_queue>& queues, bool stored) {
+  const auto gaps = std::make_shared<std::vector<std::pair<const found_queue*, const idle_gap*>>>();
+  for (const found_queue& queue : queues) {
+    for (const idle_gap& gap : queue.gaps) gaps->emplace_back(&queue, &gap);
+  }
+  table made{"idle_gaps", "Longest idle gaps", gaps->size()};
+  made.columns = {
+      {"duration_ns", "idle", [gaps](size_t row) { return cell::of((*gaps)[row].second->duration_ns, unit::ns); }},
+      {"begin_ns", "at", [gaps](size_t row) { return moment((*gaps)[row].second->begin_ns); }},
+      {"track", "track", [gaps](size_t row) { return cell::of_text((*gaps)[row].first->name); }, role::words},
+      {"cause", "cause", [gaps](size_t row) { return cell::of_text((*gaps)[row].second->cause); }, role::words}};
+  if (queues.size() == 1 && !stored) made.columns.erase(made.columns.begin() + 2);
+  return made;
+}
+
+table slowest_table(const std::vector<found_span>& spans) {
+  table made{"slowest", "Slowest spans", spans.size()};
+  const auto add = [&](const table_column& described, const std::function<cell(const found_span&)>& cell_of) {
+    add_column(made, spans, described, cell_of);
+  };
+  add({"duration_ns", "duration", {}}, [](const found_span& span) { return cell::of(span.duration_ns, unit::ns); });
+  add({"begin_ns", "at", {}}, [](const found_span& span) { return moment(span.begin_ns); });
+  add({"track", "track", {}, role::words, 1}, [](const found_span& span) { return cell::of_text(span.track); });
+  add({"category", "category", {}, role::words, 2},
+      [](const found_span& span) { return cell::of_text(span.category); });
+  add({"name", "name", {}, role::words}, [](const found_span& span) { return cell::of_text(span.name); });
+  add({"arguments", "arguments", {}, role::words},
+      [](const found_span& span) { return cell::of_text(span.arguments); });
+  return made;
+}
+
+table span_table(const findings& found, const row_choice& choice, bool brief, bool on_device) {
+  row_list rows = chosen_spans(found, choice, on_device);
+  const size_t left_out = keep_first(rows, choice.top);
+  row_table spans(found, 0, rows);
+  const bool has_devices =
+      std::any_of(found.spans().begin(), found.spans().end(), [](const found_row& row) { return row.on_device; });
+  const std::string kind = on_device ? "Device spans" : (has_devices ? "Host spans" : "Spans");
+  spans.made.title = kind + ", by " + (choice.order == "self" ? "self time" : choice.order);
+  spans.made.left_out = left_out;
+  spans.add_share(on_device);
+  spans.add_shown_figures(brief || on_device || found.scope_cost_ps == 0, choice.order);
+  spans.add_if_any("dispatches", "dispatches", &found_row::dispatches, unit::plain);
+  spans.add_throughput();
+  spans.add_category();
+  spans.add_keys();
+  spans.add_label();
+  return spans.made;
+}
+
+}  // namespace
+
+void row_choice::check() const {
+  if (order == "name" || column_to_order_by(order)) return;
+  std::vector<std::string> known;
+  for (const column::id id : orders) known.emplace_back(column_formats[id].heading);
+  throw std::runtime_error("cannot sort by " + order + "; --sort takes " + joined(known) + " or name");
+}
+
+std::string column_for_key(const std::string& key, const std::vector<std::string>& metrics) {
+  bool taken = string_of(metric_key(key)) != key || key.rfind("by_", 0) == 0 ||
+               std::find(metrics.begin(), metrics.end(), key) != metrics.end();
+  for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device"})
+    taken = taken || key == other;
+  return (taken ? "by_" : "") + key;
+}
+
+row_list chosen_spans(const findings& found, const row_choice& choice, std::optional<bool> on_device) {
+  row_list rows;
+  for (const found_row& row : found.spans()) {
+    if (row.on_device == on_device.value_or(row.on_device) && choice.match.accepts(row.name, row.category))
+      rows.push_back(&row);
+  }
+  const std::optional<uint32_t> id = column_to_order_by(choice.order);
+  std::stable_sort(rows.begin(), rows.end(), [&](const found_row* left, const found_row* right) {
+    // One more puts a figure that is absent last.
+    return id ? left->cells[*id] + 1 > right->cells[*id] + 1
+              : std::tie(left->name, left->values) < std::tie(right->name, right->values);
+  });
+  return rows;
+}
+
+row_list matching_paths(const std::vector<found_row>& tree, const name_filter& match, std::vector<bool>* is_way) {
+  row_list rows;
+  row_list way;
+  size_t listed = 0;  // Of the way.
+  uint32_t match_depth = UINT32_MAX;
+  for (const found_row& row : tree) {
+    way.resize(row.depth);
+    listed = smaller(listed, way.size());
+    way.push_back(&row);
+    if (row.depth <= match_depth) match_depth = match.accepts(row.name, row.category) ? row.depth : UINT32_MAX;
+    for (; match_depth != UINT32_MAX && listed < way.size(); ++listed) {
+      rows.push_back(way[listed]);
+      if (is_way != nullptr) is_way->push_back(way[listed] != &row);
+    }
+  }
+  return rows;
+}
+
+document shown_report(const findings& found, const row_choice& choice, bool brief) {
+  document made;
+  made.warnings = found.faults;
+  made.warnings.insert(made.warnings.end(), found.advice.begin(), found.advice.end());
+  made.tables = {span_table(found, choice, brief, false), span_table(found, choice, brief, true),
+                 slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, false)};
+  if (made.tables[0].row_count + made.tables[1].row_count == 0)
+    made.opening.push_back(found.spans().empty() ? "There are no spans." : "No row matches " + choice.match.pattern());
+  for (size_t index = 1; index < found.tables.size(); ++index) {
+    row_list rows = matching_paths(found.tables[index], choice.match);
+    if (static_cast<report_table>(index) == report_table::invocations)
+      rows.erase(std::remove_if(rows.begin(), rows.end(), [](const auto* row) { return row->depth != 0; }), rows.end());
+    const size_t left_out = index == 1 ? keep_longest(rows, choice.top) : keep_first(rows, choice.top);
+    row_table listed(found, index, rows);
+    listed.add_shown_figures(brief || found.scope_cost_ps == 0, "");
+    listed.add_category();
+    listed.add_keys();
+    listed.add_label();
+    listed.made.left_out = left_out;
+    made.tables.push_back(listed.made);
+  }
+  if (found.scope_cost_ps != 0) {
+    made.closing.push_back("Corrected times leave out the tracer's own cost, measured as " +
+                           rounded(found.scope_cost_ps, unit::thousandths) + " ns a scope." +
+                           (brief ? " They are shown where they differ by more than 5%." : ""));
+  }
+  for (const std::string& note : found.notes) made.closing.push_back("Note: " + note + '.');
+  return made;
+}
+
+document stored_report(const findings& found, const row_choice& choice, bool for_csv) {
+  document made;
+  made.json_members = "\"version\":1,\"lost_events\":" + std::to_string(found.lost_events) +
+                      ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) +
+                      ",\"notes\":" + json_strings(found.notes);
+  if (!found.faults.empty()) made.json_members += ",\"incomplete\":" + json_strings(found.faults);
+  if (!found.advice.empty()) made.json_members += ",\"advice\":" + json_strings(found.advice);
+  if (!found.keys.empty()) made.json_members += ",\"keys\":" + json_strings(found.keys);
+  const bool by_source = std::count(found.keys.begin(), found.keys.end(), "source") != 0;
+  for (size_t index = 0; index < found.tables.size(); ++index) {
+    row_list rows = index == 0 ? chosen_spans(found, choice) : matching_paths(found.tables[index], choice.match);
+    if (index < 2) (index == 0 ? keep_first : keep_longest)(rows, choice.top);
+    row_table listed(found, index, rows);
+    listed.add("name", "", [for_csv](const found_row& row) {
+      return cell::of_text(for_csv || row.is_warm_up ? row.label() : row.name);
+    });
+    listed.add_category();
+    listed.add_keys();
+    listed.add_stored_figures();
+    listed.add_if_any("dispatches", "", &found_row::dispatches, unit::plain);
+    listed.add_throughput();
+    if (!by_source && !for_csv)
+      listed.add("source", "",
+                 [](const found_row& row) { return row.sources.empty() ? cell() : cell::of_text(row.sources); });
+    made.tables.push_back(listed.made);
+  }
+  for (const table& more : {slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, true)}) {
+    if (more.row_count != 0) made.tables.push_back(more);
+  }
+  return made;
+}
+
+document device_report(const findings& found) {
+  constexpr size_t row_limit = 15;
+  row_list rows = chosen_spans(found, {}, true);
+  const size_t left_out = keep_first(rows, row_limit);
+  row_table work(found, 0, rows);
+  work.made.title = "Device work, by self time";
+  work.made.left_out = left_out;
+  work.add_share(true);
+  work.add("", "count", [](const found_row& row) {
+    return cell::of(row.dispatches != report_row::absent ? row.dispatches : row.cells[column::count], unit::plain);
+  });
+  work.add_figure(column::self_ns, 0);
+  work.add_figure(column::total_ns, 6);
+  work.add_figure(column::max_ns, 7);
+  work.add_throughput();
+  work.add_label();
+  document made;
+  made.warnings = found.faults;
+  made.tables = {work.made, queue_table(found.queues)};
+  return made;
+}
+
+}  // namespace tickline::command
