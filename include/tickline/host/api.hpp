@@ -22,6 +22,7 @@ TICKLINE_DETAIL_LOCAL result summarize_to(text target, text filter, report_consu
 TICKLINE_DETAIL_LOCAL bool finish_trace() noexcept;
 TICKLINE_DETAIL_LOCAL void switch_recording(bool enabled) noexcept;
 TICKLINE_DETAIL_LOCAL void name_thread(text name) noexcept;
+TICKLINE_DETAIL_LOCAL void clear_trace() noexcept;
 
 }  // namespace detail
 
@@ -32,6 +33,7 @@ inline namespace disabled {
 inline result configure(const options& /*unused*/) noexcept { return {}; }
 inline result dump(detail::text /*path*/) noexcept { return detail::failure("built with TICKLINE_DISABLE"); }
 inline void set_enabled(bool /*enabled*/) noexcept {}
+inline void clear() noexcept {}
 inline void set_thread_name(detail::text /*name*/) noexcept {}
 
 }  // namespace disabled
@@ -55,6 +57,13 @@ TICKLINE_DETAIL_INLINE result dump(detail::text path) noexcept { return detail::
 ///     warm_up();
 ///     tickline::set_enabled(true);
 TICKLINE_DETAIL_INLINE void set_enabled(bool enabled) noexcept { detail::switch_recording(enabled); }
+
+/// Drops what all threads have recorded so far, from the trace and from the totals. A scope that is open begins anew.
+/// What a stream has written already stays in its file.
+///
+///     warm_up();
+///     tickline::clear();
+TICKLINE_DETAIL_INLINE void clear() noexcept { detail::clear_trace(); }
 
 /// Names the calling thread's track. The name is copied.
 ///

@@ -83,7 +83,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline clock_anchor update_anchor(pro
   clock_entry& entry = process.clocks[index];
   if (index == os_clock_index) {
     const uint64_t now_ns = monotonic_ns();
-    return pairs.latest = {now_ns, now_ns + entry.ahead_ns};
+    set_latest(pairs, {now_ns, now_ns + entry.ahead_ns});
+    return pairs.latest;
   }
   const bool is_native = index == native_clock_index;
   const clock_source source = {is_native ? &read_native_counter : entry.source.now, pairs.ticks_per_second, {}};
@@ -106,7 +107,22 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline clock_anchor update_anchor(pro
   if (is_native && now.ns - pairs.latest.ns >= 10'000'000 && kernel_rejects_counter()) {
     set_note(image, "clock unstable", "the kernel has rejected the counter during the run, so times may be wrong");
   }
-  return pairs.latest = {now.ticks, now.ns};
+  set_latest(pairs, {now.ticks, now.ns});
+  return pairs.latest;
+}
+
+/// With the process's lock. Nothing reads a clock when the process is killed, so a ring file's pairs must do at any
+/// moment.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void renew_pairs(process_state& process, uint32_t index) noexcept {
+  if (process.ring_file.header == nullptr) return;
+  constexpr uint64_t baseline_ns = 2'000'000;  // A reading is good to about 50 ns.
+  const clock_pairs& pairs = process.image->clocks[index];
+  const uint64_t since_ns = update_anchor(process, index).ns - pairs.first.ns;
+  if (pairs.first.ns != 0 && pairs.ticks_per_second == 0 && since_ns < baseline_ns) {
+    sleep_us(static_cast<uint32_t>((baseline_ns - since_ns) / 1000));
+    update_anchor(process, index);
+  }
+  update_anchor(process, os_clock_index);
 }
 
 /// With the process's lock. Returns clock_limit when the table is full.
@@ -126,7 +142,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t find_clock(process_st
     const clock_reading now = read_clock(source);
     const clock_anchor anchor{now.ticks, now.ns + ahead_ns};
     process.clocks[index] = {source, &this_module, 0, now.suspended_ns, ahead_ns};
-    image.clocks[index] = {source.ticks_per_second, anchor, anchor};
+    image.clocks[index] = {source.ticks_per_second, anchor, anchor, anchor};
     image.clock_count = larger(image.clock_count, index + 1);
   }
   return index;

@@ -7,6 +7,7 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct module_entry;
+struct saved_lane;
 
 enum class lane_use : uint32_t { free, thread, ended_thread, device_track };
 
@@ -19,8 +20,11 @@ struct lane_entry {
   bool named_by_user;
   bool has_left_chunk;
   bool is_spare;
+  saved_lane* saved;  // In a ring file, from its first fork on.
   alignas(32) intptr_t older;
   lane_entry* next_spare;
+  alignas(16) uint64_t cleared_events;
+  uint64_t cleared_dropped;
   alignas(64) lane recorder;
 };
 static_assert(offsetof(lane_entry, older) == offsetof(lane_link, older) && sizeof(lane_entry) == sizeof(lane_link));

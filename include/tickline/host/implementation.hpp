@@ -17,6 +17,6 @@ TICKLINE_DETAIL_USED static constexpr const auto* runtime_functions =
                   &share_clock, &report_misplaced_end, &begin_packed, &end_in_new_chunk, &end_slowly, &split_slowly,
                   &reserve_readings, &next_slowly, &mark_packed, &begin_pass_slowly, &end_pass_slowly, &take_invocation,
                   &find_thread_invocation, &record_heap_change, &apply_options, &dump_to, &summarize_to,
-                  &switch_recording, &name_thread, &finish_trace, &started_process>::addresses;
+                  &switch_recording, &name_thread, &clear_trace, &finish_trace, &started_process>::addresses;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,6 +7,7 @@
 #include <tickline/host/fork.hpp>
 #include <tickline/host/parting.hpp>
 #include <tickline/host/platform/file_hooks.hpp>
+#include <tickline/host/ring_file.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -23,9 +24,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_
     write_message("no memory to start tracing; nothing is recorded");
     return nullptr;
   }
-  process->image = at_offset<image_header>(process, process_state::mapped_bytes);
+  process->image.move_to(at_offset<image_header>(process, process_state::mapped_bytes));
   process->image->sites = sizeof(image_header);
-  process->sites = at_offset<site_table>(process->image, process->image->sites);
+  process->sites.move_to(at_offset<site_table>(process->image, process->image->sites));
   process->site_index = at_offset<site_lookup>(process->image, image_bytes);
   set_text(process->image->program, program_name());
   // Processes that start in the same week of uptime share an origin, and a viewer's doubles still hold every ns.
@@ -65,9 +66,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
   locate_thread_slot(process->thread_slot_word);
   store_release(joined_process, process);
   restart_in_child();  // In case of a fork while no module was loaded.
-  call_in_forked_child(&restart_in_child);
+  call_at_fork(&save_own_lane, &forget_saved_lane, &restart_in_child);
   const word_lock lock(process->lock);
   if (is_executable()) process->has_exit_key = create_thread_key(process->exit_key, &note_thread_exit);
+  if (process->ring_file.header != nullptr) store_relaxed(process->ring_file.header->has_exited, 0);
   this_module.next = process->modules;
   store_release(process->modules, &this_module);
 }
@@ -91,6 +93,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
     while (*link != &this_module) link = &(*link)->next;
     *link = this_module.next;
     if (process->modules != nullptr) return;
+    renew_pairs(*process, native_clock_index);
+    if (process->ring_file.header != nullptr) store_relaxed(process->ring_file.header->has_exited, 1);
   }
   const exit_hold hold(*process);
   wait_for_fatal_signal(*process);
@@ -144,10 +148,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
     if (!lock.held()) return;
     note_closed_stderr();
     read_environment(process);
+    start_ring_file(process);
     const options& settings = process.settings;
     // dlclose can't be stopped once it has begun, so no thread or handler may start to use this module's code.
     if (load_relaxed(module_is_closing) && !is_executable()) return;
-    if (!process.owes_trace && process.enabled && settings.output.value.size() != 0) {
+    if (!process.owes_trace && process.enabled && settings.output.value.size() != 0 &&
+        process.ring_file.header == nullptr) {
       process.owes_trace = true;
       note_unwritten_events(process);
     }
@@ -188,16 +194,21 @@ TICKLINE_DETAIL_INLINE void take_setting(setting<Value>& target, const setting<V
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_state& process,
                                                                       const options& given) noexcept {
   options& settings = process.settings;
+  if (given.ring_file.assigned && !may_choose_ring_file(process))
+    return failure("the ring has its place already; set options.ring_file before the first event");
+  if (process.ring_file.is_owed) start_ring_file(process);
   if (given.buffer_mb.assigned && load_relaxed(process.image->chunks.chunk_count) != 0 &&
       !size_ring(process, given.buffer_mb.value)) {
     return failure("no memory for a buffer of ", given.buffer_mb.value, " MiB");
   }
   if (given.output.assigned) anchor_path(given.output.value, settings.output.value);
+  if (given.ring_file.assigned) anchor_path(given.ring_file.value, settings.ring_file.value);
   if (given.summary.assigned) environment_reader::set_summary(settings, given.summary.value);
   if (given.summary_filter.assigned) settings.summary_filter = given.summary_filter;
   if (given.categories.assigned) settings.categories = given.categories;
   if (given.when_full.assigned) settings.when_full = given.when_full;
   settings.output.assigned = settings.output.assigned || given.output.assigned;
+  settings.ring_file.assigned = settings.ring_file.assigned || given.ring_file.assigned;
   settings.summary.assigned = settings.summary.assigned || given.summary.assigned;
   take_setting(settings.enabled, given.enabled);
   take_setting(settings.buffer_mb, given.buffer_mb);

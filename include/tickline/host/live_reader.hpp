@@ -8,18 +8,25 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+inline trace_image live_image(const process_state& process) noexcept {
+  return trace_image::of_process({at_offset<char>(process.image, 0), byte_view::unbounded});
+}
+
+inline void call_flush_hooks(process_state& process) noexcept {
+  const word_lock lock(process.flush_lock);
+  for (hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) hook->flush(hook->context);
+}
+
 class live_reader : immovable {
  public:
   live_reader(process_state& process, bool in_batches) noexcept
-      : events(trace_image::of_process({reinterpret_cast<const char*>(process.image), byte_view::unbounded}),
-               in_batches),
-        process_(process) {}
+      : events(live_image(process), in_batches), process_(process) {}
 
   /// Tells the sinks all that has been recorded since the last batch. `summary` is null, or one of them.
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void read(dump_reason reason, bool last, int signal_number,
                                                        event_sink* sinks, totals* summary) noexcept {
     const bool in_handler = reason >= dump_reason::signal;
-    if (!in_handler) call_flush_hooks();
+    if (!in_handler) call_flush_hooks(process_);
     const bool refresh_names = last || batch_count_++ % 10 == 0;
     bool others_record = false;
     for (lane_entry* entry = newest_lane(process_); entry != nullptr; entry = older_lane(process_, *entry)) {
@@ -64,12 +71,6 @@ class live_reader : immovable {
     const word_lock lock(process_.flush_lock);
     const auto name_sites = load_acquire(process_.name_sites);
     if (lock.held() && name_sites != nullptr) name_sites(process_);
-  }
-
-  void call_flush_hooks() noexcept {
-    const word_lock lock(process_.flush_lock);
-    for (hook_entry* hook = process_.hooks; hook != nullptr && lock.held(); hook = hook->next)
-      hook->flush(hook->context);
   }
 
   process_state& process_;

@@ -52,6 +52,7 @@ struct options {
   detail::text_setting summary_filter;  ///< Any of `max_depth=N`, `min_height=N`, `siblings` and `loops_only`.
   detail::setting<bool> quiet;          ///< Leave out the line on stderr that says where the trace is.
   detail::text_setting when_full;       ///< `overwrite` the oldest events, or `wait` until the stream has read them.
+  detail::text_setting ring_file;       ///< Record into this file, or one in this folder, which outlasts a kill.
 };
 
 /// Converts to true on success.

@@ -6,6 +6,7 @@
 #include <tickline/clock/os.hpp>
 #include <tickline/host/entries.hpp>
 #include <tickline/host/messages.hpp>
+#include <tickline/image/ring_file.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -64,13 +65,35 @@ struct parting_state {
   bool must_rewrite;
 };
 
+struct ring_file_state {
+  ring_file_header* header;  // Null for an ordinary ring.
+  bool is_owed;              // This is a forked child, whose image is a private copy until its first event.
+  const lane_entry* forking_lane;
+  mapped_file file;
+  path_text follower_path;
+};
+
+/// Points to a part of the image, which may move into a ring file while other threads look.
+template <class Part>
+class image_pointer {
+ public:
+  TICKLINE_DETAIL_INLINE void move_to(Part* place) noexcept { store_release(place_, place); }
+  TICKLINE_DETAIL_INLINE operator Part*() const noexcept {
+    return load_acquire(place_);
+  }  // NOLINT(google-explicit-constructor)
+  TICKLINE_DETAIL_INLINE Part* operator->() const noexcept { return *this; }
+
+ private:
+  Part* place_;
+};
+
 /// Starts as zeros, in pages that have room for it to grow.
 struct process_state {
   static constexpr size_t mapped_bytes = size_t{256} * 1024;
 
   uint32_t options_size;  // How much of `settings` has been completed from the environment; 0 until tracing starts.
-  image_header* image;
-  site_table* sites;
+  image_pointer<image_header> image;
+  image_pointer<site_table> sites;
   site_lookup* site_index;
   uint64_t flow_count;
   uint32_t file_count;
@@ -111,6 +134,7 @@ struct process_state {
     char room_for_settings[mapped_bytes / 2];
   };
 
+  ring_file_state ring_file;
   parting_state parting;
   bool owes_trace;  // It is listed in `children`, if it is one.
 

@@ -2,4 +2,5 @@
 #pragma once
 
 #include <tickline/core/profile_paths.hpp>
+#include <tickline/host/clear.hpp>
 #include <tickline/host/lifecycle.hpp>

@@ -107,6 +107,8 @@ TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept 
   const char* choices = text_choices;
   if (given.output.value.cut()) {
     field = "output";
+  } else if (given.ring_file.value.cut()) {
+    field = "ring_file";
   } else if (given.categories.value.cut()) {
     field = "categories";
   } else if (given.summary.value.cut() || !is_summary_target(given.summary.value)) {
@@ -136,6 +138,7 @@ class environment_reader {
 
   TICKLINE_DETAIL_COLD void complete(options& settings) noexcept {
     if (takes(settings.output)) anchor_path(read_text("TICKLINE_OUTPUT", "trace-%p.json"), settings.output.value);
+    if (takes(settings.ring_file)) anchor_path(read_text("TICKLINE_RING_FILE", ""), settings.ring_file.value);
     if (takes(settings.categories)) settings.categories.value.assign(read_text("TICKLINE_CATEGORIES", ""));
     if (takes(settings.summary)) {
       const text target = read_text("TICKLINE_SUMMARY", "");

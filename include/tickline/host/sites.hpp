@@ -78,6 +78,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_site(site& un
   const word_lock lock(process->lock);
   if (lock.held() && unresolved.id == 0) {
     const uint32_t clock = find_clock(*process, description.clock);
+    if (clock < clock_limit) renew_pairs(*process, clock);
     char qualified[text_limit];
     const site_texts texts = texts_of(unresolved, description, qualified);
     unresolved.id = intern_site(*process, texts, clock, description.declaration != nullptr);

@@ -11,19 +11,6 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 constexpr const char* no_memory_for_trace = "no memory to write the trace";
 constexpr uint32_t stream_patience_ms = 5000;
 
-/// Lets the ring overwrite what the batch has read.
-TICKLINE_DETAIL_COLD inline void release_read_events(process_state& process, const image_reader& reader) noexcept {
-  for (const cut_lane& read : reader.cuts.lanes) {
-    if (read.progress_id == 0) continue;
-    const auto offset = static_cast<intptr_t>(reader.progress.at(read.progress_id).key.first_key);
-    lane_pace& pace = pace_of(*at_offset<lane>(process.image, offset));
-    if (read.chunks.count != 0)
-      store_release(pace.read_chunks_end, reader.cuts.chunks[read.chunks.first + read.chunks.count - 1].first_event);
-    store_release(pace.read_events, read.events);
-  }
-  add_relaxed(process.stream.progress, 1);
-}
-
 /// Returns false if the stream is stuck, or was left in the middle of a batch.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(process_state& process, dump_reason reason,
                                                                           int signal_number) noexcept {
@@ -38,7 +25,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
   job.trace.file.wait_for_reader_while(reason == dump_reason::request ? &process.waits_for_reader : nullptr);
   store_relaxed(stream.is_awaited, false);
   job.read(reason, last, signal_number);
-  release_read_events(process, job.reader.events);
+  job.reader.events.release_read_events();
+  add_relaxed(stream.progress, 1);
   const bool ends = last || job.trace.file.error() != 0;
   if (ends) store_relaxed(process.image->chunks.wait_site, 0);
   if (ends) job.finish_configured_trace();
@@ -94,11 +82,16 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_stat
   if (this_module.file_count != 0) start_stream_thread(process);
 }
 
-/// Makes threads wait for the stream, or not, as the options say.
+/// Makes threads wait for the stream or a ring file's follower, or not, as the options say.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_state& process) noexcept {
   const word_lock lock(process.lock);
-  const bool waits = lock.held() && process.settings.when_full.value == "wait" &&
-                     load_acquire(process.stream.job) != nullptr && !load_relaxed(process.stream.ended);
+  if (!lock.held()) return;
+  const bool streamed = load_acquire(process.stream.job) != nullptr;
+  ring_file_header* const file = process.ring_file.header;
+  const bool waits =
+      process.settings.when_full.value == "wait" &&
+      (streamed ? !load_relaxed(process.stream.ended) : file != nullptr && is_locked(process.ring_file.follower_path));
+  if (file != nullptr) store_relaxed(file->waits_for_follower, waits && !streamed ? 1 : 0);
   const site_texts texts{wait_span_name, wait_category::name, {}, {}, {}};
   store_relaxed(process.image->chunks.wait_site, waits ? intern_site(process, texts, os_clock_index) : 0);
 }
@@ -116,7 +109,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool continue_streamed_summary
   const auto* const streamed = static_cast<const trace_job*>(load_acquire(process.stream.job));
   if (streamed == nullptr || process.stream.release != TICKLINE_VERSION) return true;
   const word_lock lock(process.stream.lock, stream_patience_ms);
-  if (!lock.held() || process.stream.busy || process.stream.ended || !streamed->summary) return true;
+  if (!lock.held() || process.stream.busy || process.stream.ended || !streamed->summary ||
+      streamed->reader.events.was_cleared())
+    return true;
   return job.reader.events.continue_from(streamed->reader.events) && job.summary->copy(*streamed->summary);
 }
 

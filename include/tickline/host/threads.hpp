@@ -1,45 +1,14 @@
-// Gives threads their lanes, and the ring its memory.
+// Gives threads their lanes.
 //
 // No destructor gives a lane back: a thread may record in its very last destructor, and the module that would own one
 // may be unloaded first. Instead a new thread looks for a lane whose thread the operating system says has ended.
 #pragma once
 
-#include <tickline/core/loop_table.hpp>
 #include <tickline/host/api.hpp>
+#include <tickline/host/image_memory.hpp>
 #include <tickline/host/left_chunks.hpp>
-#include <tickline/host/process.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
-
-/// With the process's lock. Lowering the cap keeps the memory that has been touched already.
-TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megabytes) noexcept {
-  ring& chunks = process.image->chunks;
-  const auto wanted = static_cast<uint32_t>(megabytes) * ((1U << 20U) / chunk_bytes);
-  uint32_t mapped = 0;
-  uint32_t used = 0;
-  for (; used < ring::extent_limit && chunks.extents[used].chunk_count != 0; ++used) {
-    mapped += chunks.extents[used].chunk_count;
-  }
-  if (wanted > mapped) {
-    void* const pages = used < ring::extent_limit ? map_pages(size_t{wanted - mapped} * chunk_bytes) : nullptr;
-    if (pages == nullptr) return false;
-    chunks.extents[used] = {offset_between(&chunks, pages), wanted - mapped};
-  }
-  store_release(chunks.chunk_count, wanted);
-  return true;
-}
-
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void provide_loop_table(lane& owner) noexcept {
-  const caller_protection protection;
-  void* const table = map_pages(loop_table_bytes(loop_node_limit));
-  if (table == nullptr) return;
-  const intptr_t distance = offset_between(&owner, table);
-  const intptr_t pages = distance / 4096 - 2;  // It leaves an offset above loop_node's constants.
-  if (pages != static_cast<int32_t>(pages)) return unmap_pages(table, loop_table_bytes(loop_node_limit));
-  store_relaxed(owner.loop_pages, static_cast<int32_t>(pages));
-  store_relaxed(owner.loop_offset, static_cast<uint32_t>(distance % 4096 + 8192));
-  store_release(owner.loop_capacity, loop_node_limit);
-}
 
 inline lane_entry& entry_of(const lane& recorder) noexcept {
   return *at_offset<lane_entry>(&recorder, -static_cast<intptr_t>(offsetof(lane_entry, recorder)));
@@ -98,8 +67,7 @@ TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32
   }
   lane_entry* entry = find_reusable_lane(process, own_thread_id);
   if (entry == nullptr) {
-    constexpr size_t bytes = lane_bytes(depth_limit, host_argument_slots);
-    entry = static_cast<lane_entry*>(map_pages(sizeof(lane_entry) + bytes));
+    entry = static_cast<lane_entry*>(map_image_pages(process, host_lane_bytes));
     if (entry == nullptr) {
       warn_of_memory(process, "another track");
       return nullptr;

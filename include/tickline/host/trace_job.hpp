@@ -37,6 +37,11 @@ class trace_job : immovable {
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void read(dump_reason reason, bool last, int signal_number = 0,
                                                        event_sink* watcher = nullptr) noexcept {
     in_handler_ = reason >= dump_reason::signal;
+    if (summary && has_read_ && reader.events.was_cleared()) {
+      summary.destroy();
+      start_summary();
+    }
+    has_read_ = true;
     trace.writer().next_sink = summary.get();
     event_sink* const sinks = trace.path.size() != 0 ? &trace.writer() : trace.writer().next_sink;
     if (watcher != nullptr) watcher->next_sink = sinks;
@@ -101,6 +106,7 @@ class trace_job : immovable {
  private:
   process_state& process_;
   text suffix_;
+  bool has_read_ = false;
   bool quiet_ = false;
   bool in_handler_ = false;
 };

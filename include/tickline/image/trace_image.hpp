@@ -15,7 +15,24 @@ constexpr uint32_t loop_node_limit = 4096;
 struct clock_pairs {
   uint64_t ticks_per_second;  // 0: the pairs give the rate.
   clock_anchor first;
-  clock_anchor latest;
+  clock_anchor latest;  // Its `ns` is 0 while it changes.
+  clock_anchor before_latest;
+};
+
+/// The process may be killed, or be read from outside, between any two of these stores.
+inline void set_latest(clock_pairs& pairs, clock_anchor now) noexcept {
+  store_relaxed(pairs.before_latest.ticks, pairs.latest.ticks);
+  store_relaxed(pairs.before_latest.ns, pairs.latest.ns);
+  store_release(pairs.latest.ns, 0);
+  store_release(pairs.latest.ticks, now.ticks);
+  store_release(pairs.latest.ns, now.ns);
+}
+
+/// What a loop's node had counted when the trace was cleared. One for each follows a process's loop table.
+struct cleared_passes {
+  uint64_t count;
+  uint64_t total_ticks;
+  uint64_t cycles;
 };
 
 /// A key and a value of the trace's own. Each ends at a zero, or with its array.
@@ -30,6 +47,7 @@ struct image_header {
   uint64_t origin_ns;
   uint64_t boot_ahead_ns;           // From the timeline to the time since the machine started, sleep included.
   uint64_t dropped;                 // Events that reached no lane.
+  uint64_t cleared_ns;              // When the program last cleared its trace; 0 if it never has.
   alignas(8) intptr_t newest_lane;  // A lane_link; 0 for none.
   alignas(8) intptr_t sites;        // A site_table.
   alignas(8) uint32_t process_id;
@@ -45,7 +63,9 @@ struct lane_link {
   alignas(8) char stand_in[64];  // See lane_after_stand_in. A link lies a multiple of chunk_bytes from the ring.
   alignas(8) char host_bytes[32];
   alignas(8) intptr_t older;
-  alignas(64) lane recorder;  // Last, because its frames follow it.
+  alignas(16) uint64_t cleared_events;  // So many of its first events are no part of the trace,
+  uint64_t cleared_dropped;             // nor so many of those that it has dropped.
+  alignas(64) lane recorder;            // Last, because its frames follow it.
 };
 
 template <size_t Size>
@@ -112,7 +132,8 @@ struct trace_image {
   uint32_t argument_capacity;
   uint32_t loop_capacity;
   site_names sites;
-  capture_shape capture;  // All zeros for a process.
+  capture_shape capture;                // All zeros for a process.
+  uintptr_t offset_mask = UINTPTR_MAX;  // A 32-bit process leaves out the high half of a negative offset.
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -37,6 +37,7 @@ class image_reader : immovable {
   /// A batch of all the lanes of a process's image. `now_ns` is null if the process is not running.
   TICKLINE_DETAIL_COLD void cut_all(bool last, size_t held_chunks, uint64_t (*now_ns)()) noexcept {
     begin(last, held_chunks);
+    damage_ = nullptr;
     const image_header* const header = image.header();
     if (header == nullptr) return note_damage("it ends inside its header");
     is_running_ = now_ns != nullptr;
@@ -46,14 +47,21 @@ class image_reader : immovable {
       const auto* const link = image.bytes.find<lane_link>(offset);
       if (link == nullptr || lanes_left-- == 0) return note_damage("its list of tracks is corrupt");
       cut_lane* const added = cut(offset + intptr_t{offsetof(lane_link, recorder)}, last);
-      if (added != nullptr) added->cut_ns = now_ns != nullptr ? now_ns() : facts_.read_ns;
+      if (added != nullptr) {
+        added->cut_ns = now_ns != nullptr ? now_ns() : facts_.read_ns;
+        added->cleared_events = smaller(load_relaxed(link->cleared_events), added->events);
+        added->cleared_dropped = load_relaxed(link->cleared_dropped);
+        added->cleared_ns = added->track.os_thread_id != 0 ? load_relaxed(header->cleared_ns) : 0;
+      }
       offset = link->older;
     }
   }
 
   /// After the cut, so that every event lies between two clock pairs. A live process holds its lock meanwhile.
-  TICKLINE_DETAIL_COLD void take_header() noexcept {
-    const image_header* const header = image.header();
+  void take_header() noexcept { take_header(image.header()); }
+
+  /// The same, from a steady copy of the header.
+  TICKLINE_DETAIL_COLD void take_header(const image_header* header) noexcept {
     if (header == nullptr) return;
     clocks.update(*header);
     if (is_running_) facts_.read_ns = clocks[os_clock_index].to_ns(facts_.read_ns);
@@ -62,6 +70,9 @@ class image_reader : immovable {
     facts_.origin_ns = header->origin_ns;
     facts_.boot_ahead_ns = header->boot_ahead_ns;
     dropped_ = load_relaxed(header->dropped);
+    if (header->cleared_ns != cleared_ns_) reported_dropped_ = 0;
+    cleared_ns_ = header->cleared_ns;
+    reported_dropped_ = smaller(reported_dropped_, dropped_);
     if (facts_.last) notes_.append(header->notes, smaller(header->note_count, note_limit));
   }
 
@@ -99,14 +110,29 @@ class image_reader : immovable {
     tell(sinks, &event_sink::end_batch, facts_);
   }
 
+  /// Lets a ring that waits for this reader overwrite what the batch has read.
+  TICKLINE_DETAIL_COLD void release_read_events() const noexcept {
+    for (const cut_lane& read : cuts.lanes) {
+      if (read.progress_id == 0) continue;
+      const auto offset = static_cast<intptr_t>(progress.at(read.progress_id).key.first_key);
+      lane_pace& pace = pace_of(*at_offset<lane>(image.bytes.data, offset));
+      if (read.chunks.count != 0)
+        store_release(pace.read_chunks_end, cuts.chunks[read.chunks.first + read.chunks.count - 1].first_event);
+      store_release(pace.read_events, read.events);
+    }
+  }
+
   /// Goes on from where another reader of the same image is, without disturbing it.
   bool continue_from(const image_reader& other) noexcept {
     in_batches_ = true;
     facts_.lost_events = other.facts_.lost_events;
     reported_dropped_ = other.reported_dropped_;
+    cleared_ns_ = other.cleared_ns_;
     return progress.copy(other.progress);
   }
 
+  /// Whether the program has cleared its trace since the last batch.
+  [[nodiscard]] bool was_cleared() const noexcept { return load_relaxed(image.header()->cleared_ns) != cleared_ns_; }
   [[nodiscard]] const batch_facts& facts() const noexcept { return facts_; }
   /// False if memory has run out. Nothing is read then.
   [[nodiscard]] bool complete() const noexcept { return cuts.complete; }
@@ -153,6 +179,7 @@ class image_reader : immovable {
   const char* damage_ = nullptr;
   uint64_t dropped_ = 0;
   uint64_t reported_dropped_ = 0;
+  uint64_t cleared_ns_ = 0;
   batch_facts facts_;
   buffer<trace_note> notes_;
   link_table links_{progress};

@@ -70,14 +70,15 @@ class lane_cut {
     const intptr_t before = load_acquire(source.cursor);
     if (before == 0) return true;
     const auto from_ring = static_cast<uintptr_t>(offset_between(image_.bytes.data, &source));
-    const uintptr_t start = (from_ring + static_cast<uintptr_t>(before) - 1) & ~uintptr_t{chunk_bytes - 1};
+    const uintptr_t start = (from_ring + static_cast<uintptr_t>(before) - 1) & (image_.offset_mask - (chunk_bytes - 1));
     found.chunk_offset = static_cast<intptr_t>(start);
     const auto* const current = image_.bytes.find<chunk>(found.chunk_offset);
     if (current == nullptr) return false;
     found.generation = generation_of(load_acquire(current->state));
     // Only a cursor that is read after the generation is known to belong to it.
     const uintptr_t used_bytes =
-        from_ring + static_cast<uintptr_t>(load_acquire(source.cursor)) - start - offsetof(chunk, records);
+        (from_ring + static_cast<uintptr_t>(load_acquire(source.cursor)) - start - offsetof(chunk, records)) &
+        image_.offset_mask;
     found.used_slots = static_cast<uint32_t>(used_bytes / sizeof(slot));
     return used_bytes <= chunk_slots * sizeof(slot);
   }

@@ -29,6 +29,8 @@ class lane_reader : immovable {
     batch_ = settings;
     lane_ = &source;
     before_ = source.progress_id != 0 ? all_progress_.at(source.progress_id) : lane_progress{};
+    before_.events = larger(before_.events, source.cleared_events);
+    before_.dropped = larger(before_.dropped, source.cleared_dropped);
     track_.id = 0;
     in_track_ = false;
     lost_ = 0;
@@ -158,7 +160,8 @@ class lane_reader : immovable {
   TICKLINE_DETAIL_INLINE void decode(level& target, uint32_t meta, uint32_t depth, uint64_t begin_ticks,
                                      uint64_t end_ticks) noexcept {
     const uint8_t clock = clock_of(site_id_of(meta));
-    const uint64_t begin_ns = clocks_[clock].to_ns(begin_ticks);
+    const uint64_t begin_ns =
+        larger(clocks_[clock].to_ns(begin_ticks), clock <= native_clock_index ? lane_->cleared_ns : 0);
     const uint64_t end_ns = larger(begin_ns, clocks_[clock].to_ns(end_ticks));
     target.span = {begin_ns,         end_ns, begin_ns,      end_ns, 0,     0,     {},   {},
                    site_id_of(meta), depth,  kind_of(meta), clock,  false, false, false};

@@ -22,6 +22,9 @@ struct cut_lane {
   uint64_t events;  // UINT64_MAX: the cut failed, and the chunks hold as many as they do.
   uint64_t dropped;
   uint64_t cut_ns;
+  uint64_t cleared_events;
+  uint64_t cleared_dropped;
+  uint64_t cleared_ns;  // 0 for a track that is no thread.
   uint32_t progress_id;
   size_t first_argument;
   item_range open;
@@ -58,7 +61,8 @@ class snapshot : immovable {
   TICKLINE_DETAIL_COLD cut_lane* add(const lane& source, uint64_t events_read, bool with_loops) noexcept {
     const bool whole = cut_.take(source);
     if (!whole && !image_.is_capture()) return nullptr;
-    cut_lane added{cut_.track, whole ? cut_.events : UINT64_MAX, load_relaxed(source.dropped), 0, 0, 0, {}, {}, {}};
+    cut_lane added{cut_.track, whole ? cut_.events : UINT64_MAX, load_relaxed(source.dropped), 0, 0, 0, 0, 0, 0, {}, {},
+                   {}};
     added.first_argument = append(arguments, cut_.arguments, whole ? cut_.argument_count : 0).first;
     added.open = append(frames, cut_.open, whole ? cut_.open_count : 0);
     if (with_loops) added.loops = copy_loops(source);
@@ -105,8 +109,13 @@ class snapshot : immovable {
     const auto first_node = follows ? static_cast<uint32_t>(lane_bytes(image_.frame_count, image_.argument_capacity))
                                     : load_relaxed(source.loop_offset);
     const int64_t from_lane = (follows ? 0 : int64_t{load_relaxed(source.loop_pages)} * 4096) + first_node;
-    const auto* const nodes = image_.bytes.find<loop_node>(
-        static_cast<intptr_t>(offset_between(image_.bytes.data, &source) + from_lane), loop_table_bytes(count));
+    const auto offset = static_cast<intptr_t>(offset_between(image_.bytes.data, &source) + from_lane);
+    const auto* const nodes = image_.bytes.find<loop_node>(offset, loop_table_bytes(count));
+    const bool was_cleared = image_.header() != nullptr && load_relaxed(image_.header()->cleared_ns) != 0;
+    const auto* const cleared =
+        was_cleared ? image_.bytes.find<cleared_passes>(offset + intptr_t{loop_table_bytes(loop_node_limit)},
+                                                        count * sizeof(cleared_passes))
+                    : nullptr;
     for (uint32_t index = 0; index < count && nodes != nullptr; ++index) {
       const loop_node& live = nodes[index];
       loop_node copy{load_relaxed(live.meta),
@@ -120,6 +129,11 @@ class snapshot : immovable {
                      load_relaxed(live.least_ticks),
                      load_relaxed(live.most_ticks),
                      load_relaxed(live.cycles)};
+      if (cleared != nullptr) {
+        copy.count -= smaller(copy.count, load_relaxed(cleared[index].count));
+        copy.total_ticks -= smaller(copy.total_ticks, load_relaxed(cleared[index].total_ticks));
+        copy.cycles -= smaller(copy.cycles, load_relaxed(cleared[index].cycles));
+      }
       if (copy.parent > loop_node::repeated) {
         copy.parent = (copy.parent - first_node) / uint32_t{sizeof copy} + loop_total::first_parent;
       }

@@ -150,9 +150,9 @@ TICKLINE_DETAIL_COLD inline bool start_background_thread(void* (*run)(void*), vo
   return pthread_detach(thread) == 0;
 }
 
-/// The C library forgets the handler when this module is unloaded.
-TICKLINE_DETAIL_LOCAL inline void call_in_forked_child(void (*handler)()) noexcept {
-  pthread_atfork(nullptr, nullptr, handler);
+/// The C library forgets the handlers when this module is unloaded.
+TICKLINE_DETAIL_LOCAL inline void call_at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {
+  pthread_atfork(before, in_parent, in_child);
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -26,6 +26,15 @@ TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noe
   anchored.append(path);
 }
 
+/// A stream locks its file, and so does a process whose ring is in one.
+TICKLINE_DETAIL_COLD inline bool is_locked(const path_text& path) noexcept {
+  const int file = open(path.data(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return false;
+  const bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(file);
+  return locked;
+}
+
 class output_file : immovable {
  public:
   output_file() = default;
@@ -94,7 +103,7 @@ class output_file : immovable {
     }
     if (is_open() && ::close(descriptor_) != 0 && errno != EINTR) fail(errno);
     descriptor_ = -1;
-    if (temporary_.size() != 0 && is_being_streamed()) fail(EBUSY);
+    if (temporary_.size() != 0 && is_locked(path_)) fail(EBUSY);
     if (temporary_.size() != 0 && error_ == 0 && rename(temporary_.data(), path_.data()) != 0) fail(errno);
     discard();
   }
@@ -148,14 +157,6 @@ class output_file : immovable {
     // A program that this one has started inherits the output path, and two streams in one file would ruin both.
     if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) fail(EBUSY);
     make_empty();
-  }
-
-  [[nodiscard]] bool is_being_streamed() const noexcept {
-    const int earlier = ::open(path_.data(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (earlier < 0) return false;
-    const bool locked = flock(earlier, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    ::close(earlier);
-    return locked;
   }
 
   TICKLINE_DETAIL_COLD void discard() noexcept {

@@ -132,7 +132,8 @@ inline void add_exit_handler(void (* /*handler*/)(void*), void* /*owner*/) noexc
 inline void run_exit_handlers(void* /*owner*/) noexcept {}
 
 // There is no fork.
-inline void call_in_forked_child(void (* /*handler*/)()) noexcept {}
+inline void call_at_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) noexcept {}
+inline bool is_locked(const path_text& /*path*/) noexcept { return false; }
 inline void* map_pages_shared_with_children(size_t /*bytes*/) noexcept { return nullptr; }
 inline bool process_has_ended(uint32_t /*id*/) noexcept { return false; }
 

@@ -1,0 +1,96 @@
+// A file that a process keeps mapped and locked. The lock lasts as long as the mapping, so no descriptor is kept for
+// the program to close or inherit, and anyone can tell from it whether the process still runs.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <tickline/host/platform/posix_file.hpp>
+
+// NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): open() is variadic.
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+TICKLINE_DETAIL_COLD inline bool is_folder(const path_text& path) noexcept {
+  struct stat status {};
+  return stat(path.data(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/// Its functions return 0 or an error number. All zeros is a valid state.
+class mapped_file {
+ public:
+  /// A file that a live process uses is EBUSY. Any other with contents is moved to `aside`, unless that is empty.
+  TICKLINE_DETAIL_COLD int create(const path_text& aside) noexcept {
+    if (path.cut() || aside.cut()) return ENAMETOOLONG;
+    for (int attempt = 0; attempt < 8; ++attempt) {
+      struct stat status {};
+      if (const int error = open_path(O_CREAT, status)) return error;
+      if (!S_ISREG(status.st_mode)) return give_up(EINVAL);
+      if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) return give_up(errno == EWOULDBLOCK ? EBUSY : errno);
+      identity_ = status.st_ino;
+      // Another process may have moved it aside before the lock was ours.
+      if (stat(path.data(), &status) == 0 && status.st_ino == identity_) {
+        if (status.st_size == 0 && fchmod(descriptor_, 0600) == 0) return 0;
+        if (aside.size() == 0) return give_up(EBUSY);
+        if (rename(path.data(), aside.data()) != 0) return give_up(errno);
+      }
+      close();
+    }
+    return EBUSY;
+  }
+
+  TICKLINE_DETAIL_COLD int reopen() noexcept {
+    struct stat status {};
+    if (const int error = open_path(0, status)) return error;
+    return status.st_ino == identity_ ? 0 : give_up(ENOENT);
+  }
+
+  /// Takes the disk's blocks now: a store to a page that has none would be a SIGBUS.
+  [[nodiscard]] TICKLINE_DETAIL_COLD int extend(uint64_t size, uint64_t new_size) const noexcept {
+    rlimit limit{};  // Past it, the call would raise a signal that kills.
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && new_size > limit.rlim_cur) return EFBIG;
+    return posix_fallocate(descriptor_, static_cast<off_t>(size), static_cast<off_t>(new_size - size));
+  }
+
+  /// At `place`, unless that is null. `bytes` includes the room to grow. Null, with errno, on a failure.
+  [[nodiscard]] TICKLINE_DETAIL_COLD void* map(void* place, size_t bytes) const noexcept {
+    void* const room = place != nullptr ? place : map_zeros(nullptr, bytes, PROT_NONE, MAP_PRIVATE);
+    if (room == nullptr) return nullptr;
+    if (mmap(room, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor_, 0) == room) {
+      madvise(room, bytes, MADV_RANDOM);  // Reading ahead would stall one scope for milliseconds.
+      return room;
+    }
+    if (place == nullptr) munmap(room, bytes);
+    return nullptr;
+  }
+
+  void close() const noexcept { ::close(descriptor_); }
+  void remove() const noexcept { unlink(path.data()); }
+
+  /// For a forked child: lets go of its parent's file, and leaves `used` bytes of private zeros in its place.
+  static void disown(void* place, size_t used, size_t bytes) noexcept {
+    map_zeros(place, bytes, PROT_NONE, MAP_PRIVATE | MAP_FIXED);
+    clear_pages(place, used);
+  }
+
+  path_text path;
+
+ private:
+  int open_path(int flags, struct stat& status) noexcept {
+    descriptor_ = above_standard_streams(
+        open(path.data(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600));
+    if (descriptor_ < 0) return errno;
+    return fstat(descriptor_, &status) == 0 ? 0 : give_up(errno);
+  }
+
+  [[nodiscard]] int give_up(int error) const noexcept {
+    close();
+    return error;
+  }
+
+  uint64_t identity_;
+  int descriptor_;
+};
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+
+// NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -1,0 +1,122 @@
+// Moves the image into a file, where it outlasts any death of the process.
+#pragma once
+
+#include <tickline/host/image_copy.hpp>
+#include <tickline/host/paths.hpp>
+#include <tickline/host/scope_cost.hpp>
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+constexpr uint32_t ring_file_text_bytes = 4U << 20U;
+constexpr size_t ring_file_names_end = whole_chunks(ring_file_header::image_offset + sizeof(image_header) +
+                                                    site_table_bytes(site_limit, ring_file_text_bytes));
+constexpr size_t ring_file_early_end = ring_file_names_end + 16 * host_lane_bytes;
+constexpr size_t ring_file_growth_bytes = size_t{sizeof(void*) == 8 ? 256U : 32U} << 20U;
+
+/// With the process's lock. Returns 0 or an error number.
+TICKLINE_DETAIL_COLD inline int create_ring_file(process_state& process) noexcept {
+  ring_file_state& state = process.ring_file;
+  const text pattern = process.settings.ring_file.value;
+  path_text& path = state.file.path;
+  path_text& other = process.scratch;
+  state.follower_path.assign();
+  expand_path(pattern, false, "", other);
+  if (is_folder(other)) {
+    state.follower_path.assign(other, "/", follower_file_name);
+    const text folder = text(state.follower_path).first(other.size() + 1);
+    other.assign();
+    // A process keeps its id through an exec, and ids are used again.
+    int error = EBUSY;
+    for (uint32_t serial = 1; error == EBUSY && serial <= 1000; ++serial) {
+      path.assign(folder, process_id(), "-", serial, ".ring");
+      error = state.file.create(other);
+    }
+    return error;
+  }
+  expand_configured_path(process, pattern, "", path);
+  const int error = state.file.create(other.assign(path, ".previous"));
+  if (error != EBUSY) return error;
+  other.assign(path);
+  expand_path(pattern, false, fixed_text<15>().append("-", process_id()), path);
+  warn("another process is using ", shortened(other), ", so this one records into ", shortened(path));
+  return state.file.create(other.assign(path, ".previous"));
+}
+
+/// With the process's lock, before any lane exists. What still looks at the old names finds them unchanged.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(process_state& process) noexcept {
+  const auto chunk_count = static_cast<uint32_t>(process.settings.buffer_mb.value) * chunks_in_megabyte;
+  const size_t size = ring_file_early_end + size_t{chunk_count} * chunk_bytes;
+  const mapped_file& file = process.ring_file.file;
+  if (const int error = file.extend(0, size)) return error;
+  auto* const header = static_cast<ring_file_header*>(file.map(nullptr, size + ring_file_growth_bytes));
+  if (header == nullptr) return errno;
+  *header = {0,
+             ring_file_header::present_version,
+             sizeof(void*),
+             size,
+             size + ring_file_growth_bytes,
+             {},
+             0,
+             0,
+             0,
+             ring_file_names_end,
+             ring_file_early_end};
+  image_header& image = image_in(*header);
+  copy_names(*process.image, image, ring_file_text_bytes);
+  image.chunks.extents[0] = {ring_file_early_end - ring_file_header::image_offset, chunk_count};
+  image.chunks.chunk_count = chunk_count;
+  store_release(process.ring_file.header, header);
+  process.sites.move_to(at_offset<site_table>(&image, image.sites));
+  process.image.move_to(&image);
+
+  renew_pairs(process, native_clock_index);
+  const clock_pairs& pairs = image.clocks[native_clock_index];
+  const paged<cost_meter> meter;
+  if (!meter) return 0;
+  const scope_cost cost = pairs.first.ns != 0
+                              ? meter->measure(nullptr, tick_scale::through(pairs.first, pairs.latest), true)
+                              : meter->measure(&monotonic_ns, {}, true);
+  static_assert(sizeof cost == sizeof header->scope_cost_ps);
+  copy_bytes(header->scope_cost_ps, &cost, sizeof cost);
+  return 0;
+}
+
+/// With the process's lock. The addresses stay, since open scopes and other modules hold them.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(process_state& process) noexcept {
+  const ring_file_state& state = process.ring_file;
+  const auto limit = static_cast<size_t>(state.header->size_limit);
+  if (const int error = state.file.extend(0, state.header->size)) return error;
+  auto* const filled = static_cast<ring_file_header*>(state.file.map(nullptr, limit));
+  if (filled == nullptr) return errno;
+  renew_pairs(process, native_clock_index);
+  copy_image(*state.header, *filled, state.forking_lane, nullptr);
+  const int error = state.file.map(state.header, limit) != nullptr ? 0 : errno;
+  unmap_pages(filled, limit);
+  return error;
+}
+
+/// With the process's lock. Whether the options may still choose a ring file.
+inline bool may_choose_ring_file(const process_state& process) noexcept {
+  return newest_lane(process) == nullptr && process.image->chunks.chunk_count == 0 && !process.stream_started;
+}
+
+/// With the process's lock. Opens the file that the options ask for, or says why the ring is an ordinary one.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_state& process) noexcept {
+  ring_file_state& state = process.ring_file;
+  path_text& pattern = process.settings.ring_file.value;
+  if (pattern.size() == 0 || !(state.is_owed || may_choose_ring_file(process))) return;
+  int error = create_ring_file(process);
+  if (error == 0) {
+    error = state.is_owed ? map_childs_ring_file(process) : map_first_ring_file(process);
+    if (error != 0) state.file.remove();
+    state.file.close();
+  }
+  store_relaxed(state.is_owed, false);
+  if (error == 0) return store_release(state.header->magic, ring_file_header::whole_magic);
+  store_relaxed(state.header, nullptr);
+  pattern.assign();
+  warn("cannot use ", shortened(state.file.path), " as a ring file: ", describe_error(error),
+       "; recording into memory, which a kill loses");
+}
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -1,0 +1,34 @@
+// A ring file is this header and then a process's image, exactly as the process maps them. A change to anything in the
+// image needs a new version, and a reader for the old one. docs/layouts.md has the bytes.
+#pragma once
+
+#include <tickline/image/trace_image.hpp>
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+struct ring_file_header {
+  static constexpr uint64_t whole_magic = 0x474E49524B434954;  // "TICKRING"
+  static constexpr uint32_t present_version = 1;
+  static constexpr size_t image_offset = chunk_bytes;
+
+  uint64_t magic;  // Written last.
+  uint32_t version;
+  uint32_t pointer_bytes;
+  uint64_t size;  // Released before anything points into a new part.
+  uint64_t size_limit;
+  uint64_t scope_cost_ps[4];
+  uint32_t has_exited;  // Its last module has left in good order.
+
+  // Between a process and a follower, which reads the file from outside as the stream does from inside.
+  uint32_t waits_for_follower;
+  uint32_t follower_progress;
+
+  // The parts that are not yet given out before the ring. Lanes go there first, so a file that is cut short has them.
+  uint32_t next_early_offset;
+  uint32_t early_end;
+};
+
+/// In a folder of ring files: a follower holds a lock on this file.
+constexpr const char* follower_file_name = "follower";
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
