@@ -4,6 +4,7 @@
 #pragma once
 
 #include <tickline/clock/os.hpp>
+#include <tickline/core/pool_table.hpp>
 #include <tickline/host/entries.hpp>
 #include <tickline/host/messages.hpp>
 #include <tickline/image/ring_file.hpp>
@@ -148,6 +149,8 @@ struct process_state {
   bool exit_is_awaited;
   bool has_stream_thread;
   bool waits_for_reader;  // The stream does, until the process is about to end.
+  bool warned_of_pools;
+  pool_table pools;
 };
 
 inline lane_entry* lane_entry_at(const process_state& process, intptr_t offset) noexcept {

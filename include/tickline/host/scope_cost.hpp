@@ -111,6 +111,19 @@ class scope_costs {
     return fixed_text<31>().append(tenths / 10, ".", tenths % 10);
   }
 
+  /// "clock:whole,inside,hidden,page" for each clock that has a cost, the default one first.
+  [[nodiscard]] TICKLINE_DETAIL_COLD fixed_text<511> describe_all() const noexcept {
+    fixed_text<511> all;
+    for (uint32_t turn = 0; turn < clock_limit; ++turn) {
+      const uint32_t index = turn ^ default_;
+      const scope_cost& cost = by_clock[index];
+      if (cost.whole_ps == 0 && turn != 0) continue;
+      all.append(turn != 0 ? " " : "", index, ":", cost.whole_ps, ",", cost.inside_ps, ",", cost.hidden_ps, ",",
+                 cost.page_ps);
+    }
+    return all;
+  }
+
   scope_cost by_clock[clock_limit] = {};
 
  private:

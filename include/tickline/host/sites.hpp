@@ -115,6 +115,14 @@ TICKLINE_DETAIL_LOCAL inline text signature_of(uint32_t site_id) noexcept {
   return texts_of(*load_acquire(joined_process)->sites, site_id).signature;
 }
 
+TICKLINE_DETAIL_LOCAL inline uint64_t* find_pool(uint64_t name_hash) noexcept {
+  process_state& process = *load_acquire(joined_process);
+  uint64_t* const bytes = process.pools.bytes_of(name_hash);
+  if (bytes == nullptr && replace(process.warned_of_pools, false, true))
+    warn("more than ", pool_table::limit, " memory pools; the marks of further ones are counted as lost");
+  return bytes;
+}
+
 TICKLINE_DETAIL_LOCAL inline bool share_clock(uint32_t site_id, uint32_t other_site_id) noexcept {
   const site_table& sites = *load_acquire(joined_process)->sites;
   return entry_of(sites, site_id).clock == entry_of(sites, other_site_id).clock;
