@@ -16,7 +16,8 @@ TICKLINE_DETAIL_USED static constexpr const auto* runtime_functions =
     function_list<&attach_lane, &resolve_site, &signature_of, &wait_for_chunk, &record_wait_slowly, &provide_loop_table,
                   &share_clock, &report_misplaced_end, &begin_packed, &end_in_new_chunk, &end_slowly, &split_slowly,
                   &reserve_readings, &next_slowly, &mark_packed, &begin_pass_slowly, &end_pass_slowly, &take_invocation,
-                  &find_thread_invocation, &record_heap_change, &apply_options, &dump_to, &summarize_to,
-                  &switch_recording, &name_thread, &clear_trace, &finish_trace, &started_process>::addresses;
+                  &find_thread_invocation, &record_heap_change, &record_pool_change, &apply_options, &dump_to,
+                  &summarize_to, &switch_recording, &name_thread, &clear_trace, &finish_trace,
+                  &started_process>::addresses;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -93,9 +93,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
     while (*link != &this_module) link = &(*link)->next;
     *link = this_module.next;
     if (process->modules != nullptr) return;
-    renew_pairs(*process, native_clock_index);
-    if (process->ring_file.header != nullptr) store_relaxed(process->ring_file.header->has_exited, 1);
   }
+  note_exit_in_ring_file(*process);
   const exit_hold hold(*process);
   wait_for_fatal_signal(*process);
   if (process->options_size != 0 && !process->finished) write_parting_trace(*process);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <tickline/host/image_copy.hpp>
+#include <tickline/host/live_reader.hpp>
 #include <tickline/host/paths.hpp>
-#include <tickline/host/scope_cost.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -93,6 +93,18 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(proce
   const int error = state.file.map(state.header, limit) != nullptr ? 0 : errno;
   unmap_pages(filled, limit);
   return error;
+}
+
+/// Leaves in the file what a trace that is written at exit would have.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_exit_in_ring_file(process_state& process) noexcept {
+  ring_file_header* const header = load_acquire(process.ring_file.header);
+  if (header == nullptr) return;
+  call_flush_hooks(process);
+  for (lane_entry* entry = newest_lane(process); entry != nullptr; entry = older_lane(process, *entry))
+    refresh_thread_name(process, *entry, word_lock::no_limit);
+  const word_lock lock(process.lock);
+  renew_pairs(process, native_clock_index);
+  store_relaxed(header->has_exited, 1);
 }
 
 /// With the process's lock. Whether the options may still choose a ring file.

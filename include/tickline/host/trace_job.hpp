@@ -62,8 +62,8 @@ class trace_job : immovable {
     message_text line;
     line.append("wrote ", trace.event_count(), " events to ", shortened(trace.path),
                 "; open it at https://ui.perfetto.dev");
-    if (facts.lost_events != 0)
-      line.append("; ", facts.lost_events, " events were lost (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
+    if (facts.lost_events != 0) line.append("; ", facts.lost_events, " events were lost");
+    if (facts.lost_events > facts.lost_by_devices) line.append(" (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
     if (facts.unmatched_link_ends != 0)
       line.append("; ", facts.unmatched_link_ends, " ends of arrows or async spans had no partner");
     write_message(line);
@@ -93,7 +93,7 @@ class trace_job : immovable {
       write_message(describe_failure(summary_output.path, error, in_handler_).message());
     } else if (!quiet_ && !summary_output.to_terminal()) {
       warn("wrote the summary to ", shortened(summary_output.path),
-           summary->facts.lost_events != 0 ? "; it covers only what the ring kept" : "");
+           summary->facts.lost_events != 0 ? "; it leaves out the events that were lost" : "");
     }
     return error == 0;
   }

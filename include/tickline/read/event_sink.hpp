@@ -82,6 +82,7 @@ struct batch_facts {
   uint64_t unmatched_link_ends = 0;
   const trace_note* notes = nullptr;
   size_t note_count = 0;
+  uint64_t lost_by_devices = 0;  // Those of `lost_events` that an adapter could not time. No larger ring would help.
 };
 
 /// In a batch, tracks come one after another, and then the arrows and async spans. On a track, calls are in time order.

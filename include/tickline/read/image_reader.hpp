@@ -40,8 +40,7 @@ class image_reader : immovable {
     damage_ = nullptr;
     const image_header* const header = image.header();
     if (header == nullptr) return note_damage("it ends inside its header");
-    is_running_ = now_ns != nullptr;
-    facts_.read_ns = now_ns != nullptr ? now_ns() : header->clocks[os_clock_index].latest.ns;
+    facts_.read_ns = now_ns != nullptr ? now_ns() : header->clocks[os_clock_index].latest.ticks;
     size_t lanes_left = image.bytes.size / lane_bytes(image.frame_count, 0);
     for (intptr_t offset = load_acquire(header->newest_lane); offset != 0 && cuts.complete;) {
       const auto* const link = image.bytes.find<lane_link>(offset);
@@ -64,7 +63,7 @@ class image_reader : immovable {
   TICKLINE_DETAIL_COLD void take_header(const image_header* header) noexcept {
     if (header == nullptr) return;
     clocks.update(*header);
-    if (is_running_) facts_.read_ns = clocks[os_clock_index].to_ns(facts_.read_ns);
+    facts_.read_ns = clocks[os_clock_index].to_ns(facts_.read_ns);
     facts_.program = text_in(header->program);
     facts_.process_id = header->process_id;
     facts_.origin_ns = header->origin_ns;
@@ -93,9 +92,13 @@ class image_reader : immovable {
     if (!in_batches_)
       links_.limit_to(larger<size_t>(cuts.chunks.size() * chunk_bytes / 8, 4U << 20U) / sizeof(link_end));
     tell(sinks, &event_sink::begin_batch, facts_);
+    facts_.lost_by_devices = 0;
     for (size_t index = cuts.lanes.size(); index-- != 0;) {
-      read_loops(cuts.lanes[index].loops, sinks);
-      facts_.lost_events += lanes_.read(cuts.lanes[index], batch);
+      const cut_lane& next = cuts.lanes[index];
+      read_loops(next.loops, sinks);
+      facts_.lost_events += lanes_.read(next, batch);
+      if (next.track.os_thread_id == 0)
+        facts_.lost_by_devices += next.dropped - smaller(next.dropped, next.cleared_dropped);
     }
     for (batch.sinks = nullptr; links_.resolve(facts_.last, sinks, facts_.read_ns);) {
       for (size_t index = cuts.lanes.size(); index-- != 0;) lanes_.read(cuts.lanes[index], batch);
@@ -175,7 +178,6 @@ class image_reader : immovable {
   }
 
   bool in_batches_;
-  bool is_running_ = false;
   const char* damage_ = nullptr;
   uint64_t dropped_ = 0;
   uint64_t reported_dropped_ = 0;
