@@ -119,7 +119,7 @@ TICKLINE_DETAIL_LOCAL inline uint64_t* find_pool(uint64_t name_hash) noexcept {
   process_state& process = *load_acquire(joined_process);
   uint64_t* const bytes = process.pools.bytes_of(name_hash);
   if (bytes == nullptr && replace(process.warned_of_pools, false, true))
-    warn("more than ", pool_table::limit, " memory pools; the marks of further ones are counted as lost");
+    warn("more than ", size_t{pool_table::limit}, " memory pools; the marks of further ones are counted as lost");
   return bytes;
 }
 
