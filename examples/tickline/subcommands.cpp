@@ -1,4 +1,5 @@
 #include "convert.hpp"
+#include "run.hpp"
 #include "diff/diff.hpp"
 #include "report/report.hpp"
 
@@ -6,6 +7,7 @@ namespace tickline::command {
 
 std::vector<subcommand> all_subcommands() {
   std::vector<subcommand> all;
+  all.push_back(run_subcommand());
   all.push_back(convert_subcommand());
   all.push_back(report_subcommand());
   all.push_back(diff_subcommand());

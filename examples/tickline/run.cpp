@@ -1,0 +1,115 @@
+#include "run.hpp"
+
+#include <sys/resource.h>
+
+#include "run_follower.hpp"
+#include "vulkan_launch.hpp"
+
+namespace tickline::command {
+namespace {
+
+constexpr int own_failure_status = 125;  // As env and timeout have it.
+
+variable_list variables_for(const fs::path& folder) {
+  variable_list variables = vulkan_environment();
+  path_text pattern;
+  append_as_pattern(pattern, folder.c_str());
+  variables.emplace_back("TICKLINE_RING_FILE", pattern.data());
+  variables.emplace_back("TICKLINE_OUTPUT", "");
+  // A ring has only to bridge the time between two readings, and all of it is allocated at once.
+  if (path_text given; !read_variable("TICKLINE_BUFFER_MB", given)) variables.emplace_back("TICKLINE_BUFFER_MB", "32");
+  return variables;
+}
+
+/// Until the program and all that are traced have ended. Other descendants get a second in which to begin tracing.
+void follow(running_program& program, tree_follower& follower, vulkan_watch& vulkan) {
+  const uint64_t start_ns = monotonic_ns();
+  uint64_t next_look_ns = start_ns;
+  uint64_t busy_ns = start_ns;
+  uint64_t program_ns = start_ns;
+  while (!program.is_told_to_stop()) {
+    const bool were_descendants = program.has_descendants();
+    const std::chrono::microseconds pause = follower.read_what_is_due();
+    const uint64_t now_ns = monotonic_ns();
+    if (!program.status()) program_ns = now_ns;
+    if (!program.status() || follower.running_count() != 0) {
+      busy_ns = now_ns;
+    } else if (!were_descendants || now_ns - busy_ns > 1000 * millisecond_ns) {
+      return;
+    }
+    if (now_ns > program_ns + 2000 * millisecond_ns && follower.running_count() != 0) {
+      say("the program has ended, but traced processes that it started still run; Ctrl+C writes the trace now");
+      program_ns = UINT64_MAX / 2;
+    }
+    if (now_ns >= next_look_ns) {
+      for (const pid_t pid : running_program::descendants()) vulkan.look_at(pid);
+      next_look_ns = now_ns + 20 * millisecond_ns + (now_ns - start_ns) / 8;
+    }
+    program.wait(pause);
+  }
+}
+
+/// Each process takes two descriptors. The program has been started, so it keeps its own limit.
+void allow_many_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void write_trace(running_program& program, const std::string& name, const fs::path& folder, trace_output& output) {
+  tree_follower follower(folder, output, program);
+  vulkan_watch vulkan;
+  follow(program, follower, vulkan);
+  follower.finish();
+  const int status = program.status().value_or(0);
+  if (WIFSIGNALED(status) && !follower.has_told_of(program.pid())) say(name + " " + describe_status(status));
+  const std::string devices = follower.devices.text();
+  std::fputs(devices.c_str(), stderr);
+  const std::string why_no_work = devices.empty() ? vulkan.why_no_work() : "";
+  if (!why_no_work.empty()) say(why_no_work);
+  if (output.written().processes == 0) return say("no process recorded anything, so there is no trace");
+  output.finish();
+  say(output.describe() + (follower.has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
+}
+
+struct run_options {
+  std::string output = "trace-" + std::to_string(getpid()) + ".json";
+  std::vector<std::string> command;
+};
+
+int run(const run_options& given) {
+  trace_output output(given.output);
+  std::optional<ring_folder> folder(std::in_place);
+  running_program program(given.command, variables_for(folder->path));
+  allow_many_descriptors();
+  bool written = true;
+  try {
+    write_trace(program, given.command[0], folder->path, output);
+  } catch (const std::exception& error) {
+    say(error.what());
+    written = false;
+  }
+  folder.reset();  // Whatever has failed, the program goes on to its end, and waits for nobody.
+  while (!program.status()) program.wait(std::chrono::milliseconds(500));
+  const int status = program.status().value_or(0);
+  if (status == 0) return written ? 0 : own_failure_status;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace
+
+subcommand run_subcommand() {
+  const auto given = std::make_shared<run_options>();
+  return {"run",
+          "Trace a program and all its descendants into one file, however they end",
+          "  tickline run -- ./server --port 8080\n"
+          "  tickline run -o pool.pftrace -- python3 train.py\n"
+          "  TICKLINE_WHEN_FULL=wait tickline run -o all.pftrace -- ./benchmark\n",
+          {{"-o,--output", "FILE", "Ends in .json or .pftrace, with or without .gz (trace-PID.json)", &given->output},
+           {"COMMAND", "WORD", "The program and its arguments", &given->command, true}},
+          [given] { return run(*given); },
+          true};
+}
+
+}  // namespace tickline::command

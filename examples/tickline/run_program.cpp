@@ -1,0 +1,123 @@
+#include "run_program.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "messages.hpp"
+
+// NOLINTBEGIN(cppcoreguidelines-pro-type-vararg,concurrency-mt-unsafe): the system's calls, on the only thread.
+namespace tickline::command {
+namespace {
+
+[[noreturn]] void become(const std::vector<std::string>& command, const variable_list& variables) {
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  std::vector<std::string> copies = command;
+  std::vector<char*> words;
+  words.reserve(copies.size() + 1);
+  for (std::string& word : copies) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  const int error = errno;
+  say("cannot run " + command[0] + ": " + std::generic_category().message(error));
+  _exit(error == ENOENT ? 127 : 126);
+}
+
+/// The first 64 bytes of the kernel's pidfd_info, which older headers lack.
+struct pidfd_facts {
+  static constexpr uint64_t has_exit_code = 1U << 3U;
+
+  uint64_t mask;
+  uint32_t unused[13];
+  int32_t exit_code;
+};
+
+}  // namespace
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
+  const char* const name = sigabbrev_np(WTERMSIG(status));
+  return "was killed by " +
+         (name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(WTERMSIG(status)));
+}
+
+running_program::running_program(const std::vector<std::string>& command, const variable_list& variables) {
+  sigemptyset(&awaited_);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE})
+    sigaddset(&awaited_, number);
+  sigset_t mask_before;
+  sigprocmask(SIG_BLOCK, &awaited_, &mask_before);
+  const auto action_before = signal(SIGCHLD, SIG_DFL);  // Ignored, it would take the statuses with it.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  pid_ = fork();
+  if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot run " + command[0]);
+  if (pid_ != 0) return;
+  signal(SIGCHLD, action_before);
+  sigprocmask(SIG_SETMASK, &mask_before, nullptr);
+  become(command, variables);
+}
+
+void running_program::wait(std::chrono::microseconds at_most) {
+  const timespec timeout{0, std::chrono::nanoseconds(at_most).count()};
+  siginfo_t caught{};
+  const int number = sigtimedwait(&awaited_, &caught, &timeout);
+  if (number > 0 && number != SIGCHLD && number != SIGPIPE) {
+    // A hang-up goes to a session's leader alone.
+    const bool came_to_both = caught.si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
+    if (!status_ && !came_to_both) kill(pid_, number);
+    told_to_stop_ = status_.has_value();
+  }
+  pid_t ended = 0;
+  for (int status = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    statuses_[ended] = status;
+    if (ended == pid_ && !status_) status_ = status;
+  }
+  has_descendants_ = ended == 0;
+}
+
+std::optional<int> running_program::take_status_of(pid_t child) {
+  const auto found = statuses_.extract(child);
+  return found ? std::optional(found.mapped()) : std::nullopt;
+}
+
+std::vector<pid_t> running_program::descendants() {
+  std::vector<pid_t> found{getpid()};
+  for (size_t index = 0; index < found.size(); ++index) {
+    std::error_code gone;
+    std::filesystem::directory_iterator thread("/proc/" + std::to_string(found[index]) + "/task", gone);
+    for (; thread != std::filesystem::directory_iterator(); thread.increment(gone)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+process_watch::process_watch(pid_t pid) : descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
+
+process_watch::~process_watch() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::optional<int> process_watch::status() const {
+  pidfd_facts facts{pidfd_facts::has_exit_code, {}, 0};
+  const bool known = ioctl(descriptor_, _IOWR(0xFF, 11, pidfd_facts), &facts) == 0;
+  return known && (facts.mask & pidfd_facts::has_exit_code) != 0 ? std::optional(facts.exit_code) : std::nullopt;
+}
+
+bool process_watch::still_runs() const {
+  pollfd ended{descriptor_, POLLIN, 0};
+  return descriptor_ >= 0 && poll(&ended, 1, 0) == 0;
+}
+
+}  // namespace tickline::command
+// NOLINTEND(cppcoreguidelines-pro-type-vararg,concurrency-mt-unsafe)

@@ -1,0 +1,65 @@
+// The program that `tickline run` starts, and how the processes of its tree end.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tickline::command {
+
+using variable_list = std::vector<std::pair<std::string, std::string>>;
+
+/// "exited with status 3" or "was killed by SIGKILL", from what wait() gives.
+std::string describe_status(int status);
+
+/// The program keeps the streams, the process group, and the signal mask and actions that it would have had.
+class running_program {
+ public:
+  /// If the program can't be started, it says why and ends as a shell's child would.
+  running_program(const std::vector<std::string>& command, const variable_list& variables);
+
+  /// Sleeps until a signal comes. Passes that on, unless a terminal has sent it to the program too.
+  void wait(std::chrono::microseconds at_most);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+  /// Orphans become children of this process. Each status is given once, since ids are used again.
+  std::optional<int> take_status_of(pid_t child);
+  [[nodiscard]] bool has_descendants() const { return has_descendants_; }
+  [[nodiscard]] static std::vector<pid_t> descendants();
+  /// Whether Ctrl+C or the like has come since the program ended.
+  [[nodiscard]] bool is_told_to_stop() const { return told_to_stop_; }
+
+ private:
+  sigset_t awaited_{};
+  pid_t pid_;
+  std::optional<int> status_;
+  std::map<pid_t, int> statuses_;
+  bool has_descendants_ = true;
+  bool told_to_stop_ = false;
+};
+
+/// Learns how a process has ended that another waits for.
+class process_watch {
+ public:
+  explicit process_watch(pid_t pid);
+  ~process_watch();
+  process_watch(const process_watch&) = delete;
+  process_watch(process_watch&&) = delete;
+  process_watch& operator=(const process_watch&) = delete;
+  process_watch& operator=(process_watch&&) = delete;
+
+  /// Once its parent has collected it, on Linux 6.15 or later.
+  [[nodiscard]] std::optional<int> status() const;
+  [[nodiscard]] bool still_runs() const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace tickline::command
