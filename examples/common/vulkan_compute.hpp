@@ -15,11 +15,12 @@ inline constexpr VkMemoryPropertyFlags device_memory = VK_MEMORY_PROPERTY_DEVICE
 /// A storage buffer that can also be copied to and from. In `host_memory` it is mapped.
 class buffer {
  public:
-  buffer(const gpu& owner, VkDeviceSize size, VkMemoryPropertyFlags where) : bytes(size) {
+  buffer(const gpu& owner, VkDeviceSize size, VkMemoryPropertyFlags where, VkBufferUsageFlags more_usage = 0)
+      : bytes(size) {
     auto create = structure<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
     create.size = size;
-    create.usage =
-        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    create.usage = more_usage | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                   VK_BUFFER_USAGE_TRANSFER_DST_BIT;
     check(vkCreateBuffer(owner.device, &create, nullptr, &handle), "vkCreateBuffer");
     cleanup_.defer(vkDestroyBuffer, owner.device, handle);
     VkMemoryRequirements needs{};

@@ -1,7 +1,13 @@
 // Tickline for Vulkan: GPU work on the same timeline as the CPU's. Needs Vulkan-Headers. See docs/vulkan.md.
 #pragma once
 
-#include <tickline/tickline.hpp>
+#include <tickline/vulkan_api.hpp>
+
+// Beside a runtime's own Vulkan declarations only the interface compiles, and vulkan/runtime.cpp has the rest.
+#ifdef VULKAN_CORE_H_
 #include <tickline/vulkan/data_graph.hpp>
-#include <tickline/vulkan/macros.hpp>
 #include <tickline/vulkan/report.hpp>
+#ifndef TICKLINE_DISABLE
+#include <tickline/vulkan/timing_engine.hpp>
+#endif
+#endif

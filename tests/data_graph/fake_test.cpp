@@ -179,13 +179,20 @@ TEST_CASE_FIXTURE(graph_rig, "a profile cut at any byte gives whole operators or
   const std::string whole =
       R"({"samples":[{"operator_name":"a\"b","cycle_count_before":18446744073709551614,"cycle_count_after" : 5}],"by_operator":[{"operator_name": "a"}]})";
   create("profile", nullptr, options);
+  std::size_t whole_operators = 0;
   for (std::size_t size = 0; size <= whole.size(); ++size) {
     answers.profile = whole.substr(0, size);
     graph.emplace(*tracer, reinterpret_cast<VkPipeline>(&answers));
     const auto operators = graph->take_operators();
     REQUIRE(operators.size() == (size > whole.find("5}") ? 1 : 0));
-    CHECK((operators.empty() || (operators[0].name == "a\"b" && operators[0].begin_ticks == UINT64_MAX - 1)));
+    for (const vulkan::graph_operator& one : operators) {
+      CHECK(one.name == "a\"b");
+      CHECK(one.begin_ticks == UINT64_MAX - 1);
+      CHECK(one.end_ticks == 5);
+      ++whole_operators;
+    }
   }
+  CHECK(whole_operators == whole.size() - whole.find("5}"));
 }
 
 TEST_CASE_FIXTURE(graph_rig, "a device without the extension") {

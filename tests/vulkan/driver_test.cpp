@@ -71,12 +71,72 @@ TEST_CASE_FIXTURE(driver_rig, "the layer does report a missing barrier") {
   CHECK(contains(take_messages(), "WRITE"));
 }
 
+TEST_CASE_FIXTURE(driver_rig, "a layer that is submitted in three parts holds each of its dispatches") {
+  start(keeping_results(vulkan::boundaries::shared));
+  VkCommandBuffer commands = begin("graph");
+  TICKLINE_VULKAN_SCOPE(*tracer, commands, "long layer", "index", 3);
+  for (std::uint32_t part = 1; part <= 3; ++part) {
+    work->record(*tracer, commands, "in the layer");
+    tracer->end(commands);
+    const vulkan::batch_result batch = run({end(commands)}).at(0);
+    REQUIRE(names_of(batch) == "long layer >in the layer");
+    CHECK(batch.scopes[0].part == part);
+    CHECK(batch.scopes[0].duration_ns >= batch.scopes[1].duration_ns);
+    if (part != 3) commands = begin("graph");
+  }
+  CHECK(work->value() == 3);
+}
+
+// Lavapipe has no transfer queue, so its only family is described to the tracer as one.
+TEST_CASE_FIXTURE(driver_rig, "on a transfer queue the host resets and reads the queries") {
+  VkPhysicalDeviceHostQueryResetFeatures reset{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES, nullptr,
+                                               VK_TRUE};
+  wanted.api_version = VK_API_VERSION_1_2;
+  wanted.features = &reset;
+  start();
+  vulkan::device_info info = gpu->info();
+  info.get_instance_proc_addr = [](VkInstance instance, const char* name) {
+    const PFN_vkGetPhysicalDeviceQueueFamilyProperties only_transfers = [](auto card, auto* count, auto* families) {
+      vkGetPhysicalDeviceQueueFamilyProperties(card, count, families);
+      if (families != nullptr) families->queueFlags = VK_QUEUE_TRANSFER_BIT;
+    };
+    const bool replaced = std::strcmp(name, "vkGetPhysicalDeviceQueueFamilyProperties") == 0;
+    return replaced ? reinterpret_cast<PFN_vkVoidFunction>(only_transfers) : vkGetInstanceProcAddr(instance, name);
+  };
+  tracer.emplace(info, keeping_results());
+  const example::buffer target(*gpu, 1 << 20, example::device_memory);
+  VkCommandBuffer commands = begin("transfer");
+  {
+    TICKLINE_VULKAN_SCOPE(*tracer, commands, "fill", vulkan::copy{target.bytes});
+    vkCmdFillBuffer(commands, target.handle, 0, target.bytes, 1);
+  }
+  end(commands);
+  const vulkan::batch_result first = run({commands}).at(0);
+  const vulkan::batch_result second = run({commands}).at(0);
+  CHECK(!second.host_timed);
+  CHECK(second.scopes.at(0).begin_ticks > first.end_ticks);
+  CHECK(second.scopes.at(0).gb_per_second > 0);
+}
+
+TEST_CASE_FIXTURE(driver_rig, "a buffer whose queries close() has destroyed is refused, and runs once recorded again") {
+  start();
+  VkCommandBuffer commands = record("closed", 1);
+  run({commands});
+  tracer->close();
+  CHECK(submit(*tracer, gpu->queue, {commands}) == VK_ERROR_INITIALIZATION_FAILED);
+  CHECK(submit(*tracer, gpu->queue, {record("after closing", 1)}) == VK_SUCCESS);
+  CHECK(vkQueueWaitIdle(gpu->queue) == VK_SUCCESS);
+  CHECK(work->value() == 2);
+  check_one_message("\"closed\" is refused");
+}
+
 TEST_CASE_FIXTURE(driver_rig, "each level and boundary, replayed: work lies between its submit and its fence") {
   vulkan::options options = keeping_results();
   std::string name;
   SUBCASE("separate") { name = "separate"; }
   SUBCASE("shared") { name = "shared", options.boundaries = vulkan::boundaries::shared; }
   SUBCASE("isolated") { name = "isolated", options.boundaries = vulkan::boundaries::isolated; }
+  SUBCASE("fewest") { name = "fewest", options.boundaries = vulkan::boundaries::fewest; }
   SUBCASE("batch") { name = "whole", options.level = vulkan::level::batch; }
   SUBCASE("no optional feature") { name = "plain", wanted.optional_features = false; }
   options.count_invocations = wanted.optional_features;

@@ -67,8 +67,8 @@ struct in_driver {
 void record(VkCommandBuffer commands, const command& one) {
   const in_driver inside;
   command_list& list = object<command_list>(commands);
-  if (std::strchr("trc", one.kind) != nullptr &&
-      ((list.family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0 || list.family.timestampValidBits == 0)) {
+  const bool computes = (list.family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  if (std::strchr(list.family.timestampValidBits == 0 ? "trc" : (computes ? "" : "rc"), one.kind) != nullptr) {
     FAIL_CHECK("a query command on a queue family that allows none");
   }
   list.commands.push_back(one);
@@ -201,12 +201,28 @@ struct fake_functions {
     return object<bool>(fence) ? VK_SUCCESS : VK_NOT_READY;
   }
 
-  static VkResult calibrate(VkDevice device, std::uint32_t /*count*/, const VkCalibratedTimestampInfoEXT* /*domains*/,
+  static VkResult calibrate(VkDevice device, std::uint32_t /*count*/, const VkCalibratedTimestampInfoEXT* domains,
                             std::uint64_t* ticks, std::uint64_t* deviation) {
     const fake_driver& driver = object<fake_driver>(device);
+    if (domains->timeDomain != driver.time_domain) FAIL_CHECK("a time domain that the device does not list");
     *ticks = ticks_at(driver, now_ns() + static_cast<std::uint64_t>(driver.calibration_offset_ns));
     *deviation = 1;
     return VK_SUCCESS;
+  }
+
+  static VkResult list_domains(VkPhysicalDevice device, std::uint32_t* count, VkTimeDomainEXT* domains) {
+    *count = 1;
+    if (domains != nullptr) *domains = object<fake_driver>(device).time_domain;
+    return VK_SUCCESS;
+  }
+
+  static VkResult read_queries(VkDevice /*device*/, VkQueryPool pool, std::uint32_t first, std::uint32_t count,
+                               std::size_t bytes, void* target, VkDeviceSize stride, VkQueryResultFlags flags) {
+    CHECK(count * stride <= bytes);
+    query_pool& queries = object<query_pool>(pool);
+    copy({'c', count, &queries, first, target, (flags & VK_QUERY_RESULT_WAIT_BIT) != 0});
+    const bool ready = std::all_of(&queries[first], &queries[first] + count, [](auto& one) { return one.available; });
+    return ready ? VK_SUCCESS : VK_NOT_READY;
   }
 
   static PFN_vkVoidFunction look_up(fake_driver& driver, const char* name);
@@ -227,6 +243,7 @@ PFN_vkVoidFunction fake_functions::look_up(fake_driver& driver, const char* name
                     [](VkPhysicalDevice device, auto* properties) {
                       object<fake_driver>(device).name.copy(properties->deviceName, sizeof properties->deviceName - 1);
                       properties->limits.timestampPeriod = object<fake_driver>(device).period_ns;
+                      properties->vendorID = object<fake_driver>(device).vendor;
                     }),
       TICKLINE_FAKE(vkGetPhysicalDeviceMemoryProperties,
                     [](VkPhysicalDevice, auto* properties) {
@@ -325,6 +342,12 @@ PFN_vkVoidFunction fake_functions::look_up(fake_driver& driver, const char* name
       TICKLINE_FAKE(vkGetDeviceQueue, [](auto device, auto, auto index,
                                          auto* queue) { *queue = object<fake_driver>(device).queue(index); }),
       TICKLINE_FAKE(vkGetFenceStatus, fence_status),
+      TICKLINE_FAKE(vkGetQueryPoolResults, read_queries),
+      TICKLINE_FAKE(vkResetQueryPool,
+                    [](auto, auto pool, auto first, auto count) {
+                      std::fill_n(&object<query_pool>(pool).at(first), count, fake_driver::query{0, false, true});
+                    }),
+      {"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR", reinterpret_cast<PFN_vkVoidFunction>(list_domains)},
       {"vkGetCalibratedTimestampsKHR", reinterpret_cast<PFN_vkVoidFunction>(calibrate)},
   };
   for (const auto* table : {&std::as_const(driver.more_functions), &functions}) {

@@ -40,6 +40,8 @@ class fake_driver {
   std::string name = "fake";
   std::vector<VkPhysicalDevice> cards;  // that its instance lists
   float period_ns = 1;
+  std::uint32_t vendor = 0;
+  VkTimeDomainEXT time_domain = VK_TIME_DOMAIN_DEVICE_EXT;  // the one that it lists
   std::vector<VkQueueFamilyProperties> families{{VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT, 2, 64, {}}};
   std::vector<const char*> extensions{"VK_KHR_calibrated_timestamps"};
   const void* features = nullptr;

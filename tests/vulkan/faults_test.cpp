@@ -37,7 +37,7 @@ struct fault_rig : fake_rig {
     fake_driver::clear(commands);
     tracer->begin(commands, 0, "a batch name too long for a short string");
     for (int index = 0; index < 70; ++index) {
-      TICKLINE_VULKAN_DISPATCH(*tracer, commands, "a scope name too long for a short string", work);
+      TICKLINE_VULKAN_DISPATCH(*tracer, commands, "a scope name too long for a short string", work, "index", index);
       fake_driver::work(commands, 10);
     }
     const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, 1, &commands, 0, nullptr};
@@ -56,11 +56,11 @@ TEST_CASE_FIXTURE(fault_rig, "a queue without usable timestamps is timed from th
   std::string cause;
   SUBCASE("no valid bits") {
     driver.families[0].timestampValidBits = 0;
-    cause = "can't write and copy them";
+    cause = "can't write them";
   }
-  SUBCASE("a transfer queue, which can't copy query results") {
+  SUBCASE("a transfer queue, which can't reset queries") {
     driver.families[0].queueFlags = VK_QUEUE_TRANSFER_BIT;
-    cause = "can't write and copy them";
+    cause = "hostQueryReset feature is not enabled";
   }
   SUBCASE("a period of 0") {
     driver.period_ns = 0;
@@ -119,8 +119,25 @@ TEST_CASE_FIXTURE(fault_rig, "a buffer that was recorded again behind the tracer
   run_one(commands);
   fake_driver::clear(commands);
   fake_driver::work(commands, 100);
-  CHECK(run_one(commands).scopes.empty());
+  const vulkan::batch_result batch = run_one(commands);
+  CHECK(batch.scopes.empty());
+  CHECK(batch.name == "(recorded without begin)");
   check_loss(1, "without tracer.begin()");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "a scope shows that its buffer is recorded again, whose work then has no old name") {
+  vulkan::options options = keeping_results();
+  SUBCASE("at level dispatch") {}
+  SUBCASE("at level batch") { options.level = vulkan::level::batch; }
+  start(options);
+  VkCommandBuffer commands = record("old name", {100});
+  CHECK(run_one(commands).name == "old name");
+  fake_driver::clear(commands);
+  { TICKLINE_VULKAN_DISPATCH(*tracer, commands, "new work", {}); }
+  const vulkan::batch_result batch = run_one(commands);
+  CHECK(batch.name == "(recorded without begin)");
+  CHECK(batch.scopes.empty());
+  check_loss(options.level == vulkan::level::dispatch ? 1 : 0, "tracer.begin() was not called");
 }
 
 TEST_CASE_FIXTURE(fault_rig, "a scope in a buffer that was not begun") {
@@ -133,15 +150,59 @@ TEST_CASE_FIXTURE(fault_rig, "a scope in a buffer that was not begun") {
   check_loss(1, "tracer.begin() was not called");
 }
 
-TEST_CASE_FIXTURE(fault_rig, "a scope that is open at the submit is dropped, and writes nothing afterwards") {
+TEST_CASE_FIXTURE(fault_rig, "without end(), an open scope is dropped if its buffer is not the batch's last") {
   start();
   VkCommandBuffer commands = record("unbalanced", {100});
   {
     TICKLINE_VULKAN_SCOPE(*tracer, commands, "left open");
-    CHECK(names_of(run_one(commands)) == "unbalanced 0");
+    submit({commands, driver.command_buffer()});
+    CHECK(names_of(finish().at(0)) == "unbalanced 0");
   }
   CHECK(fake_driver::commands_of(commands) == "twtt");
   check_loss(1, "\"left open\" was still open");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "a scope that cannot carry on in its thread's next buffer is marked as cut") {
+  start();
+  VkCommandBuffer first = begin("before the cut");
+  VkCommandBuffer second = driver.command_buffer();
+  const std::size_t marks_before = dump_trace().with_phase("i", "GPU scope cut").size();
+  {
+    TICKLINE_VULKAN_SCOPE(*tracer, first, "cut layer");
+    tracer->end(first);
+    submit({first});
+    SUBCASE("which was not begun") {}
+    SUBCASE("which another thread has recorded") {
+      std::thread([&] { record("on another thread", {}, second); }).join();
+    }
+    submit({second});
+  }
+  driver.run();
+  check_loss(1, "\"cut layer\" is cut short");
+  CHECK(dump_trace().with_phase("i", "GPU scope cut").size() == marks_before + 1);
+}
+
+TEST_CASE_FIXTURE(fault_rig, "an end_scope() too many") {
+  start();
+  VkCommandBuffer commands = begin("surplus");
+  {
+    TICKLINE_VULKAN_SCOPE(*tracer, commands, "guarded");
+    tracer->end_scope(commands);
+    fake_driver::work(commands, 10);
+  }
+  CHECK(run_one(commands).scopes.at(0).duration_ns == 10);
+  check_loss(0, "has no begin_scope()");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "scopes that are never ended do not pile up without limit") {
+  start();
+  VkCommandBuffer commands = begin("leaking");
+  for (int index = 0; index < 257; ++index) tracer->begin_scope(commands, "never ended");
+  tracer->end(commands);
+  set_enabled(false);  // so that later dumps stay small
+  CHECK(run_one(begin("leaking", commands)).scopes.size() == 256);
+  set_enabled(true);
+  check_loss(1, "Does each begin_scope() have its end?");
 }
 
 TEST_CASE_FIXTURE(fault_rig, "end() closes open scopes, and guards may end in any order") {
@@ -216,13 +277,25 @@ TEST_CASE_FIXTURE(fault_rig, "scopes that never go through the tracer's submit a
   check_one_message("none was run through tracer.submit()");
 }
 
-TEST_CASE_FIXTURE(fault_rig, "a buffer with scopes that is submitted after close() is told of") {
+TEST_CASE_FIXTURE(fault_rig, "after close() a buffer with scopes never reaches the driver, and others run") {
   start();
   VkCommandBuffer commands = record("late", {10});
+  tracer->end(commands);
   run_one(commands);
   tracer->close();
-  submit({commands});
-  check_loss(2, "\"late\" is submitted after tracer.close()");
+  std::uint64_t lost = 3;
+  SUBCASE("submitted") {}
+  SUBCASE("executed") {
+    VkCommandBuffer secondary = std::exchange(commands, begin("outer"));
+    tracer->execute(commands, 1, &secondary);
+    CHECK(fake_driver::commands_of(commands).empty());
+    lost = 2;
+  }
+  CHECK(test::submit(*tracer, driver.queue(), {commands}) == VK_ERROR_INITIALIZATION_FAILED);
+  submit({record("again", {10}, commands)});
+  driver.run();
+  CHECK(driver.executions.size() == 2);
+  check_loss(lost, "\"late\" is refused");
 }
 
 TEST_CASE_FIXTURE(fault_rig, "a handle that comes back in another queue family is not taken for its old buffer") {

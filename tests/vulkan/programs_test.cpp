@@ -55,6 +55,28 @@ TEST_CASE_FIXTURE(program_rig, "work that is pending at exit reaches the trace")
   CHECK(load_trace(folder / "trace.json").named("pending").size() == 200);
 }
 
+TEST_CASE_FIXTURE(program_rig, "a variable gets the report of a program that exits with its tracer alive") {
+  REQUIRE(start({EXITS_EARLY}, "TICKLINE_VULKAN_REPORT=asked.json").exit_status == 0);
+  CHECK(parse_json(read_file(folder / "asked.json"))["shaders"].items.at(0)["runs"].integer() == 200);
+}
+
+TEST_CASE_FIXTURE(program_rig, "lost GPU spans are put down to their cause, and not to the event buffer") {
+  const run_result ran = start({EXITS_EARLY, "lose"}, "TICKLINE_QUIET=0");
+  CHECK(load_trace(folder / "trace.json").lost_events() == 1);
+  CHECK(contains(ran.err, "tracer.begin() was not called"));
+  CHECK(!contains(ran.err, "TICKLINE_BUFFER_MB"));
+}
+
+TEST_CASE_FIXTURE(program_rig, "files with vulkan.hpp's types, or with declarations of their own, share one tracer") {
+  const run_result ran = start({SPLIT_PROGRAM}, "TICKLINE_STREAM=1");
+  INFO(ran.err);
+  REQUIRE(ran.exit_status == 0);
+  const trace written = load_trace(folder / "trace.json");
+  CHECK(written.only("operator").path() == "split/layer/operator");
+  CHECK(written.only("operator").args["m"].integer() == 3);
+  CHECK(written.named("pending: split").empty());
+}
+
 TEST_CASE_FIXTURE(program_rig, "the gpu category can be left out") {
   CHECK(start({EXITS_EARLY, "wait"}, "TICKLINE_CATEGORIES=-gpu").out == "200\n");
   const trace written = load_trace(folder / "trace.json");

@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(fake_rig, "boundaries") {
     CHECK(batch.scopes.at(2).duration_ns == 300);
   };
   check(vulkan::boundaries::separate, "twtwtwttwt", 200);
-  check(vulkan::boundaries::shared, "twtwwttwt", 207);
+  check(vulkan::boundaries::shared, "twtwwtwt", 207);
   check(vulkan::boundaries::isolated, "btwtbwbtwtbtwt", 200);
   CHECK(dump_trace().named("second").size() == 3);
 }
@@ -161,13 +161,16 @@ TEST_CASE_FIXTURE(fake_rig, "an abandoned buffer and a stalled queue hold up not
   other_driver.run();
 
   driver.run_queue(driver.queue(1));
-  CHECK(dump_trace().named("stalled").empty());
+  const trace early = dump_trace();
+  CHECK(early.named("stalled").empty());
+  CHECK(early.track_name(early.only("pending: stalled")) == "fake queue 0 pending");
   driver.run();
   const trace written = dump_trace();
   CHECK(written.track_name(written.only("stalled 0")) == "fake queue 0");
   CHECK(written.track_name(written.only("running 0")) == "async \"compute\"");
   CHECK(written.track_name(written.only("elsewhere")) == "second device queue 0");
   CHECK(written.named("abandoned 0").empty());
+  CHECK(written.named("pending: stalled").empty());
 }
 
 TEST_CASE_FIXTURE(fake_rig, "cards of one model, and devices on one card, have tracks and clock notes of their own") {

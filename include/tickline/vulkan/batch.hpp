@@ -1,10 +1,12 @@
 // One run of some command buffers. Two small buffers of the tracer's own go around them: the first resets their
-// queries, the second copies the results into this run's memory before a later run can overwrite them.
+// queries, the second copies the results into this run's memory before a later run can overwrite them. On a
+// transfer queue, which can do neither, the host does both.
 #pragma once
 
 #include <tickline/vulkan/device_clock.hpp>
 #include <tickline/vulkan/recording.hpp>
 #include <tickline/vulkan/result_buffers.hpp>
+#include <tickline/vulkan/semaphores.hpp>
 #include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
@@ -23,9 +25,13 @@ struct batch {
   // The results are the batch's begin and end, then each part's timestamps and invocation counts.
   static constexpr std::uint32_t bound_queries = 2;
 
+  static constexpr const char* unknown_name = "(recorded without begin)";
+
   struct part {
     command_recording* recording;
     bool first_run;
+    bool recorded_again;
+    bool ends_batch;
   };
 
   [[nodiscard]] std::uint64_t result_count() const {
@@ -38,10 +44,18 @@ struct batch {
     return wanted.any() ? 1 + sum_over_scopes([](auto& one) { return one.scope_count + one.dropped_scopes; }) : 0;
   }
 
-  [[nodiscard]] bool has_timestamps() const {
-    return std::any_of(parts.begin(), parts.end(),
-                       [](const part& one) { return one.recording->timestamps.size() != 0; });
+  [[nodiscard]] bool has_scopes() const {
+    return std::any_of(parts.begin(), parts.end(), [](const part& one) {
+      return one.recording->timestamps.size() != 0 || one.recording->ends_with_batch;
+    });
   }
+
+  [[nodiscard]] const char* name() const {
+    return parts.front().recorded_again ? unknown_name : parts.front().recording->name.c_str();
+  }
+
+  // Null if there are none.
+  [[nodiscard]] const query_result* values() const { return host_reads ? fetched_.data() : results.results; }
 
   // Makes what is missing of the Vulkan objects. `pool` is null on a queue that takes no commands from the tracer.
   bool create_objects(device& owner, VkCommandPool pool) {
@@ -67,17 +81,45 @@ struct batch {
     return bounds != VK_NULL_HANDLE || owner.create_query_pool(VK_QUERY_TYPE_TIMESTAMP, bound_queries, bounds);
   }
 
-  // Without a result buffer the queries are still reset, because the recorded buffers write them regardless.
-  bool record(device& owner) {
-    // After a device loss the fence can report success for a copy that never ran.
-    if (results.results != nullptr) std::fill_n(results.results, bound_queries, query_result{});
-
+  void list_ranges() {
     ranges_.clear();
     for (const part& one : parts) {
       for (const query_list* list : {&one.recording->timestamps, &one.recording->invocations}) {
         ranges_.insert(ranges_.end(), list->ranges().begin(), list->ranges().end());
       }
     }
+  }
+
+  [[nodiscard]] bool shares_queries(const batch& other) const {
+    const auto overlap = [](const query_range& one, const query_range& two) {
+      return one.pool == two.pool && one.first < two.first + two.count && two.first < one.first + one.count;
+    };
+    return std::find_first_of(ranges_.begin(), ranges_.end(), other.ranges_.begin(), other.ranges_.end(), overlap) !=
+           ranges_.end();
+  }
+
+  // Where the host reads. False if some had not been written.
+  bool fetch_scopes(const device& owner) {
+    bool written = true;
+    query_result* next = fetched_.data() + bound_queries;
+    for (auto range = ranges_.begin(); !scopes_fetched_ && range != ranges_.end(); next += range++->count) {
+      written &= fetch(owner, *range, next);
+    }
+    scopes_fetched_ = true;
+    return written;
+  }
+
+  void fetch_all(const device& owner) {
+    fetch(owner, {bounds, 0, bound_queries}, fetched_.data());
+    fetch_scopes(owner);
+  }
+
+  // Without a result buffer the queries are still reset, because the recorded buffers write them regardless.
+  bool record(device& owner) {
+    // After a device loss the fence can report success for a copy that never ran.
+    if (results.results != nullptr) std::fill_n(results.results, bound_queries, query_result{});
+    if (host_reads) reset_from_host(owner);
+
     // Recording delays the submit, and a replay or a steady frame needs the same commands as the last time.
     const std::pair<std::uint64_t, bool> target{results.serial, wanted.scopes};
     if (recorded_target_ == target && recorded_ranges_ == ranges_) return true;
@@ -100,8 +142,11 @@ struct batch {
   VkQueryPool bounds = VK_NULL_HANDLE;
   VkFence fence = VK_NULL_HANDLE;
   bool ends_call = false;  // a submit call takes one fence: that of its last batch
+  bool host_reads = false;
+  bool follows_unseen_work = false;
 
   std::vector<part> parts;
+  std::vector<semaphore_point> waits;
   audience wanted;
   result_buffer results;
   host_window window;
@@ -110,6 +155,8 @@ struct batch {
   std::vector<std::uint64_t> graph_flows;
 
  private:
+  static constexpr VkQueryResultFlags result_flags = VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT;
+
   template <class Count>
   [[nodiscard]] std::uint64_t sum_over_scopes(Count count) const {
     std::uint64_t sum = 0;
@@ -119,7 +166,25 @@ struct batch {
     return sum;
   }
 
+  static bool fetch(const device& owner, const query_range& range, query_result* target) {
+    return owner.vk.GetQueryPoolResults(owner.handle, range.pool, range.first, range.count,
+                                        range.count * sizeof(query_result), target, sizeof(query_result),
+                                        result_flags) == VK_SUCCESS;
+  }
+
+  void reset_from_host(const device& owner) {
+    std::size_t count = bound_queries;
+    owner.vk.ResetQueryPool(owner.handle, bounds, 0, bound_queries);
+    for (const query_range& range : ranges_) {
+      owner.vk.ResetQueryPool(owner.handle, range.pool, range.first, range.count);
+      count += range.count;
+    }
+    fetched_.assign(count, {});
+    scopes_fetched_ = false;
+  }
+
   void record_resets(const device& owner) const {
+    if (host_reads) return owner.write_timestamp(before, bounds, 0);
     for (const query_range& range : ranges_) owner.vk.CmdResetQueryPool(before, range.pool, range.first, range.count);
     if (results.results != nullptr) {
       owner.vk.CmdResetQueryPool(before, bounds, 0, bound_queries);
@@ -128,14 +193,14 @@ struct batch {
   }
 
   void record_copies(const device& owner) const {
+    if (host_reads) return owner.write_timestamp(after, bounds, 1);
     if (results.results == nullptr) {
       return;
     }
     VkDeviceSize offset = 0;
     const auto copy = [&](const query_range& range, VkQueryResultFlags flags) {
       owner.vk.CmdCopyQueryPoolResults(after, range.pool, range.first, range.count, results.buffer, offset,
-                                       sizeof(query_result),
-                                       flags | VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
+                                       sizeof(query_result), flags | result_flags);
       offset += range.count * sizeof(query_result);
     };
     // Only the tracer's own queries are sure to be written, so only they are waited for: waiting for one that a
@@ -152,6 +217,8 @@ struct batch {
                                 nullptr, 0, nullptr);
   }
 
+  std::vector<query_result> fetched_;
+  bool scopes_fetched_ = false;
   std::vector<query_range> ranges_;
   std::vector<query_range> recorded_ranges_;
   std::optional<std::pair<std::uint64_t, bool>> recorded_target_;

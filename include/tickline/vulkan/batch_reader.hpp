@@ -4,7 +4,7 @@
 #include <optional>
 #include <tickline/device/track_group.hpp>
 #include <tickline/vulkan/batch.hpp>
-#include <tickline/vulkan/dispatch_details.hpp>
+#include <tickline/vulkan/span_head.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -13,7 +13,9 @@ struct queue_timeline {
   queue_family family;
   queue_clock clock;
   track_group tracks{};
+  span_head::site_list sites{};
   std::uint64_t submissions = 0;
+  std::uint64_t idle_since_ns = 0;  // 0 if that is not known
   std::uint64_t worst_error_ns = 0;
   bool ever_estimated = false;
 };
@@ -30,6 +32,7 @@ class batch_reader {
     const bool placed = host_timed() ? place_on_host() : place_on_device();
     const bool whole = placed && device_.problems.memory_allows([this] { read_spans(); });
     queue_.tracks.end_all();
+    queue_.idle_since_ns = placed && !host_timed() ? to_ns(whole_.length_ticks) : 0;
     const bool has_result = whole && result_ != nullptr;
     const bool reached_anyone = has_result || batch_.wanted.gpu_spans || batch_.wanted.graph_spans;
     device_.problems.lose(batch_.span_count() - (reached_anyone ? spans_read_ : 0));
@@ -44,6 +47,16 @@ class batch_reader {
     std::uint64_t length_ticks;
   };
 
+  struct scope_run {
+    interval ticks;
+    std::uint32_t dispatch_index;
+    const std::uint64_t* invocations;  // null if they were not counted
+    const char* doubt;
+  };
+
+  static constexpr const char* host_clock = "host: from submit until seen finished";
+  static constexpr const char* on_metal = "unverified: MoltenVK may defer timestamps";
+
   // A timestamp of 0 is what drivers give for one that they did not take.
   static bool written(const query_result& timestamp) { return timestamp.available != 0 && timestamp.value != 0; }
 
@@ -57,7 +70,7 @@ class batch_reader {
   }
 
   bool place_on_device() {
-    const query_result* bounds = batch_.results.results;
+    const query_result* bounds = batch_.values();
     if (bounds == nullptr) {
       return false;
     }
@@ -67,7 +80,7 @@ class batch_reader {
       placed = queue_.clock.place(whole_.begin_ticks, whole_.end_ticks, batch_.window);
     }
     if (!placed) {
-      tell_nonsense(name(), bounds[0], bounds[1]);
+      tell_nonsense(batch_.name(), bounds[0], bounds[1]);
       return false;
     }
     if (!placed->calibrated && device_.vk.GetCalibratedTimestamps != nullptr) {
@@ -92,7 +105,7 @@ class batch_reader {
     return calibrated ? "calibrated" : "estimated from submit and completion";
   }
 
-  void tell_nonsense(const std::string& span_name, const query_result& begin, const query_result& end) {
+  TICKLINE_DETAIL_COLD void tell_nonsense(text span_name, const query_result& begin, const query_result& end) {
     if (begin.available == 0 || end.available == 0) {
       device_.problems.tell(
           problem::nonsense, "a timestamp of \"", span_name, "\" was never written; such spans are ",
@@ -103,17 +116,31 @@ class batch_reader {
     }
   }
 
-  [[nodiscard]] const std::string& name() const { return batch_.parts.front().recording->name; }
+  // A buffer that writes none of its timestamps has been recorded again, and its work is not what its name says.
+  [[nodiscard]] const char* name() const {
+    const std::uint32_t count =
+        batch_.wanted.scopes && !host_timed() ? batch_.parts.front().recording->timestamps.size() : 0;
+    if (count == 0) return batch_.name();
+    const query_result* first = batch_.values() + batch::bound_queries;
+    return std::any_of(first, first + count, [](auto& one) { return one.available != 0; }) ? batch_.name()
+                                                                                           : batch::unknown_name;
+  }
 
   void read_spans() {
     read_batch();
     std::uint64_t first_result = batch::bound_queries;
     for (const batch::part& part : batch_.parts) {
-      command_recording& recording = *part.recording;
-      for (std::uint32_t index = 0; batch_.wanted.scopes && index < recording.scope_count; ++index) {
-        recorded_scope& scope = recording.scopes[index];
+      const command_recording& recording = *part.recording;
+      // The scopes that the buffer once had are not lost: they never ran.
+      if (batch_.wanted.scopes && part.recorded_again) spans_read_ += recording.scope_count + recording.dropped_scopes;
+      for (std::uint32_t index = 0; batch_.wanted.scopes && !part.recorded_again && index < recording.scope_count;
+           ++index) {
+        const recorded_scope& scope = recording.scopes[index];
         const bool is_leaf = index + 1 == recording.scope_count || recording.scopes[index + 1].depth <= scope.depth;
         read_scope(scope, is_leaf, part, first_result);
+      }
+      if (batch_.wanted.scopes && !part.recorded_again && recording.last_timestamp().is_own()) {
+        latest_result_ = first_result + recording.last_timestamp().place;
       }
       first_result += recording.timestamps.size() + recording.invocations.size();
     }
@@ -126,7 +153,7 @@ class batch_reader {
                   queue_.tracks.name,
                   submission,
                   host_timed(),
-                  batch_.has_timestamps() ? vulkan::level::dispatch : vulkan::level::batch,
+                  batch_.has_scopes() ? vulkan::level::dispatch : vulkan::level::batch,
                   device_.options.boundaries,
                   whole_.begin_ticks,
                   whole_.end_ticks,
@@ -149,77 +176,120 @@ class batch_reader {
       arguments.add("clock_error_ns", placement_.error_ns);
       arguments.add("period_ns", static_cast<double>(device_.period_ns));
       arguments.add("valid_bits", queue_.family.valid_bits);
-      if (batch_.has_timestamps()) arguments.add("boundaries", boundaries_name(device_.options.boundaries));
+      if (batch_.has_scopes()) arguments.add("boundaries", boundaries_name(device_.options.boundaries));
+      if (device_.is_on_metal) arguments.add("timing", on_metal);
+      add_idle_time(arguments);
     }
+    if (!batch_.waits.empty()) arguments.add("waited_for", describe_waits(batch_.waits));
     device_span span = span_of(whole_, gpu_category, name(), 0, batch_.invocation);
     span.flow = batch_.flow;
-    spans_read_ += add_span(span, arguments) ? 1U : 0U;
+    spans_read_ += add_span(span, arguments.packed()) ? 1U : 0U;
   }
 
-  void read_scope(recorded_scope& scope, bool is_leaf, const batch::part& part, std::uint64_t first_result) {
-    const std::uint32_t dispatch_index = dispatches_;
-    const std::size_t graph_index = graphs_;
-    dispatches_ += scope.is_dispatch ? 1U : 0U;
-    graphs_ += scope.is_graph() ? 1U : 0U;
+  void add_idle_time(argument_list& arguments) const {
+    const std::uint64_t since_ns = queue_.idle_since_ns;
+    if (since_ns == 0 || placement_.begin_ns <= since_ns) return;
+    const std::uint64_t idle_ns = placement_.begin_ns - since_ns;
+    const std::uint64_t after_submit_ns = smaller(idle_ns, placement_.begin_ns - batch_.window.submit_ns);
+    const char* const held_back_by = batch_.waits.empty() ? "driver" : "semaphore";
+    arguments.add("idle_ns", idle_ns);
+    arguments.add("idle_after_submit_ns", after_submit_ns);
+    arguments.add("idle_cause", after_submit_ns > idle_ns / 2 ? held_back_by : "host");
+  }
 
-    std::optional<interval> ticks;
-    std::optional<std::uint64_t> invocations;
+  void read_scope(const recorded_scope& scope, bool is_leaf, const batch::part& part, std::uint64_t first_result) {
+    scope_run run{whole_, dispatches_, nullptr, doubt_about(scope, is_leaf)};
+    const bool is_graph = scope.is_graph();
+    dispatches_ += scope.kind == scope_kind::dispatch ? 1U : 0U;
+    graphs_ += is_graph ? 1U : 0U;
     if (!host_timed()) {
-      const query_result* timestamps = batch_.results.results + first_result;
+      const query_result* timestamps = batch_.values() + first_result;
+      if (!measure(scope, part, timestamps, run.ticks)) return;
       const query_result* counts = timestamps + part.recording->timestamps.size();
-      ticks = measure(scope, timestamps);
       if (scope.invocations_place != query_list::no_place && counts[scope.invocations_place].available != 0) {
-        invocations = counts[scope.invocations_place].value;
+        run.invocations = &counts[scope.invocations_place].value;
       }
-    } else if (scope.is_graph()) {
-      ticks = whole_;
-    }
-    if (!ticks) {
+    } else if (!is_graph) {
       return;
     }
-
-    const std::optional<std::uint32_t> index = scope.is_dispatch ? std::optional(dispatch_index) : std::nullopt;
-    if (result_ != nullptr) {
-      const double measured_ns = host_timed() ? 0 : duration_ns(*ticks);
-      result_->scopes.push_back({scope.name, scope.depth, index, ticks->begin_ticks, ticks->end_ticks,
-                                 duration_ns(*ticks), scope.work, invocations,
-                                 billions_per_second(scope.bytes, measured_ns),
-                                 billions_per_second(scope.work.operations, measured_ns)});
-    }
-    if (!(scope.is_graph() ? batch_.wanted.graph_spans : batch_.wanted.gpu_spans)) {
+    if (result_ != nullptr) add_result(scope, run);
+    if (!(is_graph ? batch_.wanted.graph_spans : batch_.wanted.gpu_spans)) {
       ++spans_read_;
       return;
     }
 
-    device_span span = span_of(*ticks, gpu_category, scope.name, scope.depth + 1, invocation_of(scope, part));
-    if (scope.is_graph()) {
-      span.category = graph_category;
-      span.flow = batch_.graph_flows[graph_index];
+    device_span span = span_of(run.ticks, {}, {}, scope.depth + 1, invocation_of(scope, part));
+    span.is_leaf = is_leaf && !is_graph;
+    if (is_graph) {
+      span.flow = batch_.graph_flows[graphs_ - 1];
       // From the host, a batch's graphs cannot be told apart: each takes the whole batch, inside the one before.
       if (host_timed()) span.depth = static_cast<std::uint32_t>(graphs_);
     }
-    argument_list arguments;
-    if (is_leaf && !scope.is_graph() && scope.name.size() <= device_track::leaf_name_limit) {
-      span.site_id = category_site(*adapter_process(), gpu_category);
-      span.more_arguments = packed_description(scope);
-      span.is_leaf = true;
-      arguments.add_text({}, scope.name, value_type::name);
-      if (span.invocation != 0) arguments.add_number({}, {value_type::invocation, span.invocation});
-    }
-    add_measurements(arguments, scope, *ticks, index, invocations);
-    if (!span.is_leaf) add_description(arguments, scope.work);
-    spans_read_ += add_span(span, arguments) ? 1U : 0U;
-    if (scope.is_graph()) add_operators(*ticks, span);
+    spans_read_ += add_scope_span(scope, run, span) ? 1U : 0U;
+    if (is_graph) add_operators(run.ticks, span);
   }
 
-  slot_range packed_description(scope_subject& subject) {
-    if (subject.packed.empty()) {
-      argument_list arguments;
-      add_description(arguments, subject.work);
-      const slot_range packed = arguments.packed();
-      subject.packed.assign(packed.data, packed.data + packed.count);
+  // Null if there is none. A scope that holds others is taken to lie outside render passes, unless the program tells.
+  [[nodiscard]] const char* doubt_about(const recorded_scope& scope, bool is_leaf) const {
+    if (!(device_.is_on_metal || device_.is_tile_based) || scope.is_graph()) return nullptr;
+    if (device_.is_on_metal) return on_metal;
+    const render_pass pass = larger(scope.begin.pass, scope.end.pass);
+    if (pass == render_pass::inside) return "unverified: in a render pass of a tile-based GPU";
+    const bool may_draw =
+        queue_.family.draws && pass == render_pass::unknown && is_leaf && scope.kind == scope_kind::plain;
+    return may_draw ? "unverified: may be in a render pass of a tile-based GPU" : nullptr;
+  }
+
+  TICKLINE_DETAIL_NOINLINE void add_result(const recorded_scope& scope, const scope_run& run) {
+    const double measured_ns = host_timed() ? 0 : duration_ns(run.ticks);
+    const auto if_so = [](bool so, auto value) { return so ? std::optional(value) : std::nullopt; };
+    result_->scopes.push_back({scope.name, scope.depth, if_so(scope.kind == scope_kind::dispatch, run.dispatch_index),
+                               run.ticks.begin_ticks, run.ticks.end_ticks, duration_ns(run.ticks), scope.work,
+                               run.invocations != nullptr ? std::optional(*run.invocations) : std::nullopt,
+                               billions_per_second(scope.bytes, measured_ns),
+                               billions_per_second(scope.work.operations, measured_ns), scope.pairs_as_text(),
+                               if_so(scope.kind == scope_kind::copy, scope.bytes), scope.part,
+                               run.doubt != nullptr ? run.doubt : ""});
+  }
+
+  bool add_scope_span(const recorded_scope& scope, const scope_run& run, device_span& span) {
+    span.more_arguments = scope.packed();
+    if (span.more_arguments.count > argument_slot_limit) span.more_arguments = cut_to_fit(span.more_arguments);
+    span_head head(scope.name, span.invocation, scope.is_graph(), span.more_arguments.count);
+    const double measured_ns = host_timed() ? 0 : duration_ns(run.ticks);
+    if (!host_timed()) {
+      head.add(span_head::begin_ticks, run.ticks.begin_ticks);
+      head.add(span_head::end_ticks, run.ticks.end_ticks);
     }
-    return {subject.packed.data(), static_cast<std::uint32_t>(subject.packed.size())};
+    if (scope.kind == scope_kind::dispatch) head.add(span_head::dispatch_index, run.dispatch_index);
+    if (run.invocations != nullptr) head.add(span_head::invocations, *run.invocations);
+    if (scope.kind == scope_kind::copy && scope.bytes != 0) head.add(span_head::bytes, scope.bytes);
+    if (scope.bytes != 0 && measured_ns > 0)
+      head.add(span_head::gb_per_second, billions_per_second(scope.bytes, measured_ns));
+    if (scope.work.operations != 0 && measured_ns > 0) {
+      head.add(span_head::gflop_per_second, billions_per_second(scope.work.operations, measured_ns));
+    }
+    if (scope.part != 1) head.add(span_head::part, scope.part);
+    if (host_timed()) head.add(span_head::clock, host_clock);
+    if (run.doubt != nullptr) head.add(span_head::timing, run.doubt);
+    span.site_id = head.site(queue_.sites);
+    return span.site_id != 0 && add_span(span, head.packed());
+  }
+
+  // A description and pairs each fit in a span, but may not together.
+  TICKLINE_DETAIL_COLD slot_range cut_to_fit(slot_range both) {
+    argument_list& fitting = *(cut_arguments_ = std::make_unique<argument_list>());
+    argument_reader reader({bytes_of(both, 0), {}});
+    for (argument next; reader.next(next);) {
+      if (is_range(next.type)) {
+        fitting.add_stored(next.key, next.type, cut_range{{next.string.data, next.string.size}, next.bits != 0});
+      } else if (is_sized(next.type)) {
+        fitting.add_stored(next.key, next.type, next.string);
+      } else {
+        fitting.add_stored(next.key, next.type, next.bits);
+      }
+    }
+    return fitting.packed();
   }
 
   // A replay belongs to whoever submits it, not to the invocation that happened to record it.
@@ -241,28 +311,32 @@ class batch_reader {
     return interval{begin, end, outer.offset_ticks + from, to - from};
   }
 
-  std::optional<interval> measure(const recorded_scope& scope, const query_result* timestamps) {
-    if (scope.end.place == query_list::no_place) {
-      return std::nullopt;  // the cause was told when it was recorded
+  bool measure(const recorded_scope& scope, const batch::part& part, const query_result* timestamps, interval& ticks) {
+    if (!scope.begin.exists() || !scope.end.exists()) return false;  // the cause was told when it was recorded
+    if (!scope.end.is_own() && !part.ends_batch) {
+      part.recording->tell_of_open_end(scope);
+      return false;
     }
-    const query_result* begin = timestamps + scope.begin.place;
-    const query_result* end = timestamps + scope.end.place;
-    std::optional<interval> ticks = within(whole_, begin->value, end->value);
-    if (!ticks || !written(*begin) || !written(*end)) {
+    const query_result* begin =
+        scope.begin.is_own() ? timestamps + scope.begin.place : batch_.values() + latest_result_;
+    const query_result* end = scope.end.is_own() ? timestamps + scope.end.place : batch_.values() + 1;
+    const std::optional<interval> first_view = within(whole_, begin->value, end->value);
+    if (!first_view || !written(*begin) || !written(*end)) {
       tell_nonsense(scope.name, *begin, *end);
-      return std::nullopt;
+      return false;
     }
+    ticks = *first_view;
     // A driver writes the first view's query alone, or one for each view. The views' times add up, but for their
     // overlap.
-    std::uint64_t covered_ticks = ticks->offset_ticks + ticks->length_ticks;
+    std::uint64_t covered_ticks = ticks.offset_ticks + ticks.length_ticks;
     for (std::uint32_t view = 1; view < smaller(scope.begin.views, scope.end.views); ++view) {
       const std::optional<interval> further = within(whole_, begin[view].value, end[view].value);
       if (!further || !written(begin[view]) || !written(end[view])) continue;
       const std::uint64_t from_ticks = larger(covered_ticks, further->offset_ticks);
       covered_ticks = larger(covered_ticks, further->offset_ticks + further->length_ticks);
-      ticks->length_ticks += covered_ticks - from_ticks;
+      ticks.length_ticks += covered_ticks - from_ticks;
     }
-    return ticks;
+    return true;
   }
 
   [[nodiscard]] double duration_ns(const interval& ticks) const {
@@ -271,24 +345,11 @@ class batch_reader {
 
   void add_timing(argument_list& arguments, const interval& ticks) const {
     if (host_timed()) {
-      arguments.add("clock", text("host: from submit until seen finished"));
+      arguments.add("clock", host_clock);
     } else {
       arguments.add("begin_ticks", ticks.begin_ticks);
       arguments.add("end_ticks", ticks.end_ticks);
     }
-  }
-
-  // Flattened, so that each key is copied as the constant that it is.
-  [[gnu::flatten]] void add_measurements(argument_list& arguments, const scope_subject& subject, const interval& ticks,
-                                         std::optional<std::uint32_t> dispatch_index,
-                                         std::optional<std::uint64_t> invocations) const {
-    add_timing(arguments, ticks);
-    if (dispatch_index) arguments.add("dispatch_index", *dispatch_index);
-    if (invocations) arguments.add("invocations", *invocations);
-    if (host_timed() || ticks.length_ticks == 0) return;
-    const auto rate_of = [&](std::uint64_t amount) { return billions_per_second(amount, duration_ns(ticks)); };
-    if (subject.bytes != 0) arguments.add("gb_per_second", rate_of(subject.bytes));
-    if (subject.work.operations != 0) arguments.add("gflop_per_second", rate_of(subject.work.operations));
   }
 
   // The list may cover other runs and other graphs; an operator belongs to the graph that it ran within.
@@ -298,28 +359,25 @@ class batch_reader {
         argument_list arguments;
         add_timing(arguments, *ticks);
         const device_span span = span_of(*ticks, graph_category, one.name, parent.depth + 1, parent.invocation);
-        if (!add_span(span, arguments)) device_.problems.lose(1);
+        if (!add_span(span, arguments.packed())) device_.problems.lose(1);
       }
     }
   }
 
-  [[nodiscard]] device_span span_of(const interval& ticks, text category, text span_name, std::uint32_t depth,
-                                    std::uint64_t invocation) const {
-    const auto to_ns = [&](std::uint64_t offset_ticks) {
-      return placement_.begin_ns +
-             static_cast<std::uint64_t>(static_cast<double>(offset_ticks) * placement_.ns_per_tick);
-    };
-    return {category,
-            span_name,
-            to_ns(ticks.offset_ticks),
-            to_ns(ticks.offset_ticks + ticks.length_ticks),
-            depth,
-            invocation,
-            0};
+  // Through signed integers, which convert in one instruction.
+  [[nodiscard]] std::uint64_t to_ns(std::uint64_t offset_ticks) const {
+    const double offset_ns = static_cast<double>(static_cast<std::int64_t>(offset_ticks)) * placement_.ns_per_tick;
+    return placement_.begin_ns + static_cast<std::uint64_t>(static_cast<std::int64_t>(offset_ns));
   }
 
-  bool add_span(const device_span& span, const argument_list& arguments) {
-    const bool fits = queue_.tracks.add(span, arguments.packed());
+  [[nodiscard]] device_span span_of(const interval& ticks, text category, text span_name, std::uint32_t depth,
+                                    std::uint64_t invocation) const {
+    return {category,   span_name, to_ns(ticks.offset_ticks), to_ns(ticks.offset_ticks + ticks.length_ticks), depth,
+            invocation, 0};
+  }
+
+  bool add_span(const device_span& span, slot_range arguments) {
+    const bool fits = queue_.tracks.add(span, arguments);
     if (!fits) {
       device_.problems.tell(problem::overlap, "more than ", track_group::max_tracks, " spans overlap on ",
                             queue_.tracks.name, "; the rest are dropped");
@@ -336,7 +394,9 @@ class batch_reader {
   placement placement_;
   std::uint32_t dispatches_ = 0;
   std::size_t graphs_ = 0;
+  std::uint64_t latest_result_ = 0;  // the last timestamp before this part
   std::uint64_t spans_read_ = 0;
+  std::unique_ptr<argument_list> cut_arguments_;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -3,7 +3,7 @@
 
 #include <mutex>
 #include <tickline/vulkan/graph_facts.hpp>
-#include <tickline/vulkan/macros.hpp>
+#include <tickline/vulkan/scope.hpp>
 
 #ifdef VK_ARM_data_graph
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
@@ -20,7 +20,10 @@ class data_graph : detail::immovable {
  public:
   /// Give `pipeline` only if it was not made by `create_pipeline`.
   explicit data_graph(tracer& owner, VkPipeline pipeline = VK_NULL_HANDLE)
-      : tracer_(owner), device_(owner.owner()), pipeline_(pipeline) {}
+      : tracer_(owner),
+        device_(owner.engine_->owner() != nullptr ? *owner.engine_->owner()
+                                                  : own_device_.emplace(owner.engine_->info, options{})),
+        pipeline_(pipeline) {}
 
   /// In place of `vkCreateDataGraphPipelinesARM`, with its result. Its span carries the driver's feedback and log.
   VkResult create_pipeline(detail::text name, const VkDataGraphPipelineCreateInfoARM& info, VkPipeline* pipeline,
@@ -62,7 +65,7 @@ class data_graph : detail::immovable {
                 const VkDataGraphPipelineDispatchInfoARM* info = nullptr) {
     if (!enabled(dispatch_ != nullptr)) return;
     vulkan::dispatch work;
-    if (const std::optional<std::uint32_t> family = tracer_.family_of(commands)) {
+    if (const std::optional<std::uint32_t> family = tracer_.engine_->family_of(commands)) {
       device_.problems.memory_allows([&] { work.pipeline = describe(*family, session); });
     }
     const scope timed(tracer_, commands, name, work);
@@ -122,6 +125,7 @@ class data_graph : detail::immovable {
   }
 
   tracer& tracer_;
+  std::optional<detail::gpu::device> own_device_;  // if the tracer only passes calls on
   detail::gpu::device& device_;
   detail::gpu::graph_queries queries_{device_};
   PFN_vkCreateDataGraphPipelinesARM create_ =

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 #include <tickline/vulkan/device_name.hpp>
+#include <tickline/vulkan/look_up.hpp>
 #include <tickline/vulkan/problems.hpp>
-#include <tickline/vulkan/types.hpp>
 #include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
@@ -45,32 +45,13 @@ bool enumerate(std::vector<Item>& items, const Item& blank, Function function, A
   return filled;
 }
 
-// Converts to the type of the function pointer that it is assigned to.
-struct found_function {
-  template <class Function>
-  operator Function*() const {  // NOLINT(google-explicit-constructor)
-    return reinterpret_cast<Function*>(address);
-  }
-  PFN_vkVoidFunction address;
-};
-
-inline found_function instance_function(const vulkan::device_info& info, const char* name) {
-  const bool usable = info.get_instance_proc_addr != nullptr && info.instance != VK_NULL_HANDLE;
-  return {usable ? info.get_instance_proc_addr(info.instance, name) : nullptr};
-}
-
-inline found_function device_function(const vulkan::device_info& info, const char* name) {
-  PFN_vkGetDeviceProcAddr look_up = info.get_device_proc_addr;
-  if (look_up == nullptr) {
-    look_up = instance_function(info, "vkGetDeviceProcAddr");
-  }
-  return {look_up != nullptr && info.device != VK_NULL_HANDLE ? look_up(info.device, name) : nullptr};
-}
-
 struct queue_family {
   std::uint32_t valid_bits = 0;  // 0 where the tracer may record no command, whatever the reason
   bool computes = false;
   bool only_graphs = false;
+  bool draws = false;
+  bool host_reads = false;  // it can write queries, but neither reset nor copy them
+  const char* why_untimed = "its queue family does not exist";
 };
 
 class device {
@@ -80,10 +61,10 @@ class device {
     usable = load_functions();
     if (usable) {
       usable = problems.memory_allows([this] {
+        use_enabled_features();
         read_properties();
         find_queues();
       });
-      use_enabled_features();
     } else {
       problems.tell(problem::no_feature, "the device_info lacks a handle or a way to look up functions; ",
                     "GPU work is not traced");
@@ -149,6 +130,8 @@ class device {
 #undef TICKLINE_DETAIL_DECLARE
     PFN_vkVoidFunction QueueSubmit2 = nullptr;  // untyped, because headers before 1.3 lack the type
     PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps = nullptr;
+    PFN_vkResetQueryPoolEXT ResetQueryPool = nullptr;
+    PFN_vkGetQueryPoolResults GetQueryPoolResults = nullptr;
   };
 
   vulkan::device_info info;
@@ -158,6 +141,8 @@ class device {
   functions vk;
   bool usable = false;
   bool has_pipeline_statistics = false;
+  bool is_tile_based = false;
+  bool is_on_metal = false;
   std::string name;
   float period_ns = 0;
   VkPhysicalDeviceMemoryProperties memory{};
@@ -172,11 +157,7 @@ class device {
     TICKLINE_DETAIL_VULKAN_FUNCTIONS(TICKLINE_DETAIL_LOAD)
 #undef TICKLINE_DETAIL_LOAD
 #undef TICKLINE_DETAIL_VULKAN_FUNCTIONS
-    // A driver may hand out the core function to a program whose API version does not allow it, never the extension's.
-    vk.QueueSubmit2 = device_function(info, "vkQueueSubmit2KHR").address;
-    if (vk.QueueSubmit2 == nullptr) {
-      vk.QueueSubmit2 = device_function(info, "vkQueueSubmit2").address;
-    }
+    vk.QueueSubmit2 = promoted_function(info, "vkQueueSubmit2KHR", "vkQueueSubmit2").address;
     return complete;
   }
 
@@ -208,20 +189,36 @@ class device {
     get_properties(info.physical_device, &properties);
     name = held_name_.choose(properties.deviceName, rank_among_twins(get_properties, properties.deviceName));
     period_ns = properties.limits.timestampPeriod;
+    // Imagination, Apple, Arm, Broadcom and Qualcomm.
+    for (const std::uint32_t vendor : {0x1010U, 0x106BU, 0x13B5U, 0x14E4U, 0x5143U}) {
+      is_tile_based |= properties.vendorID == vendor;
+    }
     get_memory(info.physical_device, &memory);
 
     std::uint32_t count = 0;
     get_families(info.physical_device, &count, nullptr);
     std::vector<VkQueueFamilyProperties> all(count);
     get_families(info.physical_device, &count, all.data());
-    for (const VkQueueFamilyProperties& one : all) {
-      constexpr VkQueueFlags data_graph_bit = 0x400;  // VK_QUEUE_DATA_GRAPH_BIT_ARM, which older headers lack
-      const bool copies_queries = (one.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0;
-      const bool timed = copies_queries && std::isfinite(period_ns) && period_ns > 0;
-      families_.push_back({timed ? smaller(one.timestampValidBits, 64U) : 0,
-                           (one.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
-                           !copies_queries && (one.queueFlags & data_graph_bit) != 0});
+    for (const VkQueueFamilyProperties& one : all) families_.push_back(family_from(one));
+  }
+
+  [[nodiscard]] queue_family family_from(const VkQueueFamilyProperties& properties) const {
+    constexpr VkQueueFlags data_graph_bit = 0x400;  // VK_QUEUE_DATA_GRAPH_BIT_ARM, which older headers lack
+    queue_family made;
+    made.computes = (properties.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+    made.draws = (properties.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
+    made.host_reads = !made.computes && !made.draws;
+    made.only_graphs = made.host_reads && (properties.queueFlags & data_graph_bit) != 0;
+    if (!std::isfinite(period_ns) || period_ns <= 0) {
+      made.why_untimed = "the device's period is 0";
+    } else if (properties.timestampValidBits == 0 || made.only_graphs) {
+      made.why_untimed = "its queue family can't write them";
+    } else if (made.host_reads && (vk.ResetQueryPool == nullptr || vk.GetQueryPoolResults == nullptr)) {
+      made.why_untimed = "its queue family can't reset them, and the hostQueryReset feature is not enabled";
+    } else {
+      made.valid_bits = smaller(properties.timestampValidBits, 64U);
     }
+    return made;
   }
 
   void find_queues() {
@@ -236,14 +233,44 @@ class device {
     }
   }
 
+  // Only a time domain that the device lists may be asked for, even its own.
+  void use_calibration(const std::string& suffix) {
+    const PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT list_domains =
+        instance_function(info, ("vkGetPhysicalDeviceCalibrateableTimeDomains" + suffix).c_str());
+    std::vector<VkTimeDomainEXT> domains;
+    enumerate(domains, VK_TIME_DOMAIN_DEVICE_EXT, list_domains, info.physical_device);
+    if (std::count(domains.begin(), domains.end(), VK_TIME_DOMAIN_DEVICE_EXT) != 0) {
+      vk.GetCalibratedTimestamps = device_function(info, ("vkGetCalibratedTimestamps" + suffix).c_str());
+    } else {
+      problems.tell(problem::calibration, "calibrated timestamps are enabled, but the device does not list its own ",
+                    "time domain; submit and completion times are used instead");
+    }
+  }
+
   void use_enabled_features() {
     const VkDeviceCreateInfo create = info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{};
-    for (std::uint32_t index = 0; index < create.enabledExtensionCount; ++index) {
-      if (std::strcmp(create.ppEnabledExtensionNames[index], "VK_KHR_calibrated_timestamps") == 0) {
-        vk.GetCalibratedTimestamps = device_function(info, "vkGetCalibratedTimestampsKHR");
-      } else if (std::strcmp(create.ppEnabledExtensionNames[index], "VK_EXT_calibrated_timestamps") == 0) {
-        vk.GetCalibratedTimestamps = device_function(info, "vkGetCalibratedTimestampsEXT");
-      }
+    const auto enabled = [&](std::string_view extension) {
+      return std::count(create.ppEnabledExtensionNames, create.ppEnabledExtensionNames + create.enabledExtensionCount,
+                        extension) != 0;
+    };
+    if (enabled("VK_KHR_calibrated_timestamps")) {
+      use_calibration("KHR");
+    } else if (enabled("VK_EXT_calibrated_timestamps")) {
+      use_calibration("EXT");
+    }
+#ifdef __APPLE__
+    is_on_metal = true;
+#endif
+    is_on_metal |= enabled("VK_KHR_portability_subset");  // which a program on MoltenVK has to enable
+
+    const auto* alone = find_in_chain<VkPhysicalDeviceHostQueryResetFeatures>(
+        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES);
+    const auto* core = find_in_chain<VkPhysicalDeviceVulkan12Features>(
+        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    if ((alone != nullptr && alone->hostQueryReset != VK_FALSE) ||
+        (core != nullptr && core->hostQueryReset != VK_FALSE)) {
+      vk.ResetQueryPool = promoted_function(info, "vkResetQueryPoolEXT", "vkResetQueryPool");
+      vk.GetQueryPoolResults = device_function(info, "vkGetQueryPoolResults");
     }
 
     const auto* executables = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(

@@ -1,7 +1,6 @@
 // What follows from a dispatch's description: its traffic, and its sizes as text.
 #pragma once
 
-#include <charconv>
 #include <tickline/output/json_text.hpp>
 #include <tickline/tickline.hpp>
 #include <tickline/vulkan/pipeline_facts.hpp>
@@ -30,6 +29,7 @@ inline const char* access_name(vulkan::access access) {
 
 inline const char* boundaries_name(vulkan::boundaries boundaries) {
   if (boundaries == vulkan::boundaries::isolated) return "isolated";
+  if (boundaries == vulkan::boundaries::fewest) return "fewest";
   return boundaries == vulkan::boundaries::shared ? "shared" : "separate";
 }
 
@@ -46,7 +46,9 @@ template <class Number, std::size_t Capacity>
 char* write_sizes(char* target, const std::array<Number, Capacity>& sizes) {
   for (std::size_t index = 0, rank = rank_of(sizes); index < rank; ++index) {
     if (index != 0) *target++ = 'x';
-    target = std::to_chars(target, target + json_number_limit, sizes[index]).ptr;
+    const auto size = static_cast<std::int64_t>(sizes[index]);
+    if (size < 0) *target++ = '-';
+    target = write_integer(target, size < 0 ? 0 - static_cast<std::uint64_t>(size) : static_cast<std::uint64_t>(size));
   }
   return target;
 }

@@ -14,6 +14,7 @@ enum class problem : std::uint8_t {
   no_feature,
   not_begun,
   unbalanced,
+  cut,
   repeated_secondary,
   unsupported_submit,
   query_cap,

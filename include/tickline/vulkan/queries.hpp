@@ -34,10 +34,19 @@ class query_pools {
     return block;
   }
 
-  void give_back(const std::vector<query_range>& blocks) {
+  // Up to `count` blocks of those that are free already.
+  void take_free(std::size_t count, std::vector<query_range>& blocks) {
+    const std::lock_guard lock(mutex_);
+    for (; blocks.size() < count && !free_blocks_.empty(); free_blocks_.pop_back())
+      blocks.push_back(free_blocks_.back());
+  }
+
+  // All but the first `kept`.
+  void give_back(std::vector<query_range>& blocks, std::size_t kept) {
+    if (blocks.size() == kept) return;
     const std::lock_guard lock(mutex_);
     // Reversed, so that they are taken in order again and their ranges join.
-    free_blocks_.insert(free_blocks_.end(), blocks.rbegin(), blocks.rend());
+    for (; blocks.size() > kept; blocks.pop_back()) free_blocks_.push_back(blocks.back());
   }
 
   [[nodiscard]] bool has_grown() {
@@ -120,9 +129,13 @@ class query_list {
     }
   }
 
+  // So that a buffer like the last one is recorded without a lock.
+  void take_as_many_as_before() { pools_.take_free(blocks_before_, blocks_); }
+  void give_back_untouched() { pools_.give_back(blocks_, touched_blocks_); }
+
   void clear() {
-    pools_.give_back(blocks_);
-    blocks_.clear();
+    pools_.give_back(blocks_, 0);
+    blocks_before_ = std::exchange(touched_blocks_, 0);
     ranges_.clear();
     unused_ = {};
     size_ = 0;
@@ -133,10 +146,12 @@ class query_list {
 
  private:
   bool take_block(std::uint32_t needed) {
-    unused_ = pools_.take_block();
-    if (unused_.count != 0) {
-      blocks_.push_back(unused_);
+    if (touched_blocks_ == blocks_.size()) {
+      const query_range block = pools_.take_block();
+      if (block.count == 0) return false;
+      blocks_.push_back(block);
     }
+    unused_ = blocks_[touched_blocks_++];
     return unused_.count >= needed;
   }
 
@@ -153,6 +168,8 @@ class query_list {
   query_pools& pools_;
   std::vector<query_range> blocks_;
   std::vector<query_range> ranges_;
+  std::size_t touched_blocks_ = 0;
+  std::size_t blocks_before_ = 0;
   query_range unused_;
   std::uint32_t size_ = 0;
 };

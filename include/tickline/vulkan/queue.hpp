@@ -8,6 +8,10 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
+struct submit_category {
+  static constexpr const char* name = "vulkan";
+};
+
 // What all the queues of a device draw on.
 struct device_resources {
   device_resources(const vulkan::device_info& info, const vulkan::options& options) : owner(info, options) {}
@@ -16,7 +20,9 @@ struct device_resources {
   gpu::recordings recordings{owner};
   result_buffers buffers{owner};
   gpu::calibrator calibrator{owner};
+  semaphore_signals signals;
   std::uint64_t batch_serial = 0;
+  std::atomic<std::uint64_t> batches_in_use{0};
   bool submitted_queries = false;
 };
 
@@ -67,6 +73,7 @@ class queue {
       }
     }
     while (!prepared && !preparing_.empty()) recycle(preparing_);
+    ran_unseen_work_ |= !prepared;
     if (preparing_.empty()) {
       return nullptr;
     }
@@ -86,11 +93,13 @@ class queue {
   void finish_submit(VkResult result) {
     if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST) pending_.splice(pending_.end(), preparing_);
     while (!preparing_.empty()) recycle(preparing_);
+    show_pending();
   }
 
   // Gives `read` each finished batch in turn. Returns the fence's error if there is one.
   template <class Read>
   VkResult collect(bool hold_graphs, Read read) {
+    VkResult status = VK_SUCCESS;
     while (!pending_.empty()) {
       const auto last = std::find_if(pending_.begin(), pending_.end(), [](const batch& one) { return one.ends_call; });
       const auto end = std::next(last);
@@ -98,10 +107,9 @@ class queue {
           std::any_of(pending_.begin(), end, [](const batch& one) { return one.graph_count() != 0; })) {
         break;
       }
-      const VkResult status = device_.vk.GetFenceStatus(device_.handle, last->fence);
-      if (status != VK_SUCCESS) {
-        return status == VK_NOT_READY ? VK_SUCCESS : status;
-      }
+      status = device_.vk.GetFenceStatus(device_.handle, last->fence);
+      if (status != VK_SUCCESS) break;
+      hide_pending();
       constexpr std::uint64_t max_calibration_age_ns = 1'000'000;
       const std::uint64_t now_ns = monotonic_ns();
       const calibration after = resources_.calibrator.latest(now_ns, max_calibration_age_ns);
@@ -109,19 +117,22 @@ class queue {
         batch& one = pending_.front();
         one.window.seen_finished_ns = now_ns;
         one.window.after = after;
-        if (one.wanted.any()) {
-          read(timeline_, one);
-        }
+        for (semaphore_point& wait : one.waits) resources_.signals.find_signaller(wait);
+        if (one.host_reads) one.fetch_all(device_);
+        if (one.follows_unseen_work || !one.wanted.any()) timeline_.idle_since_ns = 0;
+        if (one.wanted.any()) read(timeline_, one);
         recycle(pending_);
       }
     }
-    return VK_SUCCESS;
+    show_pending();
+    return status == VK_NOT_READY ? VK_SUCCESS : status;
   }
 
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
   void rename(std::string name) { timeline_.tracks.name = std::move(name); }
 
   void drop_pending() {
+    hide_pending();
     while (!pending_.empty()) {
       device_.problems.lose(pending_.front().span_count());
       recycle(pending_);
@@ -139,6 +150,37 @@ class queue {
  private:
   [[nodiscard]] bool takes_commands() const { return timeline_.family.valid_bits != 0; }
 
+  // The oldest batches in flight are open spans, which only a dump, a crash or a kill keeps.
+  void show_pending() {
+    constexpr std::size_t max_shown = 8;
+    if (shown_ >= smaller(pending_.size(), max_shown) || !recording(submit_category::name)) return;
+    if (!pending_track_) pending_track_.emplace(message_text().append(timeline_.tracks.name, " pending"));
+    auto one = std::next(pending_.begin(), static_cast<std::ptrdiff_t>(shown_));
+    for (; one != pending_.end() && shown_ < max_shown; ++one, ++shown_) {
+      argument_list arguments;
+      if (!one->waits.empty()) arguments.add("waited_for", describe_waits(one->waits));
+      pending_track_->begin(submit_category::name, fixed_text<127>().append("pending: ", one->name()),
+                            one->window.submit_ns, arguments);
+    }
+  }
+
+  void hide_pending() {
+    if (std::exchange(shown_, 0) != 0) pending_track_->discard_open();
+  }
+
+  // A wait holds back all that is submitted later, so one without a traced buffer counts for the next batch.
+  template <class Info>
+  void note_semaphores(const Info& info) {
+    constexpr std::size_t max_waits = 16;
+    submit_form<Info>::for_each_semaphore(info, true, [&](VkSemaphore handle, std::uint64_t value) {
+      if (waits_.size() == max_waits) waits_.erase(waits_.begin());
+      resources_.signals.find_signaller(waits_.emplace_back(semaphore_point{typed(handle).stored, value}));
+    });
+    submit_form<Info>::for_each_semaphore(info, false, [&](VkSemaphore handle, std::uint64_t value) {
+      resources_.signals.note({typed(handle).stored, value, &timeline_.tracks.name});
+    });
+  }
+
   template <class Info>
   bool copy_with_batches(std::uint32_t count, const Info* infos, const audience& wanted, submit_copy<Info>& copy) {
     using form = submit_form<Info>;
@@ -152,14 +194,19 @@ class queue {
 
     bool complete = true;
     for (Info& info : copy.infos) {
-      if (!is_traced(info, wanted)) {
+      note_semaphores(info);
+      const bool traced = is_traced(info, wanted);
+      if (traced && form::allows_more_buffers(info)) {
+        complete &= add_batches(info, wanted, copy.entries);
         continue;
       }
-      if (form::allows_more_buffers(info)) {
-        complete &= add_batches(info, wanted, copy.entries);
-      } else {
+      if (traced) {
         device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed, ",
                               "and their buffers must have no scopes");
+      }
+      if (info.*form::count != 0) {
+        ran_unseen_work_ = true;
+        waits_.clear();
       }
     }
     return complete;
@@ -176,7 +223,8 @@ class queue {
   }
 
   // All of an info's buffers are one batch, as nothing may come between the halves of a suspended render pass. Only
-  // a buffer that would write the same queries again starts another.
+  // a buffer that would write the same queries again starts another, or one that follows a buffer whose scopes end with
+  // the batch.
   template <class Info, class Entry>
   bool add_batches(Info& info, const audience& wanted, std::vector<Entry>& entries) {
     using form = submit_form<Info>;
@@ -192,12 +240,15 @@ class queue {
     add_ours(preparing_.back().before);
     for (std::uint32_t index = 0; index < info.*form::count; ++index) {
       if (command_recording* recording = resources_.recordings.find(form::buffer_of(own[index]))) {
-        if (is_in_batch(*recording)) {
+        resources_.recordings.finish(*recording, false);
+        if (is_in_batch(*recording) || must_end_batch()) {
           add_ours(preparing_.back().after);
           complete &= start_batch(wanted);
           add_ours(preparing_.back().before);
         }
         add_part(*recording);
+      } else if (!preparing_.back().parts.empty() && device_.options.boundaries != vulkan::boundaries::fewest) {
+        preparing_.back().parts.back().ends_batch = false;
       }
       entries.push_back(own[index]);
     }
@@ -213,9 +264,14 @@ class queue {
     }
     preparing_.splice(preparing_.end(), idle_, idle_.begin());
     ++resources_.batch_serial;
+    resources_.batches_in_use.fetch_add(1, std::memory_order_relaxed);
     batch& started = preparing_.back();
     started.wanted = wanted;
     started.ends_call = false;
+    started.host_reads = takes_commands() && timeline_.family.host_reads;
+    started.follows_unseen_work = std::exchange(ran_unseen_work_, false);
+    started.waits = waits_;
+    waits_.clear();
     started.invocation = thread_invocation();
     return create_command_pool() && started.create_objects(device_, command_pool_);
   }
@@ -240,9 +296,16 @@ class queue {
     return taken(&recording) || std::any_of(recording.secondaries.begin(), recording.secondaries.end(), taken);
   }
 
+  [[nodiscard]] bool must_end_batch() const {
+    const batch& current = preparing_.back();
+    return device_.options.boundaries == vulkan::boundaries::fewest && !current.parts.empty() &&
+           current.parts.back().recording->ends_with_batch;
+  }
+
   void add_part(command_recording& recording) {
-    recording.seal();
-    preparing_.back().parts.push_back({&recording, recording.runs++ == 0});
+    std::vector<batch::part>& parts = preparing_.back().parts;
+    if (!parts.empty()) parts.back().ends_batch = false;
+    parts.push_back({&recording, recording.runs++ == 0, recording.recorded_again, true});
     resources_.recordings.hold(recording);
     recording.last_batch = resources_.batch_serial;
     for (command_recording* secondary : recording.secondaries) {
@@ -251,13 +314,15 @@ class queue {
   }
 
   bool make_ready(batch& one) {
-    if (one.wanted.any() && takes_commands()) {
+    one.list_ranges();
+    if (one.host_reads) {
+      save_earlier_runs(one);
+    } else if (one.wanted.any() && takes_commands()) {
       one.results = resources_.buffers.take(one.result_count());
     } else if (one.wanted.any() && !timeline_.family.only_graphs) {
-      device_.problems.tell(
-          problem::no_timestamps, timeline_.tracks.name, " has no usable timestamps (",
-          device_.period_ns > 0 ? "its queue family can't write and copy them" : "the device's period is 0",
-          "); its batches are timed from the host and its scopes are dropped");
+      device_.problems.tell(problem::no_timestamps, timeline_.tracks.name, " has no usable timestamps (",
+                            timeline_.family.why_untimed,
+                            "); its batches are timed from the host and its scopes are dropped");
     }
     one.flow = one.wanted.gpu_spans ? start_arrow() : 0;
     one.graph_flows.resize(static_cast<std::size_t>(one.graph_count()));
@@ -266,6 +331,17 @@ class queue {
     }
     return device_.created(device_.vk.ResetFences(device_.handle, 1, &one.fence), "a fence") &&
            (!takes_commands() || one.record(device_));
+  }
+
+  // The program may know that a run has finished before the tracer's fence does, and the reset would wipe it.
+  void save_earlier_runs(const batch& next) {
+    for (std::list<batch>* runs : {&pending_, &preparing_}) {
+      for (auto earlier = runs->begin(); earlier != runs->end() && &*earlier != &next; ++earlier) {
+        if (!earlier->shares_queries(next) || earlier->fetch_scopes(device_)) continue;
+        device_.problems.tell(problem::nonsense, "\"", next.name(), "\" has scopes and is pending twice on ",
+                              timeline_.tracks.name, ", which can't reset queries; the earlier run's are dropped");
+      }
+    }
   }
 
   static std::uint64_t start_arrow() {
@@ -282,6 +358,7 @@ class queue {
     one.parts.clear();
     resources_.buffers.give_back(one.results);
     idle_.splice(idle_.begin(), from, from.begin());
+    resources_.batches_in_use.fetch_sub(1, std::memory_order_relaxed);
   }
 
   device_resources& resources_;
@@ -293,6 +370,10 @@ class queue {
   std::list<batch> idle_;
   std::list<batch> preparing_;
   std::list<batch> pending_;
+  std::vector<semaphore_point> waits_;
+  bool ran_unseen_work_ = false;
+  std::optional<device_track> pending_track_;
+  std::size_t shown_ = 0;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <list>
 #include <mutex>
-#include <tickline/vulkan/recording.hpp>
+#include <tickline/vulkan/carried_scopes.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -14,25 +14,38 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 class recordings {
  public:
   explicit recordings(device& owner)
-      : device_(owner),
+      : carried(owner.problems),
+        device_(owner),
         timestamp_pools_(owner, VK_QUERY_TYPE_TIMESTAMP),
         invocation_pools_(owner, VK_QUERY_TYPE_PIPELINE_STATISTICS) {}
 
-  void begin(VkCommandBuffer commands, std::uint32_t queue_family, text name) {
+  command_recording& begin(VkCommandBuffer commands, std::uint32_t queue_family, text name) {
+    abandon_scopes(commands);
     const std::lock_guard lock(mutex_);
     command_recording*& current = by_buffer_[commands];
-    const std::uint64_t serial = detach(current);
+    detach(current);
     if (idle_.empty()) {
       idle_.reserve(2 * all_.size() + 1);  // so that releasing cannot fail
       idle_.push_back(&all_.emplace_back(device_, timestamp_pools_, invocation_pools_));
     }
-    idle_.back()->start(commands, queue_family, name, serial);
+    idle_.back()->start(commands, queue_family, name, ++last_serial_);
     current = idle_.back();
     current->holders = 1;
+    current->seen_suspensions = 0;
     idle_.pop_back();
+    return *current;
+  }
+
+  // The command buffer is about to be ended, if it is `writable`, or has been.
+  void finish(command_recording& recording, bool writable) {
+    if (recording.sealed()) return;
+    carried.suspend(recording);
+    if (!device_.problems.memory_allows([&] { recording.close_all(writable); })) recording.close_all(false);
+    recording.seal();
   }
 
   void forget(VkCommandBuffer commands) {
+    abandon_scopes(commands);
     const std::lock_guard lock(mutex_);
     if (const auto found = by_buffer_.find(commands); found != by_buffer_.end()) {
       detach(found->second);
@@ -40,22 +53,23 @@ class recordings {
     }
   }
 
-  // Null for a buffer that was not begun. Each thread remembers its last answer, so recording threads share no lock.
+  // Null for a buffer that was not begun. Each thread remembers its last answers, so recording threads share no lock.
   TICKLINE_DETAIL_LOCAL command_recording* find(VkCommandBuffer commands) {
     struct answer {
-      const recordings* from;
-      std::uint64_t version;
-      VkCommandBuffer commands;
+      std::uint64_t from;
       command_recording* recording;
     };
-    static thread_local answer last{};
-    if (last.from != this || last.commands != commands || last.version != version_.load(std::memory_order_relaxed)) {
-      const std::lock_guard lock(mutex_);
-      const auto found = by_buffer_.find(commands);
-      last = {this, version_.load(std::memory_order_relaxed), commands,
-              found != by_buffer_.end() ? found->second : nullptr};
+    static thread_local std::array<answer, 4> answers{};
+    for (const answer& one : answers) {
+      if (one.from == identity_ && one.recording->commands() == commands && commands != VK_NULL_HANDLE)
+        return one.recording;
     }
-    return last.recording;
+    const std::lock_guard lock(mutex_);
+    const auto found = by_buffer_.find(commands);
+    if (found == by_buffer_.end() || found->second == nullptr) return nullptr;
+    std::copy_backward(answers.begin(), answers.end() - 1, answers.end());
+    answers[0] = {identity_, found->second};
+    return found->second;
   }
 
   void hold(command_recording& recording) {
@@ -75,14 +89,20 @@ class recordings {
     invocation_pools_.destroy();
   }
 
+  carried_scopes carried;
+
  private:
-  // Returns the new version.
-  std::uint64_t detach(command_recording*& current) {
-    if (current != nullptr) {
-      current->seal();
-      release_locked(*std::exchange(current, nullptr));
-    }
-    return version_.fetch_add(1, std::memory_order_relaxed) + 1;
+  // Not under the lock, which is taken inside that of the carried scopes.
+  void abandon_scopes(VkCommandBuffer commands) {
+    const command_recording* old = find(commands);
+    if (old != nullptr && !old->sealed() && !old->unended.empty()) carried.drop_open_in(*old);
+  }
+
+  void detach(command_recording*& current) {
+    if (current == nullptr) return;
+    current->seal();
+    current->leave_buffer();
+    release_locked(*std::exchange(current, nullptr));
   }
 
   void release_locked(command_recording& recording) {
@@ -100,8 +120,9 @@ class recordings {
   std::list<command_recording> all_;
   std::vector<command_recording*> idle_;
   std::unordered_map<VkCommandBuffer, command_recording*> by_buffer_;
-  // Starts from the clock, so that a later tracer at the same address matches no remembered answer.
-  std::atomic<std::uint64_t> version_{monotonic_ns()};
+  std::uint64_t last_serial_ = 0;
+  // Differs between tracers that live at once, and from that of an earlier one at this address.
+  const std::uint64_t identity_ = (monotonic_ns() * 0x9E3779B97F4A7C15 + reinterpret_cast<std::uintptr_t>(this)) | 1U;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

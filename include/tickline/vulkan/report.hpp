@@ -26,40 +26,69 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 class report {
  public:
-  report(const std::vector<vulkan::batch_result>& batches, const vulkan::ceilings& peak) : peak_(peak) {
-    for (const vulkan::batch_result& batch : batches) {
-      json_list identity;
-      identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
-      identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch");
-      if (batch.level != vulkan::level::batch) identity.add("boundaries", boundaries_name(batch.boundaries));
-      batches_.add(identity, batch.duration_ns, nullptr);
-      for (const vulkan::scope_result& scope : batch.scopes) {
-        if (scope.dispatch_index && !batch.host_timed) shaders_.add(inputs_of(batch, scope), scope.duration_ns, &scope);
+  explicit report(const vulkan::ceilings& peak = {}) : peak_(peak) {}
+
+  void add(const vulkan::batch_result& batch) {
+    omitted_ += batch.omitted_before;
+    json_list identity;
+    identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
+    identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch");
+    if (batch.level != vulkan::level::batch) identity.add("boundaries", boundaries_name(batch.boundaries));
+    batches_.add(identity, batch.duration_ns, 0, 0);
+    for (const vulkan::scope_result& scope : batch.scopes) {
+      if (scope.copied_bytes) {
+        copies_.add(identity_of(batch, scope).add("bytes", *scope.copied_bytes), scope.duration_ns, *scope.copied_bytes,
+                    0);
+      } else if (scope.dispatch_index && !batch.host_timed) {
+        shaders_.add(inputs_of(batch, scope), scope.duration_ns, bytes_moved(scope.work), scope.work.operations);
       }
     }
+    runs_ += 1 + batch.scopes.size();
   }
 
+  // For a run of any length: later batches are only counted once the report is large.
+  void add_within_limits(const vulkan::batch_result& batch) {
+    constexpr std::size_t max_runs = std::size_t{1} << 23U;
+    constexpr std::size_t max_rows = 100'000;
+    if (runs_ < max_runs && batches_.rows.size() + shaders_.rows.size() + copies_.rows.size() < max_rows)
+      return add(batch);
+    ++omitted_;
+  }
+
+  [[nodiscard]] result write(text path, text why_empty, text why_omitted) const {
+    const caller_protection protection;
+    if (runs_ == 0) return failure("no report is written to ", shortened(path), ": ", why_empty);
+    std::string written;
+    if (!memory_suffices([&] { written = json(); })) return failure("no memory for the report ", shortened(path));
+    if (omitted_ != 0) warn("the report ", shortened(path), " leaves out ", omitted_, " batches: ", why_omitted);
+    return write_whole_file(path, written);
+  }
+
+ private:
   [[nodiscard]] std::string json() const {
     json_list peak;
     if (peak_.gb_per_second > 0) peak.add("gb_per_second", peak_.gb_per_second);
     if (peak_.gflop_per_second > 0) peak.add("gflop_per_second", peak_.gflop_per_second);
     return "{\"format\": \"tickline-vulkan-report\", \"version\": 1, \"ceilings\": " + peak.object() +
-           ",\n\"batches\": " + lines_of(batches_) + ",\n\"shaders\": " + lines_of(shaders_) + "}\n";
+           ", \"omitted_batches\": " + std::to_string(omitted_) + ",\n\"batches\": " + lines_of(batches_) +
+           ",\n\"shaders\": " + lines_of(shaders_) + ",\n\"copies\": " + lines_of(copies_) + "}\n";
   }
 
- private:
   struct row {
     json_list identity;
-    const vulkan::scope_result* shader;
+    std::uint64_t bytes;
+    std::uint64_t operations;
     std::vector<double> runs_ns;
   };
 
   // Runs that are alike in all but their time share a row. Rows keep the order of their first runs.
   struct table {
-    void add(const json_list& identity, double duration_ns, const vulkan::scope_result* shader) {
-      const auto [place, is_new] = places.try_emplace(identity.object(), rows.size());
-      if (is_new) rows.push_back({identity, shader, {}});
-      rows[place->second].runs_ns.push_back(duration_ns);
+    void add(const json_list& identity, double duration_ns, std::uint64_t bytes, std::uint64_t operations) {
+      const std::string key = identity.object();
+      if (const auto found = places.find(key); found != places.end())
+        return rows[found->second].runs_ns.push_back(duration_ns);
+      rows.push_back({identity, bytes, operations, {duration_ns}});
+      places.emplace(key, rows.size() - 1);
     }
 
     std::map<std::string, std::size_t> places;
@@ -73,6 +102,17 @@ class report {
     return items.array();
   }
 
+  static json_list identity_of(const vulkan::batch_result& batch, const vulkan::scope_result& scope) {
+    json_list identity;
+    identity.add("name", scope.name).add("batch", batch.name).add("queue", batch.queue);
+    identity.add("boundaries", boundaries_name(batch.boundaries));
+    json_list pairs;
+    for (const auto& [key, value] : scope.pairs) pairs.add(key, value);
+    if (!scope.pairs.empty()) identity.add_json("pairs", pairs.object());
+    if (!scope.unverified.empty()) identity.add("unverified", scope.unverified);
+    return identity;
+  }
+
   static json_list inputs_of(const vulkan::batch_result& batch, const vulkan::scope_result& scope) {
     const vulkan::dispatch& work = scope.work;
     json_list arguments;
@@ -81,9 +121,7 @@ class report {
       one.add("access", access_name(argument.access)).add_json("shape", array_of(argument.shape));
       arguments.add_json(one.add("bytes", argument.bytes).object());
     }
-    json_list inputs;
-    inputs.add("name", scope.name).add("batch", batch.name).add("queue", batch.queue);
-    inputs.add("boundaries", boundaries_name(batch.boundaries));
+    json_list inputs = identity_of(batch, scope);
     inputs.add_json("groups", array_of(work.groups)).add_json("local_size", array_of(work.local_size));
     inputs.add_json("arguments", arguments.array()).add("bytes", bytes_moved(work)).add("operations", work.operations);
     if (scope.invocations) inputs.add("invocations", *scope.invocations);
@@ -112,11 +150,8 @@ class report {
     times.add("min", to_us(*least_ns)).add("median", to_us(median_ns));
     times.add("mean", to_us(mean_ns)).add("max", to_us(*most_ns));
     json_list& line = one.identity.add("runs", runs_ns.size()).add_json("time_us", times.object());
-    if (one.shader != nullptr) {
-      const vulkan::dispatch& work = one.shader->work;
-      add_rate(line, "gb_per_second", "share_of_peak_bandwidth", bytes_moved(work), median_ns, peak_.gb_per_second);
-      add_rate(line, "gflop_per_second", "share_of_peak_compute", work.operations, median_ns, peak_.gflop_per_second);
-    }
+    add_rate(line, "gb_per_second", "share_of_peak_bandwidth", one.bytes, median_ns, peak_.gb_per_second);
+    add_rate(line, "gflop_per_second", "share_of_peak_compute", one.operations, median_ns, peak_.gflop_per_second);
     return line.object();
   }
 
@@ -129,24 +164,30 @@ class report {
   vulkan::ceilings peak_;
   table batches_;
   table shaders_;
+  table copies_;
+  std::size_t runs_ = 0;
+  std::uint64_t omitted_ = 0;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
-/// Writes the batches' times and, apart from them, each shader's times, inputs and throughput. A failure leaves an
-/// earlier file at that path whole.
+/// Writes the batches' times and, apart from them, each shader's times, inputs and throughput. It fails if there is no
+/// batch. A failure leaves an earlier file at that path whole.
 ///
 ///     const tickline::result written = tickline::vulkan::write_report("report.json", tracer.take_results());
 ///     if (!written) std::puts(written.message());
 inline result write_report(detail::text path, const std::vector<batch_result>& batches, const ceilings& peak = {}) {
   const detail::caller_protection protection;
-  std::string json;
-  if (!detail::memory_suffices([&] { json = detail::gpu::report(batches, peak).json(); })) {
+  detail::gpu::report made(peak);
+  if (!detail::memory_suffices([&] {
+        for (const batch_result& batch : batches) made.add(batch);
+      })) {
     return detail::failure("no memory for the report ", detail::shortened(path));
   }
-  return detail::write_whole_file(path, json);
+  return made.write(path, "there is no batch; take_results() returns none unless options::kept_batches is above 0",
+                    "raise options::kept_batches, or call take_results() more often");
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

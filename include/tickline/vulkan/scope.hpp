@@ -1,54 +1,66 @@
-// The guard that times commands.
+// The guard that times commands, and its macros.
 #pragma once
 
+#include <tickline/core/macros.hpp>
 #include <tickline/vulkan/tracer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
+#ifdef TICKLINE_DISABLE
+inline namespace disabled {
+#endif
 
-/// Times the commands that are recorded into a buffer during its life. The name is copied.
+/// Times the commands that are recorded into a buffer during its life. The name and the pairs are copied.
 ///
-///     tickline::vulkan::scope scope(tracer, commands, "shadow pass");
+///     tickline::vulkan::scope scope(tracer, commands, "shadow pass", "lights", 4);
 ///     vkCmdDraw(commands, 3, 1, 0, 0);
 class scope : detail::immovable {
  public:
-  /// Any commands, also within a render pass. `token` is an invocation's, in place of the thread's.
-  scope(tracer& owner, VkCommandBuffer commands, detail::text name, std::uint64_t token = 0) : tracer_(owner) {
-    dispatch none;
-    none.token = token;
-    open(commands, name, none, false);
+  /// Any commands, also within a render pass. After the name may come an invocation's token, in place of the thread's,
+  /// or a `copy`; then pairs of a key and a value.
+  template <class... Details, class = std::enable_if_t<!(std::is_convertible_v<const Details&, dispatch> || ...)>>
+  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const Details&... details)
+      : engine_(*owner.engine_) {
+    engine_.open_scope(commands, name, true, origin_, details...);
   }
 
   /// One dispatch, outside any render pass.
-  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const dispatch& work) : tracer_(owner) {
-    open(commands, name, work, true);
+  template <class... Pairs>
+  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const dispatch& work, const Pairs&... pairs)
+      : engine_(*owner.engine_) {
+    engine_.open_scope(commands, name, true, origin_, work, pairs...);
   }
 
   ~scope() {
-    if (recording_ != nullptr && recording_->serial() == serial_ && !tracer_.submissions_.destroyed()) {
-      tracer_.problems().memory_allows([this] { recording_->close(index_); });
-    }
+    if (origin_.recording != nullptr) engine_.end_guarded(origin_);
   }
 
  private:
-  void open(VkCommandBuffer commands, detail::text name, const dispatch& work, bool is_dispatch) {
-    if (!tracer_.takes_scopes()) {
-      return;
-    }
-    detail::gpu::command_recording* recording = tracer_.begun_recording(commands);
-    if (recording == nullptr) {
-      tracer_.problems().lose(1);
-    } else if (tracer_.problems().memory_allows([&] { index_ = recording->open(name, work, is_dispatch); })) {
-      recording_ = recording;
-      serial_ = recording->serial();
-    } else {
-      ++recording->dropped_scopes;
-    }
-  }
-
-  tracer& tracer_;
-  detail::gpu::command_recording* recording_ = nullptr;
-  std::uint64_t serial_ = 0;
-  std::uint32_t index_ = 0;
+  detail::gpu::engine& engine_;
+  detail::gpu::scope_origin origin_;
 };
 
+#ifdef TICKLINE_DISABLE
+}  // namespace disabled
+#endif
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
+
+#ifdef TICKLINE_DISABLE
+#define TICKLINE_DETAIL_VULKAN_SCOPE(...) (false ? void(::tickline::vulkan::scope(__VA_ARGS__)) : void())
+#else
+#define TICKLINE_DETAIL_VULKAN_SCOPE(...) \
+  const ::tickline::vulkan::scope TICKLINE_DETAIL_JOIN(tickline_gpu_scope_, __COUNTER__)(__VA_ARGS__)
+#endif
+
+/// Times the commands that are recorded from here to the end of the block. The name is any text. An invocation token or
+/// a `vulkan::copy` may follow it, and then pairs as for TICKLINE_SCOPE.
+///
+///     TICKLINE_VULKAN_SCOPE(tracer, commands, "shadow pass", "lights", 4);
+///     vkCmdDraw(commands, 3, 1, 0, 0);
+#define TICKLINE_VULKAN_SCOPE(tracer, commands, ...) TICKLINE_DETAIL_VULKAN_SCOPE(tracer, commands, __VA_ARGS__)
+
+/// The same for one dispatch. After the name comes a `vulkan::dispatch`, or the braces that make one, and then pairs.
+///
+///     TICKLINE_VULKAN_DISPATCH(tracer, commands, "matmul", {{64, 1, 1}, {256, 1, 1}}, "m", m, "type", "q4_0");
+///     vkCmdDispatch(commands, 64, 1, 1);
+#define TICKLINE_VULKAN_DISPATCH(tracer, commands, name, ...) \
+  TICKLINE_DETAIL_VULKAN_SCOPE(tracer, commands, name, __VA_ARGS__)

@@ -9,23 +9,31 @@
 #include <optional>
 #include <thread>
 #include <tickline/vulkan/queue.hpp>
+#include <tickline/vulkan/report.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-struct submit_category {
-  static constexpr const char* name = "vulkan";
-};
-
 class submissions {
  public:
-  explicit submissions(device_resources& resources)
-      : resources_(resources), device_(resources.owner), active_(device_.usable) {}
+  submissions(device_resources& resources, std::string report_path)
+      : resources_(resources),
+        device_(resources.owner),
+        active_(device_.usable),
+        report_path_(std::move(report_path)) {}
 
   // False once the device is lost or the tracer is closed.
   [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
 
   // Whether the queries that recorded buffers write are gone.
   [[nodiscard]] bool destroyed() const { return destroyed_.load(std::memory_order_relaxed); }
+
+  // Running such a buffer could crash the driver.
+  bool is_invalid(const command_recording* one) {
+    if (!destroyed() || one == nullptr || !(one->has_queries() || one->needs_destroyed_queries)) return false;
+    device_.problems.tell(problem::closed, "\"", one->name, "\" is refused, because tracer.close() has destroyed the ",
+                          "queries that it writes; record it again, with tracer.begin() or after tracer.forget()");
+    return true;
+  }
 
   template <class Info>
   VkResult submit(VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence, vulkan::level level) {
@@ -36,8 +44,8 @@ class submissions {
     }
     if (!active()) {
       lose_all(count, infos, level);
-      if (destroyed()) tell_of_late_scopes(count, infos);
-      return driver_submit(handle, count, infos, fence);
+      const bool refused = any_buffer(count, infos, [this](const command_recording* one) { return is_invalid(one); });
+      return refused ? VK_ERROR_INITIALIZATION_FAILED : driver_submit(handle, count, infos, fence);
     }
     const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
     collect_in_passing();  // afterwards, so that the device works meanwhile
@@ -51,6 +59,7 @@ class submissions {
   }
 
   void collect(const std::vector<vulkan::graph_operator>& operators) {
+    if (resources_.batches_in_use.load(std::memory_order_relaxed) == 0) return;
     const std::lock_guard lock(mutex_);
     collect_locked(operators, false);
   }
@@ -100,6 +109,7 @@ class submissions {
                             "scopes were recorded, but none was run through tracer.submit(), or ",
                             "tracer.execute() for a secondary buffer");
     }
+    write_configured_report();
     return !abandoned_;
   }
 
@@ -123,6 +133,7 @@ class submissions {
                           vulkan::level level) {
     TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
     std::unique_lock lock(mutex_);
+    mark_cuts(handle, count, infos);
     if (resources_.buffers.half_full()) collect_locked({}, device_.options.graph_operators);
     forget_strangers(handle, count, infos);
     queue* target = nullptr;
@@ -154,7 +165,8 @@ class submissions {
     if (level == vulkan::level::off) {
       return {};
     }
-    audience wanted{recording(gpu_category), recording(graph_category), device_.options.kept_batches != 0};
+    audience wanted{recording(gpu_category), recording(graph_category),
+                    device_.options.kept_batches != 0 || !report_path_.empty()};
     wanted.scopes = wanted.any() && level == vulkan::level::dispatch;
     return wanted;
   }
@@ -166,16 +178,27 @@ class submissions {
     }
   }
 
+  // `test` gets null for a buffer that was not begun.
+  template <class Info, class Test>
+  bool any_buffer(std::uint32_t count, const Info* infos, Test test) {
+    using form = submit_form<Info>;
+    return std::any_of(infos, infos + count, [&](const Info& info) {
+      return std::any_of(info.*form::entries, info.*form::entries + info.*form::count,
+                         [&](const auto& entry) { return test(resources_.recordings.find(form::buffer_of(entry))); });
+    });
+  }
+
+  // A waiting scope misses the buffers that were not begun, and those that ended after its last part did.
   template <class Info>
-  void tell_of_late_scopes(std::uint32_t count, const Info* infos) {
-    for (const Info* info = infos; info != infos + count; ++info) {
-      for_each_recording(resources_.recordings, *info, [&](const command_recording& one) {
-        if (!one.has_queries()) return;
-        device_.problems.tell(problem::closed, "\"", one.name,
-                              "\" is submitted after tracer.close() has destroyed its queries, ",
-                              "which Vulkan forbids; record it again");
-      });
-    }
+  void mark_cuts(VkQueue handle, std::uint32_t count, const Info* infos) {
+    resources_.recordings.carried.mark_cuts([&](const carried_scope& scope) {
+      const auto is_later = [&](const command_recording* one) {
+        return one == nullptr ||
+               (one->family_index == scope.family && (!one->sealed() || one->seen_suspensions >= scope.waiting_since));
+      };
+      return device_.family_of(handle).value_or(scope.family) == scope.family && any_buffer(count, infos, is_later) &&
+             !any_buffer(count, infos, [&](const command_recording* one) { return one == scope.recording; });
+    });
   }
 
   // A buffer of another family is a new one, with the handle of one that was freed without forget().
@@ -214,8 +237,7 @@ class submissions {
       std::list<vulkan::batch_result> result;
       if (finished.wanted.program) device_.problems.memory_allows([&] { result.emplace_back(); });
       if (batch_reader(device_, timeline, finished, operators, result.empty() ? nullptr : &result.front()).read()) {
-        kept_.splice(kept_.end(), result);
-        if (kept_.size() > device_.options.kept_batches) kept_.pop_front();
+        keep(result);
       }
     };
     for (auto& entry : queues_) {
@@ -224,6 +246,25 @@ class submissions {
       }
     }
     report_losses();
+  }
+
+  void keep(std::list<vulkan::batch_result>& result) {
+    if (!report_path_.empty()) {
+      device_.problems.memory_allows([&] { report_.add_within_limits(result.front()); });
+      report_written_ = false;
+    }
+    kept_.splice(kept_.end(), result);
+    if (kept_.size() <= device_.options.kept_batches) return;
+    const std::uint64_t omitted = kept_.front().omitted_before + 1;
+    kept_.pop_front();
+    if (!kept_.empty()) kept_.front().omitted_before += omitted;
+  }
+
+  void write_configured_report() {
+    if (report_path_.empty() || std::exchange(report_written_, true)) return;
+    const result written = report_.write(report_path_, "no traced command buffer has run",
+                                         "the last ones, past its limit of rows or runs");
+    if (!written) write_message(written.message());
   }
 
   void lose_device() {
@@ -260,6 +301,9 @@ class submissions {
   device_resources& resources_;
   device& device_;
   std::atomic<bool> active_;
+  const std::string report_path_;
+  report report_;
+  bool report_written_ = false;
   std::mutex mutex_;
   std::map<VkQueue, queue> queues_;
   std::map<VkQueue, std::string> names_;

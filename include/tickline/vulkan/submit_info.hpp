@@ -1,7 +1,7 @@
 // One view of VkSubmitInfo and VkSubmitInfo2, and a copy of them with the tracer's command buffers put in.
 #pragma once
 
-#include <tickline/vulkan/device.hpp>
+#include <tickline/vulkan/semaphores.hpp>
 #include <tuple>
 #include <vector>
 
@@ -19,6 +19,19 @@ struct submit_form<VkSubmitInfo> {
   static VkCommandBuffer buffer_of(entry one) { return one; }
   static entry entry_for(VkCommandBuffer commands, entry /*like*/) { return commands; }
   static PFN_vkQueueSubmit function(const device& owner) { return owner.vk.QueueSubmit; }
+
+  template <class Visit>
+  static void for_each_semaphore(const VkSubmitInfo& info, bool waits, Visit visit) {
+    const auto* found =
+        find_in_chain<VkTimelineSemaphoreSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+    const VkTimelineSemaphoreSubmitInfo timeline = found != nullptr ? *found : VkTimelineSemaphoreSubmitInfo{};
+    const std::uint64_t* values = waits ? timeline.pWaitSemaphoreValues : timeline.pSignalSemaphoreValues;
+    const std::uint32_t value_count = waits ? timeline.waitSemaphoreValueCount : timeline.signalSemaphoreValueCount;
+    for (std::uint32_t index = 0; index < (waits ? info.waitSemaphoreCount : info.signalSemaphoreCount); ++index) {
+      visit((waits ? info.pWaitSemaphores : info.pSignalSemaphores)[index],
+            values != nullptr && index < value_count ? values[index] : 0);
+    }
+  }
 
   // Protected work allows no queries, and a device group's masks go one to a command buffer.
   static bool allows_more_buffers(const VkSubmitInfo& info) {
@@ -41,6 +54,13 @@ struct submit_form<VkSubmitInfo2> {
   }
   static PFN_vkQueueSubmit2 function(const device& owner) { return found_function{owner.vk.QueueSubmit2}; }
   static bool allows_more_buffers(const VkSubmitInfo2& info) { return (info.flags & VK_SUBMIT_PROTECTED_BIT) == 0; }
+
+  template <class Visit>
+  static void for_each_semaphore(const VkSubmitInfo2& info, bool waits, Visit visit) {
+    const VkSemaphoreSubmitInfo* first = waits ? info.pWaitSemaphoreInfos : info.pSignalSemaphoreInfos;
+    std::for_each(first, first + (waits ? info.waitSemaphoreInfoCount : info.signalSemaphoreInfoCount),
+                  [&](const VkSemaphoreSubmitInfo& one) { visit(one.semaphore, one.value); });
+  }
 };
 #endif
 

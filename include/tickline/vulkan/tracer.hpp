@@ -1,11 +1,12 @@
 // The tracer of one device.
 #pragma once
 
-#include <atomic>
-#include <bitset>
-#include <tickline/vulkan/exit_drain.hpp>
+#include <tickline/vulkan/engine.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
+#ifdef TICKLINE_DISABLE
+inline namespace disabled {  // Files that are built with and without the switch can be linked together.
+#endif
 
 class data_graph;
 class scope;
@@ -18,138 +19,101 @@ class scope;
 ///     tracer.submit(queue, 1, &submit_info, fence);
 class tracer : detail::immovable {
  public:
-  explicit tracer(const device_info& device, const options& settings = {})
-      : resources_(device, settings), level_(settings.level) {}
+  explicit tracer(const device_info& device, [[maybe_unused]] const options& settings = {}) : passing_(device) {
+#ifndef TICKLINE_DISABLE
+    timing_.reset(detail::gpu::start_timing_engine(device, settings));
+    if (timing_ != nullptr) engine_ = timing_.get();
+#endif
+  }
 
   ~tracer() { close(); }
 
   /// Applies to what is recorded and submitted from now on. A buffer keeps the timestamps that it was recorded with.
-  void set_level(level wanted) { level_.store(wanted, std::memory_order_relaxed); }
+  void set_level(level wanted) { engine_->level.store(wanted, std::memory_order_relaxed); }
 
   /// Names a queue's track. Call it before the queue's first submission.
-  void name_queue(VkQueue queue, detail::text name) { submissions_.name_queue(queue, name); }
+  void name_queue(VkQueue queue, detail::text name) { engine_->name_queue(queue, name); }
 
   /// Call it after every `vkBeginCommandBuffer` of a buffer to be traced. The name, which is copied, names its batches.
   void begin(VkCommandBuffer commands, std::uint32_t queue_family, detail::text name = "batch") {
-    problems().memory_allows([&] { resources_.recordings.begin(commands, queue_family, name); });
+    engine_->begin(commands, queue_family, name);
   }
 
-  /// Call it before `vkEndCommandBuffer`. It ends the open scopes, whose guards would write to an ended buffer.
-  void end(VkCommandBuffer commands) {
-    if (auto* recording = resources_.recordings.find(commands); recording != nullptr && !submissions_.destroyed()) {
-      problems().memory_allows([&] { recording->close_all(); });
-      recording->seal();
-    }
+  /// Call it before `vkEndCommandBuffer`. It ends this buffer's part of the open scopes. Those that are no dispatch or
+  /// copy carry on in the next buffer of that queue family that the thread begins, or opens a scope in.
+  void end(VkCommandBuffer commands) { engine_->end(commands); }
+
+  /// Begins a scope without a guard. After the name comes what `scope` takes.
+  ///
+  ///     tracer.begin_scope(commands, layer.name(), "channels", channels);
+  ///     tracer.end_scope(commands);
+  template <class... Details>
+  void begin_scope(VkCommandBuffer commands, detail::text name, const Details&... details) {
+    detail::gpu::scope_origin unused;
+    engine_->open_scope(commands, name, false, unused, details...);
   }
+
+  template <class... Pairs>
+  void begin_scope(VkCommandBuffer commands, detail::text name, const dispatch& work, const Pairs&... pairs) {
+    detail::gpu::scope_origin unused;
+    engine_->open_scope(commands, name, false, unused, work, pairs...);
+  }
+
+  /// Ends the innermost `begin_scope` of this buffer, or else of those that wait for the thread's next buffer.
+  void end_scope(VkCommandBuffer commands) { engine_->end_unguarded(commands); }
 
   /// Gives the subpass's view mask on entering one that uses multiview, and 0 on leaving it.
-  void set_view_mask(VkCommandBuffer commands, std::uint32_t view_mask) {
-    if (auto* recording = resources_.recordings.find(commands)) {
-      recording->set_views(view_mask == 0 ? 1 : static_cast<std::uint32_t>(std::bitset<32>(view_mask).count()));
-    }
-  }
+  void set_view_mask(VkCommandBuffer commands, std::uint32_t view_mask) { engine_->set_view_mask(commands, view_mask); }
+
+  /// Says whether what follows lies in a render pass, where a tile-based GPU's timestamps can't be trusted.
+  void set_render_pass(VkCommandBuffer commands, bool inside) { engine_->set_render_pass(commands, inside); }
 
   /// In place of `vkCmdExecuteCommands`, for secondary buffers that have scopes.
-  void execute(VkCommandBuffer primary, std::uint32_t count, const VkCommandBuffer* secondaries) {
-    if (resources_.owner.vk.CmdExecuteCommands != nullptr) {
-      resources_.owner.vk.CmdExecuteCommands(primary, count, secondaries);
-    }
-    for (std::uint32_t index = 0; index < count; ++index) {
-      auto* inner = resources_.recordings.find(secondaries[index]);
-      if (inner == nullptr || inner->scope_count == 0) {
-        continue;
-      }
-      auto* outer = begun_recording(primary);
-      if (outer == nullptr || !problems().memory_allows([&] { outer->execute(*inner); })) {
-        problems().lose(inner->scope_count);
-      }
-    }
+  void execute(VkCommandBuffer primary, std::uint32_t count, detail::gpu::native<VkCommandBuffer> secondaries) {
+    engine_->execute(primary, count, secondaries);
   }
 
   /// Returns a freed buffer's queries. Beginning the same handle again does so too.
-  void forget(VkCommandBuffer commands) { resources_.recordings.forget(commands); }
+  void forget(VkCommandBuffer commands) { engine_->forget(commands); }
 
   /// In place of `vkQueueSubmit`, with its arguments and its result. A buffer that has scopes must go through here.
-  VkResult submit(VkQueue queue, std::uint32_t count, const VkSubmitInfo* infos, VkFence fence = VK_NULL_HANDLE) {
-    return submissions_.submit(queue, count, infos, fence, level_.load(std::memory_order_relaxed));
+  VkResult submit(VkQueue queue, std::uint32_t count, detail::gpu::native<VkSubmitInfo> infos, VkFence fence = {}) {
+    return engine_->submit(queue, count, infos, fence);
   }
 
-#ifdef VK_VERSION_1_3
   /// In place of `vkQueueSubmit2`.
-  VkResult submit2(VkQueue queue, std::uint32_t count, const VkSubmitInfo2* infos, VkFence fence = VK_NULL_HANDLE) {
-    return submissions_.submit(queue, count, infos, fence, level_.load(std::memory_order_relaxed));
+  VkResult submit2(VkQueue queue, std::uint32_t count, detail::gpu::native<VkSubmitInfo2> infos, VkFence fence = {}) {
+    return engine_->submit2(queue, count, infos, fence);
   }
-#endif
 
   /// Moves finished work into the trace, and never waits for the device. Each submit and each dump does so too.
   /// Those of `operators` that ran within a data graph become its child spans.
-  void collect(const std::vector<graph_operator>& operators = {}) { submissions_.collect(operators); }
+  void collect(const std::vector<graph_operator>& operators = {}) { engine_->collect(operators); }
 
   /// Collects, and hands over the newest `options::kept_batches` batches; each queue's come oldest first.
-  std::vector<batch_result> take_results() { return submissions_.take_results(); }
+  std::vector<batch_result> take_results() { return engine_->take_results(); }
 
   /// The driver's statistics, such as a register count, of a pipeline that was created with
   /// `VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR`. Null unless the `pipelineExecutableInfo` feature is enabled.
-  pipeline_description describe(VkPipeline pipeline) {
-    pipeline_description description;
-    if (resources_.owner.has_pipeline_statistics) {
-      problems().memory_allows([&] {
-        description =
-            std::make_shared<detail::gpu::pipeline_facts>(read_pipeline_statistics(resources_.owner, pipeline));
-      });
-    }
-    return description;
-  }
+  pipeline_description describe(VkPipeline pipeline) { return engine_->describe(pipeline); }
 
   /// How many spans, of scopes and of batches, could not be timed. They are part of the trace's `lost_events`.
-  [[nodiscard]] std::uint64_t lost_spans() const { return resources_.owner.problems.lost(); }
+  [[nodiscard]] std::uint64_t lost_spans() const { return engine_->lost_spans(); }
 
-  /// Waits for submitted work, collects it and destroys the tracer's Vulkan objects. Buffers that have scopes can't be
-  /// submitted afterwards.
-  void close() {
-    if (!exit_drain_.in_forked_child()) {
-      submissions_.close();
-    }
-  }
+  /// Waits for submitted work, collects it and destroys the tracer's Vulkan objects. `submit` then refuses a buffer
+  /// that still has scopes.
+  void close() { engine_->close(); }
 
  private:
   friend class data_graph;
   friend class scope;
 
-  static void flush(void* context) {
-    if (auto& self = *static_cast<tracer*>(context); !self.exit_drain_.in_forked_child()) {
-      self.submissions_.collect_in_passing();
-    }
-  }
-
-  detail::gpu::problems& problems() { return resources_.owner.problems; }
-  detail::gpu::device& owner() { return resources_.owner; }
-
-  [[nodiscard]] bool takes_scopes() const {
-    return level_.load(std::memory_order_relaxed) == level::dispatch && submissions_.active();
-  }
-
-  detail::gpu::command_recording* begun_recording(VkCommandBuffer commands) {
-    auto* recording = resources_.recordings.find(commands);
-    if (recording == nullptr || recording->sealed()) {
-      problems().tell(detail::gpu::problem::not_begun, "a scope is in a command buffer that tracer.begin() was not ",
-                      "called for since it was last begun; such scopes are dropped");
-      return nullptr;
-    }
-    return recording;
-  }
-
-  // Nothing unless a scope in this buffer would be recorded.
-  std::optional<std::uint32_t> family_of(VkCommandBuffer commands) {
-    const auto* recording = takes_scopes() ? resources_.recordings.find(commands) : nullptr;
-    return recording != nullptr ? std::optional(recording->family_index) : std::nullopt;
-  }
-
-  detail::gpu::device_resources resources_;
-  detail::gpu::submissions submissions_{resources_};
-  std::atomic<level> level_;
-  detail::gpu::exit_drain exit_drain_{submissions_};
-  detail::flush_hook flush_hook_{flush, this};
+  detail::gpu::engine passing_;
+  std::unique_ptr<detail::gpu::engine> timing_;
+  detail::gpu::engine* engine_ = &passing_;
 };
 
+#ifdef TICKLINE_DISABLE
+}  // namespace disabled
+#endif
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

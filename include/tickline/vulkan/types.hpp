@@ -1,7 +1,9 @@
 // What a program tells the Vulkan tracer, and what it reads back.
 #pragma once
 
+#ifndef VK_VERSION_1_0  // A runtime may have declarations of its own.
 #include <vulkan/vulkan_core.h>
+#endif
 
 #include <array>
 #include <cstdint>
@@ -9,11 +11,33 @@
 #include <optional>
 #include <string>
 #include <tickline/core/config.hpp>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
+struct VkSubmitInfo2;
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
+
 struct pipeline_facts;
-}
+
+// A pointer to a Vulkan type. It can also be made from one to that type's counterpart in vulkan.hpp.
+template <class Plain>
+class native {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): it stands in for the pointer.
+  constexpr native(const Plain* plain = nullptr) : plain_(plain) {}
+  template <class Other, class = std::enable_if_t<std::is_same_v<typename Other::NativeType, Plain>>>
+  native(const Other* other) : plain_(reinterpret_cast<const Plain*>(other)) {}
+  constexpr operator const Plain*() const { return plain_; }
+  // NOLINTEND(google-explicit-constructor)
+  constexpr const Plain* operator->() const { return plain_; }
+
+ private:
+  const Plain* plain_;
+};
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
@@ -28,7 +52,7 @@ struct device_info {
   VkPhysicalDevice physical_device = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
   /// Says which extensions and features are enabled; read only by the tracer's constructor. Without it none is used.
-  const VkDeviceCreateInfo* create_info = nullptr;
+  detail::gpu::native<VkDeviceCreateInfo> create_info = nullptr;
   /// Looked up through `get_instance_proc_addr` if null.
   PFN_vkGetDeviceProcAddr get_device_proc_addr = nullptr;
 };
@@ -40,18 +64,19 @@ struct device_info {
 ///     tracer.submit(queue, 1, &submit_info, fence);
 enum class level : std::uint8_t { off, batch, dispatch };
 
-/// How a dispatch scope is set apart from its neighbours.
+/// How a scope is set apart from its neighbours.
 ///
 ///     tickline::vulkan::options options;
 ///     options.boundaries = tickline::vulkan::boundaries::shared;
 ///     tickline::vulkan::tracer tracer(info, options);
 enum class boundaries : std::uint8_t {
   separate,  ///< A timestamp before and one after.
-  shared,    ///< Begins where the dispatch scope before it ended, so it includes the commands between the two.
+  shared,    ///< Begins at the timestamp before it, so it includes the commands between; ends with its last child.
   isolated,  ///< As `separate`, between two full barriers: no other work runs beside it.
+  fewest,    ///< As `shared`, also across a batch's buffers; scopes that are open at `end` end with the batch.
 };
 
-/// A tracer's settings.
+/// A tracer's settings. TICKLINE_VULKAN_LEVEL and TICKLINE_VULKAN_BOUNDARIES replace the first two.
 ///
 ///     tickline::vulkan::options options;
 ///     options.kept_batches = 100;
@@ -108,6 +133,14 @@ struct dispatch {
   std::uint64_t token = 0;  ///< An invocation's token, in place of the recording or submitting thread's.
 };
 
+/// Makes a scope one copy or fill, outside any render pass, with its throughput.
+///
+///     TICKLINE_VULKAN_SCOPE(tracer, commands, "upload", tickline::vulkan::copy{region.size});
+///     vkCmdCopyBuffer(commands, staging, weights, 1, &region);
+struct copy {
+  std::uint64_t bytes = 0;
+};
+
 /// One run of one operator of a data graph, in the ticks of the queue that ran it.
 ///
 ///     std::vector<tickline::vulkan::graph_operator> operators;
@@ -135,6 +168,10 @@ struct scope_result {
   std::optional<std::uint64_t> invocations;
   double gb_per_second = 0;  ///< 0 where the dispatch states no bytes.
   double gflop_per_second = 0;
+  std::vector<std::pair<std::string, std::string>> pairs{};  ///< Its keys, and their values as text.
+  std::optional<std::uint64_t> copied_bytes{};               ///< If it is a copy.
+  std::uint32_t part = 1;                                    ///< From 2, it has carried on from an earlier buffer.
+  std::string unverified{};                                  ///< Why its timestamps can't be trusted, if so.
 };
 
 /// One run of the command buffers of one `VkSubmitInfo`.
@@ -158,6 +195,7 @@ struct batch_result {
   std::uint64_t begin_ns = 0;        ///< On the host's monotonic clock...
   std::uint64_t clock_error_ns = 0;  ///< ...to within this.
   std::vector<scope_result> scopes;  ///< In recording order, parents first.
+  std::uint64_t omitted_before = 0;  ///< How many older batches `options::kept_batches` had no room for.
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
