@@ -23,6 +23,5 @@ if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PR
   endforeach()
   add_library(figures_filtering_plugin MODULE filtering_plugin.cpp)
   target_link_libraries(figures_filtering_plugin PRIVATE tickline_headers)
-  target_compile_options(figures_filtering_plugin PRIVATE -O0)
   tickline_pass_path(figures_plugins_test FILTERING_PLUGIN figures_filtering_plugin)
 endif()
