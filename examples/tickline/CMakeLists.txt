@@ -20,6 +20,4 @@ target_compile_definitions(tickline_command PRIVATE TICKLINE_COMMAND_VERSION="${
 # Parsing a command line takes no time, and optimising the parser takes longer than building all the rest.
 target_compile_options(tickline_command PRIVATE -O0)
 
-if(TICKLINE_BUILD_TOOLS)
-  install(TARGETS tickline_command)
-endif()
+install(TARGETS tickline_command)

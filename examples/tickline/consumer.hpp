@@ -18,7 +18,8 @@ struct timeline {
   uint64_t origin_ns = 0;
   uint64_t boot_ahead_ns = 0;  // As in batch_facts.
 
-  /// The same moment on the clock of another process. The two differ if the machine slept between their starts.
+  /// The same moment on the clock of another process. The two differ if the machine slept between their starts, and
+  /// the result may then wrap below zero.
   [[nodiscard]] uint64_t origin_for(const timeline& other) const noexcept {
     constexpr int64_t noise_ns = 1'000'000;
     const auto slept_ns = static_cast<int64_t>(other.boot_ahead_ns - boot_ahead_ns);
@@ -37,6 +38,9 @@ struct process_facts {
   std::array<scope_cost, clock_limit> costs{};
 };
 
+/// Takes the costs from a trace's notes.
+void read_costs(const trace_note* notes, size_t count, process_facts& process);
+
 class trace_consumer {
  public:
   /// Once, before any process. A viewer's time 0 is `start.origin_for(process.start)` on a process's clock.
@@ -45,6 +49,8 @@ class trace_consumer {
   virtual event_sink& open_process(const process_facts& process) = 0;
   /// After the last batch, while its sites and notes are still there.
   virtual void close_process(event_sink& sink) = 0;
+  /// Whether a saved process should come as one batch however long it is.
+  [[nodiscard]] virtual bool prefers_one_batch() const noexcept { return false; }
 
   trace_consumer() = default;
   virtual ~trace_consumer() = default;

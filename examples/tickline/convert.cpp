@@ -35,7 +35,7 @@ int convert(const convert_options& given) {
   bool all_well = true;
   for (const input_problem& problem : read_inputs(given.inputs, output, input_options_of(given))) {
     say(problem.message());
-    all_well = all_well && problem.severity == input_problem::level::notice;
+    all_well = all_well && !problem.is_error();
   }
   if (!all_well && output.written().processes == 0) return 2;
   output.finish();

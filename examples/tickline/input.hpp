@@ -10,7 +10,8 @@ namespace tickline::command {
 
 struct input_problem {
   enum class level {
-    notice,      // All that is there has been read: the file was cut short, say.
+    notice,      // All has been read.
+    cut_short,   // All that is there has been read.
     damaged,     // What is whole has been read.
     unreadable,  // Nothing has been read.
   };
@@ -19,8 +20,9 @@ struct input_problem {
   std::string path;
   std::string cause;  // Such as "it is cut short".
 
+  [[nodiscard]] bool is_error() const noexcept { return severity >= level::damaged; }
   [[nodiscard]] std::string message() const {
-    if (severity == level::notice) return path + ": " + cause;
+    if (!is_error()) return path + ": " + cause;
     return (severity == level::damaged ? "read only what is intact of " : "cannot read ") + path + ": " + cause;
   }
 };

@@ -25,6 +25,7 @@ class trace_output final : public trace_consumer {
   /// A process whose id another has had is shown under a new one.
   event_sink& open_process(const process_facts& process) override;
   void close_process(event_sink& sink) override;
+  [[nodiscard]] bool prefers_one_batch() const noexcept override { return true; }
 
   /// Whether a write has failed, so that finish() will throw.
   [[nodiscard]] bool failed() const noexcept;
@@ -54,7 +55,7 @@ class trace_output final : public trace_consumer {
   std::unique_ptr<file> file_;
   timeline start_;
   std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
-  std::set<uint32_t> process_ids_;
+  std::set<uint32_t> process_ids_{0};
   uint32_t next_spare_id_ = 1U << 22U;  // Linux gives out none from here on.
   bool has_events_ = false;
   uint32_t first_process_id_ = 0;

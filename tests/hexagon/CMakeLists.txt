@@ -1,9 +1,10 @@
 include(${PROJECT_SOURCE_DIR}/examples/common/hexagon.cmake)
 
-tickline_add_test(hexagon_test binary_test.cpp capture_test.cpp import_test.cpp lwp_test.cpp runtime.cpp)
+tickline_add_test(hexagon_test binary_test.cpp capture_test.cpp import_test.cpp lwp_test.cpp)
+tickline_unite(hexagon_test)
+target_link_libraries(hexagon_test PRIVATE tickline_test_runtime)
 target_compile_options(hexagon_test PRIVATE -O0)
-target_compile_definitions(hexagon_test PRIVATE TICKLINE_SEPARATE_RUNTIME
-                           ROOT="${PROJECT_SOURCE_DIR}" DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(hexagon_test PRIVATE ROOT="${PROJECT_SOURCE_DIR}" DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 tickline_pass_path(hexagon_test CONVERT convert)
 tickline_pass_path(hexagon_test OFFLOAD hexagon_offload)
 tickline_compile_for_hexagon(hexagon_test MACROS macros dsp/macros.cpp -Werror)

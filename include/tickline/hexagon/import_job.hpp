@@ -12,10 +12,14 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-class import_job : immovable {
+template <class Target>
+class basic_import_job : immovable {
  public:
-  explicit import_job(hexagon::import_options options)
-      : options_(std::move(options)), timed_(options_.name), estimated_(options_.name) {}
+  explicit basic_import_job(hexagon::import_options options, Target target = {})
+      : target_(target),
+        options_(std::move(options)),
+        timed_(target, options_.name),
+        estimated_(target, options_.name) {}
 
   /// Called once the DSP's events have been copied: brings `calls` up to date, and returns the time just before.
   using call_collector = std::function<uint64_t(host_calls& calls)>;
@@ -129,7 +133,7 @@ class import_job : immovable {
       replay_lwp_by_cycles(damage);
     }
     const uint64_t now_ns = collect_calls(calls_);
-    if (recording(dsp_category)) timed_.add(threads, site_finder(&capture), calls_, now_ns);
+    if (target_.records()) timed_.add(threads, site_finder(&capture), calls_, now_ns);
   }
 
   void add_lwp_threads(const std::vector<lwp_log>& logs, const dsp_clock& clock, std::vector<dsp_thread>& threads,
@@ -165,7 +169,7 @@ class import_job : immovable {
     std::vector<dsp_thread> threads;
     add_lwp_threads(profile_.by_cycles, estimated_.clock(), threads, damage);
     host_calls none;
-    if (recording(dsp_category)) estimated_.add(threads, site_finder(nullptr), none, monotonic_ns());
+    if (target_.records()) estimated_.add(threads, site_finder(nullptr), none, target_.now_ns());
   }
 
   hexagon::activity::thread watch_thread(capture_reader& capture, uint32_t index) {
@@ -256,7 +260,7 @@ class import_job : immovable {
     return site;
   }
 
-  dsp_replay::site_finder site_finder(const capture_reader* capture) {
+  typename dsp_replay<Target>::site_finder site_finder(const capture_reader* capture) {
     return [this, capture, known = std::map<uint32_t, dsp_site>()](uint32_t id) mutable -> const dsp_site& {
       const auto [site, added] = known.try_emplace(id);
       if (added) site->second = describe_site(capture, id);
@@ -265,13 +269,13 @@ class import_job : immovable {
   }
 
   void note(const std::string& topic, const std::string& statement) const {
-    set_trace_note(options_.name + " " + topic, statement);
+    target_.note(options_.name + " " + topic, statement);
   }
 
   /// In the trace, and once on stderr.
   void note_and_warn(const std::string& topic, const std::string& statement) {
     note(topic, statement);
-    if (warned_.insert(topic).second) warn(options_.name, ": ", statement);
+    if (warned_.insert(topic).second) target_.say(options_.name, statement);
   }
 
   void state_findings() {
@@ -307,7 +311,7 @@ class import_job : immovable {
     }
   }
 
-  void state_timing(const dsp_replay::findings& found) {
+  void state_timing(const typename dsp_replay<Target>::findings& found) {
     if (found.lost != 0) {
       note_and_warn("lost events", "events were lost on the DSP; read its capture more often, or give it more room");
     }
@@ -325,10 +329,11 @@ class import_job : immovable {
                            : "aligned with the host's clock to within " + std::to_string(worst_error_ns_) + " ns"));
   }
 
+  Target target_;
   hexagon::import_options options_;
   session session_;
-  dsp_replay timed_;
-  dsp_replay estimated_;  // For spans that have only cycles.
+  dsp_replay<Target> timed_;
+  dsp_replay<Target> estimated_;  // For spans that have only cycles.
   host_calls calls_;
   lwp_profile profile_;
   module_symbols symbols_;
@@ -338,5 +343,7 @@ class import_job : immovable {
   std::set<std::string> warned_;
   int64_t worst_error_ns_ = 0;
 };
+
+using import_job = basic_import_job<own_trace>;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -24,11 +24,22 @@ struct host_call {
 /// By id. The ids count up, so the first is the oldest.
 using host_calls = std::map<uint64_t, host_call>;
 
+/// Where an import goes: this process's trace. The tickline command has another such class, which needs no ring.
+struct own_trace {
+  static device_track new_track() noexcept { return device_track(""); }
+  static bool records() noexcept { return recording(dsp_category); }
+  static uint64_t origin_ns() noexcept { return adapter_process()->image->origin_ns; }
+  static uint64_t now_ns() noexcept { return monotonic_ns(); }
+  static void note(text key, text value) noexcept { set_trace_note(key, value); }
+  static void say(text source, text statement) noexcept { warn(source, ": ", statement); }
+};
+
+template <class Target>
 class dsp_replay : immovable {
  public:
   using site_finder = std::function<const dsp_site&(uint32_t id)>;
 
-  explicit dsp_replay(std::string name) noexcept : name_(std::move(name)) {}
+  dsp_replay(Target target, std::string name) noexcept : target_(target), name_(std::move(name)) {}
   ~dsp_replay() { restart({}); }
 
   /// Goes on to another capture. The tracks stay, since a DSP may start one for every call.
@@ -67,7 +78,7 @@ class dsp_replay : immovable {
     std::vector<std::vector<step>> steps;
     std::vector<answer> answers;
     for (const dsp_thread& thread : threads) {
-      track_state& track = tracks_.try_emplace(thread.key).first->second;
+      track_state& track = tracks_.try_emplace(thread.key, target_).first->second;
       track.events.rename(name_ + " " + thread.name);
       track.events.count_lost(thread.lost);
       found_.lacks_memory = found_.lacks_memory || !track.events.usable();
@@ -77,7 +88,7 @@ class dsp_replay : immovable {
     alignment_.measure(round_trips(answers, calls, now_ns), placed_ns);
     if (alignment_.empty() && found_.clock_advances) {
       // The newest event is put at the present, unless the oldest would then come too early to be shown.
-      uint64_t floor_ns = adapter_process()->image->origin_ns;
+      uint64_t floor_ns = target_.origin_ns();
       for (const auto& [key, track] : tracks_) floor_ns = larger(floor_ns, track.floor_ns);
       alignment_.assume(
           larger(static_cast<int64_t>(now_ns) - dsp_ns(latest_ticks_),
@@ -105,7 +116,9 @@ class dsp_replay : immovable {
   };
 
   struct track_state {
-    device_track events{""};
+    explicit track_state(const Target& target) : events(target.new_track()) {}
+
+    decltype(std::declval<Target>().new_track()) events;
     std::vector<open_span> open;
     std::vector<loop_total> loops;  // As they were at the last reading.
     uint32_t depth = 0;             // Spans that have been begun on the track.
@@ -190,7 +203,7 @@ class dsp_replay : immovable {
   /// Never before the track's last time.
   uint64_t place(track_state& track, uint64_t ticks) const noexcept {
     const int64_t ns =
-        found_.clock_advances ? alignment_.place(dsp_ns(ticks)).ns : static_cast<int64_t>(monotonic_ns());
+        found_.clock_advances ? alignment_.place(dsp_ns(ticks)).ns : static_cast<int64_t>(target_.now_ns());
     track.floor_ns = larger(track.floor_ns, static_cast<uint64_t>(larger(ns, int64_t{0})));
     return track.floor_ns;
   }
@@ -226,7 +239,7 @@ class dsp_replay : immovable {
       if (event.kind == record_kind::counter) arguments.add_number("value", event.value);
       return mark_untimed(track, name, arguments);
     }
-    if (next.what == step::action::mark) return add_mark(track, event, site, arguments, host_called);
+    if (next.what == step::action::mark) return add_mark(track, event, name, site, arguments, host_called);
     if (event.kind == record_kind::span && !site.category.empty() && site.category != cpu_category::name) {
       arguments.add("category", site.category);
     }
@@ -254,8 +267,8 @@ class dsp_replay : immovable {
     --track.depth;
   }
 
-  void add_mark(track_state& track, const dsp_event& event, const dsp_site& site, const argument_list& arguments,
-                bool host_called) {
+  void add_mark(track_state& track, const dsp_event& event, text name, const dsp_site& site,
+                const argument_list& arguments, bool host_called) {
     const uint64_t ns = place(track, event.begin_ticks);
     if (event.kind >= record_kind::flow_out) {
       // A capture that is read on its own has no host call for such an arrow to start from.
@@ -266,7 +279,7 @@ class dsp_replay : immovable {
       return track.events.async_end(event.kind, dsp_category, site.name, ns, event.value);
     // The host has a counter of the same name.
     const bool heap = event.kind == record_kind::counter && site.category == heap_category::name;
-    track.events.mark(event.kind, dsp_category, heap ? name_ + " " + site.name : site.name, ns, event.value,
+    track.events.mark(event.kind, dsp_category, (heap ? name_ + " " : "").append(name.data, name.size), ns, event.value,
                       arguments.packed());
   }
 
@@ -299,6 +312,7 @@ class dsp_replay : immovable {
     }
   }
 
+  Target target_;
   std::string name_;
   dsp_clock clock_;
   tick_scale scale_;

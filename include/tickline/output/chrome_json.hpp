@@ -5,6 +5,7 @@
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
+#include <tickline/core/loop_table.hpp>
 #include <tickline/output/trace_writer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -20,17 +21,23 @@ class chrome_json_writer final : public trace_writer {
   [[nodiscard]] text final_opening() const noexcept override { return "{\"traceEvents\":["; }
 
   void begin_track(const track_facts& track) noexcept override {
+    note_track(track);
     track_ = &track;
     if (track.renames) name_track();
   }
 
   void begin_span(const event& span) noexcept override { add_leaf(span); }
 
+  void end_span(const event& span) noexcept override {
+    if (span.new_page) note_end(detail_tag::new_page, span);
+  }
+
   TICKLINE_DETAIL_HOT void add_leaf(const event& span) noexcept override {
-    if (TICKLINE_DETAIL_UNLIKELY(span.kind != record_kind::span || span.unfinished || track_ != nullptr ||
-                                 (span.arguments.bytes.size | span.invocation) != 0)) {
-      if (!span.goes_on && !is_hidden(span.kind)) write_event(span);
-      return;
+    if (TICKLINE_DETAIL_UNLIKELY(!is_plain_span(span) || !span.arguments.empty() || track_ != nullptr ||
+                                 has_details() || !is_cached(span.site_id))) {
+      if (span.goes_on) return;
+      is_hidden(span.kind) ? note_hidden(span) : write_event(span);
+      return end_span(span);
     }
     char* end = write_place(write_span_head(out_.at, span.site_id), span.drawn_begin_ns);
     end = write_microseconds(write_literal(end, ",\"dur\":"), span.drawn_end_ns - span.drawn_begin_ns);
@@ -41,6 +48,7 @@ class chrome_json_writer final : public trace_writer {
 
   void add_mark(const event& mark) noexcept override {
     if (mark.kind < record_kind::async_begin) return write_event(mark);
+    note_hidden(mark);
     name_track();
   }
 
@@ -89,13 +97,57 @@ class chrome_json_writer final : public trace_writer {
 
   TICKLINE_DETAIL_COLD void write_opening() noexcept override {
     out_.put(share_.number != 0 ? "," : (streamed_ ? "[               " : final_opening()));
+    name_process();
+  }
+
+  /// In a shared file it may lie below zero.
+  TICKLINE_DETAIL_COLD void put_origin() noexcept {
+    const bool negative = batch_.origin_ns >> 63U != 0;
+    out_.put(negative ? "-" : "");
+    out_.put_integer(negative ? 0 - batch_.origin_ns : batch_.origin_ns);
+  }
+
+  TICKLINE_DETAIL_COLD void write_carrier() noexcept override {
+    out_.put(",");
+    name_process();
+  }
+
+  TICKLINE_DETAIL_COLD void name_process() noexcept {
     out_.put("\n{\"ph\":\"M\",\"name\":\"process_name\",\"tid\":0");
     out_.put_field("pid", batch_.process_id);
     out_.put(",\"args\":{\"name\":");
     out_.put_string(batch_.program);
     out_.put(",\"origin_ns\":\"");
-    out_.put_integer(batch_.origin_ns);
-    out_.end_record("\"}}");
+    put_origin();
+    out_.put("\"}");
+    end_with_details();
+  }
+
+  TICKLINE_DETAIL_NOINLINE void encode_detail(const trace_detail& added) noexcept override {
+    char* end = write_integer(write_literal(details_end_, ",["), static_cast<uint32_t>(added.tag));
+    for (size_t index = 0; index < added.text_count; ++index)
+      end = write_json_string(write_literal(end, ","), added.texts[index]);
+    for (size_t index = 0; index < added.number_count; ++index)
+      end = write_json_number(write_literal(end, ","), {value_type::signed_integer, added.numbers[index]});
+    details_end_ = write_literal(end, "]");
+  }
+
+  TICKLINE_DETAIL_COLD bool claim_name(const site_facts& site) noexcept override {
+    bool& claimed = claimed_names_[(hash_of(site.name) + 3 * hash_of(site.category)) / 2 % sizeof claimed_names_];
+    const bool is_first = !claimed;
+    claimed = true;
+    return is_first;
+  }
+
+  TICKLINE_DETAIL_COLD void put_details() noexcept {
+    out_.put(",\"tickline\":[");
+    out_.put(take_details().after(1));
+    out_.put("]");
+  }
+
+  TICKLINE_DETAIL_INLINE void end_with_details() noexcept {
+    if (has_details()) put_details();
+    out_.end_record("}");
   }
 
   /// If a streamed file's opening can't be rewritten, the keys of otherData go into a last metadata event. In a shared
@@ -105,7 +157,7 @@ class chrome_json_writer final : public trace_writer {
       out_.put(as_object ? "\n],\"displayTimeUnit\":\"ns\",\"otherData\":"
                          : ",\n{\"ph\":\"M\",\"name\":\"other_data\",\"pid\":0,\"tid\":0,\"args\":");
     out_.put("{\"origin_ns\":\"");
-    out_.put_integer(batch_.origin_ns);
+    put_origin();
     out_.put("\"");
     out_.put_field("lost_events", batch_.lost_events);
     out_.put_field("unmatched_link_ends", batch_.unmatched_link_ends);
@@ -113,6 +165,7 @@ class chrome_json_writer final : public trace_writer {
       out_.put_field(text_in(batch_.notes[index].key), text_in(batch_.notes[index].value));
       out_.end_record("");
     }
+    if (has_details()) put_details();
     put_sources();
     out_.end_record(share_.number != 0 ? "}" : (as_object ? "}}\n" : "}}\n]\n"));
   }
@@ -140,9 +193,14 @@ class chrome_json_writer final : public trace_writer {
     return write_decimals(target, static_cast<uint32_t>(ns % 1000));
   }
 
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_cached(uint32_t site_id) const noexcept {
+    const cached_site& site = sites_[site_id % cached_site_count];
+    return site.site_id == site_id && site.size != 0;
+  }
+
   TICKLINE_DETAIL_INLINE char* write_span_head(char* target, uint32_t site_id) noexcept {
     const cached_site& site = sites_[site_id % cached_site_count];
-    if (TICKLINE_DETAIL_UNLIKELY(site.site_id != site_id || site.size == 0)) return render_site(site_id);
+    if (TICKLINE_DETAIL_UNLIKELY(!is_cached(site_id))) return render_site(site_id);
     copy_bytes(target, site.bytes, sizeof site.bytes);  // A fixed size compiles to a few moves.
     return target + site.size;
   }
@@ -171,7 +229,8 @@ class chrome_json_writer final : public trace_writer {
   }
 
   TICKLINE_DETAIL_COLD char* render_place(char* target, uint64_t ns) noexcept {
-    const uint64_t since_origin_ns = ns - smaller(ns, batch_.origin_ns);
+    const uint64_t since_origin_ns =
+        static_cast<uint64_t>(larger(static_cast<int64_t>(ns - batch_.origin_ns), int64_t{0}));
     out_.at = target;
     out_.put_field("pid", batch_.process_id);
     out_.put_field("tid", track_id_);
@@ -202,12 +261,14 @@ class chrome_json_writer final : public trace_writer {
     out_.put(",\"args\":{\"name\":");
     out_.put_string(track_->name().size != 0 ? track_->name() : "thread");
     if (track_->os_thread_id != 0) out_.put_field("os_thread_id", track_->os_thread_id);
-    out_.end_record("}}");
+    out_.put("}");
+    end_with_details();
     track_ = nullptr;
   }
 
   TICKLINE_DETAIL_HOT void write_event(const event& written) noexcept {
     if (track_ != nullptr) name_track();
+    declare_site(written.site_id);
     // A counter takes numbers only, so a NaN or an infinity is shown as a mark.
     const bool counter = written.kind == record_kind::counter && is_finite(written.value);
     const bool mark = is_mark(written.kind);
@@ -226,7 +287,8 @@ class chrome_json_writer final : public trace_writer {
       out_.put(",\"s\":\"t\"");
     }
     put_arguments(written, counter);
-    out_.end_record("}");
+    note_event(written, counter ? record_kind::counter : (mark ? record_kind::instant : record_kind::span), false);
+    end_with_details();
     ++event_count_;
   }
 
@@ -247,8 +309,9 @@ class chrome_json_writer final : public trace_writer {
     argument_reader reader(written.arguments);
     uint32_t position = 0;
     for (argument next; reader.next(next);) {
+      note_argument(next, is_shown(next.type) ? ++position : 0);
       if (!is_shown(next.type)) continue;
-      put_distinct_key(next.key, opening, ++position);
+      put_distinct_key(next.key, opening, position);
       if (next.type == value_type::string || next.type == value_type::missing_metric) {
         out_.put_string(next.type == value_type::string ? next.string : "unavailable");
       } else if (next.type == value_type::pointer) {
@@ -282,7 +345,7 @@ class chrome_json_writer final : public trace_writer {
   TICKLINE_DETAIL_COLD void put_sources() noexcept {
     const char* separator = ",\"sources\":[\n{\"source\":";
     for (uint32_t id = 1; id < batch_.sites.end(); ++id) {
-      const site_facts site = shown_sites_[id] ? batch_.sites.find(id) : site_facts{};
+      const site_facts site = (site_flags_[id] & site_flag::shown) != 0 ? batch_.sites.find(id) : site_facts{};
       if (site.source.size == 0) continue;
       out_.put(separator);
       out_.put_string(site.source);
@@ -321,13 +384,16 @@ class chrome_json_writer final : public trace_writer {
 
   TICKLINE_DETAIL_NOINLINE void put_head(text phase, uint32_t site_id, const text* own_name) noexcept {
     const site_facts site = batch_.sites.find(site_id);
-    shown_sites_[site_id] = true;
+    site_flags_[site_id] |= site_flag::shown;
     out_.put(",\n{\"ph\":\"");
     out_.put(phase);
     out_.put("\",\"name\":");
     out_.put_string(own_name != nullptr ? *own_name : site.name);
     out_.put(",\"cat\":");
     out_.put_string(site.known ? site.category : "tickline");
+    const bool is_link = phase.data[0] != 'i' && phase.data[0] >= 'a';
+    if (!is_link && (own_name != nullptr || (site_flags_[site_id] & site_flag::owns_name) == 0))
+      out_.put_field("site", site_id);
   }
 
   TICKLINE_DETAIL_HOT void put_place(uint64_t ns) noexcept { out_.at = write_place(out_.at, ns); }
@@ -340,6 +406,7 @@ class chrome_json_writer final : public trace_writer {
   uint64_t cached_span_ns_ = 0;
   size_t place_size_ = 0;
   char place_[64] = {};
+  bool claimed_names_[4096] = {};
   cached_site sites_[cached_site_count] = {};
 };
 

@@ -14,6 +14,7 @@ class perfetto_writer final : public trace_writer {
 
   TICKLINE_DETAIL_COLD void begin_track(const track_facts& track) noexcept override {
     end_carried_spans(0);
+    note_track(track);
     track_ = &track;
     track_id_ = track.id;
     carried_count_ = 0;
@@ -25,8 +26,7 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_HOT void add_leaf(const event& span) noexcept override {
     const plain_site& site = sites_[span.site_id % cached_site_count];
     if (TICKLINE_DETAIL_UNLIKELY(site.site_id != span.site_id || site.name_iid == 0 || track_ != nullptr ||
-                                 span.unfinished || span.kind != record_kind::span ||
-                                 (span.invocation | carried_count_) != 0 || depth_ >= track_depth_limit)) {
+                                 !is_plain_span(span) || has_details() || carried_count_ != 0 || depth_ >= track_depth_limit)) {
       return event_sink::add_leaf(span);
     }
     uint64_t integers[plain_site::key_limit + 1] = {};
@@ -39,15 +39,17 @@ class perfetto_writer final : public trace_writer {
 
   /// A span that is still open is begun at once, since its children may share its time and must follow it.
   TICKLINE_DETAIL_HOT void begin_span(const event& span) noexcept override {
-    if (is_hidden(span.kind)) return;
+    if (is_hidden(span.kind)) return note_hidden(span);
     const bool continues = depth_ < carried_count_ && continues_carried_span(span);
     has_late_arguments_[depth_] = continues || span.goes_on;
     if (!continues) {
       describe_thread();
+      declare_site(span.site_id);
       packets_.open_event(span.drawn_begin_ns, event_type::begin, deep_track());
-      put_name(span);
+      const bool is_new = put_name(span);
       if (!span.goes_on) put_arguments(span);
-      packets_.close_event();
+      note_event(span, record_kind::span, is_new);
+      close_event();
       if (span.goes_on && tracks_.usable())
         tracks_.at<carried_span>(tracks_.find_or_add(track_id_, depth_)).begin_ns = span.begin_ns;
     }
@@ -55,14 +57,18 @@ class perfetto_writer final : public trace_writer {
   }
 
   TICKLINE_DETAIL_HOT void end_span(const event& span) noexcept override {
-    if (is_hidden(span.kind)) return;
+    if (is_hidden(span.kind)) return end_hidden_span(span);
     end_carried_spans(depth_--);
     carried_count_ = smaller(carried_count_, depth_);
     if (span.goes_on) return;
+    if (span.new_page) note_end(detail_tag::new_page, span);
     packets_.open_event(span.drawn_end_ns, event_type::end, deep_track());
     named_site_ = nullptr;
-    if (has_late_arguments_[depth_]) put_arguments(span);
-    packets_.close_event();
+    if (has_late_arguments_[depth_]) {
+      put_arguments(span);
+      note_event(span, record_kind::span, true);
+    }
+    close_event();
     if (has_late_arguments_[depth_]) forget_carried_span(depth_);
     ++event_count_;
   }
@@ -70,13 +76,15 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_NOINLINE void add_mark(const event& mark) noexcept override {
     end_carried_spans(depth_);
     describe_thread();
-    if (mark.kind >= record_kind::async_begin) return;
+    if (mark.kind >= record_kind::async_begin) return note_hidden(mark);
     ++event_count_;
+    declare_site(mark.site_id);
     if (mark.kind == record_kind::counter && is_finite(mark.value)) return put_counter(mark);
     packets_.open_event(mark.drawn_begin_ns, event_type::instant, deep_track());
-    put_name(mark);
+    const bool is_new = put_name(mark);
     put_arguments(mark);
-    packets_.close_event();
+    note_event(mark, record_kind::instant, is_new);
+    close_event();
   }
 
   TICKLINE_DETAIL_COLD void add_loss(uint64_t events, uint64_t ns, bool on_track) noexcept override {
@@ -84,7 +92,7 @@ class perfetto_writer final : public trace_writer {
     has_content_ = true;
     open_own_instant(ns, on_track ? 0 : uuid_of(0), "tickline: events lost");
     annotations_.put({value_type::unsigned_integer, "lost_events", {}, events});
-    packets_.close_event();
+    close_event();
   }
 
   /// Arrows are known after their spans have been written, so each end is tied to the span that is innermost at its
@@ -111,9 +119,9 @@ class perfetto_writer final : public trace_writer {
     put_name(span);
     annotations_.put({value_type::pointer, "id", {}, begin.id});
     if (unfinished) annotations_.put({value_type::boolean, "unfinished", {}, 1});
-    packets_.close_event();
+    close_event();
     packets_.open_event(end.ns, event_type::end, uuid);
-    packets_.close_event();
+    close_event();
     event_count_ += 2;
   }
 
@@ -158,7 +166,7 @@ class perfetto_writer final : public trace_writer {
     annotations_.put({value_type::unsigned_integer, "unmatched_link_ends", {}, batch_.unmatched_link_ends});
     for (size_t index = 0; index < batch_.note_count; ++index)
       annotations_.put({value_type::string, text_in(batch_.notes[index].key), text_in(batch_.notes[index].value), 0});
-    packets_.close_event();
+    close_event();
     if (batch_.lost_events == 0) return;
     packets_.open_packet();  // It lights the viewer's warning, and would hide a system trace's own count.
     char* const stats = packets_.open(packet_field::trace_stats);
@@ -167,6 +175,30 @@ class perfetto_writer final : public trace_writer {
     packets_.close(buffer);
     packets_.close(stats);
     packets_.close_packet();
+  }
+
+  TICKLINE_DETAIL_NOINLINE void encode_detail(const trace_detail& added) noexcept override {
+    message_writer fields(details_end_);
+    char* const whole = fields.open(packet_field::detail);
+    char* const numbers = fields.open(detail_field::numbers);
+    details_end_ = write_varint(details_end_, static_cast<uint32_t>(added.tag));
+    for (size_t index = 0; index < added.number_count; ++index)
+      details_end_ = write_varint(details_end_, added.numbers[index]);
+    fields.close(numbers);
+    for (size_t index = 0; index < added.text_count; ++index) fields.put_text(detail_field::string, added.texts[index]);
+    fields.close(whole);
+  }
+
+  TICKLINE_DETAIL_COLD void write_carrier() noexcept override {
+    packets_.open_packet();
+    packets_.close_packet(take_details());
+  }
+
+  TICKLINE_DETAIL_INLINE void close_event() noexcept { packets_.close_event(take_details()); }
+
+  TICKLINE_DETAIL_NOINLINE void end_hidden_span(const event& span) noexcept {
+    if (span.new_page) note_end(detail_tag::new_page, span);
+    if (!span.goes_on) note_end(detail_tag::hidden_end, span);
   }
 
   [[nodiscard]] uint64_t uuid_of(uint32_t track_id) const noexcept { return join_halves(batch_.process_id, track_id); }
@@ -183,7 +215,7 @@ class perfetto_writer final : public trace_writer {
 
   TICKLINE_DETAIL_COLD void close_descriptor(char* descriptor) noexcept {
     packets_.close(descriptor);
-    packets_.close_packet();
+    packets_.close_packet(take_details());
   }
 
   /// The importer takes the same description any number of times.
@@ -241,7 +273,7 @@ class perfetto_writer final : public trace_writer {
       depth_ = --carried_count_;
       packets_.open_event(carried_end_ns_, event_type::end, deep_track());
       annotations_.put({value_type::boolean, "unfinished", {}, 1});
-      packets_.close_event();
+      close_event();
       forget_carried_span(depth_);
     }
     depth_ = own_depth;
@@ -258,23 +290,26 @@ class perfetto_writer final : public trace_writer {
     annotations_.begin_event();
   }
 
-  /// The default category goes without saying, and only a site's first span gives its source.
-  TICKLINE_DETAIL_HOT void put_name(const event& named) noexcept {
+  /// The default category goes without saying, and only a site's first span gives its source. A name's id stands for
+  /// one site: returns true unless a reader has been told which.
+  TICKLINE_DETAIL_HOT bool put_name(const event& named) noexcept {
     site_facts site = batch_.sites.find(named.site_id);
     const bool has_own_name = find_own_name(named.arguments, site.name);
     const uint32_t iid =
-        packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, site.name);
+        packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, site.name, named.site_id);
+    const bool is_new = iid == 0 || packets_.has_new_texts();
     const bool is_default = site.category == cpu_category::name;
     if (!is_default)
       packets_.put_interned(interned_field::categories, event_field::category_iid, event_field::category,
                             site.category);
-    if (!shown_sites_[named.site_id] && site.source.size != 0) put_source(site);
-    shown_sites_[named.site_id] = true;
+    if ((site_flags_[named.site_id] & site_flag::shown) == 0 && site.source.size != 0) put_source(site);
+    site_flags_[named.site_id] |= site_flag::shown;
     const bool is_plain = is_default && !has_own_name && !named.goes_on &&
                           (site.signature.size != 0 || named.arguments.empty()) &&
                           share_.number < packet_writer::short_sequence_count;
     named_site_ = &(sites_[named.site_id % cached_site_count] = {named.site_id, is_plain ? iid : 0, 0, {}});
     annotations_.begin_event();
+    return is_new;
   }
 
   TICKLINE_DETAIL_COLD void put_source(const site_facts& site) noexcept {
@@ -300,7 +335,7 @@ class perfetto_writer final : public trace_writer {
     plain_site& site = named_site_ != nullptr ? *named_site_ : late;
     for (argument next; reader.next(next);) {
       const uint32_t iid = is_shown(next.type) ? annotations_.put(next, ++position) : 0;
-      if (iid == 0 || next.type > value_type::unsigned_integer || site.key_count == plain_site::key_limit)
+      if (note_argument(next, is_shown(next.type) ? position : 0) || iid == 0 || next.type > value_type::unsigned_integer || site.key_count == plain_site::key_limit)
         site.name_iid = 0;
       if (site.name_iid != 0) site.key_iids[site.key_count++] = iid;
     }
@@ -309,20 +344,25 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_NOINLINE void put_counter(const event& mark) noexcept {
     text name = batch_.sites.find(mark.site_id).name;
     find_own_name(mark.arguments, name);
-    put_sample(name, mark.drawn_begin_ns, mark.value);
-    argument_reader reader(mark.arguments);
-    for (argument next; reader.next(next);) {
-      if (is_shown(next.type) && !is_sized(next.type))
-        put_sample(fixed_text<1151>().append(name, " ", next.key), mark.drawn_begin_ns, {next.type, next.bits});
+    open_sample(name, mark.drawn_begin_ns, mark.value);
+    argument next;
+    for (argument_reader reader(mark.arguments); reader.next(next);) {
+      if (!is_shown(next.type)) note_argument(next, 0);
+    }
+    note_event(mark, record_kind::counter, true);
+    close_event();
+    for (argument_reader reader(mark.arguments); reader.next(next);) {
+      if (!is_shown(next.type) || is_sized(next.type)) continue;
+      open_sample(fixed_text<1151>().append(name, " ", next.key), mark.drawn_begin_ns, {next.type, next.bits});
+      close_event();
     }
   }
 
-  TICKLINE_DETAIL_NOINLINE void put_sample(text name, uint64_t ns, number value) noexcept {
+  TICKLINE_DETAIL_NOINLINE void open_sample(text name, uint64_t ns, number value) noexcept {
     const uint64_t uuid = hashed_uuid(hash_of(name), 3);
     describe_track(uuid, uuid_of(0), name, true);
     packets_.open_event(ns, event_type::counter, uuid);
     packets_.put_double(event_field::double_counter_value, to_double(value));
-    packets_.close_event();
   }
 
   /// Unless it is `enclosed`, the end belongs to the next span that begins.
@@ -335,7 +375,7 @@ class perfetto_writer final : public trace_writer {
     packets_.put(legacy_field::unscoped_id, id);
     packets_.put(legacy_field::bind_to_enclosing, enclosed ? 1 : 0);
     packets_.close(legacy);
-    packets_.close_event();
+    close_event();
     ++event_count_;
   }
 

@@ -18,8 +18,13 @@ struct packet_field {
     timestamp_clock_id = 58,
     defaults = 59,
     track_descriptor = 60,
-    first_on_sequence = 87
+    first_on_sequence = 87,
+    detail = 2047  // Tickline's own. Perfetto keeps the numbers up to 1999 for itself and its extensions.
   };
+};
+
+struct detail_field {
+  enum : uint32_t { numbers = 1, string = 2 };  // The numbers are packed, and start with the tag.
 };
 
 struct clock_field {

@@ -63,7 +63,9 @@ class packet_writer : public message_writer {
     put(packet_field::sequence_id, sequence_);
   }
 
-  TICKLINE_DETAIL_HOT void close_packet() noexcept {
+  /// `fields` are further ones, already encoded.
+  TICKLINE_DETAIL_HOT void close_packet(text fields = {}) noexcept {
+    if (fields.size != 0) out_.put(fields);
     close(packet_);
     out_.commit(out_.at);
   }
@@ -78,10 +80,10 @@ class packet_writer : public message_writer {
     if (track_uuid != 0) put(event_field::track_uuid, track_uuid);
   }
 
-  TICKLINE_DETAIL_HOT void close_event() noexcept {
+  TICKLINE_DETAIL_HOT void close_event(text packet_fields) noexcept {
     close(event_);
     if (new_text_count_ != 0) put_new_texts();
-    close_packet();
+    close_packet(packet_fields);
   }
 
   /// What two events would write for a span with only a name and a few integers, on the default track.
@@ -108,16 +110,18 @@ class packet_writer : public message_writer {
   }
 
   /// Puts the text's id, which it returns; or when there are too many, the text itself, and returns 0. The text must
-  /// last until the event is closed.
+  /// last until the event is closed. The same text has another id under another `owner`.
   TICKLINE_DETAIL_HOT uint32_t put_interned(uint32_t table, uint32_t iid_field, uint32_t text_field,
-                                            text value) noexcept {
+                                            text value, uint32_t owner = 0) noexcept {
     const uint32_t known_end = texts_.end();
     const bool has_room = texts_.usable() && new_text_count_ < new_text_limit;
-    const uint32_t iid = has_room ? texts_.find_or_add(hash_of(value), table) : 0;
+    const uint32_t iid = has_room ? texts_.find_or_add(hash_of(value), join_halves(owner, table)) : 0;
     if (iid == known_end) new_texts_[new_text_count_++] = {value, table, iid};
     iid != 0 ? put(iid_field, iid) : put_text(text_field, value);
     return iid;
   }
+
+  [[nodiscard]] bool has_new_texts() const noexcept { return new_text_count_ != 0; }
 
  private:
   static constexpr uint32_t own_clock = 64;

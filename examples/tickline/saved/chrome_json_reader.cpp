@@ -1,0 +1,490 @@
+// Reads Chrome trace JSON: Tickline's, and that of other tools.
+#include <cmath>
+
+#include "argument_packer.hpp"
+#include "json_values.hpp"
+#include "readers.hpp"
+
+namespace tickline::command {
+namespace {
+
+using kind = json_value::kind;
+
+constexpr uint32_t mistake_limit = 1000;
+constexpr json_value absent;
+
+/// From microseconds. Plain decimals are exact, as a double would not be for a time since 1970.
+std::optional<int64_t> to_ns(text digits) noexcept {
+  uint64_t ns = 0;
+  const char* at = digits.begin();
+  const auto is_digit = [&] { return at != digits.end() && *at >= '0' && *at <= '9'; };
+  while (is_digit() && at - digits.begin() < 16) ns = ns * 10 + static_cast<uint64_t>(*at++ - '0');
+  const bool has_digits = at != digits.begin();
+  const bool has_point = at != digits.end() && *at == '.';
+  at += has_point ? 1 : 0;
+  for (int place = 0; place < 3; ++place)
+    ns = ns * 10 + (has_point && is_digit() ? static_cast<uint64_t>(*at++ - '0') : 0);
+  ns += has_point && is_digit() && *at >= '5' ? 1U : 0U;
+  while (has_point && is_digit()) ++at;
+  if (has_digits && at == digits.end() && is_saved_time(ns)) return static_cast<int64_t>(ns);
+  const number parsed = parse_number(digits);
+  const double real = to_double(parsed) * 1000;
+  if (parsed.type == value_type::padding || !(std::abs(real) < saved_time_limit_ns)) return {};
+  return std::llround(real);
+}
+
+uint64_t whole_number(const json_value& value) noexcept {
+  const number parsed = parse_number(value.spelled);
+  return is_float(parsed) ? 0 : parsed.bits;
+}
+
+/// An id is hexadecimal text, a number, or anything.
+uint64_t id_in(text spelled) noexcept {
+  uint64_t id = 0;
+  const text digits = spelled.after(spelled.first(2) == "0x" ? 2 : 0);
+  const auto parsed = std::from_chars(digits.begin(), digits.end(), id, digits.size != spelled.size ? 16 : 10);
+  return parsed.ec == std::errc() && parsed.ptr == digits.end() ? id : hash_of(spelled);
+}
+
+/// 0 unless it is a number that a viewer takes for the id of a process or a thread.
+uint32_t small_id_in(text spelled) noexcept {
+  const uint64_t id = id_in(spelled);
+  return id <= INT32_MAX ? low_half(id) : 0;
+}
+
+/// The members of an event that matter.
+struct event_fields {
+  explicit event_fields(const json_value& whole) noexcept : all(whole) {
+    for (const json_value& member : whole) {
+      const std::string_view key = view_of(member.key);
+      if (key == "ph") {
+        phase = member.spelled.size != 0 ? member.spelled.data[0] : '\0';
+      } else if (key == "ts") {
+        time = member.spelled;
+      } else if (key == "dur") {
+        duration = member.spelled;
+      } else if (key == "name") {
+        name = member.spelled;
+      } else if (key == "cat") {
+        category = member.spelled;
+      } else if (key == "pid") {
+        process = member.spelled;
+      } else if (key == "tid") {
+        thread = member.spelled;
+      } else if (key == "args") {
+        arguments = &member;
+      } else if (key == "site") {
+        site = &member;
+      } else if (key == "tickline") {
+        details = &member;
+      }
+    }
+  }
+
+  [[nodiscard]] text id() const noexcept {
+    const json_value& scoped = all["id2"];
+    return scoped.extent > 1 ? (*scoped.begin()).spelled : all["id"].spelled;
+  }
+
+  const json_value& all;
+  char phase = 0;
+  text time;
+  text duration;
+  text name;
+  text category;
+  text process;
+  text thread;
+  const json_value* arguments = &absent;
+  const json_value* site = &absent;
+  const json_value* details = &absent;
+};
+
+class event_reader {
+ public:
+  explicit event_reader(saved_file& file) noexcept : file_(file) {}
+
+  void read_event(const json_value& whole) {
+    const event_fields fields(whole);
+    if (fields.phase == 0) {
+      if (whole.type != kind::object || whole.extent != 1) file_.outcome.note("an event has no \"ph\"");
+      return;
+    }
+    if (fields.phase == 'M' && fields.name == "other_data" && small_id_in(fields.process) == 0)
+      return read_other_data(*fields.arguments);
+    find_process(fields.process);
+    read_details(*fields.details);
+    if (fields.phase == 'M') return read_metadata(fields);
+    if (std::string_view("XBEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos) return;
+    const std::optional<int64_t> since_zero_ns = to_ns(fields.time);
+    const uint64_t ns = saved_zero_ns + static_cast<uint64_t>(since_zero_ns.value_or(0));
+    if (!since_zero_ns || !is_saved_time(ns)) return file_.outcome.note("an event's \"ts\" is missing or out of range");
+    find_track(fields.thread);
+    read_timed(fields, ns);
+  }
+
+  /// The file's own, which is about all its processes if it has several.
+  void read_other_data(const json_value& data) {
+    if (const json_value& origin = data["origin_ns"]; origin.type != kind::null) origin_ns_ = whole_number(origin);
+    lost_events_ = whole_number(data["lost_events"]);
+    if (file_.processes.size() != 1) return;
+    process_ = file_.processes[0].get();
+    read_process_data(data);
+  }
+
+  void set_base(uint64_t ns) noexcept { base_ns_ = is_saved_time(ns) ? ns : 0; }
+
+  void finish() {
+    for (const auto& process : file_.processes) {
+      lost_events_ -= smaller(lost_events_, larger(process->stated_lost_events, process->marked_lost_events));
+      if (process->is_ours) continue;
+      process->is_ours = origin_ns_ && is_origin(*origin_ns_);
+      process->facts.start.origin_ns = process->is_ours ? *origin_ns_ : base_ns_;
+    }
+    if (lost_events_ == 0 || file_.processes.empty()) return;
+    saved_process& first = *file_.processes[0];
+    first.stated_lost_events = larger(first.stated_lost_events, first.marked_lost_events) + lost_events_;
+  }
+
+ private:
+  void find_process(text spelled) {
+    if (process_ != nullptr && view_of(spelled) == process_spelled_) return;
+    process_spelled_ = view_of(spelled.first(text_limit));
+    track_ = nullptr;
+    const auto known = processes_.find(process_spelled_);
+    if (known != processes_.end()) {
+      process_ = known->second;
+      return;
+    }
+    const uint32_t id = small_id_in(spelled);
+    constexpr uint32_t first_spare_id = 1U << 23U;
+    file_.processes.push_back(
+        std::make_unique<saved_process>(file_.store, id != 0 ? id : first_spare_id + low_half(processes_.size())));
+    process_ = processes_[process_spelled_] = file_.processes.back().get();
+    if (id == 0) process_->facts.program = process_spelled_;
+  }
+
+  void find_track(text spelled) {
+    if (track_ != nullptr && view_of(spelled) == track_spelled_) return;
+    track_spelled_ = view_of(spelled.first(text_limit));
+    const size_t known_count = process_->tracks.size();
+    if (const uint32_t id = small_id_in(spelled); id != 0) {
+      track_ = &process_->track(id);
+    } else {
+      saved_track*& named = named_tracks_[{process_, track_spelled_}];
+      track_ = named = named != nullptr ? named : &process_->add_track();
+    }
+    if (process_->tracks.size() == known_count || process_->is_ours) return;
+    file_.store.charge(2 * track_spelled_.size());
+    track_->os_thread_id = track_->id;
+    track_->name = parse_number(spelled).type != value_type::padding ? "thread " + track_spelled_ : track_spelled_;
+  }
+
+  void read_details(const json_value& list) {
+    own_details_.clear();
+    for (const json_value& listed : list) {
+      details_.clear();
+      size_t texts_left = 0;
+      for (const json_value& part : listed) {
+        if (texts_left != 0) {
+          --texts_left;
+          details_.texts.push_back(part.spelled);
+          continue;
+        }
+        details_.numbers.push_back(whole_number(part));
+        if (details_.numbers.size() == 1) texts_left = text_count_of(details_.tag());
+      }
+      if (!take_detail()) file_.outcome.note("an event's \"tickline\" is corrupt");
+    }
+  }
+
+  static size_t text_count_of(detail_tag tag) noexcept {
+    return tag == detail_tag::site ? 4 : (tag == detail_tag::track ? 1 : 0);
+  }
+
+  bool take_detail() {
+    std::optional<saved_event> added;
+    if (details_.tag() == detail_tag::event) {
+      std::swap(own_details_, details_);
+      return true;
+    }
+    if (details_.tag() == detail_tag::hidden) {
+      added = process_->hidden_event(details_);
+      if (added) process_->note_times(*added);
+    } else if (details_.tag() == detail_tag::new_page) {
+      added.emplace().place_by_time(saved_zero_ns + details_[1], saved_zero_ns + details_[1]);
+      added->kind = page_cost;
+    } else {
+      return process_->take_detail(details_);
+    }
+    if (added) process_->track(low_half(details_[0])).events.add(*added);
+    return added.has_value();
+  }
+
+  void read_metadata(const event_fields& fields) {
+    const json_value& arguments = *fields.arguments;
+    const std::string_view name = view_of(arguments["name"].spelled.first(text_limit));
+    if (fields.name == "process_name") {
+      process_->facts.program = name;
+      const json_value& origin = arguments["origin_ns"];
+      if (origin.type == kind::null || !is_origin(whole_number(origin))) return;
+      process_->is_ours = true;
+      process_->facts.start.origin_ns = whole_number(origin);
+    } else if (fields.name == "thread_name") {
+      find_track(fields.thread);
+      track_->name = name;
+      const uint32_t os_thread_id = small_id_in(arguments["os_thread_id"].spelled);
+      if (process_->is_ours || os_thread_id != 0) track_->os_thread_id = os_thread_id;
+    } else if (fields.name == "other_data") {
+      read_process_data(arguments);
+    }
+  }
+
+  void read_process_data(const json_value& data) {
+    read_details(data["tickline"]);
+    for (const json_value& member : data) {
+      if (!member.is_container()) process_->set_note(member.key, member.spelled);
+    }
+    if (process_->has_details || data["sources"].extent == 1) return;
+    std::unordered_map<std::string, saved_site*> sites;
+    for (saved_site& site : process_->sites) sites[site.category + ": " + site.name] = &site;
+    for (const json_value& source : data["sources"]) {
+      const auto site = sites.find(std::string(view_of(source["shown_as"].spelled)));
+      if (site == sites.end() || !site->second->source.empty()) continue;
+      site->second->source = view_of(source["source"].spelled.first(text_limit));
+      site->second->function = view_of(source["function"].spelled.first(text_limit));
+      file_.store.charge(site->second->source.size() + site->second->function.size());
+    }
+  }
+
+  void read_timed(const event_fields& fields, uint64_t ns) {
+    switch (fields.phase) {
+      case 'X':
+        return read_span(fields, ns);
+      case 'B':
+      case 'E':
+        return read_half(fields, ns);
+      case 'C':
+        return read_counter(fields, ns);
+      case 's':
+      case 't':
+      case 'f':
+        return read_arrow_end(fields, ns);
+      case 'b':
+      case 'e':
+      case 'S':
+      case 'F':
+        return read_async_end(fields, ns);
+      default:
+        return read_instant(fields, ns);
+    }
+  }
+
+  void read_span(const event_fields& fields, uint64_t ns) {
+    const std::optional<int64_t> duration_ns = fields.duration.size != 0 ? to_ns(fields.duration) : -1;
+    if (!duration_ns) return file_.outcome.note("an event's \"dur\" is no number, or out of range");
+    if (*duration_ns < 0) return read_half(fields, ns);  // That is how some tools leave a span that never ended.
+    saved_event span;
+    span.place_by_time(ns, ns + static_cast<uint64_t>(*duration_ns));
+    if (!is_saved_time(span.end_ns)) return file_.outcome.note("an event's \"dur\" is no number, or out of range");
+    // PyTorch's work on a GPU.
+    if (!process_->is_ours && (fields.category == "kernel" || fields.category.first(4) == "gpu_"))
+      track_->os_thread_id = 0;
+    fill(span, fields, fields.name);
+    add(span);
+  }
+
+  void read_half(const event_fields& fields, uint64_t ns) {
+    saved_event half;
+    half.place_by_time(ns, ns);
+    fill(half, fields, fields.phase != 'E' ? fields.name : text());
+    half.kind = fields.phase != 'E' ? begin_only : end_only;
+    half.unfinished = half.unfinished || fields.phase == 'X';
+    track_->has_halves = true;
+    add(half);
+  }
+
+  void read_instant(const event_fields& fields, uint64_t ns) {
+    const json_value& arguments = *fields.arguments;
+    if (fields.category == "tickline" && fields.name == "tickline: events lost")
+      return process_->add_loss(fields.all["s"].spelled == "t" ? track_ : nullptr,
+                                whole_number(arguments["lost_events"]), ns);
+    saved_event mark;
+    mark.place_by_time(ns, ns);
+    mark.kind = record_kind::instant;
+    fill(mark, fields, fields.name);
+    add(mark);
+  }
+
+  void read_counter(const event_fields& fields, uint64_t ns) {
+    saved_event mark;
+    mark.place_by_time(ns, ns);
+    mark.kind = record_kind::counter;
+    const json_value& series = *fields.arguments;
+    if (series.extent > 1 && (*series.begin()).key == "value") {
+      fill(mark, fields, fields.name);
+      return add(mark);
+    }
+    for (const json_value& each : series) {
+      mark.value = parse_number(each.spelled);
+      if (mark.value.type == value_type::padding) continue;
+      event_fields alone = fields;
+      alone.arguments = &absent;
+      fill(mark, alone, std::string(view_of(fields.name.first(text_limit))).append(" ").append(view_of(each.key)));
+      add(mark);
+    }
+  }
+
+  void read_arrow_end(const event_fields& fields, uint64_t ns) {
+    const uint64_t key = hash_of_pair(fields.category, fields.id()) ^ hash_of(fields.name);
+    if (fields.phase != 's') process_->add_arrow_end(key, false, *track_, ns);
+    if (fields.phase != 'f') process_->add_arrow_end(key, true, *track_, ns);
+  }
+
+  void read_async_end(const event_fields& fields, uint64_t ns) {
+    const json_value& arguments = *fields.arguments;
+    const bool has_other_id = process_->is_ours && arguments["id"].type == kind::string;
+    const uint64_t id = id_in(has_other_id ? arguments["id"].spelled : fields.id());
+    const link_place end{id, ns, 0, process_->site_named(fields.name, fields.category), track_->id, false};
+    process_->add_async_end(hash_of_pair(fields.category, fields.id()), fields.phase == 'b' || fields.phase == 'S', end,
+                            arguments["unfinished"].spelled == "true");
+  }
+
+  /// Its site, its details and its arguments.
+  void fill(saved_event& target, const event_fields& fields, text name) {
+    target.site_id = fields.site != &absent ? process_->declared_site(whole_number(*fields.site)) : 0;
+    if (target.site_id == 0) target.site_id = process_->site_named(name, fields.category);
+    if (!is_mark(target.kind)) target.kind = process_->sites[target.site_id].kind;
+    if (!packer_.start(*process_, target, own_details_, name)) file_.outcome.note("an event's \"tickline\" is corrupt");
+    for (const json_value& member : *fields.arguments) add_argument(member);
+    packer_.finish();
+  }
+
+  void add(const saved_event& added) {
+    process_->note_times(added);
+    track_->events.add(added);
+  }
+
+  static number number_in(const json_value& value) noexcept {
+    if (value.type == kind::boolean) return number_of(value.spelled == "true");
+    return value.type == kind::number ? parse_number(value.spelled) : number{};
+  }
+
+  void add_argument(const json_value& member) {
+    const number scalar = number_in(member);
+    if (scalar.type != value_type::padding) return packer_.add({scalar.type, member.key, {}, scalar.bits});
+    if (!member.is_container()) return packer_.add({value_type::string, member.key, member.spelled, 0});
+    if (member.type == kind::array && add_range(member)) return;
+    nested_.clear();
+    member.write_to(nested_, text_limit);
+    packer_.add({value_type::string, member.key, nested_, 0});
+  }
+
+  /// Fails unless it holds only numbers. Ours has those that JSON can't hold as text.
+  bool add_range(const json_value& array) {
+    elements_.clear();
+    bool is_cut = false;
+    for (const json_value& element : array) {
+      const number next =
+          element.type == kind::string && process_->is_ours ? parse_number(element.spelled) : number_in(element);
+      if (is_cut) return false;
+      is_cut = element.spelled == "\xE2\x80\xA6";
+      if (!is_cut && next.type == value_type::padding) return false;
+      if (!is_cut) elements_.push_back(next);
+    }
+    packer_.add_range(array.key, elements_, is_cut);
+    return true;
+  }
+
+  saved_file& file_;
+  std::map<std::string, saved_process*> processes_;
+  std::map<std::pair<const saved_process*, std::string>, saved_track*> named_tracks_;
+  saved_process* process_ = nullptr;
+  saved_track* track_ = nullptr;
+  std::string process_spelled_;
+  std::string track_spelled_;
+  std::optional<uint64_t> origin_ns_;
+  uint64_t base_ns_ = 0;
+  uint64_t lost_events_ = 0;
+  saved_detail details_;
+  saved_detail own_details_;
+  argument_packer packer_;
+  std::vector<number> elements_;
+  std::string nested_;
+};
+
+class file_reader {
+ public:
+  file_reader(byte_source& source, event_reader& events, read_outcome& outcome)
+      : json_(source), events_(events), outcome_(outcome) {}
+
+  void read() {
+    if (!(json_.peek() == '[' ? read_events() : read_object())) return note_mistake();
+    if (!has_events_) outcome_.note("it is JSON, but no trace: it has no \"traceEvents\"");
+    json_.peek();
+    if (!json_.is_at_end()) outcome_.note("something follows the end of its JSON");
+  }
+
+ private:
+  void note_mistake() {
+    if (json_.is_at_end()) {
+      outcome_.cut_short = true;
+    } else if (outcome_.damage.empty()) {
+      outcome_.note(json_.describe_mistake());
+    }
+  }
+
+  /// Commas are not insisted on, so that a line that has been taken out costs no other.
+  bool read_events() {
+    has_events_ = true;
+    if (!json_.take('[')) return false;
+    for (uint32_t mistakes = 0; !json_.take(']'); json_.take(',')) {
+      if (const json_value* const next = json_.read_value()) {
+        events_.read_event(*next);
+        continue;
+      }
+      if (json_.is_at_end() || ++mistakes == mistake_limit) return false;
+      note_mistake();
+      json_.skip_to_fresh_line();
+    }
+    return true;
+  }
+
+  bool read_object() {
+    if (!json_.take('{')) return false;
+    for (; !json_.take('}'); json_.take(',')) {
+      const json_value* value = json_.peek() == '"' ? json_.read_value() : nullptr;
+      if (value == nullptr) return false;
+      const std::string key(view_of(value->spelled));
+      if (!json_.take(':')) return false;
+      if (key == "traceEvents") {
+        if (!read_events()) return false;
+        continue;
+      }
+      value = json_.read_value();
+      if (value == nullptr) return false;
+      if (key == "otherData") events_.read_other_data(*value);
+      if (key == "beginningOfTime") events_.set_base(whole_number(*value) * 1000);  // Clang's.
+      if (key == "baseTimeNanoseconds") events_.set_base(whole_number(*value));     // PyTorch's.
+    }
+    return true;
+  }
+
+  json_reader json_;
+  event_reader& events_;
+  read_outcome& outcome_;
+  bool has_events_ = false;
+};
+
+}  // namespace
+
+void read_chrome_json(byte_source& source, saved_file& file) {
+  event_reader events(file);
+  try {
+    file_reader(source, events, file.outcome).read();
+  } catch (const past_limit& limit) {
+    source.fail(limit.what());
+  }
+  events.finish();
+}
+
+}  // namespace tickline::command

@@ -1,0 +1,58 @@
+// Reads a JSON file a value at a time, so that only one of a long array's elements is in memory.
+#pragma once
+
+#include "byte_source.hpp"
+
+namespace tickline::command {
+
+/// A value that has been read. A container's members follow it in the same array.
+struct json_value {
+  enum class kind : uint8_t { null, boolean, number, string, array, object };
+
+  struct iterator {
+    const json_value* at;
+
+    const json_value& operator*() const noexcept { return *at; }
+    void operator++() noexcept { at += at->extent; }
+    bool operator!=(iterator other) const noexcept { return at != other.at; }
+  };
+
+  [[nodiscard]] iterator begin() const noexcept { return {this + 1}; }
+  [[nodiscard]] iterator end() const noexcept { return {this + extent}; }
+  [[nodiscard]] bool is_container() const noexcept { return type >= kind::array; }
+
+  /// A null value if there is no such member.
+  [[nodiscard]] const json_value& operator[](text wanted) const noexcept;
+  /// Compact JSON, which may stop short once it is longer than `limit`.
+  void write_to(std::string& json, size_t limit) const;
+
+  text key;    // In an object.
+  text spelled;  // A string's bytes, or any other scalar as it stands in the file.
+  uint32_t extent = 1;
+  kind type = kind::null;
+};
+
+class json_reader : immovable {
+ public:
+  explicit json_reader(byte_source& source);
+  ~json_reader();
+
+  /// The next byte that is not white space, or 0 at the end.
+  char peek();
+  /// Passes over it if it is the one expected.
+  bool take(char expected);
+  /// Null if it is not valid. It lasts until the next is read.
+  const json_value* read_value();
+  /// After a mistake: goes on to the next line that starts with a brace or a closing bracket.
+  void skip_to_fresh_line();
+
+  [[nodiscard]] bool is_at_end() const noexcept;
+  /// What read_value() found wrong, if anything, and where the reader is.
+  [[nodiscard]] std::string describe_mistake() const;
+
+ private:
+  struct state;
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace tickline::command

@@ -1,0 +1,60 @@
+// Protobuf's wire format, read from bytes that may be damaged.
+#pragma once
+
+#include "consumer.hpp"
+
+namespace tickline::command {
+
+/// Takes one off the front. Fails if it is not all there.
+inline bool take_varint(text& rest, uint64_t& value) noexcept {
+  value = 0;
+  for (size_t index = 0; index < smaller<size_t>(rest.size, 10); ++index) {
+    const auto byte = static_cast<uint8_t>(rest.data[index]);
+    value |= uint64_t{byte & 0x7FU} << (7 * index);
+    if (byte >= 0x80) continue;
+    rest = rest.after(index + 1);
+    return true;
+  }
+  return false;
+}
+
+/// Steps through a message: `for (field_reader field(message, is_corrupt); field.next();)`.
+class field_reader {
+ public:
+  field_reader(text message, bool& is_corrupt) noexcept : rest_(message), is_corrupt_(is_corrupt) {}
+
+  bool next() noexcept {
+    if (rest_.size == 0) return false;
+    const bool is_whole = take_field();
+    is_corrupt_ = is_corrupt_ || !is_whole;
+    return is_whole;
+  }
+
+  uint64_t id = 0;
+  uint64_t value = 0;  // A varint, or the bits of a fixed number.
+  text bytes;          // A string or a message.
+
+ private:
+  bool take_field() noexcept {
+    enum : uint64_t { varint = 0, fixed_64 = 1, sized = 2, fixed_32 = 5 };
+    uint64_t key = 0;
+    if (!take_varint(rest_, key)) return false;
+    id = key / 8;
+    bytes = {};
+    const uint64_t type = key % 8;
+    if (type == varint) return take_varint(rest_, value);
+    uint64_t size = type == fixed_64 ? 8 : 4;
+    if (type == sized ? !take_varint(rest_, size) : type != fixed_64 && type != fixed_32) return false;
+    if (size > rest_.size) return false;
+    value = 0;
+    if (type == sized) bytes = rest_.first(size);
+    if (type != sized) copy_bytes(&value, rest_.data, size);
+    rest_ = rest_.after(size);
+    return true;
+  }
+
+  text rest_;
+  bool& is_corrupt_;
+};
+
+}  // namespace tickline::command

@@ -1,0 +1,168 @@
+// tickline convert, as a user runs it on Tickline's own files.
+#include <set>
+
+#include "workspace.hpp"
+
+namespace {
+
+std::int64_t begin_on_clock(const trace& events, const span& which) {
+  return std::stoll(events.other_data["origin_ns"].string()) + which.begin_ns;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workspace, "the command has help and a version, and refuses a wrong command line") {
+  CHECK(contains(start({PROGRAM, "--help"}).out, "tickline convert server.ring"));
+  CHECK(contains(start({PROGRAM, "convert", "--help"}).out, "Examples:"));
+  CHECK(start({PROGRAM, "--version"}).out.rfind("tickline 1.", 0) == 0);
+  CHECK(start({PROGRAM}).exit_status == 2);
+  CHECK(start({PROGRAM, "covert"}).exit_status == 2);
+  CHECK(start({PROGRAM, "convert", "in.json"}).exit_status == 2);
+  CHECK(contains(try_convert({"in.json"}, "out.txt").err, "must end in .json or .pftrace"));
+  CHECK(contains(try_convert({"in.json", "--mhz", "0"}).err, "--mhz must be"));
+  CHECK(names().empty());
+}
+
+TEST_CASE_FIXTURE(workspace, "JSON converts to the same JSON, and to protobuf and back") {
+  for (const char* clock : {"fine", "coarse"}) {
+    record("trace.json", {"4", clock});
+    const trace original = load_trace(at("trace.json"));
+    const trace converted = as_trace({"trace.json"});
+    CHECK(difference(outline(converted, true), outline(original, true)) == "");
+    for (const char* key : {"origin_ns", "clock", "scope_cost_ns", "lost_events", "unmatched_link_ends"})
+      CHECK(converted.other_data[key].literal == original.other_data[key].literal);
+    CHECK(converted.other_data["sources"].items.size() == original.other_data["sources"].items.size());
+    CHECK(converted.track_name(*converted.named("work").at(0)).rfind("worker ", 0) == 0);
+  }
+  record("trace.json", {"4"});
+  convert({"trace.json"}, "trace.pftrace");
+  CHECK(difference(outline(as_trace({"trace.pftrace"}), false), outline(load_trace(at("trace.json")), false)) == "");
+}
+
+TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert") {
+  const std::string stored = TESTS "/hexagon/data/version_1.trace.json";
+  CHECK(difference(outline(as_trace({stored}), true), outline(load_trace(stored), true)) == "");
+  const trace events = as_trace({TESTS "/viewer/every_event.pftrace"});
+  CHECK(events.only("fill").path() == "open at exit/produce/fill");
+  CHECK(events.only("open at exit").args["unfinished"].boolean());
+  CHECK(events.track_name(events.only("receive")) == "receiver");
+  CHECK(contains(outline(events, false), "produce>consume\nsend>receive\n"));
+  CHECK(events.with_phase("b", "request").size() == 1);
+}
+
+TEST_CASE_FIXTURE(workspace, "processes are merged on one timeline, under distinct ids") {
+  record("first.json");
+  record("second.pftrace");
+  const trace first = load_trace(at("first.json"));
+  const trace second = as_trace({"second.pftrace"});
+  const std::multiset<std::int64_t> expected{begin_on_clock(first, first.only("values")),
+                                             begin_on_clock(first, first.only("values")),
+                                             begin_on_clock(second, second.only("values"))};
+  for (const std::string name : {"all.json", "all.pftrace.gz"}) {
+    convert({"second.pftrace", "first.json", "first.json"}, name);
+    const trace all = as_trace({name});
+    std::multiset<std::int64_t> begins;
+    std::set<std::int64_t> ids;
+    for (const span* each : all.named("values")) {
+      begins.insert(begin_on_clock(all, *each));
+      ids.insert(each->pid);
+    }
+    CHECK((begins == expected));
+    CHECK(ids.size() == 3);
+    CHECK(ids.count(first.only("values").pid) == 1);
+    CHECK(all.arrows.size() == 3 * first.arrows.size());
+    CHECK(all.with_phase("M", "other_data").size() == 3);
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "time that the machine slept between two processes lies between them") {
+  const auto process = [](const char* id, const std::string& origin, const char* ahead) {
+    return R"([{"ph":"M","name":"process_name","pid":)" + std::string(id) + R"(,"args":{"origin_ns":")" + origin +
+           R"("},"tickline":[[1,)" + origin + "," + ahead + R"(]]},{"ph":"X","name":")" + id + R"(","pid":)" + id +
+           R"(,"tid":1,"ts":1,"dur":1}])";
+  };
+  save("before.json", process("1", "1000000", "50"));
+  save("after.json", process("2", "2000000", "7000000050"));
+  convert({"after.json", "before.json"}, "both.pftrace");
+  for (const trace& both : {as_trace({"after.json", "before.json"}), as_trace({"both.pftrace"})})
+    CHECK(both.only("2").begin_ns - both.only("1").begin_ns == 7'001'000'000);
+}
+
+TEST_CASE_FIXTURE(workspace, "more processes than one byte can number share a protobuf") {
+  save(
+      "one.json",
+      R"([{"ph":"X","name":"a","cat":"cpu","pid":1,"tid":1,"ts":1,"dur":1},{"ph":"X","name":"a","cat":"cpu","pid":1,"tid":1,"ts":5,"dur":1}])");
+  convert(std::vector<std::string>(140, "one.json"), "all.pftrace");
+  CHECK(as_trace({"all.pftrace"}).named("a").size() == 280);
+}
+
+TEST_CASE_FIXTURE(workspace, "a capture converts to what the library's importer makes of it, with no ring") {
+  const trace stored = load_trace(TESTS "/hexagon/data/version_1.trace.json");
+  REQUIRE(shell("gzip < " TESTS "/hexagon/data/version_1.capture > packed").exit_status == 0);
+  const run_result ran =
+      start({PROGRAM, "convert", "packed", "-o", "out.json"}, {"TICKLINE_OUTPUT=own.json", "TICKLINE_SUMMARY=own.csv"});
+  REQUIRE_MESSAGE(ran.exit_status == 0, ran.err);
+  CHECK(names() == std::vector<std::string>{"out.json", "packed"});
+  const trace converted = load_trace(at("out.json"));
+  CHECK(difference(outline(converted, false), outline(stored, false)) == "");
+  CHECK(contains(converted.other_data["DSP clock"].string(), "not aligned"));
+
+  const std::string lwp = TESTS "/hexagon/data/seed_lwp.json";
+  const std::int64_t at_1000_ns = as_trace({lwp}).spans.at(0).duration_ns();
+  CHECK(as_trace({lwp, "--mhz", "10"}).spans.at(0).duration_ns() == doctest::Approx(100 * at_1000_ns).epsilon(0.01));
+  record("host.json");
+  CHECK(contains(try_convert({"host.json", lwp}).err, "seed_lwp.json: nothing ties its clock"));
+  const trace both = load_trace(at("out.json"));
+  CHECK(both.in_category("dsp").at(0)->begin_ns == both.only("open at exit").begin_ns);
+}
+
+TEST_CASE_FIXTURE(workspace, "a ring file may be gzipped, and merges with traces") {
+  record("trace.json", {"2"}, {"TICKLINE_RING_FILE=trace.ring", "TICKLINE_BUFFER_MB=1"});
+  REQUIRE(shell("gzip -1 < trace.ring > ring.gz").exit_status == 0);
+  const std::string plain = outline(as_trace({"trace.ring"}), true);
+  CHECK(difference(outline(as_trace({"ring.gz"}), true), plain) == "");
+  const trace both = as_trace({"trace.json", "ring.gz"});
+  const auto twins = both.named("values");
+  REQUIRE(twins.size() == 2);
+  CHECK(std::abs(twins[0]->begin_ns - twins[1]->begin_ns) < 100'000);
+}
+
+TEST_CASE_FIXTURE(workspace, "files as users save them read like clean ones") {
+  record("trace.json");
+  const std::string clean = outline(as_trace({"trace.json"}), true);
+  for (const std::string line :
+       {"printf '\\xef\\xbb\\xbf' | cat - trace.json", "sed 's/$/\\r/' trace.json", "tr -d '\\n' < trace.json",
+        "sed 's/,\"/,\\n\\t\"/g; s/\":/\" : /g' trace.json", "gzip < trace.json",
+        "head -c 999 trace.json | gzip; tail -c +1000 trace.json | gzip"}) {
+    INFO(line);
+    REQUIRE(shell("(" + line + ") | $tickline convert /dev/stdin -o out.json").exit_status == 0);
+    CHECK(difference(outline(load_trace(at("out.json")), true), clean) == "");
+  }
+  convert({"trace.json"}, "packed.json.gz");
+  REQUIRE(shell("gzip -d packed.json.gz").exit_status == 0);
+  CHECK(difference(outline(load_trace(at("packed.json")), true), clean) == "");
+}
+
+TEST_CASE_FIXTURE(workspace, "an input is never overwritten, nor an earlier output by a failure") {
+  record("trace.json");
+  const std::string before = bytes_of("trace.json");
+  REQUIRE(shell("ln -s trace.json soft.json && ln trace.json hard.json").exit_status == 0);
+  for (const char* output : {"trace.json", "./trace.json", "soft.json", "hard.json"}) {
+    const run_result refused = try_convert({"trace.json"}, output);
+    CHECK(refused.exit_status == 2);
+    CHECK(contains(refused.err, "it is the input trace.json"));
+  }
+  CHECK(try_convert({"missing.json"}, "trace.json").exit_status == 2);
+  const run_result full =
+      shell("trap '' XFSZ; ulimit -f 1; $tickline convert " TESTS "/command/data/details.json -o trace.json");
+  CHECK(full.exit_status == 2);
+  CHECK(contains(full.err, "cannot write trace.json: File too large"));
+  CHECK(contains(try_convert({"trace.json"}, "nowhere/out.json").err, "No such file or directory"));
+  CHECK(bytes_of("trace.json") == before);
+}
+
+TEST_CASE_FIXTURE(workspace, "the installed command works outside the checkout") {
+  REQUIRE(start({"cmake", "--install", COMMAND_BUILD, "--prefix", at("prefix")}).exit_status == 0);
+  record("trace.json");
+  CHECK(shell("mv prefix moved && env -i moved/bin/tickline convert trace.json -o out.pftrace").exit_status == 0);
+}

@@ -1,0 +1,142 @@
+// Files that are cut short, damaged, foreign or endless.
+#include <input.hpp>
+#include <random>
+#include <trace_output.hpp>
+
+#include "workspace.hpp"
+
+namespace {
+
+void mutate(std::string& bytes, std::mt19937& random) {
+  static const std::vector<std::string> pieces{"0", "9", "-", "1e30", "18446744073709551615", "\"", "{", "[", "],[", "\n", "\x80",
+                                               "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x7F"};
+  const std::size_t place = random() % bytes.size();
+  const std::size_t digit = std::min(bytes.find_first_of("0123456789", place), bytes.size() - 1);
+  switch (random() % 7) {
+    case 0:
+      bytes.insert(place, pieces[random() % pieces.size()]);
+      break;
+    case 1:
+      bytes.insert(place, bytes.substr(random() % bytes.size(), random() % 200));
+      break;
+    case 2:
+      bytes.erase(place + 1, random() % 40);
+      break;
+    case 3:
+      bytes.insert(digit, std::to_string(random() >> random() % 32));
+      break;
+    case 4:
+      bytes[digit] = static_cast<char>('0' + random() % 10);
+      break;
+    default:
+      bytes[place] = static_cast<char>(bytes[place] ^ 1 << random() % 8);
+  }
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workspace, "a trace that is cut anywhere gives all that is whole") {
+  for (const std::string name : {"trace.json", "trace.pftrace", "trace.json.gz"}) {
+    convert({TESTS "/command/data/details.json"}, name);
+    const std::string whole = bytes_of(name);
+    std::size_t before = 0;
+    for (const std::size_t size : {whole.size() / 2, whole.size() * 3 / 4, whole.size() - 4}) {
+      save("cut", whole.substr(0, size));
+      const run_result converted = try_convert({"cut"});
+      CHECK(converted.exit_status == 0);
+      CHECK(contains(converted.err, "cut: it is cut short"));
+      const std::size_t spans = load_trace(at("out.json")).spans.size();
+      CHECK(spans > before);
+      before = spans;
+    }
+    CHECK(before == as_trace({name}).spans.size());
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "a damaged line costs only its own event") {
+  std::string bytes = read_file(TESTS "/command/data/details.json");
+  const std::size_t spans = parse_trace(bytes).spans.size();
+  const std::size_t place = bytes.rfind("\"name\":\"row\"");
+  save("damaged.json", bytes.replace(place, 1, "?"));
+  const run_result converted = try_convert({"damaged.json"});
+  CHECK(converted.exit_status == 1);
+  CHECK(contains(converted.err, "intact of damaged.json: it is not valid JSON at byte " + std::to_string(place)));
+  CHECK(load_trace(at("out.json")).spans.size() == spans - 1);
+}
+
+TEST_CASE_FIXTURE(workspace, "a file that is no trace gets its name and the cause, and the others are converted") {
+  std::string newer = read_file(TESTS "/hexagon/data/version_2.capture");
+  newer[8] = 99;
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "it is empty"},
+      {"\x7F" "ELF", "it is no ring file"},
+      {"\xFF\xFE[", "it is UTF-16"},
+      {R"({"version":1,"spans":[]})", "it is JSON, but no trace"},
+      {"[1,2]", "an event has no \"ph\""},
+      {R"([{"ph":"X","ts":1e300,"dur":1}])", "an event's \"ts\" is missing or out of range"},
+      {"{\"traceEv", "it is cut short"},
+      {"\x1F\x8B" "damaged gzip", "its gzip data is corrupt"},
+      {"\x0A\x02\x50\x01", "it has packets that Tickline did not write"},
+      {std::string(100'000, '['), "it is nested deeper than the limit of 128"},
+      {newer, "it is a capture of version 99"}};
+  for (const auto& [bytes, cause] : cases) {
+    save("odd", bytes);
+    const run_result alone = try_convert({"odd"});
+    CHECK(alone.exit_status == 2);
+    CHECK_MESSAGE(contains(alone.err, "cannot read odd: " + cause), alone.err);
+    CHECK_FALSE(file_exists(at("out.json")));
+  }
+  const run_result some = try_convert({".", "missing\x1B", TESTS "/command/data/details.json"});
+  CHECK(some.exit_status == 1);
+  CHECK(contains(some.err, "cannot read .: Is a directory"));
+  CHECK(contains(some.err, "cannot read missing\\x1b: No such file"));
+  CHECK(load_trace(at("out.json")).named("values").size() == 1);
+}
+
+TEST_CASE_FIXTURE(workspace, "input without end is refused") {
+  const auto refusal = [&](const std::string& first, const std::string& filler) {
+    save("first", first);
+    save("filler", filler);
+    return shell("gzip -f first filler; (cat first.gz; while cat filler.gz; do :; done) | $tickline convert /dev/stdin -o out.json").err;
+  };
+  const std::size_t size = 8 << 20;
+  CHECK(contains(refusal("[\"", std::string(size, 'a')), "larger than the limit of 64 MiB"));
+  CHECK(contains(refusal("TICKDSP\n", std::string(size, '\0')), "larger than the limit of 256 MiB"));
+  // Each is a packet of 512 KiB with one field that nobody knows.
+  const std::string packet = "\x0A\x84\x80\x20\x12\x80\x80\x20" + std::string(size / 16, 'a');
+  CHECK(contains(refusal(read_file(TESTS "/command/data/details.pftrace"), packet + packet + packet + packet), "limit of 200 times its size"));
+}
+
+// TICKLINE_FUZZ_ROUNDS makes it longer.
+TEST_CASE_FIXTURE(workspace, "whatever is done to a file, what is read from it converts to a valid trace") {
+  namespace command = tickline::command;
+  const char* const rounds = std::getenv("TICKLINE_FUZZ_ROUNDS");
+  save("foreign.json", R"([{"ph":"B","name":"a","pid":"p","tid":1,"ts":1,"args":{"x":[1,2],"y":{"z":0}}},
+{"ph":"X","name":"b","pid":"p","tid":1,"ts":2,"dur":5},{"ph":"s","id":1,"pid":"p","tid":1,"ts":3},
+{"ph":"X","name":"c","pid":"p","tid":1,"ts":4,"dur":5},{"ph":"f","id":1,"pid":"p","tid":1,"ts":8},
+{"ph":"b","id":2,"pid":1,"ts":3},{"ph":"C","pid":1,"ts":3,"args":{"n":1}},{"ph":"E","pid":"p","tid":1,"ts":9}])");
+  const std::vector<std::string> seeds{read_file(TESTS "/command/data/details.json"), read_file(TESTS "/command/data/details.pftrace"),
+                                       read_file(TESTS "/viewer/every_event.pftrace"), read_file(TESTS "/hexagon/data/version_2.capture"),
+                                       read_file(TESTS "/hexagon/data/seed_lwp.json"), bytes_of("foreign.json")};
+  int damaged = 0;
+  const std::uint32_t count = rounds != nullptr ? static_cast<std::uint32_t>(std::stoul(rounds)) : 300;
+  for (std::uint32_t round = 0; round < count; ++round) {
+    INFO("round ", round);
+    std::mt19937 random(round);
+    std::string bytes = seeds[round % seeds.size()];
+    for (auto changes = 1 + random() % 8; changes != 0; --changes) mutate(bytes, random);
+    save("in", bytes);
+    const std::string name = random() % 4 == 0 ? "out.pftrace" : "out.json";
+    command::trace_output output(at(name));
+    damaged += command::read_inputs({at("in")}, output).empty() ? 0 : 1;
+    output.finish();
+    if (name != "out.json") continue;
+    try {
+      load_trace(at(name));
+    } catch (const breach& found) {
+      // Damage may move an event by months.
+      CHECK_MESSAGE(contains(found.what(), "too large to stay exact"), std::string(found.what()));
+    }
+  }
+  CHECK(damaged > count / 4);
+}

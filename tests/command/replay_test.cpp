@@ -1,0 +1,144 @@
+// A saved trace gives a sink what the process gave it: the totals of one equal the summary that the other wrote.
+#include <input.hpp>
+#include <random>
+#include <saved/spool.hpp>
+#include <tickline/host/platform.hpp>
+#include <tickline/output/summary_writer.hpp>
+#include <tickline/report/totals.hpp>
+
+#include "workspace.hpp"
+
+namespace {
+
+namespace command = tickline::command;
+namespace detail = tickline::detail;
+
+struct summing : command::trace_consumer {
+  detail::event_sink& open_process(const command::process_facts& process) override {
+    sums.destroy();
+    sums.create();
+    sums->facts.cost = process.default_cost;
+    std::copy(process.costs.begin(), process.costs.end(), std::begin(sums->costs));
+    sums->next_sink = &batches;
+    return *sums;
+  }
+
+  void close_process(detail::event_sink& /*sink*/) override {
+    const auto write = [](void* self, detail::report& made) {
+      const auto append = [](void* all, detail::text bytes) {
+        static_cast<std::string*>(all)->append(bytes.data, bytes.size);
+      };
+      detail::paged<detail::summary_writer>(detail::byte_sink{append, self}, made)->write(detail::summary_format::json);
+    };
+    REQUIRE(sums->read(write, &summary));
+  }
+
+  struct : detail::event_sink {
+    void end_batch(const detail::batch_facts& /*batch*/) noexcept override { ++count; }
+    int count = 0;
+  } batches;
+  detail::paged<detail::totals> sums{nullptr};
+  std::string summary;
+};
+
+std::string summary_of(const std::string& path) {
+  summing consumer;
+  for (const auto& problem : command::read_inputs({path}, consumer)) FAIL(problem.message());
+  return consumer.summary;
+}
+
+std::string rows_of(const json& table) {
+  std::string rows;
+  for (const json& row : table.items) rows += spell(row) + "\n";
+  return rows;
+}
+
+void check_same_rows(const std::string& written, const std::string& read) {
+  for (const char* table : {"spans", "call_tree", "pipelines", "invocations"}) {
+    INFO(std::string(table));
+    CHECK(difference(rows_of(parse_json(written)[table]), rows_of(parse_json(read)[table])) == "");
+  }
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workspace, "a saved trace adds up to the summary that its process wrote, in every format") {
+  for (const std::vector<std::string>& words : {std::vector<std::string>{"9"}, {"9", "coarse"}}) {
+    for (const std::string name : {"trace.json", "trace.pftrace"}) {
+      INFO(name, " ", words.back());
+      record(name, words, {"TICKLINE_SUMMARY=summary.json"});
+      convert({name}, "second.pftrace.gz");
+      convert({"second.pftrace.gz"}, "third.json.gz");
+      for (const std::string& saved : {name, std::string("second.pftrace.gz"), std::string("third.json.gz")}) {
+        INFO(saved);
+        check_same_rows(bytes_of("summary.json"), summary_of(at(saved)));
+      }
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "so does a streamed one, whose parents are written after their children") {
+  for (const std::string name : {"trace.json", "trace.pftrace"}) {
+    INFO(name);
+    record(name, {"25"}, {"TICKLINE_SUMMARY=summary.json", "TICKLINE_STREAM=on"});
+    check_same_rows(bytes_of("summary.json"), summary_of(at(name)));
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "a ring that has wrapped keeps its losses") {
+  for (const std::string name : {"trace.json", "trace.pftrace"}) {
+    INFO(name);
+    record(name, {"9", "coarse", "70000"}, {"TICKLINE_SUMMARY=summary.json", "TICKLINE_BUFFER_MB=1"});
+    const std::int64_t lost = parse_json(bytes_of("summary.json"))["lost_events"].integer();
+    CHECK(lost > 0);
+    check_same_rows(bytes_of("summary.json"), summary_of(at(name)));
+    CHECK(contains(try_convert({name}).err, "; " + std::to_string(lost) + " events were lost"));
+    CHECK(contains(bytes_of("out.json"), "tickline: events lost"));
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "the stored traces add up as they always have") {
+  for (const std::string name : {"details.json", "details.pftrace"}) {
+    const json summary = parse_json(summary_of(TESTS "/command/data/" + name));
+    std::map<std::string, const json*> rows;
+    for (const json& row : summary["spans"].items) rows[row["name"].string()] = &row;
+    CHECK((*rows.at("row"))["count"].integer() == 120);
+    CHECK((*rows.at("work"))["cpu_time_ns"].integer() > 0);
+    CHECK((*rows.at("open at exit"))["unfinished"].integer() == 1);
+    CHECK(summary["invocations"].items.at(0)["peak_heap_bytes"].integer() == 100);
+  }
+}
+
+TEST_CASE("a queue sorts stably, however little memory it has") {
+  std::mt19937_64 random(1);
+  for (const std::size_t budget : {std::size_t{300}, std::size_t{100'000}, std::size_t{1} << 30U}) {
+    command::spool shared(budget);
+    command::event_queue queues[] = {command::event_queue(shared), command::event_queue(shared)};
+    std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string>> expected[2];
+    for (std::uint64_t index = 0; index < (budget == 300 ? 1000 : 20'000); ++index) {
+      const std::size_t which = random() % 2;
+      const std::string arguments(random() % 100 == 0 ? 6000 : random() % 20, static_cast<char>(index));
+      command::saved_event added;
+      added.first = added.last = random() % 4 == 0 ? random() % (index + 1) / 4 : index / 4;
+      added.invocation = index;
+      added.arguments = arguments;
+      queues[which].add(added);
+      expected[which].emplace_back(added.first, index, arguments);
+    }
+    for (std::size_t which = 0; which < 2; ++which) {
+      std::sort(expected[which].begin(), expected[which].end());
+      std::remove_reference_t<decltype(expected[0])> found;
+      for (command::event_cursor cursor(queues[which]); const auto* next = cursor.current(); cursor.advance())
+        found.emplace_back(next->first, next->invocation, command::view_of(next->arguments));
+      CHECK((found == expected[which]));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(workspace, "a million spans of invocations come in batches, and add up the same") {
+  record("trace.pftrace", {"2", "fine", "1100000"}, {"TICKLINE_SUMMARY=summary.json"});
+  summing consumer;
+  CHECK(command::read_inputs({at("trace.pftrace")}, consumer).empty());
+  CHECK(consumer.batches.count > 3);
+  check_same_rows(bytes_of("summary.json"), consumer.summary);
+}
