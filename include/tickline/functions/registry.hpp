@@ -108,14 +108,12 @@ TICKLINE_DETAIL_LOCAL inline bool apply_function_filter(process_state& process, 
 TICKLINE_DETAIL_LOCAL inline void start_functions(process_state& process) noexcept {
   if (functions.started) return;
   functions.started = true;
-  const char* const list = getenv("TICKLINE_FUNCTIONS");  // NOLINT(concurrency-mt-unsafe): as in read_variable().
-  if (list == nullptr || !apply_function_filter(process, list)) {
-    if (list != nullptr) {
-      warn("TICKLINE_FUNCTIONS is \"", text(list).first(80), "\", but accepts ", function_filter_choices,
-           "; using the default");
-    }
-    apply_function_filter(process, {});
+  const paged<path_text> list;  // The first call may be on a small stack.
+  if (list && read_variable("TICKLINE_FUNCTIONS", *list)) {
+    if (!list->cut() && apply_function_filter(process, *list)) return;
+    refuse_variable("TICKLINE_FUNCTIONS", *list, function_filter_choices);
   }
+  apply_function_filter(process, {});
 }
 
 /// With both locks.

@@ -4,10 +4,22 @@
 #include <link.h>
 
 #include <tickline/functions/elf_file.hpp>
-#include <tickline/host/platform.hpp>
+#include <tickline/host/messages.hpp>
 #include <tickline/memory/key_table.hpp>
 
+#ifdef __ANDROID__
+#include <tickline/functions/apk.hpp>
+#endif
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+#ifdef __ANDROID__
+using android::apk_entry_of;
+using android::find_stored_entry;
+#else
+constexpr text apk_entry_of(text /*library*/) noexcept { return {}; }
+constexpr byte_view find_stored_entry(byte_view /*zip*/, text /*name*/) noexcept { return {}; }
+#endif
 
 struct code_module {
   uintptr_t address = 0;  // Of the function that is sought.
@@ -68,8 +80,10 @@ inline uint32_t count_unloads() noexcept {
   uint32_t count = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* module, size_t size, void* result) {
-        const bool says = size >= offsetof(dl_phdr_info, dlpi_subs) + sizeof module->dlpi_subs;
-        *static_cast<uint32_t*>(result) = says ? low_half(module->dlpi_subs) : 0;
+        // dlpi_subs, which the headers of older NDKs lack. It follows four words and dlpi_adds.
+        uint64_t unloads = 0;
+        byte_view{reinterpret_cast<const char*>(module), size}.read(4 * sizeof(void*) + sizeof unloads, unloads);
+        *static_cast<uint32_t*>(result) = low_half(unloads);
         return 1;
       },
       &count);
@@ -85,7 +99,11 @@ class symbol_index : immovable {
     const uint32_t id = files_.find_or_add(module.identity, 0);
     auto& known = files_.at<module_file>(id);
     // A build's id doesn't cover its symbols, so after an unload even the same one may have others.
-    if (id != 0 && known.checked_after != unload_count + 1) read_if_changed(module, known);
+    const char* const lack =
+        id != 0 && known.checked_after != unload_count + 1 ? read_if_changed(module, known) : nullptr;
+    // An app's libraries are stripped unless its build says otherwise, which few know.
+    if (lack != nullptr && known.checked_after == 0 && (app_name().size != 0 || apk_entry_of(module.path).size != 0))
+      warn(shortened(module.path), lack, "; functions without a name appear as LIBRARY+0xOFFSET");
     known.checked_after = unload_count + 1;
     return symbols_.at<symbol>(symbols_.find(module.address - module.base, module.identity)).name;
   }
@@ -102,26 +120,36 @@ class symbol_index : immovable {
     uint32_t checked_after;  // So many unloads, plus one.
   };
 
-  void read_if_changed(const code_module& module, module_file& known) noexcept {
+  /// Says what is wrong with the file, or returns null.
+  const char* read_if_changed(const code_module& module, module_file& known) noexcept {
     int file = open(module.path[0] != '\0' ? module.path : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    const text entry = file < 0 ? apk_entry_of(module.path) : text();
+    if (entry.size != 0) {
+      apk_path_.assign(text(module.path).first(length_of(module.path) - entry.size - length_of("!/")));
+      file = open(apk_path_.data(), O_RDONLY | O_CLOEXEC);
+    }
     // That link is gone once main() has ended in pthread_exit.
     if (file < 0 && module.path[0] == '\0') file = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
     struct stat facts {};
-    if (file < 0) return;
+    if (file < 0) return " cannot be opened";
     const size_t size = fstat(file, &facts) == 0 ? static_cast<size_t>(facts.st_size) : 0;
     const uint64_t stamp =
         hash_into(facts.st_ino, {reinterpret_cast<const char*>(&facts.st_mtim), sizeof facts.st_mtim});
     void* const bytes = stamp != known.stamp ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     close(file);
-    if (bytes == MAP_FAILED) return;
+    if (bytes == MAP_FAILED) return stamp != known.stamp ? " cannot be read" : nullptr;
     known.stamp = stamp;
-    const byte_view contents{static_cast<const char*>(bytes), size};
-    if (contents.part(module.build_note_offset, module.build_note.size) == module.build_note) read(module, contents);
+    const byte_view whole{static_cast<const char*>(bytes), size};
+    const char* const lack = read(module, entry.size != 0 ? find_stored_entry(whole, entry) : whole);
     munmap(bytes, size);
+    return lack;
   }
 
-  void read(const code_module& module, byte_view contents) noexcept {
+  const char* read(const code_module& module, byte_view contents) noexcept {
+    using section = elf_file<uintptr_t>::section;
     const elf_file<uintptr_t> elf(contents);
+    if (elf.machine() == 0 || contents.part(module.build_note_offset, module.build_note.size) != module.build_note)
+      return " is damaged, or has changed since it was loaded";
     // The names are copied, because a new build may be written over the file.
     size_t room = 0;
     elf.each_symbol([&](text name, uintptr_t /*address*/, uintptr_t /*size*/, bool is_function) {
@@ -137,8 +165,12 @@ class symbol_index : immovable {
       copy += name.size + 1;
       room -= name.size + 1;
     });
+    bool stripped = true;
+    elf.each_section([&](const section& next) { stripped = stripped && next.type != section::symbols; });
+    return stripped ? " has been stripped of its symbols" : nullptr;
   }
 
+  path_text apk_path_;
   key_table symbols_{sizeof(symbol), 1U << 23U};
   key_table files_{sizeof(module_file), 1U << 20U};
 };

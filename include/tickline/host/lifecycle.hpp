@@ -58,6 +58,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
   keep_file_hooks();
   const caller_protection protection;
   note_closed_stderr();
+  static_cast<void>(app_name());                             // The first call needs the loader.
   static_cast<void>(clock_traits<default_clock>::source());  // Asking a virtual machine about its clock is slow.
   const shared_state_search search = find_shared_state();
   auto* const process =
@@ -104,6 +105,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
 
 TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
   if (++this_module.file_count != 1) return;
+  if constexpr (leaves_by_exit_handler) call_after_static_destructors([](void* /*nothing*/) { leave_process(); });
   join_process();
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr) return;
@@ -125,7 +127,7 @@ TICKLINE_DETAIL_COLD inline void note_file_closing() noexcept {
 }
 
 inline void note_file_unloaded() noexcept {
-  if (--this_module.file_count == 0) leave_process();
+  if (--this_module.file_count == 0 && !leaves_by_exit_handler) leave_process();
 }
 
 /// With the process's lock. A module of a later release reads the options that earlier ones did not know.
@@ -147,8 +149,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
     if (!lock.held()) return;
     note_closed_stderr();
     read_environment(process);
-    start_ring_file(process);
     const options& settings = process.settings;
+    const bool had_ring_file = process.ring_file.header != nullptr;
+    start_ring_file(process);
+    if (!had_ring_file && process.ring_file.header != nullptr && app_name().size != 0 && !settings.quiet.value) {
+      warn("recording into ", shortened(process.ring_file.file.path), ", which `tickline convert` makes a trace of");
+      tell_how_to_fetch(process.ring_file.file.path);
+    }
     // dlclose can't be stopped once it has begun, so no thread or handler may start to use this module's code.
     if (load_relaxed(module_is_closing) && !is_executable()) return;
     if (!process.owes_trace && process.enabled && settings.output.value.size() != 0 &&

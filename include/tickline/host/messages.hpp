@@ -1,4 +1,4 @@
-// The library's lines on stderr.
+// The library's lines on stderr, or in an Android app's log.
 #pragma once
 
 #include <tickline/host/platform.hpp>
@@ -6,7 +6,7 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// One line, in one write. Control characters in a user's text don't reach the terminal.
-TICKLINE_DETAIL_COLD inline void write_message(text message) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_message(text message) noexcept {
   const caller_protection protection;
   char line[1040];
   size_t size = copy_cut(line, 10, "tickline: ");

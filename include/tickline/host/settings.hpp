@@ -101,6 +101,11 @@ TICKLINE_DETAIL_COLD inline bool parse_summary_filter(text list, summary_filter&
   return true;
 }
 
+/// Null if the signal can be a dump signal.
+inline const char* choices_unless_dump_signal(int64_t number) noexcept {
+  return is_dump_signal(number) ? choices_if_signal_is_kept(number) : dump_signal_choices;
+}
+
 /// Says why `given` can't be applied; true if it can.
 TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
   const char* field = nullptr;
@@ -123,11 +128,15 @@ TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept 
   } else if (given.buffer_mb.assigned && !is_buffer_size(given.buffer_mb.value)) {
     field = "buffer_mb";
     choices = buffer_mb_choices;
-  } else if (given.dump_signal.value != 0 && !is_dump_signal(given.dump_signal.value)) {
+  } else if (given.dump_signal.value != 0 && choices_unless_dump_signal(given.dump_signal.value) != nullptr) {
     field = "dump_signal";
-    choices = dump_signal_choices;
+    choices = choices_unless_dump_signal(given.dump_signal.value);
   }
   return field == nullptr ? result() : failure("options.", field, " accepts ", choices);
+}
+
+TICKLINE_DETAIL_COLD inline void refuse_variable(const char* name, text value, const char* choices) noexcept {
+  warn(source_of_option(name), " is \"", value.first(80), "\", but accepts ", choices, "; using the default");
 }
 
 /// Assigns the fields of an `options` that nothing has assigned yet. A bad value gets a message, and the default.
@@ -137,8 +146,9 @@ class environment_reader {
   explicit environment_reader(path_text& scratch) noexcept : value_(scratch) {}
 
   TICKLINE_DETAIL_COLD void complete(options& settings) noexcept {
-    if (takes(settings.output)) anchor_path(read_text("TICKLINE_OUTPUT", "trace-%p.json"), settings.output.value);
-    if (takes(settings.ring_file)) anchor_path(read_text("TICKLINE_RING_FILE", ""), settings.ring_file.value);
+    if (takes(settings.output)) anchor_path(read_text("TICKLINE_OUTPUT", default_output()), settings.output.value);
+    if (takes(settings.ring_file))
+      anchor_path(read_text("TICKLINE_RING_FILE", default_ring_file()), settings.ring_file.value);
     if (takes(settings.categories)) settings.categories.value.assign(read_text("TICKLINE_CATEGORIES", ""));
     if (takes(settings.summary)) {
       const text target = read_text("TICKLINE_SUMMARY", "");
@@ -168,8 +178,9 @@ class environment_reader {
     if (takes(settings.dump_signal)) {
       const text word = read_word("TICKLINE_DUMP_SIGNAL", "0");
       const int64_t number = larger<int64_t>(parse_whole_number(word), signal_named(lowered(word)));
-      settings.dump_signal.value = is_dump_signal(number) ? static_cast<int>(number) : 0;
-      if (!is_dump_signal(number) && word != "0") refuse(dump_signal_choices);
+      const char* const choices = choices_unless_dump_signal(number);
+      settings.dump_signal.value = choices == nullptr ? static_cast<int>(number) : 0;
+      if (choices != nullptr && word != "0") refuse(choices);
     }
     finish_field();
   }
@@ -219,9 +230,7 @@ class environment_reader {
     if (meaning < 0) refuse("1/0, on/off, true/false or yes/no");
   }
 
-  TICKLINE_DETAIL_COLD void refuse(const char* choices) const noexcept {
-    warn(name_, " is \"", text(value_).first(80), "\", but accepts ", choices, "; using the default");
-  }
+  TICKLINE_DETAIL_COLD void refuse(const char* choices) const noexcept { refuse_variable(name_, value_, choices); }
 
   path_text& value_;
   const char* name_ = "";

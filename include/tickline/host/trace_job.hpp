@@ -67,6 +67,7 @@ class trace_job : immovable {
     if (facts.unmatched_link_ends != 0)
       line.append("; ", facts.unmatched_link_ends, " ends of arrows or async spans had no partner");
     write_message(line);
+    tell_how_to_fetch(trace.path);
     return true;
   }
 
@@ -94,6 +95,7 @@ class trace_job : immovable {
     } else if (!quiet_ && !summary_output.to_terminal()) {
       warn("wrote the summary to ", shortened(summary_output.path),
            summary->facts.lost_events != 0 ? "; it leaves out the events that were lost" : "");
+      tell_how_to_fetch(summary_output.path);
     }
     return error == 0;
   }

@@ -6,6 +6,12 @@
 #include <tickline/host/platform/float_environment.hpp>
 #include <tickline/memory/buffer.hpp>
 
+#ifdef __ANDROID__
+#include <tickline/host/platform/android.hpp>
+#else
+#include <tickline/host/platform/not_android.hpp>
+#endif
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 using thread_name_text = fixed_text<63>;

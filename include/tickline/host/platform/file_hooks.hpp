@@ -1,5 +1,6 @@
 // Has each module that holds the runtime call note_file_loaded() before its static constructors, and
 // note_file_unloaded() after its static destructors. On ELF, note_file_closing() comes before those that dlclose runs.
+// Bionic keeps another order: see leaves_by_exit_handler in android.hpp.
 #pragma once
 
 #include <tickline/core/config.hpp>

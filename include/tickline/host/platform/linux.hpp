@@ -1,4 +1,4 @@
-// What Linux and Android do in their own way: thread ids and names, and how modules find each other.
+// What Linux, and so Android, does in its own way: thread ids and names, and how modules find each other.
 #pragma once
 
 #include <dlfcn.h>
@@ -63,7 +63,7 @@ inline void read_allowed_processors(processor_set& allowed) noexcept {
 
 inline void allow_processors(pthread_t thread, const processor_set& allowed) noexcept {
   const auto* const set = static_cast<const cpu_set_t*>(static_cast<const void*>(&allowed));
-#ifdef __ANDROID__
+#ifdef __BIONIC__
   sched_setaffinity(pthread_gettid_np(thread), sizeof allowed, set);
 #else
   pthread_setaffinity_np(thread, sizeof allowed, set);
@@ -71,6 +71,7 @@ inline void allow_processors(pthread_t thread, const processor_set& allowed) noe
 }
 
 inline text program_name() noexcept {
+  if (app_name().size != 0) return app_name();
   text path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   while (path.find('/') < path.size) path = path.after(path.find('/') + 1);
   return path;

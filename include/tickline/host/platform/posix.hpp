@@ -86,11 +86,11 @@ TICKLINE_DETAIL_COLD inline bool process_has_ended(uint32_t id) noexcept {
   return kill(static_cast<pid_t>(id), 0) != 0 && errno == ESRCH;
 }
 
-/// Returns false if the variable is not set.
+/// Returns false if the variable is not set, nor on Android the property that stands for it.
 inline bool read_variable(const char* name, path_text& value) noexcept {
   const char* const found = getenv(name);  // NOLINT(concurrency-mt-unsafe): there is no other way to read it.
   if (found != nullptr) value.assign(found);
-  return found != nullptr;
+  return found != nullptr || read_property(name, value);
 }
 
 inline void sleep_us(uint32_t microseconds) noexcept {

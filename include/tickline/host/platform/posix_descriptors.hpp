@@ -71,7 +71,7 @@ TICKLINE_DETAIL_LOCAL inline void note_closed_stderr() noexcept {
 }
 
 TICKLINE_DETAIL_LOCAL inline void write_to_stderr(text bytes) noexcept {
-  if (!load_relaxed(stderr_is_lost) && write_all(STDERR_FILENO, bytes) == ETIMEDOUT)
+  if (!write_to_logcat(bytes) && !load_relaxed(stderr_is_lost) && write_all(STDERR_FILENO, bytes) == ETIMEDOUT)
     store_relaxed(stderr_is_lost, true);
 }
 

@@ -16,7 +16,11 @@ struct path_bytes {
 /// Makes a relative path absolute, so that a later change of directory doesn't move the file.
 TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noexcept {
   anchored.assign();
-  if (path.size != 0 && path.data[0] != '/') {
+  const bool relative = path.size != 0 && path.data[0] != '/';
+  if (relative && app_folder().size != 0) {
+    append_as_pattern(anchored, app_folder());
+    anchored.append("/");
+  } else if (relative) {
     const paged<path_bytes> folder;  // The first event may be on a small stack.
     if (folder && getcwd(folder->bytes, sizeof folder->bytes) != nullptr) {
       append_as_pattern(anchored, static_cast<const char*>(folder->bytes));
@@ -42,8 +46,9 @@ class output_file : immovable {
 
   /// `serial` tells apart the files that one process writes at once.
   TICKLINE_DETAIL_COLD void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
-    if (path.cut()) return fail(ENAMETOOLONG);
     path_ = path;
+    if (app_folder().size != 0 && path.data()[0] != '/') path_.assign(app_folder(), "/", path);
+    if (path_.cut()) return fail(ENAMETOOLONG);
     struct stat earlier {};
     const bool exists = stat(path_.data(), &earlier) == 0;
     const int shared = exists ? descriptor_behind(path_, earlier) : -1;
@@ -141,7 +146,8 @@ class output_file : immovable {
 #ifdef O_TMPFILE
     // A file that gets its name last leaves nothing behind when the process is killed.
     temporary_.assign(folder_of(path_), ".");
-    if (access("/proc/thread-self/fd", X_OK) == 0) descriptor_ = ::open(temporary_.data(), flags | O_TMPFILE, 0666);
+    if (may_link_files && access("/proc/thread-self/fd", X_OK) == 0)
+      descriptor_ = ::open(temporary_.data(), flags | O_TMPFILE, 0666);
     nameless_ = descriptor_ >= 0;
 #endif
     temporary_.assign(folder_of(path_), ".tickline-", process_id(), "-", serial, ".tmp");

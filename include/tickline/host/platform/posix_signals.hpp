@@ -72,7 +72,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void answer_signal(void* signa
   if (is_dump_signal(number) || has_handler(earlier_actions[number])) {
     // A handler may repair a fault, as a garbage collector's does, or stop the program at leisure. None survives
     // abort().
-    return dump_from_signal(number == SIGABRT ? dump_reason::last_signal : dump_reason::signal, number);
+    const bool last =
+        number == SIGABRT || (!is_dump_signal(number) && is_debuggerd_handler(earlier_actions[number].sa_handler));
+    return dump_from_signal(last ? dump_reason::last_signal : dump_reason::signal, number);
   }
   struct sigaction current {};
   sigaction(number, nullptr, &current);

@@ -9,7 +9,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-#if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__)
+#if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__) && !defined(__ANDROID__)
 
 // In a shared library the default model calls __tls_get_addr, which doubles a scope's instructions, and initial-exec
 // can make dlopen fail. A TLS descriptor has the loader use static storage where it can, and shows whether it did.
@@ -49,21 +49,6 @@ TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
   }
 }
 
-TICKLINE_DETAIL_INLINE uintptr_t thread_pointer() noexcept {
-  uintptr_t pointer = 0;
-  __asm__ __volatile__("mov {%%fs:0, %0|%0, fs:[0]}" : "=r"(pointer));
-  return pointer;
-}
-
-/// lane_entry::thread_pointer.
-TICKLINE_DETAIL_INLINE uintptr_t& thread_pointer_of(const lane& owner) noexcept {
-  return *at_offset<uintptr_t>(&owner, -64);
-}
-
-TICKLINE_DETAIL_INLINE void note_thread(const lane& attached) noexcept {
-  store_relaxed(thread_pointer_of(attached), thread_pointer());
-}
-
 #if defined(__PIC__) && !defined(__PIE__)
 #define TICKLINE_DETAIL_SLOT_BY_OFFSET
 #endif
@@ -72,18 +57,40 @@ TICKLINE_DETAIL_INLINE void note_thread(const lane& attached) noexcept {
 
 TICKLINE_DETAIL_LOCAL inline thread_local lane* TICKLINE_DETAIL_SLOT = &unattached_lane;
 inline void locate_thread_slot(uint32_t& /*shared_word*/) noexcept {}
-TICKLINE_DETAIL_INLINE void note_thread(const lane& /*attached*/) noexcept {}
 
 #endif
 
+/// 0 where it can't be read.
+TICKLINE_DETAIL_INLINE uintptr_t thread_pointer() noexcept {
+  uintptr_t pointer = 0;
+#if defined(__linux__) && defined(__x86_64__) && !defined(__ILP32__)
+  __asm__ __volatile__("mov {%%fs:0, %0|%0, fs:[0]}" : "=r"(pointer));
+#elif defined(__ANDROID__) && defined(__i386__)
+  __asm__ __volatile__("mov {%%gs:0, %0|%0, gs:[0]}" : "=r"(pointer));
+#elif defined(__ELF__) && defined(__aarch64__)
+  __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
+#elif defined(__ELF__) && defined(__arm__) && __ARM_ARCH >= 7
+  __asm__ __volatile__("mrc p15, 0, %0, c13, c0, 3" : "=r"(pointer));
+#elif defined(__ANDROID__)
+  pointer = reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
+#endif
+  return pointer;
+}
+
+/// lane_entry::thread_pointer.
+TICKLINE_DETAIL_INLINE uintptr_t& thread_pointer_of(const lane& owner) noexcept {
+  return *at_offset<uintptr_t>(&owner, -64);
+}
+
 TICKLINE_DETAIL_INLINE void set_current_lane(lane& attached) noexcept {
-  note_thread(attached);
+  store_relaxed(thread_pointer_of(attached), thread_pointer());
   TICKLINE_DETAIL_SLOT = &attached;
 }
 
 TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept {
-#ifdef TICKLINE_DETAIL_SLOT_BY_OFFSET
-  return thread_pointer() == load_own(thread_pointer_of(owner));  // Shorter than finding the slot again.
+#if defined(TICKLINE_DETAIL_SLOT_BY_OFFSET) || defined(__ANDROID__)
+  // Shorter than finding the slot again, which is a library call where TLS is emulated.
+  return thread_pointer() == load_own(thread_pointer_of(owner));
 #else
   return &owner == &current_lane();
 #endif
@@ -92,13 +99,7 @@ TICKLINE_DETAIL_INLINE bool is_current_lane(const lane& owner) noexcept {
 /// The compiler may find the slot once for a whole function, but a fiber can move to another thread inside one.
 TICKLINE_DETAIL_INLINE bool has_left_thread() noexcept {
 #if defined(__ELF__) && (defined(__aarch64__) || (defined(__arm__) && __ARM_ARCH >= 7))
-  void* pointer = nullptr;
-#ifdef __aarch64__
-  __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
-#else
-  __asm__ __volatile__("mrc p15, 0, %0, c13, c0, 3" : "=r"(pointer));
-#endif
-  return pointer != __builtin_thread_pointer();
+  return thread_pointer() != reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
 #else
   return false;
 #endif
