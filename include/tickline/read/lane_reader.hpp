@@ -1,9 +1,9 @@
 // Turns a cut lane's records into nested calls on a sink, in time order.
 #pragma once
 
-#include <tickline/read/clock_scales.hpp>
 #include <tickline/read/links.hpp>
 #include <tickline/read/record_cursor.hpp>
+#include <tickline/read/record_decoder.hpp>
 #include <tickline/read/spacing.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -13,7 +13,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 class lane_reader : immovable {
  public:
   lane_reader(const trace_image& image, snapshot& cuts, const clock_scales& clocks, progress_table& progress) noexcept
-      : image_(image), cuts_(cuts), clocks_(clocks), all_progress_(progress), cursor_(image) {}
+      : image_(image), cuts_(cuts), clocks_(clocks), all_progress_(progress), cursor_(image), decoder_(image, clocks) {}
 
   /// What stays the same for a batch's lanes. `sinks` and `links` may be null.
   struct batch {
@@ -31,6 +31,7 @@ class lane_reader : immovable {
     before_ = source.progress_id != 0 ? all_progress_.at(source.progress_id) : lane_progress{};
     before_.events = larger(before_.events, source.cleared_events);
     before_.dropped = larger(before_.dropped, source.cleared_dropped);
+    decoder_.cleared_ns = source.cleared_ns;
     track_.id = 0;
     in_track_ = false;
     lost_ = 0;
@@ -57,12 +58,6 @@ class lane_reader : immovable {
     uint64_t number;        // Of the event at which it ends: its own, if it is present.
     uint64_t ceiling;       // For the events inside it.
     bool present;           // Otherwise its scope has left no record.
-  };
-
-  struct known_site {
-    uint32_t id;
-    uint8_t clock;
-    text signature;
   };
 
   TICKLINE_DETAIL_INLINE void read_chunk(const chunk_records& records, const listed_chunk& listed) noexcept {
@@ -103,7 +98,7 @@ class lane_reader : immovable {
     for (; index < limit && is_leaf(index); ++index, ++number) {
       const slot record = *records.at(index);
       leaf.site_id = site_id_of(record.meta);
-      const auto& scale = clocks_[leaf.clock = clock_of(leaf.site_id)];
+      const auto& scale = clocks_[leaf.clock = decoder_.clock_of(leaf.site_id)];
       uint64_t begin_ns = leaf.begin_ns = scale.to_ns(record.wide);
       uint64_t end_ns = leaf.end_ns = larger(begin_ns, scale.to_ns(join_halves(high_half(record.wide), record.tail)));
       observed_ns_ = larger(observed_ns_, end_ns);
@@ -140,45 +135,11 @@ class lane_reader : immovable {
     note_end(leaf.span);
   }
 
-  TICKLINE_DETAIL_INLINE const known_site& site_of_id(uint32_t site_id) noexcept {
-    known_site& known = sites_[site_id % cached_site_count];
-    if (TICKLINE_DETAIL_UNLIKELY(known.id != site_id)) learn_site(known, site_id);
-    return known;
-  }
-
-  TICKLINE_DETAIL_COLD void learn_site(known_site& known, uint32_t site_id) const noexcept {
-    const site_facts found = image_.sites.find(site_id);
-    known = {site_id, static_cast<uint8_t>(found.clock), found.signature};
-  }
-
-  TICKLINE_DETAIL_INLINE uint8_t clock_of(uint32_t site_id) noexcept { return site_of_id(site_id).clock; }
-
-  TICKLINE_DETAIL_INLINE uint64_t end_ns_of(const slot* record) noexcept {
-    return record != nullptr ? clocks_[clock_of(site_id_of(record->meta))].to_ns(end_ticks_of(record)) : 0;
-  }
-
-  TICKLINE_DETAIL_INLINE void decode(level& target, uint32_t meta, uint32_t depth, uint64_t begin_ticks,
-                                     uint64_t end_ticks) noexcept {
-    const uint8_t clock = clock_of(site_id_of(meta));
-    const uint64_t begin_ns =
-        larger(clocks_[clock].to_ns(begin_ticks), clock <= native_clock_index ? lane_->cleared_ns : 0);
-    const uint64_t end_ns = larger(begin_ns, clocks_[clock].to_ns(end_ticks));
-    target.span = {begin_ns,         end_ns, begin_ns,      end_ns, 0,     0,     {},   {},
-                   site_id_of(meta), depth,  kind_of(meta), clock,  false, false, false};
-    target.begin_ticks = begin_ticks;
-    target.present = true;
-  }
-
   TICKLINE_DETAIL_INLINE void decode(level& target, const slot* record, uint32_t depth, uint64_t number) noexcept {
-    decode(target, record->meta, depth, record->wide, end_ticks_of(record));
+    decoder_.decode(target.span, record, depth);
+    target.begin_ticks = record->wide;
     target.number = number;
-    event& found = target.span;
-    found.value = {value_type::signed_integer, static_cast<uint64_t>(static_cast<int32_t>(record->tail))};
-    if ((record->meta & extended_bit) == 0) return;
-    found.value = {static_cast<value_type>(record[1].meta), record[1].wide};
-    if (image_.is_capture()) found.cycles = join_halves(record[1].tail, record[1].meta);
-    const size_t lead = image_.is_capture() || found.kind > record_kind::instant ? sizeof(slot) : lead_bytes;
-    found.arguments = {bytes_of({record + 1, record->tail - 1}, lead), site_of_id(found.site_id).signature};
+    target.present = true;
   }
 
   /// Begins the spans that lie around the event at `depth` and have not begun yet.
@@ -195,7 +156,7 @@ class lane_reader : immovable {
       text& arguments = parent.span.arguments.bytes;
       if (arguments.size != 0) copy_bytes(arguments_[found], arguments.data, arguments.size);
       arguments.data = arguments_[found];
-      last_ns = larger(last_ns, end_ns_of(cursor_.before_seen()));
+      last_ns = larger(last_ns, decoder_.end_ns_of(cursor_.before_seen()));
       widen(parent.span, first_ns, last_ns);
     }
     if (wanted > size_) decode_open(wanted, first_ns, last_ns);
@@ -214,23 +175,18 @@ class lane_reader : immovable {
     const size_t count = lane_->open.count;
     if (count != 0) {
       const open_frame& innermost = frames[count - 1];
-      last_ns = larger(larger(last_ns, end_ns_of(cursor_.last())),
-                       clocks_[clock_of(site_id_of(innermost.meta))].to_ns(innermost.begin_ticks));
+      last_ns = larger(larger(last_ns, decoder_.end_ns_of(cursor_.last())),
+                       decoder_.to_ns(innermost.meta, innermost.begin_ticks));
     }
     while (depth-- > size_) {
       level& open = stack_[depth];
-      open.present = false;
+      open.present = depth < count;
       open.number = lane_->events;
-      if (depth >= count) continue;
-      const open_frame& source = frames[depth];
-      decode(open, source.meta, depth, source.begin_ticks, source.begin_ticks);
+      if (!open.present) continue;
+      decoder_.decode(open.span, frames[depth], depth, cuts_.arguments.begin() + lane_->first_argument, lane_->cut_ns);
+      open.begin_ticks = frames[depth].begin_ticks;
       open.number += count - 1 - depth;
-      open.span.end_ns = larger(open.span.begin_ns, clocks_.now_ns(open.span.clock, lane_->cut_ns));
-      open.span.unfinished = true;
       open.span.goes_on = !batch_.last;
-      const slot* const first = cuts_.arguments.begin() + lane_->first_argument + source.first_argument;
-      open.span.arguments = {bytes_of({first, source.argument_count}, image_.argument_lead()),
-                             site_of_id(open.span.site_id).signature};
       widen(open.span, first_ns, last_ns);
     }
   }
@@ -240,19 +196,11 @@ class lane_reader : immovable {
     event& span = next.span;
     const level* const outer = stack_ + size_ - 1;
     span.invocation = outer->span.invocation;
-    if (!span.arguments.empty() && span.arguments.signature.size == 0) find_invocation(span);
+    if (!span.arguments.empty() && span.arguments.signature.size == 0) record_decoder::find_invocation(span);
     next.first_number = first_number;
     if (TICKLINE_DETAIL_UNLIKELY(fresh_levels_ <= size_ && continue_span(next))) return;
     spacing_.begin(span.drawn_begin_ns, span.drawn_end_ns, first_number, next.number, outer->ceiling);
     if (TICKLINE_DETAIL_UNLIKELY(unreported_ != 0)) report_loss(span.drawn_begin_ns + 1);
-  }
-
-  /// An invocation stands before the user's arguments.
-  TICKLINE_DETAIL_NOINLINE static void find_invocation(event& span) noexcept {
-    argument_reader reader(span.arguments);
-    for (argument next; reader.next(next) && next.key.size == 0;) {
-      if (next.type == value_type::invocation) span.invocation = next.bits;
-    }
   }
 
   /// The first spans of a batch may be those that the last one left open.
@@ -404,8 +352,6 @@ class lane_reader : immovable {
                             shown_};
   }
 
-  static constexpr uint32_t cached_site_count = 1024;
-
   const trace_image& image_;
   snapshot& cuts_;
   const clock_scales& clocks_;
@@ -424,7 +370,7 @@ class lane_reader : immovable {
   bool in_track_ = false;
   bool shown_ = false;
   record_cursor cursor_;
-  known_site sites_[cached_site_count] = {};
+  record_decoder decoder_;
   level root_and_stack_[depth_limit + 1];
   level* const stack_ = &(root_and_stack_[0] = {{}, 0, 0, UINT64_MAX, spacing::no_ceiling, false}) + 1;
   char arguments_[depth_limit][chunk_bytes];
