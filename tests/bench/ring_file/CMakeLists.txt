@@ -1,0 +1,4 @@
+tickline_add_benchmark(ring_file_bench main.cpp)
+target_link_libraries(ring_file_bench PRIVATE tickline_test_runtime)
+tickline_pass_path(ring_file_bench COMMAND tickline_command)
+target_compile_definitions(ring_file_bench PRIVATE DISK_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
