@@ -14,7 +14,8 @@ variable_list variables_for(const fs::path& folder) {
   variable_list variables = vulkan_environment();
   path_text pattern;
   append_as_pattern(pattern, folder.c_str());
-  variables.emplace_back("TICKLINE_RING_FILE", pattern.data());
+  // With the slash, a process that comes after the folder has gone makes no file of its name.
+  variables.emplace_back("TICKLINE_RING_FILE", pattern.append("/").data());
   variables.emplace_back("TICKLINE_OUTPUT", "");
   // A ring has only to bridge the time between two readings, and all of it is allocated at once.
   if (path_text given; !read_variable("TICKLINE_BUFFER_MB", given)) variables.emplace_back("TICKLINE_BUFFER_MB", "32");

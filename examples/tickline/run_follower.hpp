@@ -16,7 +16,9 @@ constexpr uint64_t millisecond_ns = 1'000'000;
 
 struct followed_process {
   explicit followed_process(const fs::path& path)
-      : ring(path, ring_input::role::follower), facts(ring.facts(path)), watch(static_cast<pid_t>(facts.process_id)) {}
+      : ring(path, ring_input::role::follower),
+        facts(ring.facts(path)),
+        watch(static_cast<pid_t>(facts.process_id), path) {}
 
   ring_input ring;
   process_facts facts;
@@ -108,12 +110,13 @@ class tree_follower : immovable {
     std::optional<int> status;
     if (!process.has_successor) status = program_.take_status_of(static_cast<pid_t>(process.facts.process_id));
     if (!process.has_successor && !status) status = process.watch.status();
+    if (process.watch.is_ending()) process.ended_ns = now_ns;  // Freeing gigabytes takes a while.
     if (!status && !process.has_successor && now_ns - process.ended_ns < 100 * millisecond_ns) return false;
     if (status) {
       const bool skipped_exit = WIFEXITED(*status) && !exited;
       finish(process,
              *status == 0 && exited ? "" : describe_status(*status) + (skipped_exit ? ", by _exit or after exec" : ""));
-    } else if (process.has_successor || process.watch.still_runs()) {
+    } else if (!exited && (process.has_successor || process.watch.still_runs())) {
       finish(process, "called exec");
     } else {
       finish(process, exited ? "" : "ended by a signal, _exit or exec");

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 
 #include "messages.hpp"
@@ -49,6 +51,33 @@ std::string describe_status(int status) {
          (name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(WTERMSIG(status)));
 }
 
+void group_witness::start() {
+  int ends[2] = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
+  // Unlike a forked child, it has no exit signal, and so is none of those that waitpid() counts.
+  if (syscall(SYS_clone, 0, 0, 0, 0, 0) != 0) {
+    close(ends[1]);
+    socket_ = ends[0];
+    return;
+  }
+  close(ends[0]);
+  prctl(PR_SET_NAME, "signal witness");  // So that pkill by the command's name passes it by.
+  for (char number = 0; read(ends[1], &number, 1) == 1;) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, number);
+    const timespec patience{0, 5'000'000};
+    const char received = sigtimedwait(&wanted, nullptr, &patience) == number ? 1 : 0;
+    if (write(ends[1], &received, 1) != 1) break;
+  }
+  _exit(0);
+}
+
+bool group_witness::has_received(int number) const {
+  auto byte = static_cast<char>(number);
+  return write(socket_, &byte, 1) == 1 && read(socket_, &byte, 1) == 1 && byte == 1;
+}
+
 running_program::running_program(const std::vector<std::string>& command, const variable_list& variables) {
   sigemptyset(&awaited_);
   for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE})
@@ -59,7 +88,10 @@ running_program::running_program(const std::vector<std::string>& command, const 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot run " + command[0]);
-  if (pid_ != 0) return;
+  if (pid_ != 0) {
+    witness_.start();
+    return;
+  }
   signal(SIGCHLD, action_before);
   sigprocmask(SIG_SETMASK, &mask_before, nullptr);
   become(command, variables);
@@ -67,11 +99,9 @@ running_program::running_program(const std::vector<std::string>& command, const 
 
 void running_program::wait(std::chrono::microseconds at_most) {
   const timespec timeout{0, std::chrono::nanoseconds(at_most).count()};
-  siginfo_t caught{};
-  const int number = sigtimedwait(&awaited_, &caught, &timeout);
+  const int number = sigtimedwait(&awaited_, nullptr, &timeout);
   if (number > 0 && number != SIGCHLD && number != SIGPIPE) {
-    // A hang-up goes to a session's leader alone.
-    const bool came_to_both = caught.si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
+    const bool came_to_both = witness_.has_received(number) && getpgid(pid_) == getpgrp();
     if (!status_ && !came_to_both) kill(pid_, number);
     told_to_stop_ = status_.has_value();
   }
@@ -102,7 +132,27 @@ std::vector<pid_t> running_program::descendants() {
   return found;
 }
 
-process_watch::process_watch(pid_t pid) : descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
+process_watch::process_watch(pid_t pid, const std::string& mapped_path)
+    : folder_("/proc/" + std::to_string(pid)), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+  const std::filesystem::path path(mapped_path);
+  const std::string name = path.parent_path().filename() / path.filename();
+  std::ifstream mappings(folder_ + "/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.find(name) != std::string::npos) return;
+  }
+  if (descriptor_ >= 0) close(descriptor_);
+  descriptor_ = -1;
+}
+
+bool process_watch::is_ending() const {
+  constexpr unsigned long exiting_flag = 4;  // PF_EXITING, in the ninth field.
+  std::string line;
+  std::getline(std::ifstream(folder_ + "/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string flags = "0";
+  for (int field = 3; field <= 9; ++field) fields >> flags;
+  return (std::stoul(flags) & exiting_flag) != 0 && still_runs();
+}
 
 process_watch::~process_watch() {
   if (descriptor_ >= 0) close(descriptor_);

@@ -17,13 +17,24 @@ using variable_list = std::vector<std::pair<std::string, std::string>>;
 /// "exited with status 3" or "was killed by SIGKILL", from what wait() gives.
 std::string describe_status(int status);
 
+/// A process in this one's group, which tells a signal that was sent to the group from one that was sent here alone.
+class group_witness {
+ public:
+  /// With the signals blocked. It ends when this process does.
+  void start();
+  [[nodiscard]] bool has_received(int number) const;
+
+ private:
+  int socket_ = -1;
+};
+
 /// The program keeps the streams, the process group, and the signal mask and actions that it would have had.
 class running_program {
  public:
   /// If the program can't be started, it says why and ends as a shell's child would.
   running_program(const std::vector<std::string>& command, const variable_list& variables);
 
-  /// Sleeps until a signal comes. Passes that on, unless a terminal has sent it to the program too.
+  /// Sleeps until a signal comes. Passes that on, unless it has gone to the program too, as Ctrl+C does.
   void wait(std::chrono::microseconds at_most);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -37,6 +48,7 @@ class running_program {
 
  private:
   sigset_t awaited_{};
+  group_witness witness_;
   pid_t pid_;
   std::optional<int> status_;
   std::map<pid_t, int> statuses_;
@@ -47,7 +59,8 @@ class running_program {
 /// Learns how a process has ended that another waits for.
 class process_watch {
  public:
-  explicit process_watch(pid_t pid);
+  /// It learns nothing unless that process has the file mapped: the id may be one of another namespace.
+  process_watch(pid_t pid, const std::string& mapped_path);
   ~process_watch();
   process_watch(const process_watch&) = delete;
   process_watch(process_watch&&) = delete;
@@ -57,8 +70,11 @@ class process_watch {
   /// Once its parent has collected it, on Linux 6.15 or later.
   [[nodiscard]] std::optional<int> status() const;
   [[nodiscard]] bool still_runs() const;
+  /// The kernel is taking it apart.
+  [[nodiscard]] bool is_ending() const;
 
  private:
+  std::string folder_;
   int descriptor_;
 };
 

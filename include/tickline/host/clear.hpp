@@ -40,7 +40,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void clear_trace() noexcept {
     clear_loops(entry->recorder);
   }
   process->parting.must_rewrite = true;
-  set_note(image, "cleared", "the program dropped its earlier events; a scope that was open begins at that moment");
+  set_note(image, "cleared",
+           fixed_text<191>().append(
+               "at ", (image.cleared_ns - image.origin_ns) / 1000,
+               " us the program dropped its earlier events; only what had been streamed by then is older"));
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -54,13 +54,15 @@ TICKLINE_DETAIL_COLD inline void copy_names(const image_header& source, image_he
   copy_shared(site_text(copy), site_text(table), copy.text_size);
 }
 
-/// Into zeros. `kept` is the one lane whose stack and loops are copied, from `saved` if that is not null.
+/// Into zeros, with the lanes from `newest_lane` on. `kept` is the one whose stack and loops are copied, from `saved`
+/// if that is not null.
 TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring_file_header& target,
-                                            const lane_entry* kept, const saved_lane* saved) noexcept {
+                                            intptr_t newest_lane, const lane_entry* kept,
+                                            const saved_lane* saved) noexcept {
   const image_header& image = image_in(source);
   image_header& copy = image_in(target);
   copy_names(image, copy, at_offset<site_table>(&image, image.sites)->text_capacity);
-  copy.newest_lane = load_acquire(image.newest_lane);
+  copy.newest_lane = newest_lane;
   for (intptr_t offset = copy.newest_lane; offset != 0; offset = at_offset<lane_entry>(&copy, offset)->older) {
     const lane_entry& entry = *at_offset<lane_entry>(&image, offset);
     lane_entry& new_entry = *at_offset<lane_entry>(&copy, offset);
@@ -86,25 +88,35 @@ TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring
 /// child that only calls exec leaves none. Fails if there is no memory.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool leave_parents_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
+  state.file.close();  // Another thread may have had it open, and its lock would make the parent seem alive.
   if (state.header == nullptr) return true;
-  const auto limit = static_cast<size_t>(state.header->size_limit);
+  image_header& image = image_in(*state.header);
   const lane_entry* const own = own_lane(process);
   const saved_lane* const saved =
       own != nullptr && own->saved != nullptr && own->saved->is_current ? own->saved : nullptr;
-  auto* const held = static_cast<ring_file_header*>(map_pages(limit));
+  const intptr_t newest = load_acquire(image.newest_lane);
+  const loop_node* const loops = own != nullptr ? loop_table_of(own->recorder) : nullptr;
+  const auto last_part = static_cast<size_t>(larger(newest, loops != nullptr ? offset_between(&image, loops) : 0));
+  const size_t held_bytes = larger(ring_file_header::image_offset + last_part + host_loop_bytes, ring_file_names_end);
+  auto* const held = static_cast<ring_file_header*>(map_pages(held_bytes));
   if (held == nullptr) {
     // Recording would now ruin the parent's trace.
+    process.lock = process.flush_lock = process.signal_lock = 0;
     store_relaxed(process.enabled, false);
     write_message("no memory for a forked child's own ring; it records nothing");
     return false;
   }
-  copy_image(*state.header, *held, own, saved);
-  mapped_file::disown(state.header, static_cast<size_t>(held->size), limit);
-  copy_image(*held, *state.header,
+  copy_image(*state.header, *held, newest, own, saved);
+  mapped_file::disown(state.header, static_cast<size_t>(held->size), static_cast<size_t>(held->size_limit));
+  copy_image(*held, *state.header, newest,
              own != nullptr ? at_offset<lane_entry>(held, offset_between(state.header, own)) : nullptr, nullptr);
-  unmap_pages(held, limit);
+  unmap_pages(held, held_bytes);
+  use_image_in_file(process);
   forget_saved_lane();
   process.lanes.spares = process.lanes.next_to_examine = nullptr;
+  // The parent may have given out tracks since the fork.
+  for (const lane_entry* entry = newest_lane(process); entry != nullptr; entry = older_lane(process, *entry))
+    process.track_count = larger(process.track_count, entry->recorder.track);
   state.forking_lane = own;
   state.is_owed = true;
   return true;

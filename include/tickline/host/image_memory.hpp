@@ -12,8 +12,18 @@ constexpr size_t host_lane_bytes = whole_chunks(sizeof(lane_entry) + lane_bytes(
 constexpr size_t host_loop_bytes = whole_chunks(loop_node_limit * (sizeof(loop_node) + sizeof(cleared_passes)));
 constexpr uint32_t chunks_in_megabyte = (1U << 20U) / chunk_bytes;
 
+constexpr uint32_t ring_file_text_bytes = 4U << 20U;
+constexpr size_t ring_file_names_end = whole_chunks(ring_file_header::image_offset + sizeof(image_header) +
+                                                    site_table_bytes(site_limit, ring_file_text_bytes));
+
 inline image_header& image_in(const ring_file_header& file) noexcept {
   return *at_offset<image_header>(&file, ring_file_header::image_offset);
+}
+
+inline void use_image_in_file(process_state& process) noexcept {
+  image_header& image = image_in(*process.ring_file.header);
+  process.sites.move_to(at_offset<site_table>(&image, image.sites));
+  process.image.move_to(&image);
 }
 
 /// With the process's lock. Zeros, or null. `bytes` is a multiple of chunk_bytes.

@@ -7,9 +7,6 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-constexpr uint32_t ring_file_text_bytes = 4U << 20U;
-constexpr size_t ring_file_names_end = whole_chunks(ring_file_header::image_offset + sizeof(image_header) +
-                                                    site_table_bytes(site_limit, ring_file_text_bytes));
 constexpr size_t ring_file_early_end = ring_file_names_end + 16 * host_lane_bytes;
 constexpr size_t ring_file_growth_bytes = size_t{sizeof(void*) == 8 ? 256U : 32U} << 20U;
 
@@ -66,8 +63,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(proces
   image.chunks.extents[0] = {ring_file_early_end - ring_file_header::image_offset, chunk_count};
   image.chunks.chunk_count = chunk_count;
   store_release(process.ring_file.header, header);
-  process.sites.move_to(at_offset<site_table>(&image, image.sites));
-  process.image.move_to(&image);
+  use_image_in_file(process);
 
   renew_pairs(process, native_clock_index);
   const clock_pairs& pairs = image.clocks[native_clock_index];
@@ -85,13 +81,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(proces
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(process_state& process) noexcept {
   const ring_file_state& state = process.ring_file;
   const auto limit = static_cast<size_t>(state.header->size_limit);
-  if (const int error = state.file.extend(0, state.header->size)) return error;
-  auto* const filled = static_cast<ring_file_header*>(state.file.map(nullptr, limit));
+  const auto size = static_cast<size_t>(state.header->size);
+  if (const int error = state.file.extend(0, size)) return error;
+  auto* const filled = static_cast<ring_file_header*>(state.file.map(nullptr, size));
   if (filled == nullptr) return errno;
   renew_pairs(process, native_clock_index);
-  copy_image(*state.header, *filled, state.forking_lane, nullptr);
+  copy_image(*state.header, *filled, process.image->newest_lane, state.forking_lane, nullptr);
   const int error = state.file.map(state.header, limit) != nullptr ? 0 : errno;
-  unmap_pages(filled, limit);
+  unmap_pages(filled, size);
   return error;
 }
 
@@ -128,7 +125,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_s
   store_relaxed(state.header, nullptr);
   pattern.assign();
   warn("cannot use ", shortened(state.file.path), " as a ring file: ", describe_error(error),
-       "; recording into memory, which a kill loses");
+       process.settings.output.value.size() != 0 ? "; recording into memory, which a kill loses"
+                                                 : "; with no output either, this process's events will not be saved");
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

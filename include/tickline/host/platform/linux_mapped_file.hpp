@@ -63,7 +63,11 @@ class mapped_file {
     return nullptr;
   }
 
-  void close() const noexcept { ::close(descriptor_); }
+  void close() noexcept {
+    const int open = descriptor_;
+    store_release(descriptor_, 0);  // First, since a forked child closes what it finds here.
+    if (open > STDERR_FILENO) ::close(open);
+  }
   void remove() const noexcept { unlink(path.data()); }
 
   /// For a forked child: lets go of its parent's file, and leaves `used` bytes of private zeros in its place.
@@ -82,7 +86,7 @@ class mapped_file {
     return fstat(descriptor_, &status) == 0 ? 0 : give_up(errno);
   }
 
-  [[nodiscard]] int give_up(int error) const noexcept {
+  [[nodiscard]] int give_up(int error) noexcept {
     close();
     return error;
   }
