@@ -154,9 +154,12 @@ class compute_pipeline {
 /// A command buffer with a pool of its own, so that any thread can record it.
 class command_buffer {
  public:
-  explicit command_buffer(const gpu& owner, VkCommandBufferLevel level = VK_COMMAND_BUFFER_LEVEL_PRIMARY) {
+  explicit command_buffer(const gpu& owner, VkCommandBufferLevel level = VK_COMMAND_BUFFER_LEVEL_PRIMARY)
+      : command_buffer(owner, level, owner.queue_family) {}
+
+  command_buffer(const gpu& owner, VkCommandBufferLevel level, std::uint32_t family) {
     const VkCommandPoolCreateInfo create{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                         VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, owner.queue_family};
+                                         VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family};
     VkCommandPool pool = VK_NULL_HANDLE;
     check(vkCreateCommandPool(owner.device, &create, nullptr, &pool), "vkCreateCommandPool");
     cleanup_.defer(vkDestroyCommandPool, owner.device, pool);

@@ -69,6 +69,7 @@ struct device_options {
   bool optional_features = true;
   std::uint32_t api_version = VK_API_VERSION_1_1;
   VkQueueFlags queue_flags = VK_QUEUE_COMPUTE_BIT;
+  bool every_family = false;  ///< Creates a queue in each family that computes or transfers.
   std::vector<const char*> extensions;
   void* features = nullptr;  ///< A `pNext` chain of feature structures.
 };
@@ -114,6 +115,7 @@ class gpu {
   VkPhysicalDeviceProperties properties{};
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
+  std::vector<VkQueueFamilyProperties> families;
   std::uint32_t queue_family = 0;
   std::uint32_t timestamp_valid_bits = 0;
   bool has_executable_statistics = false;
@@ -206,7 +208,7 @@ class gpu {
   }
 
   void choose_queue_family(VkQueueFlags wanted) {
-    const auto families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, physical_device);
+    families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, physical_device);
     for (queue_family = 0; queue_family < families.size(); ++queue_family) {
       if ((families[queue_family].queueFlags & wanted) == wanted) {
         timestamp_valid_bits = families[queue_family].timestampValidBits;
@@ -242,9 +244,14 @@ class gpu {
     if (options.optional_features) {
       enable_optional_features();
     }
-    queue_info_ = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, queue_family, 1, &queue_priority_};
-    create_info_.queueCreateInfoCount = 1;
-    create_info_.pQueueCreateInfos = &queue_info_;
+    for (std::uint32_t family = 0; family < families.size(); ++family) {
+      const bool useful = (families[family].queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT)) != 0;
+      if (family == queue_family || (options.every_family && useful)) {
+        queue_infos_.push_back({VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family, 1, &queue_priority_});
+      }
+    }
+    create_info_.queueCreateInfoCount = static_cast<std::uint32_t>(queue_infos_.size());
+    create_info_.pQueueCreateInfos = queue_infos_.data();
     create_info_.enabledExtensionCount = static_cast<std::uint32_t>(extensions_.size());
     create_info_.ppEnabledExtensionNames = extensions_.data();
     create_info_.pEnabledFeatures = &features_;
@@ -256,7 +263,7 @@ class gpu {
   // The tracer reads the create info, so all that it points to is kept.
   std::vector<const char*> extensions_;
   float queue_priority_ = 1;
-  VkDeviceQueueCreateInfo queue_info_{};
+  std::vector<VkDeviceQueueCreateInfo> queue_infos_;
   VkPhysicalDeviceFeatures features_{};
   VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executable_features_{};
   VkDeviceCreateInfo create_info_ = structure<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);

@@ -1,41 +1,16 @@
 // vulkan_overhead [ROUNDS]: what timing costs on the device and on the host, beside timestamps written by hand.
 // The ways take turns in a shuffled order, and every figure is a median over the rounds.
-#include <chrono>
-#include <common/vulkan_compute.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <list>
 #include <optional>
 #include <random>
-#include <tickline/vulkan.hpp>
 
-#include "increment_spirv.h"
+#include "bench.hpp"
 
 namespace {
 
-namespace vulkan = tickline::vulkan;
-
 constexpr std::uint32_t dispatches = 1000;
-constexpr std::uint32_t groups = 16;
-
-template <class Work>
-double time_us(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
-struct bench {
-  example::gpu gpu;
-  example::buffer values{gpu, VkDeviceSize{groups} * 64 * 4, example::device_memory};
-  example::compute_pipeline shader{gpu, example::words(increment_spirv), {&values}};
-  example::fence done{gpu};
-};
 
 enum class by_hand { nothing, one_timestamp, pair_and_reset };
 
@@ -188,13 +163,16 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL without_timestamps(VkDevice device, con
                                                        : vkGetDeviceProcAddr(device, name);
 }
 
+enum class extras { none, changing_sizes, changing_pairs, invocation, layer };
+
 // What one scope costs the host, from its guard until it is in the ring.
 class host_cost {
  public:
-  // `changes` gives each round's scopes other sizes than they had in the round before.
-  host_cost(const bench& on, std::string name, const vulkan::dispatch& work, bool changes)
-      : bench_(on), name_(std::move(name)), works_{work, work} {
-    works_[1].groups[0] += changes ? 1 : 0;
+  // What changes differs from what the scope in its place had in the round before.
+  host_cost(const bench& on, std::string name, const vulkan::dispatch& work, extras with)
+      : bench_(on), name_(std::move(name)), works_{work, work}, with_(with) {
+    for (vulkan::dispatch& one : works_) one.token = with == extras::invocation ? 1 : 0;
+    works_[1].groups[0] += with == extras::changing_sizes ? 1 : 0;
   }
 
   // The driver's only part in a scope is replaced by an empty function, so what remains is the tracer's.
@@ -225,7 +203,18 @@ class host_cost {
   void record(vulkan::tracer& tracer, std::size_t round) const {
     tracer.begin(commands_.handle, bench_.gpu.queue_family);
     for (std::uint32_t index = 0; index < dispatches; ++index) {
-      TICKLINE_VULKAN_DISPATCH(tracer, commands_.handle, name_, works_[round % 2]);
+      const vulkan::dispatch& work = works_[round % 2];
+      if (with_ == extras::changing_pairs) {
+        const std::int64_t shape[4] = {index, static_cast<std::int64_t>(round), 1, 1};
+        TICKLINE_VULKAN_DISPATCH(tracer, commands_.handle, name_, work, "m", round, "n", round + index, "type",
+                                 round % 2 == 0 ? "q4_0" : "f16", "shape", shape);
+      } else if (with_ == extras::layer) {
+        TICKLINE_VULKAN_SCOPE(tracer, commands_.handle, "layer");
+        TICKLINE_VULKAN_DISPATCH(tracer, commands_.handle, name_, work);
+        ++index;
+      } else {
+        TICKLINE_VULKAN_DISPATCH(tracer, commands_.handle, name_, work);
+      }
     }
   }
 
@@ -246,6 +235,7 @@ class host_cost {
   const bench& bench_;
   std::string name_;
   std::array<vulkan::dispatch, 2> works_;
+  extras with_;
   example::command_buffer commands_{bench_.gpu};
 };
 
@@ -257,12 +247,15 @@ void measure_host(const bench& on) {
     std::printf("%-56s %9.1f %10.1f\n", label, cost.recording_ns(vulkan::level::dispatch), cost.collecting_ns());
   };
   std::printf("\n%-56s %9s %10s\n", "ns a scope on the host, beyond the Vulkan calls", "recording", "collecting");
-  print("a short name and sizes", {on, "relu", sizes, false});
-  print("a 40-byte name, sizes and three arguments", {on, std::string(40, 'n'), detailed, false});
-  print("a short name and sizes, changing each time", {on, "relu", sizes, true});
-  print("a 40-byte name and three arguments, changing each time", {on, std::string(40, 'n'), detailed, true});
+  print("a short name and sizes", {on, "relu", sizes, extras::none});
+  print("the same, with four changing pairs", {on, "relu", sizes, extras::changing_pairs});
+  print("the same, with changing sizes", {on, "relu", sizes, extras::changing_sizes});
+  print("the same, for an invocation", {on, "relu", sizes, extras::invocation});
+  print("the same, each second one a scope around the next", {on, "relu", sizes, extras::layer});
+  print("a 40-byte name, sizes and three tensors", {on, std::string(40, 'n'), detailed, extras::none});
+  print("the same, with changing sizes", {on, std::string(40, 'n'), detailed, extras::changing_sizes});
   std::printf("%-56s %9.1f\n", "at level batch",
-              host_cost(on, "relu", sizes, false).recording_ns(vulkan::level::batch));
+              host_cost(on, "relu", sizes, extras::none).recording_ns(vulkan::level::batch));
 }
 
 }  // namespace

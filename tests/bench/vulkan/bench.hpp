@@ -1,0 +1,31 @@
+// What the Vulkan benchmarks share.
+#pragma once
+
+#include <chrono>
+#include <common/vulkan_compute.hpp>
+#include <tickline/vulkan.hpp>
+
+#include "increment_spirv.h"
+
+namespace vulkan = tickline::vulkan;
+
+constexpr std::uint32_t groups = 16;
+
+template <class Work>
+double time_us(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+struct bench {
+  example::gpu gpu;
+  example::buffer values{gpu, VkDeviceSize{groups} * 64 * 4, example::device_memory};
+  example::compute_pipeline shader{gpu, example::words(increment_spirv), {&values}};
+  example::fence done{gpu};
+};
