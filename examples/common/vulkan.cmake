@@ -7,7 +7,9 @@ function(example_use_vulkan target)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${target}_shaders)
   file(MAKE_DIRECTORY ${generated})
   target_link_libraries(${target} PRIVATE Vulkan::Vulkan)
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
+  # The library comes first, because examples/ has a folder named tickline too.
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../include
+                                               ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
   target_include_directories(${target} SYSTEM PRIVATE ${generated})
   foreach(shader IN LISTS ARGN)
     get_filename_component(source ${shader} ABSOLUTE)
