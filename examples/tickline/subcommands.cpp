@@ -1,7 +1,7 @@
 #include "convert.hpp"
-#include "run.hpp"
 #include "diff/diff.hpp"
-#include "report/report.hpp"
+#include "report/report_subcommand.hpp"
+#include "run.hpp"
 
 namespace tickline::command {
 

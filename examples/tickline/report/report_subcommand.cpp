@@ -1,4 +1,4 @@
-#include "report.hpp"
+#include "report_subcommand.hpp"
 
 #include <filesystem>
 
