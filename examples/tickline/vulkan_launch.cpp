@@ -28,11 +28,8 @@ std::string find_manifest() {
   return {};
 }
 
-// An item that the list has already keeps its place.
-std::pair<std::string, std::string> with_first(const char* name, const std::string& item) {
-  const std::string list = variable(name);
-  if ((':' + list + ':').find(':' + item + ':') != std::string::npos) return {name, list};
-  return {name, list.empty() ? item : item + ':' + list};
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ':' + second;
 }
 
 }  // namespace
@@ -42,7 +39,14 @@ std::vector<std::pair<std::string, std::string>> vulkan_environment() {
   if (manifest.empty()) return {};
   // The loader ignores VK_ADD_LAYER_PATH where VK_LAYER_PATH is set.
   const char* path = std::getenv("VK_LAYER_PATH") != nullptr ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH";
-  std::vector changes{with_first(path, manifest), with_first("VK_INSTANCE_LAYERS", layer_name)};
+  // Ours goes on top, unless the user has placed it. Some loaders order layers as they find them.
+  const std::string layers = variable("VK_INSTANCE_LAYERS");
+  std::vector<std::pair<std::string, std::string>> changes;
+  if (layers.find(layer_name) == std::string::npos) {
+    changes = {{path, joined(manifest, variable(path))}, {"VK_INSTANCE_LAYERS", joined(layer_name, layers)}};
+  } else {
+    changes = {{path, joined(variable(path), manifest)}};
+  }
   if (std::getenv("GGML_VK_DEBUG_MARKERS") == nullptr) changes.emplace_back("GGML_VK_DEBUG_MARKERS", "1");
   return changes;
 }

@@ -1,0 +1,168 @@
+// The layer's part of a device.
+#pragma once
+
+#include <optional>
+#include <tickline/device/track.hpp>
+#include <tickline/vulkan.hpp>
+#include <unordered_set>
+
+#include "image_bytes.hpp"
+#include "instance.hpp"
+#include "shaders.hpp"
+
+namespace tickline::layer {
+
+struct family_traits {
+  std::uint32_t queue_count = 0;
+  bool only_transfers = false;
+};
+
+struct command_pool {
+  std::uint32_t family;
+  bool is_protected;
+  std::unordered_set<VkCommandBuffer> buffers;  // guarded by the program, as the pool is
+};
+
+struct allocation {
+  std::uint64_t bytes;
+  std::string_view heap;
+};
+
+class device {
+ public:
+  device(VkDevice created, PFN_vkGetDeviceProcAddr next_look_up, PFN_vkSetDeviceLoaderData set_loader_data)
+      : handle(created), look_up(next_look_up), set_loader_data_(set_loader_data) {}
+
+  static handle_table<device>& all() { return lasting<handle_table<device>>(); }
+  static device* of(const void* dispatchable) { return all().find(dispatch_key(dispatchable)); }
+
+  /// Follows the device's entry into `all()`, where the tracer's calls look for it.
+  void start(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& info) {
+    name_heaps(parent, card);
+    read_families(parent, card, info);
+    const auto* group =
+        find_in_chain<VkDeviceGroupDeviceCreateInfo>(info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+    is_group = group != nullptr && group->physicalDeviceCount > 1;
+
+    vulkan::options options;
+    options.boundaries = vulkan::boundaries::fewest;
+    allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
+    tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function}, options);
+  }
+
+  VkDevice handle;
+  PFN_vkGetDeviceProcAddr look_up;
+  std::vector<PFN_vkVoidFunction> next;  // for each hook
+  std::optional<vulkan::tracer> tracer;
+  std::atomic<bool> program_traces{false};  // it has a tracer of its own, which knows better names
+  std::atomic<bool> batches_hold_several{false};  // command buffers
+  const layer::level level = read_level();
+  bool is_group = false;
+  std::vector<family_traits> families;
+  std::vector<std::string> heap_names;  // for each memory type
+
+  layer::shaders shaders;
+  handle_table<command_pool> pools;
+  handle_table<VkDeviceSize> buffer_sizes;
+  handle_table<image_shape> images;
+  handle_table<allocation> allocations;
+  handle_table<detail::device_track> queue_labels;
+
+ private:
+  void name_heaps(const instance& parent, VkPhysicalDevice card) {
+    VkPhysicalDeviceProperties properties{};
+    VkPhysicalDeviceMemoryProperties memory{};
+    parent.below<PFN_vkGetPhysicalDeviceProperties>("vkGetPhysicalDeviceProperties")(card, &properties);
+    parent.below<PFN_vkGetPhysicalDeviceMemoryProperties>("vkGetPhysicalDeviceMemoryProperties")(card, &memory);
+    constexpr std::size_t longest_model = 44;  // a pool's name holds 64 bytes
+    const std::string model = std::string(properties.deviceName).substr(0, longest_model);
+    for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+      const std::uint32_t heap = memory.memoryTypes[type].heapIndex;
+      const bool is_local = (memory.memoryHeaps[heap].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0;
+      heap_names.push_back(model + " heap " + std::to_string(heap) + (is_local ? " (device)" : " (host)"));
+    }
+  }
+
+  void read_families(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& info) {
+    const auto get = parent.below<PFN_vkGetPhysicalDeviceQueueFamilyProperties>("vkGetPhysicalDeviceQueueFamilyProperties");
+    std::uint32_t count = 0;
+    get(card, &count, nullptr);
+    std::vector<VkQueueFamilyProperties> properties(count);
+    get(card, &count, properties.data());
+    for (const VkQueueFamilyProperties& one : properties) {
+      families.push_back({0, (one.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) == 0});
+    }
+    for (std::uint32_t index = 0; index < info.queueCreateInfoCount; ++index) {
+      const VkDeviceQueueCreateInfo& queues = info.pQueueCreateInfos[index];
+      if (queues.queueFamilyIndex < count) families[queues.queueFamilyIndex].queue_count += queues.queueCount;
+    }
+  }
+
+  static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance parent, const char* name) {
+    return instance::of(parent)->below(name);
+  }
+
+  static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice owner, const char* name) {
+    if (std::strcmp(name, "vkAllocateCommandBuffers") == 0) return reinterpret_cast<PFN_vkVoidFunction>(allocate_own);
+    return of(owner)->look_up(owner, name);
+  }
+
+  // The loader never sees the tracer's buffers, so it must be asked to give them the key that lower layers look for.
+  static VKAPI_ATTR VkResult VKAPI_CALL allocate_own(VkDevice owner, const VkCommandBufferAllocateInfo* info,
+                                                     VkCommandBuffer* buffers) {
+    const device& self = *of(owner);
+    VkResult result = self.allocate_below_(owner, info, buffers);
+    for (std::uint32_t index = 0; result == VK_SUCCESS && index < info->commandBufferCount; ++index) {
+      result = self.set_loader_data_(owner, buffers[index]);
+    }
+    return result;
+  }
+
+  PFN_vkSetDeviceLoaderData set_loader_data_;
+  PFN_vkAllocateCommandBuffers allocate_below_ = nullptr;
+};
+
+/// The program's create info, with what the tracer can use wherever the device has it.
+class extended_create_info {
+ public:
+  extended_create_info(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& original)
+      : info(original), extensions_(original) {
+    if (!parent.extends_devices) return;
+    const auto list = parent.below<PFN_vkEnumerateDeviceExtensionProperties>("vkEnumerateDeviceExtensionProperties");
+    std::uint32_t count = 0;
+    list(card, nullptr, &count, nullptr);
+    std::vector<VkExtensionProperties> offered(count);
+    if (list(card, nullptr, &count, offered.data()) < VK_SUCCESS) return;
+    const auto add = [&](const char* name) {
+      const bool found = std::any_of(offered.begin(), offered.end(),
+                                     [&](const auto& one) { return std::strcmp(one.extensionName, name) == 0; });
+      if (found) extensions_.add(name);
+      return found;
+    };
+
+    // The older name first, which the older layers below this one know.
+    if (!extensions_.has("VK_KHR_calibrated_timestamps") && !add("VK_EXT_calibrated_timestamps")) {
+      add("VK_KHR_calibrated_timestamps");
+    }
+    // For transfer queues. A structure of the program's that decides on the feature can't be changed or repeated.
+    const auto has = [&](VkStructureType type) { return find_in_chain<void>(original.pNext, type) != nullptr; };
+    if (!has(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES) && !has(host_reset_.sType) &&
+        add(VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME)) {
+      host_reset_.pNext = const_cast<void*>(original.pNext);
+      info.pNext = &host_reset_;
+    }
+    extensions_.put_into(info);
+  }
+
+  extended_create_info(const extended_create_info&) = delete;
+  extended_create_info& operator=(const extended_create_info&) = delete;
+
+  VkDeviceCreateInfo info;
+
+ private:
+  extension_list extensions_;
+  VkPhysicalDeviceHostQueryResetFeatures host_reset_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES,
+                                                     nullptr, VK_TRUE};
+};
+
+}  // namespace tickline::layer

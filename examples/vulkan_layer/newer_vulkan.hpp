@@ -1,0 +1,42 @@
+// Extensions that the layer serves even if it is built with headers that predate them.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+
+namespace tickline::layer::newer {
+
+// VK_ARM_data_graph
+constexpr std::int32_t data_graph_bind_point = 1000507000;
+constexpr std::int32_t data_graph_module_type = 1000507007;
+
+struct data_graph_create_info {
+  VkStructureType type;
+  const void* next;
+  std::uint64_t flags;
+  VkPipelineLayout layout;
+  std::uint32_t resource_count;
+  const void* resources;
+};
+
+struct data_graph_module_info {
+  VkStructureType type;
+  const void* next;
+  VkShaderModule module;
+  const char* entry;
+  const VkSpecializationInfo* constants;
+};
+
+using create_data_graphs = VkResult(VKAPI_PTR*)(VkDevice, VkDeferredOperationKHR, VkPipelineCache, std::uint32_t,
+                                                const data_graph_create_info*, const VkAllocationCallbacks*,
+                                                VkPipeline*);
+using dispatch_data_graph = void(VKAPI_PTR*)(VkCommandBuffer, std::uint64_t session, const void* info);
+
+// VK_EXT_shader_object
+using bind_shaders = void(VKAPI_PTR*)(VkCommandBuffer, std::uint32_t, const VkShaderStageFlagBits*, const void*);
+
+// Many newer commands take one structure.
+using with_info = void(VKAPI_PTR*)(VkCommandBuffer, const void*);
+
+}  // namespace tickline::layer::newer
