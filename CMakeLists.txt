@@ -6,6 +6,16 @@ option(TICKLINE_BUILD_EXAMPLES "Build Tickline's examples" ${PROJECT_IS_TOP_LEVE
 option(TICKLINE_BUILD_TOOLS "Build and install the tickline command and the Vulkan layer" OFF)
 option(TICKLINE_INSTALL "Install Tickline's headers and package files" ${PROJECT_IS_TOP_LEVEL})
 
+# A language can't be enabled from below, and the runtime behind tickline.h is C++.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  get_directory_property(parent PARENT_DIRECTORY)
+  get_directory_property(parent_has_c DIRECTORY ${parent} DEFINITION CMAKE_C_COMPILER_LOADED)
+  get_directory_property(parent_has_cxx DIRECTORY ${parent} DEFINITION CMAKE_CXX_COMPILER_LOADED)
+  if(parent_has_c AND NOT parent_has_cxx)
+    message(WARNING "Tickline's runtime is C++: to link tickline::tickline, add CXX to the LANGUAGES of your project()")
+  endif()
+endif()
+
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
@@ -37,6 +47,9 @@ if(TICKLINE_INSTALL)
   write_basic_package_version_file(tickline-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   file(CONFIGURE OUTPUT tickline-config.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
+if(NOT CMAKE_CXX_COMPILER_LOADED)
+  enable_language(CXX) # The runtime behind tickline.h is C++.
+endif()
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/tickline-targets.cmake")
 ]])
@@ -70,6 +83,8 @@ if(TICKLINE_BUILD_EXAMPLES OR TICKLINE_BUILD_TESTS OR TICKLINE_BUILD_TOOLS)
     set(CMAKE_CXX_STANDARD 17)
   endif()
   set(CMAKE_CXX_EXTENSIONS OFF)
+  enable_language(C)
+  set(CMAKE_C_STANDARD 11)
   set(TICKLINE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
   if(NOT MSVC)
     add_compile_options(${TICKLINE_WARNINGS})

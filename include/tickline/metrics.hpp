@@ -38,7 +38,7 @@
 ///
 ///     TICKLINE_SCOPE_WITH(tickline::thread_cpu_time, "blur", "rows", rows);
 ///     TICKLINE_SCOPE_WITH((tickline::cpu_cycles, tickline::cache_misses), "gather");
-#define TICKLINE_SCOPE_WITH(metrics, ...) TICKLINE_DETAIL_SCOPE_WITH(__COUNTER__, metrics, __VA_ARGS__)
+#define TICKLINE_SCOPE_WITH(metrics, ...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE_WITH, metrics, __VA_ARGS__)
 
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {

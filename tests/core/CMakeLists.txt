@@ -1,6 +1,9 @@
-tickline_add_test(core_test runtime.cpp fresh_process.cpp scopes_test.cpp text_test.cpp clocks_test.cpp ring_test.cpp arguments_test.cpp
+tickline_add_test(core_test fresh_process.cpp scopes_test.cpp text_test.cpp clocks_test.cpp ring_test.cpp arguments_test.cpp
                   disabled_test.cpp marks_test.cpp)
-target_compile_definitions(core_test PRIVATE TICKLINE_SEPARATE_RUNTIME CORE_TEST="$<TARGET_FILE:core_test>")
+target_compile_definitions(core_test PRIVATE CORE_TEST="$<TARGET_FILE:core_test>")
+target_link_libraries(core_test PRIVATE tickline_test_runtime)
+tickline_unite(core_test)
+set_source_files_properties(ring_test.cpp disabled_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(NOT TICKLINE_VARIANT AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_definitions(core_test PRIVATE HAS_LOCALE)

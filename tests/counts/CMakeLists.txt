@@ -7,13 +7,16 @@ target_link_libraries(counted_sites PRIVATE tickline_headers)
 tickline_add_program(counted_alone counted.cpp $<TARGET_OBJECTS:counted_sites>)
 tickline_add_program(counted_shared counted.cpp)
 target_link_libraries(counted_shared PRIVATE counted_library)
-foreach(target counted_library counted_sites counted_alone counted_shared)
+add_executable(counted_c c_sites.c)
+target_link_libraries(counted_c PRIVATE tickline::tickline)
+foreach(target counted_library counted_sites counted_alone counted_shared counted_c)
   target_compile_options(${target} PRIVATE -O2)
 endforeach()
 
 tickline_add_test(counts_test counts_test.cpp)
 tickline_pass_path(counts_test ALONE counted_alone)
 tickline_pass_path(counts_test SHARED counted_shared)
+tickline_pass_path(counts_test IN_C counted_c)
 
 # The same program from another compiler.
 function(count_with definition)

@@ -1,6 +1,7 @@
 // What a scope costs in instructions and bytes. Unlike times, these are the same on every run.
 #include <doctest/doctest.h>
 
+#include <map>
 #include <sstream>
 
 #include <support/process.hpp>
@@ -33,7 +34,10 @@ double instructions_a_call(const char* program, const char* function,
     return total_instructions(program, called, 2 * calls, variable) -
            total_instructions(program, called, calls, variable);
   };
-  const double instructions = (further(function) - further("nothing")) / calls;
+  static std::map<std::string, double> empty_calls;
+  double& empty = empty_calls[program + variable];
+  if (empty == 0) empty = further("nothing");
+  const double instructions = (further(function) - empty) / calls;
   MESSAGE(std::string(function), " with ", variable, ": ", instructions, " instructions");
   return instructions;
 }
@@ -124,6 +128,21 @@ TEST_CASE("events with values keep to their instructions and bytes") {
     CHECK(on_aarch64 > 10);
     CHECK(bytes == doctest::Approx(most.bytes).epsilon(0.03));  // Chunks have a header, and some slots to spare.
   }
+}
+
+TEST_CASE("C's macros and functions keep to their instructions") {
+  CHECK(instructions_a_call(IN_C, "one_scope") <= 40);
+  CHECK(instructions_a_call(IN_C, "one_scope", "TICKLINE_ENABLED=0") < 4.01);
+  CHECK(instructions_a_call(IN_C, "one_integer") <= 70);
+  CHECK(instructions_a_call(IN_C, "one_integer", "TICKLINE_ENABLED=0") < 4.01);
+  CHECK(instructions_a_call(IN_C, "begin_macro") <= 90);
+  CHECK(instructions_a_call(IN_C, "begin_and_end") <= 130);
+}
+
+TEST_CASE("a device's span takes at most 250 instructions to add and to place") {
+  const double instructions = instructions_a_call(IN_C, "device_span");
+  CHECK(instructions <= 250);
+  CHECK(instructions > 100);
 }
 
 TEST_CASE("the portable steps of an empty scope keep to their instructions") {

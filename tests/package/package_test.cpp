@@ -73,6 +73,14 @@ TEST_CASE_FIXTURE(workshop, "every kind of CMake target gets the runtime, and on
   CHECK(!contains(symbols, "chrome_json"));
 }
 
+TEST_CASE_FIXTURE(workshop, "a project in C alone links an installation, and is told what add_subdirectory needs") {
+  install_and_move();
+  shell(R"(cmake -G Ninja -S "$CONSUMER/../in_c" -B . -DFROM="$PWD/moved"; ninja)");
+  CHECK(trace_of("./in_c").only("main").args["answer"].integer() == 42);
+  CHECK(contains(shell(R"(cmake -G Ninja -S "$CONSUMER/../in_c" -B inside -DSOURCE="$SOURCE" 2>&1 || true)"),
+                 "add CXX to the"));
+}
+
 TEST_CASE_FIXTURE(workshop, "with a bare -I, a file that uses no macro holds no runtime") {
   CHECK(shell(R"(echo '#include <tickline/tickline.hpp>' | c++ -std=c++17 -I"$SOURCE/include" -x c++ -c - -o unused.o
 nm -C unused.o >symbols && { grep -ci ' [tw] ' symbols || true; })") == "0\n");
@@ -88,7 +96,7 @@ TEST_CASE_FIXTURE(workshop,
 TEST_CASE_FIXTURE(workshop,
                   "a library of a later release, with another option, shares the trace and reads its option") {
   shell(R"sh(cp -r "$SOURCE/include" later; cd later/tickline
-    sed -i -E 's/(define TICKLINE_VERSION) .*/\1 19999/' core/config.hpp
+    sed -i -E 's/(define TICKLINE_VERSION) .*/\1 19999/' core/version.h
     sed -i '/^struct options {/,/^};/s/^};/  detail::setting<bool> novelty;\n};/' host/options.hpp
     sed -i '/read_switch("TICKLINE_QUIET"/a read_switch("TICKLINE_NOVELTY", settings.novelty, false);' host/settings.hpp
     cd -; c++ -std=c++17 -Ilater -shared -fPIC "$CONSUMER/../kinds/part.cpp" -o libpart.so
@@ -128,13 +136,14 @@ TEST_CASE_FIXTURE(workshop, "FetchContent takes it from a git URL") {
 TEST_CASE_FIXTURE(workshop, "the single-file headers work alone and together") {
   configure_tickline();
   shell("ninja -C own tickline_single_file");
-  CHECK(shell("ls own/single_file/tickline") == shell(R"(cd "$SOURCE/include/tickline"; ls *.hpp)"));
+  CHECK(shell("ls own/single_file/tickline") == shell(R"(cd "$SOURCE/include/tickline"; ls *.*)"));
   CHECK(shell("grep -r '^ *# *include <tickline/' own/single_file || true").empty());
 
   shell(R"(c++ -std=c++17 -Iown/single_file "$CONSUMER/main.cpp" -o consumer)");
   check_consumer_traces();
 
-  shell(R"(mv own/single_file/tickline/lwp_handler.hpp for_the_dsp.cpp
+  shell(R"(cc -Iown/single_file -fsyntax-only "$CONSUMER/../in_c/main.c"
+           mv own/single_file/tickline/lwp_handler.hpp for_the_dsp.cpp
            clang++-19 --target=hexagon-unknown-linux-musl -mv67 -ffreestanding -std=c++17 -fsyntax-only for_the_dsp.cpp
            for header in own/single_file/tickline/*; do
              echo "#include \"$header\"" | tee -a together.cpp >alone.cpp

@@ -1,5 +1,5 @@
 # cmake -DINCLUDE=DIR -DLICENSE=FILE -DOUTPUT=DIR -P single_file.cmake
-# Writes OUTPUT/tickline/NAME.hpp for each header directly under INCLUDE/tickline, with its own includes pasted in.
+# Writes OUTPUT/tickline/NAME for each file directly under INCLUDE/tickline, with its own includes pasted in.
 cmake_minimum_required(VERSION 3.21)
 
 # Appends a header to `text` unless it is in `pasted`, the headers that are certain to have been seen by now.
@@ -53,7 +53,7 @@ function(paste header)
 endfunction()
 
 file(READ ${LICENSE} license)
-file(GLOB headers RELATIVE ${INCLUDE} ${INCLUDE}/tickline/*.hpp)
+file(GLOB headers RELATIVE ${INCLUDE} ${INCLUDE}/tickline/*.*)
 foreach(header IN LISTS headers)
   set(text "/* <${header}> as one file. It is generated: change its sources instead.\n\n${license}*/")
   set(pasted "")

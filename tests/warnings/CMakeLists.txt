@@ -29,6 +29,13 @@ foreach(compiler g++ clang++)
   set_tests_properties(${compiler}_names_the_release_in_every_symbol PROPERTIES PASS_REGULAR_EXPRESSION "^8tickline[0-9]+rel\n$")
 endforeach()
 
+foreach(compiler gcc clang)
+  foreach(language "c;-std=c11" "c;-std=c11;-DTICKLINE_DISABLE" "c++;-std=c++11" "c++;-std=c++20;-DTICKLINE_DISABLE")
+    string(JOIN "" name ${compiler} -x ${language})
+    add_test(NAME ${name} COMMAND ${compiler} ${strict} -O2 -c -o ${name}.o -x ${language} ${PROJECT_SOURCE_DIR}/tests/c/macros.c)
+  endforeach()
+endforeach()
+
 add_test(NAME as_if_msvc COMMAND g++ -std=c++17 -I${include} -fsyntax-only -include as_if_msvc.h every_macro.cpp
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 

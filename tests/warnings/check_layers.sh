@@ -21,10 +21,14 @@ allowed() {
   report/*) echo "tickline/((core|memory|report)/.*|read/event_sink\.hpp)" ;;
   output/*) echo "tickline/((core|memory|report|output)/.*|read/event_sink\.hpp)|charconv" ;;
   host/*) echo "tickline/(core|clock|memory|image|read|report|output|host)/.*|$c_library|new" ;;
-  device/*) echo "tickline/(core|host|device)/.*|[a-z_]+" ;;
-  tickline.hpp | runtime.cpp) echo "tickline/(tickline\.hpp|(core|clock|host|hexagon/dsp)/.*)" ;;
+  device/track_group.hpp) echo "tickline/device/.*|string" ;;
+  device/clock_alignment.hpp) echo "tickline/device/.*|[a-z_]+" ;;
+  device/*) echo "tickline/(core|clock|memory|host|device)/.*" ;;
+  c/*.h | tickline.h) echo "tickline/(c/.*\.h|core/(version\.h|values\.hpp)|tickline\.hpp)" ;;
+  c/*) echo "tickline/(tickline\.h|(c|core|host|device)/.*)" ;;
+  tickline.hpp | runtime.cpp) echo "tickline/(tickline\.hpp|(c|core|clock|host|hexagon/dsp)/.*)" ;;
   hexagon/dsp/* | lwp_handler.hpp) echo "tickline/(tickline\.hpp|(core|clock|hexagon/dsp)/.*|image/(capture|site_texts)\.hpp)|$freestanding" ;;
-  vulkan*) echo "tickline/(tickline\.hpp|(core|clock|host|device|vulkan)/.*|output/json_.*|report/median\.hpp)|vulkan/.*|[a-z_]+" ;;
+  vulkan*) echo "tickline/((tickline|vulkan|vulkan_api)\.hpp|(core|clock|host|device|vulkan)/.*|output/json_.*|report/median\.hpp)|vulkan/.*|[a-z_]+" ;;
   *) echo "tickline/([a-z_]+\.hpp|(core|clock|memory|image|read|report|output|host|device|hexagon|functions)/.*)|[a-z_]+|$c_library" ;;
   esac
 }

@@ -97,10 +97,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE scope_handle begin_bare_slowly(ui
   return slow_address_of(begin_packed(word, clock_traits<Clock>::source().now, bare_list(values...).packed()));
 }
 
-TICKLINE_DETAIL_INLINE bool has_annex(uintptr_t top) noexcept {
-  return static_cast<int32_t>(top) >= int32_t{least_annexed_top};
-}
-
 template <class Clock>
 TICKLINE_DETAIL_INLINE scope_handle begin_annexed(lane& owner, uintptr_t top, uint32_t word, uint32_t count) noexcept {
   frame& opened = frame_at(owner, top);
@@ -124,26 +120,30 @@ TICKLINE_DETAIL_INLINE bool try_begin_numbers(uint32_t word, scope_handle& begun
   return true;
 }
 
+/// Returns 0 if the frame at `top` has no annex for the values.
 template <class Clock, class... Stored>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE scope_handle begin_bare(uint32_t word, Stored... values) noexcept {
-  lane& owner = current_lane();
-  const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
+TICKLINE_DETAIL_INLINE scope_handle try_begin_bare(lane& owner, uintptr_t top, uint32_t word,
+                                                   const Stored&... values) noexcept {
   const size_t count = bare_slots(values...);
-  if (TICKLINE_DETAIL_UNLIKELY(count >= annex_slots || !has_annex(top)))
-    return begin_bare_slowly<Clock>(word, values...);
+  if (TICKLINE_DETAIL_UNLIKELY(count >= annex_slots || !has_annex(top))) return 0;
   reserve_frame(owner, top);
   release_fence();  // As in fill_frame().
   put_all_bare(annex_at(owner, top), values...);
-  return begin_annexed<Clock>(owner, top, word, static_cast<uint32_t>(count));
+  const scope_handle begun = begin_annexed<Clock>(owner, top, word, static_cast<uint32_t>(count));
+  if (begun == 0) __builtin_unreachable();
+  return begun;
 }
 
-/// `Count` is 0 if only the frame knows it.
-template <class Clock, uint32_t Count>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle address) noexcept {
+template <class Clock, class... Stored>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE scope_handle begin_bare(uint32_t word, Stored... values) noexcept {
   lane& owner = current_lane();
-  const auto top = static_cast<uintptr_t>(load_own(owner.top)) + sizeof(frame);
-  if (TICKLINE_DETAIL_UNLIKELY(reinterpret_cast<uintptr_t>(&owner + 1) + top != address))
-    return end_by_address<Clock>(address);
+  const scope_handle begun = try_begin_bare<Clock>(owner, static_cast<uint32_t>(load_own(owner.top)), word, values...);
+  return begun != 0 ? begun : begin_bare_slowly<Clock>(word, values...);
+}
+
+/// Ends the lane's innermost scope, which is at `top`. `Count` is 0 if only the frame knows it.
+template <class Clock, uint32_t Count>
+TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle address) noexcept {
   slot* const annex = annex_at(owner, top);
   store_ticks(*annex, clock_traits<Clock>::fast_now());
   mark_busy(owner);
@@ -178,6 +178,15 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle addres
   store_release(owner.cursor, next);
   clear_meta(open);  // Its flipped time fails the plain path's check as it is.
   store_release(owner.top, static_cast<int32_t>(top));
+}
+
+template <class Clock, uint32_t Count>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle address) noexcept {
+  lane& owner = current_lane();
+  const auto top = static_cast<uintptr_t>(load_own(owner.top)) + sizeof(frame);
+  if (TICKLINE_DETAIL_UNLIKELY(reinterpret_cast<uintptr_t>(&owner + 1) + top != address))
+    return end_by_address<Clock>(address);
+  end_annexed<Clock, Count>(owner, top, address);
 }
 
 /// Makes the lane busy if it has room for `count` slots. Otherwise it changes nothing.

@@ -1,30 +1,7 @@
-// Versions, and the compiler attributes that the rest of the library is written in.
+// The compiler attributes that the rest of the library is written in.
 #pragma once
 
-#include <stddef.h>  // The C names: a freestanding toolchain may have no C++ headers at all.
-#include <stdint.h>
-
-/// The release, as major * 10000 + minor * 100 + patch.
-///
-///     #if TICKLINE_VERSION >= 10000
-#define TICKLINE_VERSION 10000
-
-// Raised whenever anything that modules share moves: a field of host/process.hpp, an image or a record.
-#ifndef TICKLINE_DETAIL_ABI
-#define TICKLINE_DETAIL_ABI 2
-#endif
-
-// Qualcomm's toolchain calls itself hosted, but under QuRT much of what the host's runtime needs is missing.
-#if defined(__hexagon__) && !(__STDC_HOSTED__ && defined(__linux__))
-#define TICKLINE_DETAIL_DSP 1
-#else
-#define TICKLINE_DETAIL_DSP 0
-#endif
-
-#define TICKLINE_DETAIL_PASTE(left, right) left##right
-#define TICKLINE_DETAIL_JOIN(left, right) TICKLINE_DETAIL_PASTE(left, right)
-#define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__
-#define TICKLINE_DETAIL_STRING(...) TICKLINE_DETAIL_QUOTE(__VA_ARGS__)
+#include <tickline/core/version.h>
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <tickline/core/msvc.hpp>

@@ -9,6 +9,24 @@
 // Also right under -masm=intel, where registers are given without their prefix.
 #define TICKLINE_DETAIL_ATT(instructions) "{|.att_syntax noprefix\n\t}" instructions "{|\n\t.intel_syntax noprefix}"
 
+// %v picks the AVX encoding where the function around it uses that: mixing the two stalls some processors.
+// One store of `top` clears the meta word and spoils begin_high, in four bytes less than free_begin_high would take.
+// clang-format off
+#define TICKLINE_DETAIL_END_STEPS(frame, cursor)              \
+  TICKLINE_DETAIL_ATT("cmp %[high], 4+" frame "\n\t"          \
+                      "jne %l[slow]\n\t"                      \
+                      "orl $-1, 24(%[lane])\n\t"              \
+                      "mov (%[lane]), " cursor "\n\t"         \
+                      "cmp 8(%[lane]), " cursor "\n\t"        \
+                      "jge %l[slow]\n\t"                      \
+                      "%vmovups " frame ", %%xmm7\n\t"        \
+                      "%vmovups %%xmm7, (%[lane]," cursor ")\n\t" \
+                      "mov %[low], 12(%[lane]," cursor ")\n\t"    \
+                      "addq $16, (%[lane])\n\t"               \
+                      "mov %q[top], 4+" frame "\n\t"          \
+                      "mov %k[top], 24(%[lane])")
+// clang-format on
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 static_assert(offsetof(lane, cursor) == 0 && offsetof(lane, limit) == 8 && offsetof(lane, top) == 24 &&
@@ -37,21 +55,8 @@ TICKLINE_DETAIL_INLINE void begin_frame(lane& owner, uintptr_t top, uint32_t met
 }
 
 TICKLINE_DETAIL_INLINE bool try_end_frame(lane& owner, uintptr_t top, uint32_t end_low, uint32_t end_high) noexcept {
-  // %v picks the AVX encoding where the function around it uses that: mixing the two stalls some processors.
-  // One store of `top` clears the meta word and spoils begin_high, in four bytes less than free_begin_high would take.
   __asm__ goto(
-      TICKLINE_DETAIL_ATT("cmp %[high], 4(%[frame])\n\t"
-                          "jne %l[slow]\n\t"
-                          "orl $-1, 24(%[lane])\n\t"
-                          "mov (%[lane]), %%rdi\n\t"
-                          "cmp 8(%[lane]), %%rdi\n\t"
-                          "jge %l[slow]\n\t"
-                          "%vmovups (%[frame]), %%xmm7\n\t"
-                          "%vmovups %%xmm7, (%[lane],%%rdi)\n\t"
-                          "mov %[low], 12(%[lane],%%rdi)\n\t"
-                          "addq $16, (%[lane])\n\t"
-                          "mov %q[top], 4(%[frame])\n\t"
-                          "mov %k[top], 24(%[lane])")
+      TICKLINE_DETAIL_END_STEPS("0(%[frame])", "%%rdi")
       :
       : [lane] "r"(&owner), [frame] "R"(&frame_at(owner, top)), [top] "r"(top), [low] "r"(end_low), [high] "r"(end_high)
       : "rdi", "xmm7", "cc", "memory"

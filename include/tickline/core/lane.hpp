@@ -87,6 +87,17 @@ TICKLINE_DETAIL_INLINE slot* annex_at(const lane& owner, uintptr_t top) noexcept
   return at_offset<slot>(&owner, static_cast<intptr_t>(top * annex_slots + base));
 }
 
+TICKLINE_DETAIL_INLINE bool has_annex(uintptr_t top) noexcept {
+  return !TICKLINE_DETAIL_DSP && static_cast<int32_t>(top) >= int32_t{least_annexed_top};
+}
+
+/// While a tickline_span is open, its annex starts with it. This bit is set there when the span is given up.
+constexpr uint64_t given_up_bit = 2;
+
+TICKLINE_DETAIL_INLINE void give_up_span(const lane& owner, uintptr_t top) noexcept {
+  if (has_annex(top)) store_relaxed(annex_at(owner, top)->wide, load_own(annex_at(owner, top)->wide) | given_up_bit);
+}
+
 /// Where the frame at `top` has its `arguments`, in slots from the argument stack.
 TICKLINE_DETAIL_INLINE constexpr uint32_t first_argument_slot(uint32_t arguments, uint32_t top) noexcept {
   return !TICKLINE_DETAIL_DSP && arguments >= in_annex

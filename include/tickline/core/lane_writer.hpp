@@ -220,9 +220,10 @@ inline uint32_t abandon_frames(lane& owner) noexcept {
   const uint32_t outermost = outermost_top(owner.frame_count);
   uint32_t count = 0;
   for (; count < owner.frame_count; ++count) {
-    frame& open = frame_at(owner, outermost - count * uint32_t{sizeof(frame)});
-    if (load_relaxed(open.meta) == 0) break;
-    clear_frame(open);
+    const uint32_t top = outermost - count * uint32_t{sizeof(frame)};
+    if (load_relaxed(frame_at(owner, top).meta) == 0) break;
+    clear_frame(frame_at(owner, top));
+    give_up_span(owner, top);
   }
   store_relaxed(owner.argument_top, 0);
   store_relaxed(owner.invocation, 0);

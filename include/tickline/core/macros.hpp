@@ -99,25 +99,25 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 /// a pointer, or a contiguous range of numbers.
 ///
 ///     TICKLINE_SCOPE("read", "file", path, "rows", rows);
-#define TICKLINE_SCOPE(...) TICKLINE_DETAIL_NAMED_SCOPE(__COUNTER__, TICKLINE_DETAIL_CPU, span, __VA_ARGS__)
+#define TICKLINE_SCOPE(...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_NAMED_SCOPE, TICKLINE_DETAIL_CPU, span, __VA_ARGS__)
 
 /// The same with a name that is known only at run time. The name is copied.
 ///
 ///     TICKLINE_SCOPE_DYNAMIC(layer.name(), "channels", layer.channels());
 #define TICKLINE_SCOPE_DYNAMIC(...) \
-  TICKLINE_DETAIL_SCOPE(__COUNTER__, TICKLINE_DETAIL_CPU, span, true, own_name, "", __VA_ARGS__)
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE, TICKLINE_DETAIL_CPU, span, true, own_name, "", __VA_ARGS__)
 
 /// The same in a category. `static constexpr bool enabled = false;` in the category compiles its scopes out.
 ///
 ///     struct io { static constexpr const char* name = "io"; };
 ///     TICKLINE_SCOPE_IN(io, "read", "bytes", size);
-#define TICKLINE_SCOPE_IN(Category, ...) TICKLINE_DETAIL_SCOPE_IN(__COUNTER__, Category, __VA_ARGS__)
+#define TICKLINE_SCOPE_IN(Category, ...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE_IN, Category, __VA_ARGS__)
 
 /// A span named after the function, with its class or namespace.
 ///
 ///     void decode() { TICKLINE_FUNCTION(); }
 #define TICKLINE_FUNCTION()                                                                        \
-  TICKLINE_DETAIL_SCOPE(__COUNTER__, TICKLINE_DETAIL_CPU, span, true, function_name, "", __func__, \
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE, TICKLINE_DETAIL_CPU, span, true, function_name, "", __func__, \
                         TICKLINE_DETAIL_DECLARATION)
 
 /// Ends the innermost open span and starts its sibling, on one clock read.

@@ -58,25 +58,25 @@
 /// One pass of a hot loop, to the end of the block. Every pass is counted; only the first few go on the timeline.
 ///
 ///     for (int row = 0; row < rows; ++row) { TICKLINE_LOOP("row"); filter(row); }
-#define TICKLINE_LOOP(name) TICKLINE_DETAIL_LOOP(__COUNTER__, name)
+#define TICKLINE_LOOP(name) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_LOOP, name)
 
 /// One run of a pipeline, to the end of the block. It declares `token`, a uint64_t that is 0 while tracing is off. The
 /// name is copied, and pairs may follow as for TICKLINE_SCOPE.
 ///
 ///     TICKLINE_INVOCATION(token, "denoise", "frame", index);
 ///     pool.run([token] { TICKLINE_ADOPT(token); blur(); });
-#define TICKLINE_INVOCATION(token, ...) TICKLINE_DETAIL_INVOCATION(__COUNTER__, token, __VA_ARGS__)
+#define TICKLINE_INVOCATION(token, ...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_INVOCATION, token, __VA_ARGS__)
 
 /// This thread works for the token's invocation to the end of the block; with 0, for none.
 ///
 ///     TICKLINE_ADOPT(job.token);
-#define TICKLINE_ADOPT(token) TICKLINE_DETAIL_ADOPT(__COUNTER__, token)
+#define TICKLINE_ADOPT(token) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_ADOPT, token)
 
 /// A span whose time is not work, with arguments as for TICKLINE_SCOPE.
 ///
 ///     { TICKLINE_WAIT("workers"); pool.join(); }
 #define TICKLINE_WAIT(...) \
-  TICKLINE_DETAIL_NAMED_SCOPE(__COUNTER__, ::tickline::detail::wait_category, wait, __VA_ARGS__)
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_NAMED_SCOPE, ::tickline::detail::wait_category, wait, __VA_ARGS__)
 
 /// Heap use. A block is billed to the stage that allocated it, wherever it is freed. Its address is a pointer, which is
 /// ignored if it is null, or an integer such as an offset.

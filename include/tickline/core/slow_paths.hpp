@@ -91,6 +91,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void abandon_inner_frames(lane
       store_relaxed(owner.argument_top, smaller(load_own(owner.argument_top), load_own(inner.arguments) >> 16U));
     }
     clear_frame(inner);
+    give_up_span(owner, top);
     if (kind_of(meta) == record_kind::hidden_span) continue;
     count_dropped(owner);
     // A traced call is still open when a destructor ends a scope, and Clang doesn't end one that an exception leaves.

@@ -7,6 +7,15 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// Cheaper than a call of memcpy. Returns the slot after the last.
+TICKLINE_DETAIL_INLINE slot* copy_few_slots(slot* target, slot_range source) noexcept {
+  for (const slot *next = source.data, *const end = next + source.count; next != end; ++next) {
+    copy_shared(target++, next, sizeof(slot));
+    signal_fence();  // Or the loop becomes that call.
+  }
+  return target;
+}
+
 /// One caller at a time. Calls come in time order and nest; times are monotonic_ns(), and may tie. Work that really
 /// overlaps needs further tracks. It records whether or not tracing is on: ask recording() first.
 class device_track : immovable {
@@ -39,6 +48,7 @@ class device_track : immovable {
     const uint32_t site_id = site_for(category, source.size != 0 ? name : text(), source, function);
     argument_list head;
     fill_head(head, name, invocation, arguments);
+    if (invocation == 0 && kind == record_kind::hidden_span) head.add_number({}, {value_type::invocation, 0});
     const int32_t top = site_id != 0 ? reserve_extended_frame(*lane_, head.packed(), arguments) : lane::busy;
     if (top >= 0) {
       fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta_of(site_id, kind), begin_ns);
@@ -81,14 +91,30 @@ class device_track : immovable {
 
   /// A span with nothing inside it, for far less than begin() and end(). `named` starts with its name and invocation.
   /// The site is category_site()'s, which a caller with many leaves asks for once.
-  void leaf(uint32_t site_id, uint64_t begin_ns, uint64_t end_ns, slot_range named, slot_range more) noexcept {
+  TICKLINE_DETAIL_INLINE void leaf(uint32_t site_id, uint64_t begin_ns, uint64_t end_ns, slot_range named,
+                                   slot_range more) noexcept {
     if (lane_ == nullptr || dropped_depth_ != 0 || site_id == 0) return count_lost(1);
-    write_mark(*lane_, meta_of(site_id, record_kind::span), begin_ns, {value_type::padding, end_ns}, named, more);
+    lane& owner = *lane_;
+    const int32_t top = load_own(owner.top);
+    const uint32_t count = 1 + named.count + more.count;
+    const intptr_t cursor = load_own(owner.cursor);
+    const uint32_t meta = meta_of(site_id, record_kind::span);
+    if (TICKLINE_DETAIL_UNLIKELY(top < 0 || count == 1 ||
+                                 cursor + static_cast<intptr_t>(count * sizeof(slot)) > load_own(owner.limit)))
+      return write_mark(owner, meta, begin_ns, {value_type::padding, end_ns}, named, more);
+    // No signal handler shares this lane, so it need not be marked busy.
+    slot* const record = at_offset<slot>(&owner, cursor);
+    copy_few_slots(copy_few_slots(record + 1, named), more);
+    store_slot(*record, begin_ns, meta | static_cast<uint32_t>(top) | extended_bit, count);
+    store_relaxed(record[1].wide, end_ns);
+    publish_slots(owner, record, count, 1);
   }
 
   /// The head of an arrow, in the span that is open.
   void flow_in(uint64_t id, uint64_t at_ns) noexcept {
-    mark(record_kind::flow_in, "flow", {}, at_ns, number_of(id), {});
+    if (flow_site_ == 0 && lane_ != nullptr) flow_site_ = category_site(*process_, "flow");
+    if (flow_site_ == 0 || dropped_depth_ != 0) return count_lost(1);
+    write_mark(*lane_, meta_of(flow_site_, record_kind::flow_in), at_ns, number_of(id), {});
   }
 
   void instant(text category, text name, uint64_t at_ns, const argument_list& arguments) noexcept {
@@ -144,6 +170,7 @@ class device_track : immovable {
   process_state* process_ = adapter_process();
   lane* lane_ = nullptr;
   uint32_t dropped_depth_ = 0;
+  uint32_t flow_site_ = 0;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -20,6 +20,14 @@ class loop_guard : immovable {
     }
   }
 
+  // C keeps a pass between its two ends.
+  TICKLINE_DETAIL_INLINE explicit loop_guard(const open_pass& begun) noexcept : pass_(begun) {}
+  TICKLINE_DETAIL_INLINE open_pass release() noexcept {
+    const open_pass begun = pass_;
+    pass_.owner = nullptr;
+    return begun;
+  }
+
   TICKLINE_DETAIL_INLINE ~loop_guard() {
     if (pass_.owner == nullptr) return;
     const uint64_t end_cycles = cycle_counter<Clock>::read();

@@ -1,0 +1,1 @@
+debian ocl-icd-opencl-dev pocl-opencl-icd

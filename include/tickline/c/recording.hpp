@@ -1,0 +1,342 @@
+// What stands behind the C macros, on a host and on the DSP. Only runtime.cpp includes it.
+#pragma once
+
+#define TICKLINE_DETAIL_DEFINES_C
+#include <tickline/tickline.h>
+
+#include <tickline/c/frame_steps.hpp>
+#include <tickline/core/profile_paths.hpp>
+
+// Inline, so that any number of runtime.cpp's objects can meet in one link.
+#define TICKLINE_DETAIL_FOR_MACROS TICKLINE_DETAIL_C_LOCAL TICKLINE_DETAIL_USED inline
+#define TICKLINE_DETAIL_FOR_EXPORT TICKLINE_DETAIL_C_EXPORTED TICKLINE_DETAIL_USED inline
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+using c_clock = TICKLINE_CLOCK;
+
+static_assert(offsetof(tickline_detail_site, place) == offsetof(site, place) && site::unresolved == 0x80000000U);
+static_assert(tickline_type_text == static_cast<int>(value_type::string) &&
+              tickline_detail_pointer == static_cast<int>(value_type::pointer) &&
+              tickline_detail_invocation == static_cast<int>(record_kind::invocation) &&
+              tickline_detail_flow_in == static_cast<int>(record_kind::flow_in));
+
+TICKLINE_DETAIL_INLINE site& site_of_c(tickline_detail_site* where) noexcept { return *reinterpret_cast<site*>(where); }
+
+TICKLINE_DETAIL_INLINE value_type type_of(const tickline_argument& given) noexcept {
+  return static_cast<value_type>(given.type);
+}
+
+TICKLINE_DETAIL_INLINE number number_in(const tickline_argument& given) noexcept {
+  return {type_of(given), static_cast<uint64_t>(given.integer)};
+}
+
+/// Of a text or a range.
+TICKLINE_DETAIL_INLINE text bytes_in(const tickline_argument& given) noexcept {
+  const auto* const bytes = static_cast<const char*>(given.data);
+  if (is_range(type_of(given)))
+    return {bytes, bytes != nullptr ? size_t{smaller(given.size, 65536U)} << given.type % 4 : 0};
+  return given.size != 0 && bytes != nullptr ? text(bytes, given.size) : text(bytes);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_keyed(argument_list& list,
+                                                                     const tickline_argument& given) noexcept {
+  if (!is_sized(type_of(given))) return list.add_number(given.key, number_in(given));
+  const text bytes = bytes_in(given);
+  if (!is_range(type_of(given))) return list.add_text(given.key, bytes, type_of(given));
+  list.add_stored(given.key, type_of(given), range_bytes{bytes.data, bytes.size});
+}
+
+TICKLINE_DETAIL_INLINE void add_bare(argument_list& list, const tickline_argument& given, size_t later) noexcept {
+  if (!is_sized(type_of(given))) return list.add_bare(number_in(given).bits, later);
+  const text bytes = bytes_in(given);
+  if (!is_range(type_of(given))) return list.add_bare(bytes, later);
+  list.add_bare(range_bytes{bytes.data, bytes.size}, later);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline site_description describe_c(const site& where,
+                                                                                  const char* function,
+                                                                                  record_kind kind) noexcept {
+  site_description description = describe<c_clock, cpu_category>(kind, function);
+  if (kind == record_kind::wait) description.category = wait_category::name;
+  if (kind == record_kind::invocation || kind == record_kind::hidden_span)
+    description.category = invocation_category::name;
+  if (kind == record_kind::hidden_span) description.function = "";
+  if (where.place[length_of(where.place) + 1] == TICKLINE_DETAIL_C_FUNCTION_NAME[0]) description.declaration = function;
+  return description;
+}
+
+/// The first `key_count` keys go into the site.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_c(site& where, const char* function,
+                                                                     record_kind kind,
+                                                                     const tickline_argument* arguments,
+                                                                     size_t key_count) noexcept {
+  char signature[smaller<size_t>(17, signature_key_limit) * (2 + key_limit)];
+  site_description description = describe_c(where, function, kind);
+  size_t size = 0;
+  for (size_t index = 0; index < key_count; ++index)
+    size += write_key(signature + size, arguments[index].key, type_of(arguments[index]));
+  description.signature = {&signature[0], size};
+  return resolve_site(where, description);
+}
+
+TICKLINE_DETAIL_INLINE uint32_t word_of_c(site& where, const char* function, record_kind kind,
+                                          const tickline_argument* arguments = nullptr, size_t key_count = 0) noexcept {
+  const uint32_t word = load_acquire(where.word);
+  return TICKLINE_DETAIL_UNLIKELY(word == site::unresolved) ? resolve_c(where, function, kind, arguments, key_count)
+                                                            : word;
+}
+
+#if TICKLINE_DETAIL_DSP
+
+TICKLINE_DETAIL_INLINE open_scope scope_of(uint64_t handle) noexcept {
+  return {at_offset<lane>(nullptr, static_cast<intptr_t>(high_half(handle))), low_half(handle)};
+}
+
+TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(uint64_t handle) noexcept { return handle; }
+
+/// Fails if the site or the lane asks for the slow path.
+TICKLINE_DETAIL_INLINE bool try_begin_plain(uint32_t word, open_scope& begun) noexcept {
+  const found_lane found = find_lane();
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(word | found.top) < 0)) return false;
+  open_dsp_frame<reads_in_place<c_clock>>(*found.owner, found.top, word | found.top, read_ahead<c_clock>());
+  begun = {found.owner, found.top};
+  return true;
+}
+
+TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(open_scope begun) noexcept { return handle_of(begun); }
+
+TICKLINE_DETAIL_INLINE void end_without_values(uint64_t handle) noexcept {
+  if (high_half(handle) != 0) end_scope<c_clock>(scope_of(handle));
+}
+
+#else
+
+TICKLINE_DETAIL_INLINE uint64_t handle_of(open_scope begun) noexcept { return slow_address_of(begun); }
+
+/// Only on the scope's own thread.
+TICKLINE_DETAIL_INLINE open_scope scope_of(uint64_t handle) noexcept {
+  lane& owner = current_lane();
+  const uintptr_t top = (static_cast<uintptr_t>(handle) & ~uintptr_t{1}) - reinterpret_cast<uintptr_t>(&owner + 1);
+  return top < owner.frame_count * sizeof(frame) ? open_scope{&owner, top} : open_scope{};
+}
+
+/// Fails if the site or the lane asks for the slow path.
+TICKLINE_DETAIL_INLINE bool try_begin_plain(uint32_t word, open_scope& begun) noexcept {
+  begun.owner = &current_lane();
+  if (!try_take_frame(*begun.owner, word, begun.top)) return false;
+  begin_called_frame(*begun.owner, begun.top, word, clock_traits<c_clock>::fast_now());
+  return true;
+}
+
+// The handle of a scope with no values is its lane's address plus its `top`, or the inverse of a slow beginning's
+// handle.
+TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(open_scope begun) noexcept {
+  return reinterpret_cast<uintptr_t>(begun.owner) + begun.top;
+}
+TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(uint64_t handle) noexcept { return ~handle; }
+
+TICKLINE_DETAIL_INLINE void end_without_values(uint64_t handle) noexcept {
+  lane& owner = current_lane();
+  uint64_t top = handle - reinterpret_cast<uintptr_t>(&owner);
+  hide_from_optimiser(top);  // Or the handle is kept in a register of its own.
+  if (!TICKLINE_DETAIL_UNLIKELY(top >= depth_limit * sizeof(frame))) {
+    const split_ticks now = clock_traits<c_clock>::fast_now();
+    const uint32_t mixed = mix_inner_frame(owner, static_cast<uintptr_t>(top), now.high);
+    if (try_end_called_frame(owner, static_cast<uintptr_t>(top), now.low, mixed)) return;
+  }
+  hide_from_optimiser(top);
+  handle = top + reinterpret_cast<uintptr_t>(&owner);
+  end_by_address<c_clock>(static_cast<uintptr_t>(handle >> 63U != 0 ? ~handle : handle + sizeof(lane)));
+}
+
+/// What begin_bare() does, for values whose types are known only now. Returns 0 if they don't fit.
+TICKLINE_DETAIL_INLINE uint64_t try_begin_values(uint32_t word, const tickline_argument* given, size_t count) noexcept {
+  lane& owner = current_lane();
+  const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
+  if (TICKLINE_DETAIL_UNLIKELY(!has_annex(top))) return 0;
+  reserve_frame(owner, top);
+  release_fence();  // As in fill_frame().
+  char* const first = reinterpret_cast<char*>(annex_at(owner, top));
+  char* next = first + lead_bytes;
+  const char* const limit = first + (annex_slots - 1) * sizeof(slot);
+  for (const tickline_argument* const end = given + count; given != end; ++given) {
+    if (!is_sized(type_of(*given))) {
+      put_bare(next, number_in(*given).bits);  // The annex has a slot to spare.
+    } else if (const text bytes = bytes_in(*given); bytes.size + 2 <= static_cast<size_t>(limit - next)) {
+      put_bare(next, bytes);
+    } else {
+      next = first + annex_slots * sizeof(slot);
+    }
+    if (TICKLINE_DETAIL_UNLIKELY(next > limit)) {
+      store_release(owner.top, static_cast<int32_t>(top));
+      return 0;
+    }
+  }
+  const slot padding{};
+  copy_shared(next, &padding, sizeof padding);
+  return begin_annexed<c_clock>(owner, top, word, (static_cast<uint32_t>(next - first) + 15) / 16);
+}
+
+#endif
+
+/// Begins a scope, or records a mark.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_list(uint32_t word,
+                                                                           const argument_list& list) noexcept {
+  const auto now = clock_traits<c_clock>::source().now;
+  if (!is_mark(kind_of(word))) return handle_of(begin_packed(word, now, list.packed()));
+  mark_packed(word, now, {}, list.packed());
+  return handle_of({});
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_values(uint32_t word, bool bare,
+                                                                             const tickline_argument* arguments,
+                                                                             size_t count) noexcept {
+  argument_list list;
+  for (size_t index = 0; index < count; ++index)
+    bare ? add_bare(list, arguments[index], count - 1 - index) : add_keyed(list, arguments[index]);
+  return record_list(word, list);
+}
+
+/// Begins a scope in which the thread works for `invocation`.
+TICKLINE_DETAIL_INLINE uint64_t begin_work(uint32_t word, const argument_list& list, uint64_t invocation) noexcept {
+  const uint64_t handle = record_list(word, list);
+  if (lane* const owner = scope_of(handle).owner) store_relaxed(owner->invocation, invocation);
+  return handle;
+}
+
+/// Returns the token, after putting it and the name at the start of `list`.
+TICKLINE_DETAIL_INLINE uint64_t start_invocation(site& where, argument_list& list, text name) noexcept {
+  const uint64_t invocation = take_invocation(where, describe<c_clock, invocation_category>(record_kind::invocation));
+  list.add_text({}, name, value_type::name);
+  list.add_number({}, {value_type::invocation, invocation});
+  return invocation;
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_work(site& where, uint32_t word,
+                                                                           const tickline_argument* arguments,
+                                                                           size_t count) noexcept {
+  if (site_id_of(word) == 0) return handle_of({});
+  argument_list list;
+  auto invocation = static_cast<uint64_t>(arguments->integer);
+  if (kind_of(word) == record_kind::invocation) {
+    invocation = start_invocation(where, list, bytes_in(*arguments));
+    if (invocation == 0) return handle_of({});
+  } else {
+    list.add_number({}, {value_type::invocation, invocation});
+  }
+  for (size_t index = 1; index < count; ++index) add_keyed(list, arguments[index]);
+  return begin_work(word, list, invocation);
+}
+
+/// Ends any scope of the calling thread's, and takes up the invocation around it again.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_work(open_scope scope) noexcept {
+  const uint32_t top = static_cast<uint32_t>(scope.top);
+  const bool is_open = load_own(frame_at(*scope.owner, top).meta) != 0;
+  end_slowly(scope, c_clock::now(), {});
+  if (is_open) store_relaxed(scope.owner->invocation, invocation_around(*scope.owner, top));
+}
+
+TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_record(tickline_detail_site* site, const char* function,
+                                                           tickline_detail_kind kind, int literal_keys,
+                                                           const tickline_argument* arguments, size_t count) noexcept {
+  const auto own_kind = static_cast<record_kind>(kind);
+  if (kind == tickline_detail_invocation || kind == tickline_detail_adoption)
+    return record_work(site_of_c(site), word_of_c(site_of_c(site), function, own_kind), arguments, count);
+  const bool bare = literal_keys != 0 && count < signature_key_limit;
+  const uint32_t word = word_of_c(site_of_c(site), function, own_kind, arguments, bare ? count : 0);
+#if !TICKLINE_DETAIL_DSP
+  if (bare && count != 0 && !is_mark(own_kind) && static_cast<int32_t>(word) > 0) {
+    if (const uint64_t handle = try_begin_values(word, arguments, count)) return handle;
+  }
+#endif
+  return record_values(word, bare, arguments, count);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_plain_slowly(tickline_detail_site* site) noexcept {
+  return plain_handle_of(
+      record_values(word_of_c(site_of_c(site), site->function, record_kind::span), false, nullptr, 0));
+}
+
+/// With its caller's parameters, which then stay in their registers.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_number_slowly(uint32_t word, uint64_t bits,
+                                                                                   tickline_detail_site* site,
+                                                                                   const char* key,
+                                                                                   uint32_t type) noexcept {
+  const tickline_argument only = tickline_detail_bits(key, type, bits);
+  if (word == site::unresolved) word = resolve_c(site_of_c(site), site->function, record_kind::span, &only, 1);
+  return record_values(word, true, &only, 1);
+}
+
+TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_plain(uint32_t word, tickline_detail_site* site) noexcept {
+  open_scope begun;
+  return try_begin_plain(word, begun) ? plain_handle_of(begun) : begin_plain_slowly(site);
+}
+
+TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_number(uint32_t word, uint64_t bits,
+                                                                 tickline_detail_site* site, const char* key,
+                                                                 uint32_t type) noexcept {
+  scope_handle begun = 0;
+  return try_begin_numbers<c_clock, 1>(word, begun, bits) ? begun : begin_number_slowly(word, bits, site, key, type);
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_plain(uint64_t handle) noexcept { end_without_values(handle); }
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_number(uint64_t handle) noexcept {
+  end_bare<c_clock, 1>(static_cast<scope_handle>(handle));
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_any(uint64_t handle) noexcept {
+  end_bare<c_clock, 0>(static_cast<scope_handle>(handle));
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_work(uint64_t handle) noexcept {
+  const open_scope scope = scope_of(handle);
+  scope.owner != nullptr ? end_work(scope) : tickline_detail_end_any(handle);
+}
+
+TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_token_of(uint64_t handle) noexcept {
+  const lane* const owner = scope_of(handle).owner;
+  return owner != nullptr ? load_own(owner->invocation) : 0;
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_mark(tickline_detail_site* site, const char* function,
+                                                     tickline_detail_kind kind, uint32_t type, uint64_t bits) noexcept {
+  const uint32_t word = load_acquire(site->word);
+  const number value{static_cast<value_type>(type), bits};
+  if (static_cast<int32_t>(word) > 0) {
+    if (is_small(value)) return mark_value<c_clock, value_type::signed_integer>(word, bits);
+    if (value.type == value_type::double_precision)
+      return mark_value<c_clock, value_type::double_precision>(word, bits);
+  }
+  mark_unresolved<c_clock>(site_of_c(site), function, bits, static_cast<record_kind>(kind), value.type);
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_named_counter(tickline_detail_site* site, const char* name,
+                                                              tickline_argument value) noexcept {
+  mark_named_counter<c_clock>(site_of_c(site), name, number_in(value));
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_next(tickline_detail_site* site, const char* function) noexcept {
+  const uint32_t word = load_acquire(site->word);
+  if (word != site::off) next_scope<c_clock>(site_of_c(site), word, function);
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_heap(tickline_detail_site* site, tickline_argument address,
+                                                     uint64_t change_bytes, const char* pool) noexcept {
+  if (type_of(address) == value_type::pointer && address.integer == 0) return;
+  mark_block<c_clock>(site_of_c(site), number_in(address).bits, change_bytes, text(pool));
+}
+
+TICKLINE_DETAIL_FOR_MACROS tickline_detail_pass tickline_detail_begin_pass(tickline_detail_site* site,
+                                                                           const char* function,
+                                                                           uint32_t drawn_passes) noexcept {
+  const open_pass begun = loop_guard<c_clock>(site_use(site_of_c(site), true), function, drawn_passes).release();
+  return {begun.owner, begun.cursor, begun.top, begun.node};
+}
+
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_pass(const tickline_detail_pass* pass) noexcept {
+  const loop_guard<c_clock> ending({static_cast<lane*>(pass->owner), pass->cursor, pass->top, pass->node});
+}
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

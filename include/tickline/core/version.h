@@ -1,0 +1,37 @@
+// The version and the target, for C as well as C++.
+#pragma once
+
+#include <stddef.h>  // The C names: a freestanding toolchain may have no C++ headers at all.
+#include <stdint.h>
+
+/// The release, as major * 10000 + minor * 100 + patch.
+///
+///     #if TICKLINE_VERSION >= 10000
+#define TICKLINE_VERSION 10000
+
+// Raised whenever anything that modules share moves: a field of host/process.hpp, an image or a record.
+#ifndef TICKLINE_DETAIL_ABI
+#define TICKLINE_DETAIL_ABI 2
+#endif
+
+// Qualcomm's toolchain calls itself hosted, but under QuRT much of what the host's runtime needs is missing.
+#if defined(__hexagon__) && !(__STDC_HOSTED__ && defined(__linux__))
+#define TICKLINE_DETAIL_DSP 1
+#else
+#define TICKLINE_DETAIL_DSP 0
+#endif
+
+#define TICKLINE_DETAIL_PASTE(left, right) left##right
+#define TICKLINE_DETAIL_JOIN(left, right) TICKLINE_DETAIL_PASTE(left, right)
+#define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__
+#define TICKLINE_DETAIL_STRING(...) TICKLINE_DETAIL_QUOTE(__VA_ARGS__)
+
+// Calls `macro` with a number that no other call has. Clang 22 calls __COUNTER__ an extension under -Wpedantic.
+#if defined(__clang_major__) && __clang_major__ >= 22
+#define TICKLINE_DETAIL_WITH_ID(macro, ...) \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") macro(__COUNTER__, __VA_ARGS__) _Pragma("clang diagnostic pop")
+#elif defined(__GNUC__) || defined(_MSC_VER) || defined(__clang__)
+#define TICKLINE_DETAIL_WITH_ID(macro, ...) macro(__COUNTER__, __VA_ARGS__)
+#else
+#define TICKLINE_DETAIL_WITH_ID(macro, ...) macro(__LINE__, __VA_ARGS__)
+#endif

@@ -1,0 +1,309 @@
+// What stands behind a public device track. Spans come in any order, and later facts about the clock improve the places
+// of earlier ones, so they wait here until a trace is read or many have gathered.
+#pragma once
+
+#include <tickline/clock/default.hpp>
+#include <tickline/core/bare_values.hpp>
+#include <tickline/device/call.hpp>
+#include <tickline/device/placer.hpp>
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+template <class Item, class Before>
+void sort_unless_sorted(Item* items, size_t count, Before before) noexcept {
+  for (size_t index = 1; index < count; ++index) {
+    if (before(items[index], items[index - 1])) return sort(items, count, before);
+  }
+}
+
+/// Any thread may call it.
+class device_timeline : immovable {
+ public:
+  TICKLINE_DETAIL_COLD device_timeline(text name, double ticks_per_second, text category) noexcept {
+    const caller_protection protection;
+    placer_.name.append(name);
+    if (process_ == nullptr) return;
+    placer_.site_id = category_site(*process_, category);
+    placer_.flow_site_id = category_site(*process_, "flow");
+    if (placer_.site_id != 0) is_selected_ = &process_->site_index->entries[placer_.site_id].selected;
+    if (ticks_per_second >= 1 && ticks_per_second <= 1e13) {
+      placer_.ns_per_tick = 1e9 / ticks_per_second;
+      longest_ticks_ = static_cast<uint64_t>(86'400 * ticks_per_second);
+      process_id_ = process_->image->process_id;
+    }
+    void* self = this;
+    hook_.create(flush_of, self);
+  }
+
+  TICKLINE_DETAIL_COLD ~device_timeline() {
+    hook_.destroy();
+    flush();
+  }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_recording() const noexcept {
+    return is_selected_ != nullptr && load_relaxed(*is_selected_) && load_relaxed(process_->enabled);
+  }
+
+  [[nodiscard]] device_call call() const noexcept {
+    if (!is_recording()) return {};
+    const uint64_t flow = new_flow_id();
+    mark_packed(meta_of(placer_.flow_site_id, record_kind::flow_out), &monotonic_ns, number_of(flow), {});
+    return {monotonic_ns(), flow, thread_invocation()};
+  }
+
+  /// Also while tracing is off, since spans may follow when it is on again.
+  TICKLINE_DETAIL_NOINLINE void align(uint64_t ticks, uint64_t earliest_ns, uint64_t latest_ns) noexcept {
+    if (process_ == nullptr) return;
+    if (!is_usable()) return refuse_all();
+    const spin_lock lock(lock_);
+    if (earliest_ns > latest_ns) return refuse(problem::backwards);
+    const reading given{ticks, earliest_ns, latest_ns};
+    if (last_reading_.contradicts(given)) {
+      // One such reading is taken for a mistake, and a second for a counter that has started again.
+      if ((doubts_reading_ = !doubts_reading_)) return refuse(problem::backwards);
+      write_waiting();
+      fit_.forget();
+      has_origin_ = false;
+      placer_.forget();
+    }
+    doubts_reading_ = false;
+    last_reading_ = given;
+    if (!has_origin_) set_origin(ticks);
+    fit_.add_reading(device_ns(ticks), host_ns(earliest_ns), host_ns(latest_ns));
+    if (fit_.knot_count() >= knot_limit) write_waiting();
+  }
+
+  /// While is_recording().
+  TICKLINE_DETAIL_INLINE void add(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
+                                  slot_range arguments) noexcept {
+    if (TICKLINE_DETAIL_UNLIKELY(!is_usable())) return refuse_all();
+    if (TICKLINE_DETAIL_UNLIKELY(end_ticks - begin_ticks > longest_ticks_)) return refuse(problem::backwards);
+    const spin_lock lock(lock_);
+    const uint64_t seen_ticks = default_clock::now();
+    if (TICKLINE_DETAIL_UNLIKELY(slot_count_ >= slot_room_ || seen_ticks - look_.ticks > look_interval_ticks))
+      return add_slowly(call, name, begin_ticks, end_ticks, arguments);
+    keep(call, name, begin_ticks, end_ticks, arguments, seen_ticks);
+  }
+
+  TICKLINE_DETAIL_NOINLINE void flush() noexcept {
+    if (process_ == nullptr || !is_usable()) return;
+    const spin_lock lock(lock_);
+    write_waiting();
+  }
+
+ private:
+  static constexpr uint32_t slot_limit = 65536;  // A span takes one at least.
+  static constexpr size_t knot_limit = 65536;
+  // The OS's clock costs as much as all the rest of a span, so it is read only this often by the default clock.
+  static constexpr uint64_t look_interval_ticks = 1U << 20U;
+
+  /// Unlike word_lock it makes no system call, and so no signal handler may take it.
+  class spin_lock : immovable {
+   public:
+    TICKLINE_DETAIL_INLINE explicit spin_lock(uint32_t& word) noexcept : word_(word) {
+      if (TICKLINE_DETAIL_UNLIKELY(!replace(word, 0, 1))) wait(word);
+    }
+    TICKLINE_DETAIL_INLINE ~spin_lock() { store_release(word_, 0); }
+
+   private:
+    TICKLINE_DETAIL_COLD static void wait(uint32_t& word) noexcept {
+      const caller_protection protection;
+      for (uint32_t tries = 0; load_relaxed(word) != 0 || !replace(word, 0, 1); ++tries) {
+        if (tries >= 1000) sleep_us(20);
+      }
+    }
+
+    uint32_t& word_;
+  };
+
+  struct waiting_room {
+    waiting_span spans[slot_limit + 2];
+    slot slots[slot_limit + chunk_slots];
+  };
+
+  struct reading {
+    uint64_t ticks = 0;
+    uint64_t earliest_ns = 0;
+    uint64_t latest_ns = UINT64_MAX;
+
+    [[nodiscard]] bool contradicts(const reading& other) const noexcept {
+      const auto later = static_cast<int64_t>(other.ticks - ticks);
+      return later < 0 ? other.earliest_ns > latest_ns : later > 0 && other.latest_ns < earliest_ns;
+    }
+  };
+
+  enum class problem { backwards, overlap, rate, forked, memory };
+
+  static void flush_of(void* timeline) noexcept { static_cast<device_timeline*>(timeline)->flush(); }
+
+  TICKLINE_DETAIL_INLINE static bool comes_before(const waiting_span& left, const waiting_span& right) noexcept {
+    if (left.begin_ns < right.begin_ns || left.begin_ns > right.begin_ns) return left.begin_ns < right.begin_ns;
+    return left.end_ns < right.end_ns || left.end_ns > right.end_ns ? left.end_ns > right.end_ns
+                                                                    : left.first_slot < right.first_slot;
+  }
+
+  /// A forked child has its parent's spans, and may have its lock.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_usable() const noexcept {
+    return process_->image->process_id == process_id_;
+  }
+
+  void set_origin(uint64_t ticks) noexcept {
+    origin_ticks_ = ticks;
+    has_origin_ = true;
+  }
+
+  /// Ticks are subtracted before they are scaled, because they can be too large for a double.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE double device_ns(uint64_t ticks) const noexcept {
+    return static_cast<double>(static_cast<int64_t>(ticks - origin_ticks_)) * placer_.ns_per_tick;
+  }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE double host_ns(uint64_t ns) const noexcept {
+    return static_cast<double>(static_cast<int64_t>(ns - placer_.origin_ns));
+  }
+
+  TICKLINE_DETAIL_INLINE void keep(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
+                                   slot_range arguments, uint64_t seen_ticks) noexcept {
+    const double begin_ns = device_ns(begin_ticks);
+    const double end_ns = device_ns(end_ticks);
+    if (TICKLINE_DETAIL_UNLIKELY(begin_ns < last_end_ns_)) may_be_unsorted_ = true;
+    last_end_ns_ = larger(last_end_ns_, end_ns);
+    if (end_ns >= seen_end_ns_) {
+      seen_end_ns_ = end_ns;
+      seen_ticks_ = seen_ticks;
+    }
+    waiting_span& span = *next_span_++;
+    span = {begin_ns, end_ns, call != nullptr ? call->flow : 0, slot_count_, 0};
+    span.slot_count = pack(room_->slots + span.first_slot, name, call != nullptr ? call->invocation : 0, arguments);
+    slot_count_ += span.slot_count;
+    if (call != nullptr && call->host_ns != 0) fit_.add_call(span.begin_ns, host_ns(call->host_ns));
+  }
+
+  TICKLINE_DETAIL_NOINLINE void add_slowly(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
+                                           slot_range arguments) noexcept {
+    if (!room_) {
+      const caller_protection protection;
+      room_.create();
+      if (!room_) return refuse(problem::memory);
+      next_span_ = room_->spans;
+    }
+    if (slot_count_ >= slot_limit) write_waiting();
+    if (!has_origin_) set_origin(begin_ticks);
+    slot_room_ = slot_limit;
+    look();
+    keep(call, name, begin_ticks, end_ticks, arguments, look_.ticks);
+  }
+
+  /// Reads the OS's clock, which also tells when the latest span since the last look was added.
+  void look() noexcept {
+    const uint64_t ticks = default_clock::now();
+    const clock_anchor now{ticks, monotonic_ns()};
+    if (seen_end_ns_ > -clock_fit::unbounded) {
+      const uint64_t since = seen_ticks_ - look_.ticks;
+      const uint64_t between = now.ticks - look_.ticks;
+      const double share = since < between ? static_cast<double>(since) / static_cast<double>(between) : 1;
+      fit_.add_end(seen_end_ns_, host_ns(look_.ns) + share * static_cast<double>(now.ns - look_.ns));
+    }
+    seen_end_ns_ = -clock_fit::unbounded;
+    look_ = now;
+  }
+
+  /// As argument_list would. Returns the slots that it has filled.
+  TICKLINE_DETAIL_INLINE static uint32_t pack(slot* target, text name, uint64_t invocation,
+                                              slot_range arguments) noexcept {
+    char* next = reinterpret_cast<char*>(target) + lead_bytes;
+    const auto put_type = [&next](value_type type) {
+      const auto head = static_cast<uint16_t>(type);
+      copy_bytes(next, &head, sizeof head);
+      next += sizeof head;
+    };
+    put_type(value_type::name);
+    if (TICKLINE_DETAIL_UNLIKELY(name.size > device_track::leaf_name_limit)) {
+      const auto length = static_cast<uint16_t>(copy_cut(next + 2, device_track::leaf_name_limit, name));
+      copy_bytes(next, &length, 2);
+      next += 2 + length;
+    } else {
+      put_bare(next, name);
+    }
+    if (invocation != 0) {
+      put_type(value_type::invocation);
+      put_bare(next, invocation);
+    }
+    const slot padding{};
+    copy_bytes(next, &padding, sizeof padding);
+    const auto count = static_cast<uint32_t>(next - reinterpret_cast<char*>(target) + 15) / 16;
+    copy_few_slots(target + count, arguments);
+    return count + arguments.count;
+  }
+
+  TICKLINE_DETAIL_COLD void refuse(problem cause, uint64_t events = 1) noexcept {
+    add_relaxed(process_->image->dropped, events);
+    if (!replace(warned_[static_cast<size_t>(cause)], false, true)) return;
+    const char* const causes[] = {"has times that run backwards, or a span of more than a day",
+                                  "has more than 64 spans that overlap", "needs ticks_per_second from 1 to 1e13",
+                                  "was made before this process was forked", "has no memory"};
+    warn("the device track \"", placer_.name, "\" ", causes[static_cast<size_t>(cause)],
+         "; such events are counted as lost");
+  }
+
+  TICKLINE_DETAIL_COLD void refuse_all() noexcept { refuse(process_id_ != 0 ? problem::forked : problem::rate); }
+
+  TICKLINE_DETAIL_NOINLINE void write_waiting() noexcept {
+    const caller_protection protection;
+    if (slot_count_ != 0) {
+      look();
+      waiting_span* const spans = room_->spans;
+      const auto count = static_cast<size_t>(next_span_ - spans);
+      if (may_be_unsorted_)
+        sort_unless_sorted(spans, count, [](auto& left, auto& right) { return comes_before(left, right); });
+      next_span_->begin_ns = clock_fit::unbounded;
+      const clock_fit::knot* const knots = fit_.settle(spans->begin_ns, last_end_ns_);
+      const uint64_t lost = knots != nullptr ? placer_.place(fit_, knots, spans, next_span_, room_->slots) : count;
+      if (lost != 0) refuse(knots != nullptr ? problem::overlap : problem::memory, lost);
+      fit_.keep_latest(last_end_ns_);
+      state_error();
+      next_span_ = spans;
+    } else if (fit_.knot_count() >= knot_limit) {
+      fit_.settle(device_ns(last_reading_.ticks), device_ns(last_reading_.ticks));
+      fit_.keep_latest(device_ns(last_reading_.ticks));
+    }
+    slot_count_ = slot_room_ = 0;
+    may_be_unsorted_ = false;
+    last_end_ns_ = -clock_fit::unbounded;
+  }
+
+  TICKLINE_DETAIL_COLD void state_error() const noexcept {
+    message_text method;
+    if (placer_.worst_error_ns < span_placer::error_limit_ns) {
+      method.append("aligned to within ", static_cast<int64_t>(placer_.worst_error_ns), " ns");
+    } else {
+      method.append("estimated: with no reading and no call, some spans are placed only by when they were added");
+    }
+    set_trace_note(message_text().append(placer_.name, " clock"), method);
+  }
+
+  process_state* process_ = adapter_process();
+  const bool* is_selected_ = nullptr;
+  uint32_t process_id_ = 0;  // It stays 0 if the rate is refused.
+  uint64_t longest_ticks_ = 0;
+  bool warned_[5] = {};
+
+  uint32_t lock_ = 0;  // Guards what follows.
+  bool has_origin_ = false;
+  bool may_be_unsorted_ = false;
+  bool doubts_reading_ = false;
+  uint32_t slot_count_ = 0;
+  uint32_t slot_room_ = 0;  // 0 sends a batch's first span to add_slowly().
+  waiting_span* next_span_ = nullptr;
+  uint64_t origin_ticks_ = 0;
+  double last_end_ns_ = -clock_fit::unbounded;  // Of the spans that wait,
+  double seen_end_ns_ = -clock_fit::unbounded;  // and of those since the last look.
+  uint64_t seen_ticks_ = 0;
+  clock_anchor look_;
+  reading last_reading_;
+  clock_fit fit_;
+  span_placer placer_;
+  paged<waiting_room> room_{nullptr};
+  paged<flush_hook> hook_{nullptr};
+};
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

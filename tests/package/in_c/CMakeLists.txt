@@ -1,0 +1,10 @@
+# A user's project that has no C++ of its own.
+cmake_minimum_required(VERSION 3.21)
+project(in_c LANGUAGES C)
+if(SOURCE)
+  add_subdirectory(${SOURCE} tickline)
+else()
+  find_package(tickline REQUIRED PATHS ${FROM} NO_DEFAULT_PATH)
+endif()
+add_executable(in_c main.c)
+target_link_libraries(in_c PRIVATE tickline::tickline)
