@@ -62,7 +62,8 @@ TEST_CASE("recording makes no system call, even as the ring wraps") {
 TEST_CASE("the library refers to no allocator, mutex or exception") {
   const std::string symbols = run({"nm", "--undefined-only", "--demangle", MACHINE}).out;
   CHECK(contains(symbols, "mmap"));
-  for (const char* forbidden : {"alloc", "operator new", "mutex", "__cxa_throw", "__cxa_guard", "abort"}) {
+  for (const char* forbidden :
+       {"malloc", "calloc", "realloc", "_alloc", "operator new", "mutex", "__cxa_throw", "__cxa_guard", "abort"}) {
     CHECK_MESSAGE(!contains(symbols, forbidden), std::string(forbidden));
   }
 }

@@ -83,7 +83,7 @@ TICKLINE_DETAIL_C_LOCAL tickline_detail_pass tickline_detail_begin_pass(
 TICKLINE_DETAIL_C_LOCAL void tickline_detail_end_pass(const tickline_detail_pass* pass) TICKLINE_DETAIL_C_NOEXCEPT;
 
 TICKLINE_DETAIL_C_INLINE uint32_t tickline_detail_word(const tickline_detail_site* site) {
-#ifdef __GNUC__
+#if defined(__GNUC__) && !TICKLINE_DETAIL_DSP  // There, Clang 10 would call a library.
   return __atomic_load_n(&site->word, __ATOMIC_ACQUIRE);
 #else
   return *TICKLINE_DETAIL_C_CAST(const volatile uint32_t*, &site->word);

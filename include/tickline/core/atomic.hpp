@@ -4,6 +4,10 @@
 
 #include <tickline/core/config.hpp>
 
+#if defined(__hexagon__) && __clang_major__ < 11
+#include <tickline/core/old_hexagon_atomics.hpp>
+#endif
+
 #if defined(__SANITIZE_THREAD__)
 #define TICKLINE_DETAIL_THREAD_SANITIZER
 #elif defined(__has_feature)
@@ -20,6 +24,7 @@ struct exactly {
   using type = Type;
 };
 
+#if !defined(__hexagon__) || __clang_major__ >= 11
 template <class Word>
 TICKLINE_DETAIL_INLINE Word load_relaxed(const Word& word) noexcept {
   return __atomic_load_n(&word, __ATOMIC_RELAXED);
@@ -51,6 +56,7 @@ TICKLINE_DETAIL_INLINE bool replace(Word& word, typename exactly<Word>::type exp
                                     typename exactly<Word>::type desired) noexcept {
   return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
+#endif
 
 /// Keeps the compiler from moving accesses across a point that a signal handler on this thread relies on.
 TICKLINE_DETAIL_INLINE void signal_fence() noexcept {

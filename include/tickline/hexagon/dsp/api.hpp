@@ -7,6 +7,12 @@
 #include <tickline/hexagon/dsp/bare_values.hpp>
 #include <tickline/hexagon/dsp/loop_guard.hpp>
 
+#if __clang_major__ >= 11
+#define TICKLINE_DETAIL_COPY_INLINE __builtin_memcpy_inline
+#else
+#define TICKLINE_DETAIL_COPY_INLINE copy_bytes  // Hexagon tools 8.4 are Clang 10.
+#endif
+
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace hexagon {
 
@@ -69,7 +75,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   const uint32_t more_bytes = smaller(spare_bytes, 3 * shape.name_bytes) / chunk_bytes * chunk_bytes;
   shape.name_bytes = smaller(shape.name_bytes + padding_bytes + more_bytes, first_function_site * name_unit_bytes);
   const capture_layout layout_with_keys(shape);
-  __builtin_memcpy_inline(&layout, &layout_with_keys, sizeof layout);
+  TICKLINE_DETAIL_COPY_INLINE(&layout, &layout_with_keys, sizeof layout);
   shape.chunks = (bytes - layout.chunks_offset) / chunk_bytes;
   clear_words(buffer, layout.chunks_offset);
   chunk* const chunks = at_offset<chunk>(buffer, static_cast<intptr_t>(layout.chunks_offset));
@@ -84,7 +90,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   capture->serial = ++this_dsp_module.serial;
   capture->ticks_per_second = clock.ticks_per_second;
   capture->start_ticks = clock.now();
-  __builtin_memcpy_inline(&capture->shape, &shape, sizeof shape);  // An assignment could call memcpy.
+  TICKLINE_DETAIL_COPY_INLINE(&capture->shape, &shape, sizeof shape);  // An assignment could call memcpy.
   capture->anchor_address = reinterpret_cast<uintptr_t>(&tickline_anchor);
   // Above the host's tokens, below 2^53, and unlike those of most other captures.
   const uint32_t token_range = (low_half(capture->start_ticks) ^ capture->anchor_address) + capture->serial;
