@@ -19,7 +19,7 @@ extern "C++" {
 #include <tickline/c/macros.h>
 
 #ifdef TICKLINE_DISABLE
-#ifdef __GNUC__
+#if TICKLINE_DETAIL_C_GNU
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #endif
@@ -134,6 +134,6 @@ TICKLINE_DETAIL_API void tickline_track_flush(tickline_track* track) TICKLINE_DE
 #endif
 // clang-format on
 
-#if defined(TICKLINE_DISABLE) && defined(__GNUC__)
+#if defined(TICKLINE_DISABLE) && TICKLINE_DETAIL_C_GNU
 #pragma GCC diagnostic pop
 #endif

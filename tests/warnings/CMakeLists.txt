@@ -37,6 +37,7 @@ foreach(compiler gcc clang)
 endforeach()
 
 add_test(NAME as_if_msvc COMMAND g++ -std=c++17 -I${include} -fsyntax-only -include as_if_msvc.h every_macro.cpp
+                                 ${include}/tickline/runtime.cpp
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The suites `platforms` and `hexagon` compile the headers that need another target.

@@ -83,7 +83,7 @@ TICKLINE_DETAIL_C_LOCAL tickline_detail_pass tickline_detail_begin_pass(
 TICKLINE_DETAIL_C_LOCAL void tickline_detail_end_pass(const tickline_detail_pass* pass) TICKLINE_DETAIL_C_NOEXCEPT;
 
 TICKLINE_DETAIL_C_INLINE uint32_t tickline_detail_word(const tickline_detail_site* site) {
-#if defined(__GNUC__) && !TICKLINE_DETAIL_DSP  // There, Clang 10 would call a library.
+#if TICKLINE_DETAIL_C_GNU && !TICKLINE_DETAIL_DSP  // There, Clang 10 would call a library.
   return __atomic_load_n(&site->word, __ATOMIC_ACQUIRE);
 #else
   return *TICKLINE_DETAIL_C_CAST(const volatile uint32_t*, &site->word);
@@ -112,7 +112,7 @@ TICKLINE_DETAIL_C_INLINE tickline_detail_scope tickline_detail_open(tickline_det
     if (kind == tickline_detail_invocation || kind == tickline_detail_adoption) opened.end = tickline_detail_end_work;
     opened.handle = tickline_detail_record(site, function, kind, literal_keys, arguments, count);
   }
-#ifdef __GNUC__
+#if TICKLINE_DETAIL_C_GNU
   if (opened.handle == 0) __builtin_unreachable();
 #endif
   return opened;

@@ -82,7 +82,7 @@
 
 #endif
 
-#ifdef __GNUC__
+#if TICKLINE_DETAIL_C_GNU
 #define TICKLINE_DETAIL_C_UNUSED __attribute__((unused))
 #define TICKLINE_DETAIL_C_CLEANUP(function) __attribute__((cleanup(function), unused))
 #else

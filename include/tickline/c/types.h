@@ -9,6 +9,12 @@
 #define TICKLINE_DETAIL_C_IN_CXX17 0
 #endif
 
+#if defined(__clang__) || (defined(__GNUC__) && !defined(_MSC_VER))
+#define TICKLINE_DETAIL_C_GNU 1
+#else
+#define TICKLINE_DETAIL_C_GNU 0
+#endif
+
 #ifdef __cplusplus
 #define TICKLINE_DETAIL_C_LINKAGE extern "C"
 #define TICKLINE_DETAIL_C_NOEXCEPT noexcept
@@ -20,22 +26,22 @@
 #endif
 
 // What the macros call stays inside its module, because the runtime keeps a list of the module's call sites.
-#if defined(__GNUC__) && !defined(_WIN32)
+#if TICKLINE_DETAIL_C_GNU && !defined(_WIN32)
 #define TICKLINE_DETAIL_C_LOCAL TICKLINE_DETAIL_C_LINKAGE __attribute__((visibility("hidden")))
+#elif defined(_MSC_VER) && defined(TICKLINE_DETAIL_DEFINES_C)  // Nothing else makes it compile an inline function.
+#define TICKLINE_DETAIL_C_LOCAL TICKLINE_DETAIL_C_LINKAGE __declspec(dllexport)
 #else
 #define TICKLINE_DETAIL_C_LOCAL TICKLINE_DETAIL_C_LINKAGE
 #endif
 
-// Under MinGW one dllexport would end the export of all the other functions of a user's library.
-#if defined(_MSC_VER) && defined(TICKLINE_DETAIL_DEFINES_C)
-#define TICKLINE_DETAIL_C_EXPORTED TICKLINE_DETAIL_C_LINKAGE __declspec(dllexport)
-#elif defined(__GNUC__) && !defined(_WIN32) && !TICKLINE_DETAIL_DSP
+// MinGW exports them by default, and one dllexport would end that for all the other functions of a user's library.
+#if TICKLINE_DETAIL_C_GNU && !defined(_WIN32) && !TICKLINE_DETAIL_DSP
 #define TICKLINE_DETAIL_C_EXPORTED TICKLINE_DETAIL_C_LINKAGE __attribute__((visibility("default")))
 #else
 #define TICKLINE_DETAIL_C_EXPORTED TICKLINE_DETAIL_C_LOCAL
 #endif
 
-#ifdef __GNUC__
+#if TICKLINE_DETAIL_C_GNU
 #define TICKLINE_DETAIL_C_INLINE static inline __attribute__((always_inline, no_instrument_function, unused))
 #else
 #define TICKLINE_DETAIL_C_INLINE static inline
@@ -48,13 +54,13 @@ typedef uint64_t tickline_span;
 
 /// What a tickline_argument holds, and in which field.
 enum tickline_type {
-  tickline_type_integer = 1,   ///< `integer`
-  tickline_type_unsigned = 2,  ///< `integer`, read as uint64_t
-  tickline_type_bool = 3,      ///< `integer`
-  tickline_type_real = 5,      ///< `real`
-  tickline_type_text = 11,     ///< `data`: `size` bytes, or with a `size` of 0 up to a zero byte
-  tickline_type_integers = 39, ///< `data`: `size` numbers of type int64_t
-  tickline_type_reals = 55     ///< `data`: `size` numbers of type double
+  tickline_type_integer = 1,    ///< `integer`
+  tickline_type_unsigned = 2,   ///< `integer`, read as uint64_t
+  tickline_type_bool = 3,       ///< `integer`
+  tickline_type_real = 5,       ///< `real`
+  tickline_type_text = 11,      ///< `data`: `size` bytes, or with a `size` of 0 up to a zero byte
+  tickline_type_integers = 39,  ///< `data`: `size` numbers of type int64_t
+  tickline_type_reals = 55      ///< `data`: `size` numbers of type double
 };
 
 /// A key and its value. In C, TICKLINE_ARGUMENTS makes an array of them.

@@ -2,19 +2,24 @@
 // that take the same parameters. `hint` is the type of a bool or of a range, and `bytes` the size of an array.
 #pragma once
 
-#define TICKLINE_DETAIL_C_FROM(name, Type, made)                                                                      \
-  TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_from_##name(const char* key, Type value, uint32_t hint, size_t bytes) { \
-    return (void)hint, (void)bytes, made; \
+#define TICKLINE_DETAIL_C_FROM(name, Type, made)                                                                     \
+  TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_from_##name(const char* key, Type value, uint32_t hint, \
+                                                                         size_t bytes) {                             \
+    return (void)hint, (void)bytes, made;                                                                            \
   }
 
-TICKLINE_DETAIL_C_FROM(signed, int64_t, tickline_detail_bits(key, hint != 0 ? hint : tickline_type_integer, (uint64_t)value))
+TICKLINE_DETAIL_C_FROM(signed, int64_t,
+                       tickline_detail_bits(key, hint != 0 ? hint : tickline_type_integer, (uint64_t)value))
 TICKLINE_DETAIL_C_FROM(unsigned, uint64_t, tickline_detail_bits(key, tickline_type_unsigned, value))
 TICKLINE_DETAIL_C_FROM(float, float, tickline_detail_single(key, value))
 TICKLINE_DETAIL_C_FROM(double, double, tickline_detail_real(key, value))
 TICKLINE_DETAIL_C_FROM(wide, long double, tickline_detail_real(key, (double)value))
 TICKLINE_DETAIL_C_FROM(text, const char*, tickline_detail_sized(key, tickline_type_text, value, 0))
 TICKLINE_DETAIL_C_FROM(range, tickline_argument, (value.key = key, value))
-TICKLINE_DETAIL_C_FROM(pointer, const volatile void*, hint != 0 && bytes != 0 ? tickline_detail_sized(key, hint, (const void*)(uintptr_t)value, bytes >> hint % 4) : tickline_detail_bits(key, tickline_detail_pointer, (uintptr_t)value))
+TICKLINE_DETAIL_C_FROM(pointer, const volatile void*,
+                       hint != 0 && bytes != 0
+                           ? tickline_detail_sized(key, hint, (const void*)(uintptr_t)value, bytes >> hint % 4)
+                           : tickline_detail_bits(key, tickline_detail_pointer, (uintptr_t)value))
 
 // clang-format off
 // A bit-field, an enum or a short integer becomes an int, and an array a pointer.
@@ -32,7 +37,7 @@ TICKLINE_DETAIL_C_FROM(pointer, const volatile void*, hint != 0 && bytes != 0 ? 
   TICKLINE_DETAIL_C_BOTH_SIGNS(long), TICKLINE_DETAIL_C_BOTH_SIGNS(long long),                                \
   TICKLINE_DETAIL_C_ELEMENT(_Bool, 3), TICKLINE_DETAIL_C_ELEMENT(float, 4), TICKLINE_DETAIL_C_ELEMENT(double, 5)
 
-#ifdef __GNUC__
+#if TICKLINE_DETAIL_C_GNU
 // A bit-field has no __typeof__.
 #define TICKLINE_DETAIL_C_TYPE(value) \
   __typeof__(_Generic(TICKLINE_DETAIL_C_PROMOTED(value), TICKLINE_DETAIL_C_INTEGERS(0, 0), default: (value)))

@@ -10,7 +10,9 @@
 #define TICKLINE_DETAIL_NOINLINE __attribute__((noinline))
 #define TICKLINE_DETAIL_USED __attribute__((used))
 #define TICKLINE_DETAIL_DECLARATION __PRETTY_FUNCTION__
-#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__NVCC__)
+#if TICKLINE_DETAIL_DSP
+#define TICKLINE_DETAIL_COLD __attribute__((noinline))  // A cold function would call a library to save its registers.
+#elif defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__NVCC__)
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline, optimize("O1")))  // It compiles a third faster.
 #else
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
