@@ -1,6 +1,7 @@
 #include "input.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <stdexcept>
 

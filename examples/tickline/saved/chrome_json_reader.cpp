@@ -15,18 +15,20 @@ constexpr json_value absent;
 
 /// From microseconds. Plain decimals are exact, as a double would not be for a time since 1970.
 std::optional<int64_t> to_ns(text digits) noexcept {
+  const size_t point = digits.size > 4 && digits.end()[-4] == '.' ? digits.size - 4 : digits.find('.');
   uint64_t ns = 0;
-  const char* at = digits.begin();
-  const auto is_digit = [&] { return at != digits.end() && *at >= '0' && *at <= '9'; };
-  while (is_digit() && at - digits.begin() < 16) ns = ns * 10 + static_cast<uint64_t>(*at++ - '0');
-  const bool has_digits = at != digits.begin();
-  const bool has_point = at != digits.end() && *at == '.';
-  at += has_point ? 1 : 0;
-  for (int place = 0; place < 3; ++place)
-    ns = ns * 10 + (has_point && is_digit() ? static_cast<uint64_t>(*at++ - '0') : 0);
-  ns += has_point && is_digit() && *at >= '5' ? 1U : 0U;
-  while (has_point && is_digit()) ++at;
-  if (has_digits && at == digits.end() && is_saved_time(ns)) return static_cast<int64_t>(ns);
+  bool is_plain = point - 1 < 16;
+  const auto add_digit = [&](char digit) {
+    const auto value = static_cast<uint8_t>(digit - '0');
+    is_plain &= value < 10;
+    ns = ns * 10 + value;
+  };
+  for (const char digit : digits.first(point)) add_digit(digit);
+  for (size_t index = point + 1; index < point + 4; ++index) add_digit(index < digits.size ? digits.data[index] : '0');
+  const text finer = digits.after(point + 4);
+  is_plain = is_plain && view_of(finer).find_first_not_of("0123456789") == std::string_view::npos;
+  if (is_plain && is_saved_time(ns))
+    return static_cast<int64_t>(ns) + (finer.size != 0 && finer.data[0] >= '5' ? 1 : 0);
   const number parsed = parse_number(digits);
   const double real = to_double(parsed) * 1000;
   if (parsed.type == value_type::padding || !(std::abs(real) < saved_time_limit_ns)) return {};
@@ -114,7 +116,7 @@ class event_reader {
     find_process(fields.process);
     read_details(*fields.details);
     if (fields.phase == 'M') return read_metadata(fields);
-    if (std::string_view("XBEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos) return;
+    if (fields.phase != 'X' && std::string_view("BEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos) return;
     const std::optional<int64_t> since_zero_ns = to_ns(fields.time);
     const uint64_t ns = saved_zero_ns + static_cast<uint64_t>(since_zero_ns.value_or(0));
     if (!since_zero_ns || !is_saved_time(ns)) return file_.outcome.note("an event's \"ts\" is missing or out of range");

@@ -3,8 +3,9 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
-#include <utility>
+#include <algorithm>
 #include <tickline/output/json_list.hpp>
+#include <utility>
 
 #include "saved_process.hpp"
 
@@ -12,149 +13,82 @@ namespace tickline::command {
 namespace {
 
 constexpr size_t block_bytes = size_t{64} * 1024;
-constexpr uint64_t value_byte_limit = uint64_t{64} << 20U;
+constexpr size_t value_byte_limit = size_t{64} << 20U;
 constexpr size_t member_limit = size_t{1} << 20U;
 constexpr size_t nesting_limit = 128;
+constexpr size_t head_byte_limit = 256;
 
-/// The file after any byte order mark, a block at a time.
-class text_blocks {
- public:
-  explicit text_blocks(byte_source& source) : source_(source) {
-    char mark[3];
-    if (source.head().first(3) == "\xEF\xBB\xBF") offset = source.read(mark, sizeof mark);
-  }
-
-  /// Never empty: past the end it is one zero.
-  text next() {
-    offset += block_.size();
-    if (offset - value_offset > value_byte_limit) throw past_limit("a value in it is larger than the limit of 64 MiB");
-    block_.resize(has_ended ? 0 : block_bytes);
-    block_.resize(source_.read(block_.data(), block_.size()));
-    has_ended = block_.empty();
-    return {block_.data(), larger<size_t>(block_.size(), 1)};
-  }
-
-  [[nodiscard]] uint64_t offset_of(const char* at) const noexcept { return offset + static_cast<size_t>(at - block_.data()); }
-
-  uint64_t offset = 0;
-  uint64_t value_offset = 0;
-  bool has_ended = false;
-
- private:
-  byte_source& source_;
-  std::string block_;
-};
-
-// NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static): RapidJSON's concepts.
-struct block_stream {
-  using Ch = char;
-
-  [[nodiscard]] char Peek() const noexcept { return *at; }
-  TICKLINE_DETAIL_INLINE char Take() {
-    const char taken = *at++;
-    if (TICKLINE_DETAIL_UNLIKELY(at == end)) fill();
-    return taken;
-  }
-  [[nodiscard]] size_t Tell() const noexcept { return 0; }
-
-  // Only parsing in place calls these.
-  char* PutBegin() { return nullptr; }
-  void Put(char /*byte*/) {}
-  size_t PutEnd(char* /*begin*/) { return 0; }
-
-  TICKLINE_DETAIL_INLINE void fill() {
-    const text block = blocks->next();
-    at = block.begin();
-    end = block.end();
-  }
-
-  text_blocks* blocks;
-  const char* at = nullptr;
-  const char* end = nullptr;
-};
-
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON chose the names.
 class value_builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, value_builder> {
  public:
   using kind = json_value::kind;
 
-  void clear() {
-    values.clear();
-    open_.clear();
-    key_ = {};
-    if (texts_.size() != 1) texts_.assign(1, std::vector<char>(block_bytes));
-    free_ = texts_[0].data();
-    room_ = block_bytes;
+  /// Leaves room for so many parts before the value.
+  void clear(size_t spare) noexcept {
+    next_ = &values_[spare];
+    next_->key = {};
+    depth_ = 0;
+  }
+  [[nodiscard]] const json_value* value() const noexcept { return values_.data(); }
+
+  /// The object that has been read gets the members of `head` before its own, in the room that clear() has left.
+  void prepend(const std::vector<json_value>& head) noexcept {
+    std::copy(head.begin(), head.end(), values_.begin());
+    values_[0].extent = low_half(count());
   }
 
   bool Null() { return add(kind::null, "null"); }
   bool Bool(bool value) { return add(kind::boolean, value ? "true" : "false"); }
-  bool RawNumber(const char* digits, size_t size, bool /*copy*/) { return add(kind::number, keep(digits, size)); }
-  bool String(const char* bytes, size_t size, bool /*copy*/) { return add(kind::string, keep(bytes, size)); }
+  bool RawNumber(const char* digits, size_t size, bool /*copy*/) { return add(kind::number, {digits, size}); }
+  bool String(const char* bytes, size_t size, bool /*copy*/) { return add(kind::string, {bytes, size}); }
   bool Key(const char* bytes, size_t size, bool /*copy*/) {
-    key_ = keep(bytes, size);
+    next_->key = {bytes, size};
     return true;
   }
   bool StartObject() { return open(kind::object); }
   bool StartArray() { return open(kind::array); }
   bool EndObject(size_t /*count*/) { return close(); }
   bool EndArray(size_t /*count*/) { return close(); }
-  // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
-
-  std::vector<json_value> values;
+  // NOLINTEND(readability-identifier-naming)
 
  private:
-  TICKLINE_DETAIL_INLINE text keep(const char* bytes, size_t size) {
-    if (TICKLINE_DETAIL_UNLIKELY(size > room_)) add_room(size);
-    char* const kept = std::exchange(free_, free_ + size);
-    room_ -= size;
-    copy_bytes(kept, bytes, size);
-    return {kept, size};
-  }
-
-  TICKLINE_DETAIL_NOINLINE void add_room(size_t size) {
-    room_ = larger(size, block_bytes);
-    free_ = texts_.emplace_back(room_).data();
-  }
+  [[nodiscard]] size_t count() const noexcept { return static_cast<size_t>(next_ - values_.data()); }
 
   TICKLINE_DETAIL_INLINE bool add(kind type, text spelled) {
-    if (TICKLINE_DETAIL_UNLIKELY(values.size() == member_limit))
-      throw past_limit("a value in it has more than the limit of 1,048,576 parts");
-    json_value& added = values.emplace_back();
-    added.key = std::exchange(key_, {});
-    added.spelled = spelled;
-    added.type = type;
+    next_->spelled = spelled;
+    next_->extent = 1;
+    next_->type = type;
+    if (TICKLINE_DETAIL_UNLIKELY(next_++ == &values_.back())) grow();
+    next_->key = {};
     return true;
+  }
+
+  TICKLINE_DETAIL_COLD void grow() {
+    const size_t size = values_.size();
+    if (size == member_limit) throw past_limit("a value in it has more than the limit of 1,048,576 parts");
+    values_.resize(2 * size);
+    next_ = &values_[size];
   }
 
   bool open(kind type) {
-    if (open_.size() == nesting_limit) throw past_limit("it is nested deeper than the limit of 128 levels");
-    open_.push_back(values.size());
+    if (depth_ == nesting_limit) throw past_limit("it is nested deeper than the limit of 128 levels");
+    open_[depth_++] = count();
     return add(type, {});
   }
 
-  bool close() {
-    values[open_.back()].extent = low_half(values.size() - open_.back());
-    open_.pop_back();
+  bool close() noexcept {
+    const size_t first = open_[--depth_];
+    values_[first].extent = low_half(count() - first);
     return true;
   }
 
-  std::vector<size_t> open_;
-  text key_;
-  std::vector<std::vector<char>> texts_;
-  char* free_ = nullptr;
-  size_t room_ = 0;
+  std::vector<json_value> values_{2 * head_byte_limit};
+  json_value* next_ = nullptr;
+  size_t open_[nesting_limit] = {};
+  size_t depth_ = 0;
 };
 
 }  // namespace
-}  // namespace tickline::command
-
-/// The parser may then keep the stream in registers.
-template <>
-struct rapidjson::StreamTraits<tickline::command::block_stream> {
-  enum { copyOptimization = 1 };  // NOLINT(readability-identifier-naming)
-};
-
-namespace tickline::command {
 
 const json_value& json_value::operator[](text wanted) const noexcept {
   static constexpr json_value missing;
@@ -179,46 +113,114 @@ void json_value::write_to(std::string& json, size_t limit) const {
   json += type == kind::array ? ']' : '}';
 }
 
-struct json_reader::state {
-  explicit state(byte_source& source) : blocks(source) { stream.fill(); }
+struct json_reader::parser {
+  /// The members with which an object starts.
+  struct head {
+    std::string bytes;
+    std::string parsed_bytes;
+    std::vector<json_value> values;  // Empty if the bytes are not whole members.
+  };
 
-  text_blocks blocks;
-  block_stream stream{&blocks};
+  /// Returns how many bytes it has passed over.
+  size_t parse(char* bytes, size_t spare) {
+    constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseStopWhenDoneFlag |
+                               rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag |
+                               rapidjson::kParseTrailingCommasFlag;
+    builder.clear(spare);
+    rapidjson::InsituStringStream stream(bytes);
+    reader.Parse<flags>(stream, builder);
+    return stream.Tell();
+  }
+
+  /// Two thirds of an event stand before its time, and are the same for each event of a site and a track. Null if the
+  /// value has no such start.
+  const head* find_head(std::string_view bytes) {
+    const size_t size = bytes.substr(0, head_byte_limit).find("s\":");
+    if (size == std::string_view::npos || size < 4 || bytes.substr(size - 3, 3) != ",\"t") return nullptr;
+    bytes = bytes.substr(0, size - 3);
+    head& found = heads[std::hash<std::string_view>()(bytes) % heads.size()];
+    if (found.bytes != bytes) {
+      found.bytes = bytes;
+      found.parsed_bytes = found.bytes + '}';
+      const bool is_whole = parse(found.parsed_bytes.data(), 0) == bytes.size() + 1 && !reader.HasParseError();
+      found.values.assign(builder.value(), builder.value() + (is_whole ? builder.value()->extent : 0));
+    }
+    return found.values.empty() ? nullptr : &found;
+  }
+
+  /// `scratch` is a copy of the bytes.
+  size_t parse_value(std::string_view bytes, char* scratch) {
+    const head* const known = find_head(bytes);
+    if (known == nullptr) return parse(scratch, 0);
+    char* const rest = scratch + known->bytes.size();
+    *rest = '{';
+    const size_t size = known->bytes.size() + parse(rest, known->values.size() - 1);
+    builder.prepend(known->values);
+    return size;
+  }
+
   value_builder builder;
-  rapidjson::Reader parser;
+  rapidjson::Reader reader;
+  std::vector<head> heads{4096};
 };
 
-json_reader::json_reader(byte_source& source) : state_(std::make_unique<state>(source)) {}
+json_reader::json_reader(byte_source& source) : source_(source), parser_(std::make_unique<parser>()) {
+  read_more();
+  if (text(window_).first(3) == "\xEF\xBB\xBF") at_ = 3;
+}
+
 json_reader::~json_reader() = default;
 
-char json_reader::peek() {
-  rapidjson::SkipWhitespace(state_->stream);
-  return state_->stream.Peek();
+bool json_reader::read_more() {
+  offset_ += at_;
+  window_.erase(0, std::exchange(at_, 0));
+  const size_t kept = window_.size();
+  if (kept >= value_byte_limit || offset_ - value_offset_ > value_byte_limit)
+    throw past_limit("a value in it is larger than the limit of 64 MiB");
+  window_.resize(smaller(kept + larger(kept, block_bytes), value_byte_limit));
+  window_.resize(kept + source_.read(window_.data() + kept, window_.size() - kept));
+  scratch_ = window_;
+  return window_.size() != kept;
 }
 
-bool json_reader::take(char expected) { return peek() == expected && state_->stream.Take() == expected; }
+char json_reader::peek() {
+  for (; at_ != window_.size() || read_more(); ++at_) {
+    const char next = window_[at_];
+    if (next != '\n' && next != ' ' && next != '\r' && next != '\t') return next;
+  }
+  return '\0';
+}
+
+bool json_reader::take(char expected) {
+  const bool is_there = peek() == expected;
+  at_ += is_there ? 1 : 0;
+  return is_there;
+}
 
 const json_value* json_reader::read_value() {
-  constexpr unsigned flags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNumbersAsStringsFlag |
-                             rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
-  state_->builder.clear();
-  if (state_->parser.Parse<flags>(state_->stream, state_->builder).IsError()) return nullptr;
-  state_->blocks.value_offset = state_->blocks.offset;
-  return state_->builder.values.data();
-}
-
-void json_reader::skip_to_fresh_line() {
-  block_stream& stream = state_->stream;
-  while (!is_at_end() && (stream.Take() != '\n' || (stream.Peek() != '{' && stream.Peek() != ']'))) {
+  constexpr size_t longest_token = 16;  // That the parser may find wrong before it has reached its end.
+  for (bool may_have_more = true;; may_have_more = read_more()) {
+    const size_t end = at_ + parser_->parse_value(std::string_view(window_).substr(at_), scratch_.data() + at_);
+    if (may_have_more && end + longest_token > window_.size()) continue;
+    at_ = smaller(end, window_.size());
+    if (parser_->reader.HasParseError()) return nullptr;
+    value_offset_ = offset_ + at_;
+    return parser_->builder.value();
   }
 }
 
-bool json_reader::is_at_end() const noexcept { return state_->blocks.has_ended; }
+void json_reader::skip_to_fresh_line() {
+  for (char previous = 0; !is_at_end(); previous = window_[at_++]) {
+    if (previous == '\n' && (window_[at_] == '{' || window_[at_] == ']')) return;
+  }
+}
+
+bool json_reader::is_at_end() { return at_ == window_.size() && !read_more(); }
 
 std::string json_reader::describe_mistake() const {
-  std::string cause = "it is not valid JSON at byte " + std::to_string(state_->blocks.offset_of(state_->stream.at));
-  if (!state_->parser.HasParseError()) return cause;
-  cause = cause + ": " + rapidjson::GetParseError_En(state_->parser.GetParseErrorCode());
+  std::string cause = "it is not valid JSON at byte " + std::to_string(offset_ + at_);
+  if (!parser_->reader.HasParseError()) return cause;
+  cause = cause + ": " + rapidjson::GetParseError_En(parser_->reader.GetParseErrorCode());
   cause.pop_back();  // A full stop.
   return cause;
 }

@@ -26,7 +26,7 @@ struct json_value {
   /// Compact JSON, which may stop short once it is longer than `limit`.
   void write_to(std::string& json, size_t limit) const;
 
-  text key;    // In an object.
+  text key;      // In an object.
   text spelled;  // A string's bytes, or any other scalar as it stands in the file.
   uint32_t extent = 1;
   kind type = kind::null;
@@ -41,18 +41,29 @@ class json_reader : immovable {
   char peek();
   /// Passes over it if it is the one expected.
   bool take(char expected);
-  /// Null if it is not valid. It lasts until the next is read.
+  /// Null if it is not valid. It lasts until the reader is used again.
   const json_value* read_value();
   /// After a mistake: goes on to the next line that starts with a brace or a closing bracket.
   void skip_to_fresh_line();
 
-  [[nodiscard]] bool is_at_end() const noexcept;
+  [[nodiscard]] bool is_at_end();
   /// What read_value() found wrong, if anything, and where the reader is.
   [[nodiscard]] std::string describe_mistake() const;
 
  private:
-  struct state;
-  std::unique_ptr<state> state_;
+  struct parser;
+
+  /// Drops what has been read. Returns false at the end of the file.
+  bool read_more();
+
+  byte_source& source_;
+  std::unique_ptr<parser> parser_;
+  std::string window_;
+  // Parsing in place is twice as fast, but spoils the bytes, and a value that the window cuts is parsed again.
+  std::string scratch_;
+  size_t at_ = 0;
+  uint64_t offset_ = 0;        // Of the window in the file.
+  uint64_t value_offset_ = 0;  // Where the last whole value ended.
 };
 
 }  // namespace tickline::command

@@ -15,6 +15,7 @@ template <size_t Count>
 struct message {
   message(text bytes, bool& is_corrupt) noexcept {
     for (field_reader field(bytes, is_corrupt); field.next();) {
+      has_others = has_others || field.id >= Count;
       if (field.id >= Count) continue;
       present |= uint64_t{1} << field.id;
       fields[field.id] = {field.value, field.bytes.data, field.bytes.size};
@@ -28,6 +29,7 @@ struct message {
   }
 
   uint64_t present = 0;
+  bool has_others = false;
   struct {
     uint64_t value;
     const char* data;
@@ -55,7 +57,7 @@ class sequence_reader : immovable {
           small_message(defaults.text_at(packet_field::track_event), is_corrupt_).number_at(event_field::track_uuid);
     }
     own_details_.clear();
-    for (field_reader field(bytes, is_corrupt_); field.next();) {
+    for (field_reader field(packet.has_others ? bytes : text(), is_corrupt_); field.next();) {
       if (field.id == packet_field::detail) read_detail(field.bytes);
     }
     if (packet.has(packet_field::track_descriptor)) read_descriptor(packet.text_at(packet_field::track_descriptor));

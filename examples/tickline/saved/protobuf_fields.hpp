@@ -6,7 +6,12 @@
 namespace tickline::command {
 
 /// Takes one off the front. Fails if it is not all there.
-inline bool take_varint(text& rest, uint64_t& value) noexcept {
+TICKLINE_DETAIL_INLINE bool take_varint(text& rest, uint64_t& value) noexcept {
+  if (rest.size != 0 && static_cast<uint8_t>(*rest.data) < 0x80) {
+    value = static_cast<uint8_t>(*rest.data++);
+    --rest.size;
+    return true;
+  }
   value = 0;
   for (size_t index = 0; index < smaller<size_t>(rest.size, 10); ++index) {
     const auto byte = static_cast<uint8_t>(rest.data[index]);
@@ -23,7 +28,7 @@ class field_reader {
  public:
   field_reader(text message, bool& is_corrupt) noexcept : rest_(message), is_corrupt_(is_corrupt) {}
 
-  bool next() noexcept {
+  TICKLINE_DETAIL_INLINE bool next() noexcept {
     if (rest_.size == 0) return false;
     const bool is_whole = take_field();
     is_corrupt_ = is_corrupt_ || !is_whole;
@@ -35,7 +40,7 @@ class field_reader {
   text bytes;          // A string or a message.
 
  private:
-  bool take_field() noexcept {
+  TICKLINE_DETAIL_INLINE bool take_field() noexcept {
     enum : uint64_t { varint = 0, fixed_64 = 1, sized = 2, fixed_32 = 5 };
     uint64_t key = 0;
     if (!take_varint(rest_, key)) return false;

@@ -148,7 +148,7 @@ class track_player {
     while (size_ != 0 && top().last <= next_place && top().end_ns < cut_ns) pop();
     if (is_last) return place_arrow_ends(UINT64_MAX);
     begin_open_spans();
-    while (begun_ != 0) tell(&sink_, &event_sink::end_span, so_far(stack_[--begun_]));
+    while (begun_ != 0) tell(&sink_, &event_sink::end_span, so_far(*stack_[--begun_]));
     facts_.observed_ns = shared_.on_timeline(cut_ns);
   }
 
@@ -166,7 +166,7 @@ class track_player {
   [[nodiscard]] bool has_more() const noexcept {
     return events_.current() != nullptr && events_.current()->begin_ns < cut_ns_;
   }
-  level& top() noexcept { return stack_[size_ - 1]; }
+  level& top() noexcept { return *stack_[size_ - 1]; }
 
   void take(const saved_event& next) {
     const uint64_t ended = next.first - (next.kind == page_cost ? 1 : 0);
@@ -181,8 +181,8 @@ class track_player {
     }
     place_arrow_ends(track_.counts_arrow_ends ? next.first : next.begin_ns);
     begin_open_spans();
-    if (size_ == stack_.size()) stack_.emplace_back();
-    level& added = stack_[size_];
+    if (size_ == stack_.size()) stack_.push_back(std::make_unique<level>());
+    level& added = *stack_[size_];
     describe(next, added.span);
     if (size_ != 0 && next.kind < record_kind::async_begin) top().has_child = true;
     if (is_mark(next.kind)) return tell(&sink_, &event_sink::add_mark, added.span);
@@ -196,7 +196,6 @@ class track_player {
   }
 
   void describe(const saved_event& source, event& target) {
-    target = {};
     target.begin_ns = shared_.on_timeline(source.begin_ns, source.begin_shift_ns);
     target.end_ns = is_mark(source.kind)
                         ? target.begin_ns
@@ -232,14 +231,18 @@ class track_player {
   /// A span begins only once something lies in it, so that most can be leaves.
   void begin_open_spans() {
     for (; begun_ < size_; ++begun_) {
-      const level& open = stack_[begun_];
-      tell(&sink_, &event_sink::begin_span, open.end_ns < cut_ns_ ? open.span : so_far(open));
+      const level& open = *stack_[begun_];
+      if (open.end_ns < cut_ns_) {
+        tell(&sink_, &event_sink::begin_span, open.span);
+      } else {
+        tell(&sink_, &event_sink::begin_span, so_far(open));
+      }
     }
   }
 
   void pop() {
     place_arrow_ends(track_.counts_arrow_ends ? top().last : larger(top().end_ns, top().begin_ns + 1));
-    const event& ended = stack_[--size_].span;
+    const event& ended = stack_[--size_]->span;
     last_ns_ = ended.drawn_end_ns;
     begin_open_spans();
     begun_ > size_ ? tell(&sink_, &event_sink::end_span, ended) : tell(&sink_, &event_sink::add_leaf, ended);
@@ -250,9 +253,9 @@ class track_player {
   void place_arrow_ends(uint64_t limit) {
     for (; arrow_ends_.current() != nullptr && arrow_ends_.current()->first < limit; arrow_ends_.advance()) {
       size_t depth = size_;
-      while (depth != 0 && is_hidden(stack_[depth - 1].span.kind)) --depth;
+      while (depth != 0 && is_hidden(stack_[depth - 1]->span.kind)) --depth;
       if (depth == 0) continue;
-      const level& host = stack_[depth - 1];
+      const level& host = *stack_[depth - 1];
       const saved_event& found = *arrow_ends_.current();
       saved_event end;
       end.first = end.last = 2 * found.value.bits + (found.kind == record_kind::flow_in ? 1 : 0);
@@ -271,7 +274,7 @@ class track_player {
   event_cursor events_;
   event_cursor arrow_ends_;
   track_facts facts_;
-  std::deque<level> stack_;
+  std::vector<std::unique_ptr<level>> stack_;
   size_t size_ = 0;
   size_t begun_ = 0;
   uint64_t last_ns_;

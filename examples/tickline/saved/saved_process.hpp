@@ -1,7 +1,6 @@
 // A process of a saved trace, between its file and a sink.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -121,7 +120,7 @@ class saved_process : immovable {
   bool is_ours = false;
   bool is_capture = false;  // Nothing ties its times to the timeline then, or if it is not ours.
   bool has_details = false;
-  std::deque<saved_site> sites{1};  // By id.
+  std::vector<saved_site> sites{1};  // By id.
   std::vector<std::unique_ptr<saved_track>> tracks;
   event_queue async_ends;  // Their key stands in `invocation`, and their track in `begin_shift_ns`.
   std::vector<saved_loss> losses;
