@@ -78,8 +78,8 @@ TEST_CASE_FIXTURE(workspace, "processes are merged on one timeline, under distin
 TEST_CASE_FIXTURE(workspace, "time that the machine slept between two processes lies between them") {
   const auto process = [](const char* id, const std::string& origin, const char* ahead) {
     return R"([{"ph":"M","name":"process_name","pid":)" + std::string(id) + R"(,"args":{"origin_ns":")" + origin +
-           R"("},"tickline":[[1,)" + origin + "," + ahead + R"(]]},{"ph":"X","name":")" + id + R"(","pid":)" + id +
-           R"(,"tid":1,"ts":1,"dur":1}])";
+           R"("},"tickline":{"v1":[[1,)" + origin + "," + ahead + R"(]]}},{"ph":"X","name":")" + id + R"(","pid":)" +
+           id + R"(,"tid":1,"ts":1,"dur":1}])";
   };
   save("before.json", process("1", "1000000", "50"));
   save("after.json", process("2", "2000000", "7000000050"));

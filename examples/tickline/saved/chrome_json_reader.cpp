@@ -181,9 +181,9 @@ class event_reader {
     track_->name = parse_number(spelled).type != value_type::padding ? "thread " + track_spelled_ : track_spelled_;
   }
 
-  void read_details(const json_value& list) {
+  void read_details(const json_value& versions) {
     own_details_.clear();
-    for (const json_value& listed : list) {
+    for (const json_value& listed : versions.extent > 1 ? versions["v1"] : absent) {
       details_.clear();
       size_t texts_left = 0;
       for (const json_value& part : listed) {

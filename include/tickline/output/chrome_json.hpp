@@ -139,10 +139,11 @@ class chrome_json_writer final : public trace_writer {
     return is_first;
   }
 
+  /// Perfetto refuses a file in which an event has an array among its own members.
   TICKLINE_DETAIL_COLD void put_details() noexcept {
-    out_.put(",\"tickline\":[");
+    out_.put(",\"tickline\":{\"v1\":[");
     out_.put(take_details().after(1));
-    out_.put("]");
+    out_.put("]}");
   }
 
   TICKLINE_DETAIL_INLINE void end_with_details() noexcept {
