@@ -1,0 +1,13 @@
+add_executable(ring_scenarios scenarios.cpp)
+target_link_libraries(ring_scenarios PRIVATE tickline_test_runtime)
+add_library(ring_library SHARED library.cpp)
+target_link_libraries(ring_library PRIVATE tickline_headers)
+target_compile_options(ring_library PRIVATE -O0)
+
+tickline_add_test(ring_file_test ring_file_test.cpp run_test.cpp)
+tickline_unite(ring_file_test)
+target_compile_options(ring_file_test PRIVATE -O0)
+tickline_pass_path(ring_file_test SCENARIOS ring_scenarios)
+tickline_pass_path(ring_file_test LIBRARY ring_library)
+tickline_pass_path(ring_file_test COMMAND tickline_command)
+target_compile_definitions(ring_file_test PRIVATE SUITE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

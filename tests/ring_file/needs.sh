@@ -1,0 +1,2 @@
+example tickline
+debian python3
