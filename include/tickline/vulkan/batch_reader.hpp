@@ -129,20 +129,22 @@ class batch_reader {
   void read_spans() {
     read_batch();
     std::uint64_t first_result = batch::bound_queries;
-    for (const batch::part& part : batch_.parts) {
-      const command_recording& recording = *part.recording;
-      // The scopes that the buffer once had are not lost: they never ran.
-      if (batch_.wanted.scopes && part.recorded_again) spans_read_ += recording.scope_count + recording.dropped_scopes;
-      for (std::uint32_t index = 0; batch_.wanted.scopes && !part.recorded_again && index < recording.scope_count;
-           ++index) {
-        const recorded_scope& scope = recording.scopes[index];
-        const bool is_leaf = index + 1 == recording.scope_count || recording.scopes[index + 1].depth <= scope.depth;
-        read_scope(scope, is_leaf, part, first_result);
-      }
-      if (batch_.wanted.scopes && !part.recorded_again && recording.last_timestamp().is_own()) {
-        latest_result_ = first_result + recording.last_timestamp().place;
+    for (auto part = batch_.parts.begin(); batch_.wanted.scopes && part != batch_.parts.end(); ++part) {
+      const command_recording& recording = *part->recording;
+      if (part->recorded_again) {
+        spans_read_ += recording.scope_count + recording.dropped_scopes;  // They are not lost: they never ran.
+      } else {
+        read_scopes(*part, host_timed() ? nullptr : batch_.values() + first_result);
+        if (recording.last_timestamp().is_own()) latest_result_ = first_result + recording.last_timestamp().place;
       }
       first_result += recording.timestamps.size() + recording.invocations.size();
+    }
+  }
+
+  [[gnu::flatten]] void read_scopes(const batch::part& part, const query_result* timestamps) {
+    const recorded_scope* const end = part.recording->scopes.data() + part.recording->scope_count;
+    for (const recorded_scope* scope = part.recording->scopes.data(); scope != end; ++scope) {
+      read_scope(*scope, scope + 1 == end || scope[1].depth <= scope->depth, part, timestamps);
     }
   }
 
@@ -197,13 +199,12 @@ class batch_reader {
     arguments.add("idle_cause", after_submit_ns > idle_ns / 2 ? held_back_by : "host");
   }
 
-  void read_scope(const recorded_scope& scope, bool is_leaf, const batch::part& part, std::uint64_t first_result) {
+  void read_scope(const recorded_scope& scope, bool is_leaf, const batch::part& part, const query_result* timestamps) {
     scope_run run{whole_, dispatches_, nullptr, doubt_about(scope, is_leaf)};
     const bool is_graph = scope.is_graph();
     dispatches_ += scope.kind == scope_kind::dispatch ? 1U : 0U;
     graphs_ += is_graph ? 1U : 0U;
-    if (!host_timed()) {
-      const query_result* timestamps = batch_.values() + first_result;
+    if (timestamps != nullptr) {
       if (!measure(scope, part, timestamps, run.ticks)) return;
       const query_result* counts = timestamps + part.recording->timestamps.size();
       if (scope.invocations_place != query_list::no_place && counts[scope.invocations_place].available != 0) {
@@ -340,7 +341,8 @@ class batch_reader {
   }
 
   [[nodiscard]] double duration_ns(const interval& ticks) const {
-    return static_cast<double>(ticks.length_ticks) * (host_timed() ? 1 : static_cast<double>(device_.period_ns));
+    return static_cast<double>(static_cast<std::int64_t>(ticks.length_ticks)) *
+           (host_timed() ? 1 : static_cast<double>(device_.period_ns));
   }
 
   void add_timing(argument_list& arguments, const interval& ticks) const {
@@ -353,7 +355,7 @@ class batch_reader {
   }
 
   // The list may cover other runs and other graphs; an operator belongs to the graph that it ran within.
-  void add_operators(const interval& graph, const device_span& parent) {
+  TICKLINE_DETAIL_NOINLINE void add_operators(const interval& graph, const device_span& parent) {
     for (const vulkan::graph_operator& one : operators_) {
       if (const auto ticks = host_timed() ? std::nullopt : within(graph, one.begin_ticks, one.end_ticks)) {
         argument_list arguments;

@@ -61,6 +61,12 @@ class carried_scopes {
     return true;
   }
 
+  TICKLINE_DETAIL_NOINLINE void end_by_origin(const scope_origin& origin) {
+    end([&](const carried_scope& one) {
+      return one.origin.serial == origin.serial && one.origin.index == origin.index;
+    });
+  }
+
   // For a recording that will never run.
   void drop_open_in(const command_recording& recording) {
     const std::lock_guard lock(mutex_);
@@ -110,7 +116,7 @@ class carried_scopes {
     return std::prev(scopes_.end());
   }
 
-  void resume_slowly(command_recording& recording) {
+  TICKLINE_DETAIL_NOINLINE void resume_slowly(command_recording& recording) {
     const std::lock_guard lock(mutex_);
     for (carried_scope& one : scopes_) {
       if (!waits_here(one) || one.family != recording.family_index) continue;

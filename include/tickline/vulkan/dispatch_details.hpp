@@ -47,6 +47,10 @@ char* write_sizes(char* target, const std::array<Number, Capacity>& sizes) {
   for (std::size_t index = 0, rank = rank_of(sizes); index < rank; ++index) {
     if (index != 0) *target++ = 'x';
     const auto size = static_cast<std::int64_t>(sizes[index]);
+    if (size >= 0 && size < 10) {
+      *target++ = static_cast<char>('0' + size);
+      continue;
+    }
     if (size < 0) *target++ = '-';
     target = write_integer(target, size < 0 ? 0 - static_cast<std::uint64_t>(size) : static_cast<std::uint64_t>(size));
   }
@@ -62,21 +66,20 @@ inline char* write_argument(char* target, const vulkan::argument& argument) {
 }
 
 // The span arguments that are the same for every run.
-inline void add_description(argument_list& arguments, const vulkan::dispatch& work) {
+template <class List>
+void add_description(List& arguments, const vulkan::dispatch& work) {
   constexpr std::size_t longest_argument = 10 * json_number_limit;
   char letters[text_limit + longest_argument];
-  const auto add = [&](text key, const char* end) {
-    arguments.add(key, text(letters, static_cast<std::size_t>(end - letters)));
-  };
-  if (work.groups[0] != 0) add("groups", write_sizes(letters, work.groups));
-  if (work.local_size[0] != 0) add("local_size", write_sizes(letters, work.local_size));
+  const auto until = [&](const char* end) { return text(letters, static_cast<std::size_t>(end - letters)); };
+  if (work.groups[0] != 0) arguments.add("groups", until(write_sizes(letters, work.groups)));
+  if (work.local_size[0] != 0) arguments.add("local_size", until(write_sizes(letters, work.local_size)));
   if (work.pipeline != nullptr) work.pipeline->add_to(arguments);
   char* end = letters;
   for (const vulkan::argument& argument : work.arguments) {
     if (end > letters + text_limit) break;  // the list marks a text that is too long as cut
     end = write_argument(end != letters ? write_literal(end, ", ") : end, argument);
   }
-  if (end != letters) add("arguments", end);
+  if (end != letters) arguments.add("arguments", until(end));
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <atomic>
-#include <tickline/core/arguments.hpp>
 #include <tickline/vulkan/look_up.hpp>
+#include <tickline/vulkan/slot_writer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -69,26 +69,32 @@ class engine : immovable {
 
   // After the name come a token, a dispatch or a copy, if any, and then pairs.
   template <class... Details>
-  void open_scope(VkCommandBuffer commands, text name, bool guarded, scope_origin& opened, const Details&... details) {
+  TICKLINE_DETAIL_INLINE void open_scope(VkCommandBuffer commands, text name, bool guarded, scope_origin& opened,
+                                         const Details&... details) {
     const vulkan::level now = level.load(std::memory_order_relaxed);
     if (now == vulkan::level::off && guarded) return;
     scope_request request{name, guarded, now == vulkan::level::dispatch};
-    argument_list pairs;
-    if (request.timed) take(request, pairs, details...);
-    open(commands, request, opened);
+    open_with(commands, request, opened, details...);
   }
 
   vulkan::device_info info;
   std::atomic<vulkan::level> level{vulkan::level::off};
 
  private:
-  static void take(scope_request& /*request*/, argument_list& /*pairs*/) {}
+  TICKLINE_DETAIL_INLINE void open_with(VkCommandBuffer commands, scope_request& request, scope_origin& opened) {
+    open(commands, request, opened);
+  }
 
   template <class First, class... Rest>
-  static void take(scope_request& request, argument_list& pairs, const First& first, const Rest&... rest) {
+  TICKLINE_DETAIL_INLINE void open_with(VkCommandBuffer commands, scope_request& request, scope_origin& opened,
+                                        const First& first, const Rest&... rest) {
     if constexpr (is_text<First>) {
-      pairs.add_pairs(first, rest...);
+      static_assert(sizeof...(Rest) % 2 == 1, "Tickline: arguments come in pairs: \"key\", value");
+      slot_writer<text_limit> pairs;
+      if (request.timed && !pairs.add_pairs(first, rest...))
+        return open_with_long(commands, request, opened, first, rest...);
       request.pairs = pairs.packed();
+      open(commands, request, opened);
     } else {
       if constexpr (is_same<First, vulkan::dispatch>) {
         request.kind = scope_kind::dispatch;
@@ -100,8 +106,17 @@ class engine : immovable {
       } else {
         request.token = static_cast<std::uint64_t>(first);
       }
-      take(request, pairs, rest...);
+      open_with(commands, request, opened, rest...);
     }
+  }
+
+  template <class... Pairs>
+  TICKLINE_DETAIL_COLD void open_with_long(VkCommandBuffer commands, scope_request& request, scope_origin& opened,
+                                           const Pairs&... pairs) {
+    argument_list cut;
+    cut.add_pairs(pairs...);
+    request.pairs = cut.packed();
+    open(commands, request, opened);
   }
 
   void(VKAPI_PTR* execute_)(VkCommandBuffer, std::uint32_t,

@@ -111,12 +111,11 @@ class query_list {
   explicit query_list(query_pools& pools) : pools_(pools) {}
 
   // The first of `count` consecutive queries; it has no place if there are none to give.
-  query take(std::uint32_t count) {
-    if (unused_.count < count && !take_block(count)) {
-      return {};
-    }
+  TICKLINE_DETAIL_INLINE query take(std::uint32_t count) {
+    if (TICKLINE_DETAIL_UNLIKELY(unused_.count < count || !joins_) && !start_range(count)) return {};
     const query taken{unused_.pool, unused_.first, size_};
-    append({unused_.pool, unused_.first, count});
+    ranges_.back().count += count;
+    size_ += count;
     unused_.first += count;
     unused_.count -= count;
     return taken;
@@ -124,6 +123,7 @@ class query_list {
 
   // Adds a secondary buffer's queries, which stay its own.
   void borrow(const query_list& other) {
+    joins_ = false;
     for (const query_range& range : other.ranges_) {
       append(range);
     }
@@ -145,14 +145,19 @@ class query_list {
   [[nodiscard]] std::uint32_t size() const { return size_; }
 
  private:
-  bool take_block(std::uint32_t needed) {
-    if (touched_blocks_ == blocks_.size()) {
-      const query_range block = pools_.take_block();
-      if (block.count == 0) return false;
-      blocks_.push_back(block);
+  TICKLINE_DETAIL_NOINLINE bool start_range(std::uint32_t needed) {
+    joins_ = false;
+    if (unused_.count < needed) {
+      if (touched_blocks_ == blocks_.size()) {
+        const query_range block = pools_.take_block();
+        if (block.count == 0) return false;
+        blocks_.push_back(block);
+      }
+      unused_ = blocks_[touched_blocks_++];
+      if (unused_.count < needed) return false;
     }
-    unused_ = blocks_[touched_blocks_++];
-    return unused_.count >= needed;
+    append({unused_.pool, unused_.first, 0});
+    return joins_ = true;
   }
 
   void append(const query_range& range) {
@@ -171,6 +176,7 @@ class query_list {
   std::size_t touched_blocks_ = 0;
   std::size_t blocks_before_ = 0;
   query_range unused_;
+  bool joins_ = false;  // the last range ends where the unused queries begin
   std::uint32_t size_ = 0;
 };
 

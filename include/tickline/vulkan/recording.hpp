@@ -11,7 +11,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-enum class render_pass : std::uint8_t { outside, unknown, inside };
+enum class render_pass : std::uint16_t { outside, unknown, inside };
 
 struct timestamp {
   // For a begin, the batch's latest before this buffer; for an end, the batch's end.
@@ -21,7 +21,7 @@ struct timestamp {
   [[nodiscard]] bool is_own() const { return place < of_batch; }
 
   std::uint32_t place = query_list::no_place;
-  std::uint8_t views = 1;  // under multiview a timestamp is one query a view
+  std::uint16_t views = 1;  // under multiview a timestamp is one query a view
   render_pass pass = render_pass::outside;
 };
 
@@ -59,8 +59,8 @@ class command_recording {
     family_ = device_.family(queue_family);
     last_ = {leans_on_batch_ ? timestamp::of_batch : query_list::no_place};
     counting_ = {};
-    views_ = 1;
     pass_ = render_pass::unknown;
+    set_views(1);
     timestamps.take_as_many_as_before();
     commands_.store(commands, std::memory_order_relaxed);
     serial_.store(serial, std::memory_order_relaxed);
@@ -76,9 +76,15 @@ class command_recording {
 
   [[nodiscard]] bool has_queries() const { return timestamps.size() + invocations.size() != 0; }
 
-  void set_views(std::uint32_t views) { views_ = static_cast<std::uint8_t>(views); }
+  void set_views(std::uint32_t views) {
+    next_ = {query_list::no_place, static_cast<std::uint16_t>(views), views > 1 ? render_pass::inside : pass_};
+  }
 
-  void set_render_pass(bool inside) { pass_ = inside ? render_pass::inside : render_pass::outside; }
+  void set_render_pass(bool inside) {
+    pass_ = inside ? render_pass::inside : render_pass::outside;
+    set_views(next_.views);
+  }
+
   [[nodiscard]] const timestamp& last_timestamp() const { return last_; }
 
   // What `open` will open; the caller fills in its subject. It has the memory of an earlier use.
@@ -224,10 +230,10 @@ class command_recording {
     counting_ = {};
   }
 
-  void write_timestamp() {
-    const query_list::query query = timestamps.take(views_);
+  TICKLINE_DETAIL_INLINE void write_timestamp() {
+    const query_list::query query = timestamps.take(next_.views);
     if (query.place != query_list::no_place) device_.write_timestamp(commands(), query.pool, query.index);
-    last_ = {query.place, views_, views_ > 1 ? render_pass::inside : pass_};
+    last_ = {query.place, next_.views, next_.pass};
   }
 
   // Only around dispatches and copies: they are never in a render pass, where this barrier would be invalid.
@@ -244,9 +250,9 @@ class command_recording {
   std::atomic<std::uint64_t> serial_{0};
   queue_family family_;
   timestamp last_;
+  timestamp next_;  // but for its place
   query_list::query counting_;
   std::uint32_t depth_ = 0;
-  std::uint8_t views_ = 1;
   render_pass pass_ = render_pass::unknown;
 };
 

@@ -64,12 +64,11 @@ class recordings {
       if (one.from == identity_ && one.recording->commands() == commands && commands != VK_NULL_HANDLE)
         return one.recording;
     }
-    const std::lock_guard lock(mutex_);
-    const auto found = by_buffer_.find(commands);
-    if (found == by_buffer_.end() || found->second == nullptr) return nullptr;
+    command_recording* const found = find_slowly(commands);
+    if (found == nullptr) return nullptr;
     std::copy_backward(answers.begin(), answers.end() - 1, answers.end());
-    answers[0] = {identity_, found->second};
-    return found->second;
+    answers[0] = {identity_, found};
+    return found;
   }
 
   void hold(command_recording& recording) {
@@ -92,6 +91,12 @@ class recordings {
   carried_scopes carried;
 
  private:
+  TICKLINE_DETAIL_NOINLINE command_recording* find_slowly(VkCommandBuffer commands) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_buffer_.find(commands);
+    return found != by_buffer_.end() ? found->second : nullptr;
+  }
+
   // Not under the lock, which is taken inside that of the carried scopes.
   void abandon_scopes(VkCommandBuffer commands) {
     const command_recording* old = find(commands);

@@ -18,14 +18,15 @@ class scope : detail::immovable {
   /// Any commands, also within a render pass. After the name may come an invocation's token, in place of the thread's,
   /// or a `copy`; then pairs of a key and a value.
   template <class... Details, class = std::enable_if_t<!(std::is_convertible_v<const Details&, dispatch> || ...)>>
-  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const Details&... details)
+  TICKLINE_DETAIL_INLINE scope(tracer& owner, VkCommandBuffer commands, detail::text name, const Details&... details)
       : engine_(*owner.engine_) {
     engine_.open_scope(commands, name, true, origin_, details...);
   }
 
   /// One dispatch, outside any render pass.
   template <class... Pairs>
-  scope(tracer& owner, VkCommandBuffer commands, detail::text name, const dispatch& work, const Pairs&... pairs)
+  TICKLINE_DETAIL_INLINE scope(tracer& owner, VkCommandBuffer commands, detail::text name, const dispatch& work,
+                               const Pairs&... pairs)
       : engine_(*owner.engine_) {
     engine_.open_scope(commands, name, true, origin_, work, pairs...);
   }

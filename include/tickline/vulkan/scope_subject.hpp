@@ -12,12 +12,12 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 class scope_subject {
  public:
   // Most programs record the same scopes in the same order each time, and then keep what was packed.
-  void assign(const scope_request& request) {
+  TICKLINE_DETAIL_INLINE void assign(const scope_request& request) {
     if (std::string_view(request.name.data, request.name.size) != name)
       name.assign(request.name.data, request.name.size);
     const bool unchanged = request.work != nullptr ? kind == scope_kind::dispatch && same_work(*request.work, work)
                                                    : kind != scope_kind::dispatch && described_ == 0;
-    if (!unchanged) describe(request.work != nullptr ? *request.work : vulkan::dispatch{});
+    if (!unchanged) describe(request.work);
     kind = request.kind;
     work.token = request.token;
     if (kind != scope_kind::dispatch) bytes = request.bytes;
@@ -47,8 +47,8 @@ class scope_subject {
     const auto same_argument = [](const vulkan::argument& one, const vulkan::argument& other) {
       return one.access == other.access && one.bytes == other.bytes && one.shape == other.shape;
     };
-    const auto same_sizes = [](const auto& one, const auto& other) {  // `==` would call memcmp
-      return one[0] == other[0] && one[1] == other[1] && one[2] == other[2];
+    const auto same_sizes = [](const auto& one, const auto& other) {  // Unlike `==`, this is inlined.
+      return std::memcmp(&one, &other, sizeof one) == 0;
     };
     return same_sizes(left.groups, right.groups) && same_sizes(left.local_size, right.local_size) &&
            left.operations == right.operations && left.pipeline == right.pipeline &&
@@ -69,21 +69,42 @@ class scope_subject {
     return "[" + items + "]";
   }
 
-  void describe(const vulkan::dispatch& new_work) {
+  TICKLINE_DETAIL_NOINLINE void describe(const vulkan::dispatch* given) {
+    const vulkan::dispatch none;
+    const vulkan::dispatch& new_work = given != nullptr ? *given : none;
     // If memory runs out below, this matches no request.
     kind = scope_kind::plain;
     described_ = 1;
-    argument_list arguments;
-    add_description(arguments, new_work);
-    keep(arguments.packed(), 0);
+    if (new_work.pipeline == nullptr && new_work.arguments.empty()) {
+      keep_description<sizes_list>(new_work);
+    } else {
+      keep_description<argument_list>(new_work);
+    }
     work = new_work;
     bytes = bytes_moved(work);
     described_ = used_;
   }
 
+  // Sizes alone always fit, and they are what changes from one recording to the next.
+  struct sizes_list : slot_writer<text_limit> {
+    template <class Value>
+    TICKLINE_DETAIL_INLINE void add(text key, const Value& value) {
+      add_pairs(key, value);
+    }
+  };
+
+  template <class List>
+  void keep_description(const vulkan::dispatch& described) {
+    List arguments;
+    add_description(arguments, described);
+    keep(arguments.packed(), 0);
+  }
+
   void keep(slot_range more, std::uint32_t first) {
-    if (slots_.size() < first + more.count) slots_.resize(first + more.count);
-    std::copy_n(more.data, more.count, slots_.data() + first);
+    if (more.count != 0) {
+      if (slots_.size() < first + more.count) slots_.resize(first + more.count);
+      std::copy_n(more.data, more.count, slots_.data() + first);
+    }
     used_ = first + more.count;
   }
 

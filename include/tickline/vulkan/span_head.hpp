@@ -2,11 +2,11 @@
 #pragma once
 
 #include <tickline/vulkan/device.hpp>
+#include <tickline/vulkan/slot_writer.hpp>
 #include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the bytes that are used get written.
 class span_head {
  public:
   // They must be added in this order.
@@ -29,32 +29,29 @@ class span_head {
 
   // The name is cut to what `other_slots` leave of a chunk. Readers look for an invocation only in spans that spell
   // their keys out.
-  span_head(text name, std::uint64_t invocation, bool is_graph, std::uint32_t other_slots)
+  TICKLINE_DETAIL_INLINE span_head(text name, std::uint64_t invocation, bool is_graph, std::uint32_t other_slots)
       : fields_((is_graph ? graph_bit : 0) | (invocation != 0 ? spelled_bit : 0)) {
-    append(std::uint64_t{0});
-    if (invocation != 0) append_key({}, value_type::name);
-    append(name, smaller(text_limit, (chunk_slots - 1 - other_slots) * sizeof(slot) - other_bytes));
+    if (invocation != 0) writer_.add_key({}, value_type::name);
+    const std::size_t room = smaller(text_limit, (chunk_slots - 1 - other_slots) * sizeof(slot) - other_bytes);
+    char cut[text_limit];
+    writer_.add_value(name.size <= room ? name : text(cut, copy_cut(cut, room, name)));
     if (invocation == 0) return;
-    append_key({}, value_type::invocation);
-    append(invocation);
+    writer_.add_key({}, value_type::invocation);
+    writer_.add_value(invocation);
   }
 
   template <class Value>
   TICKLINE_DETAIL_INLINE void add(field key, Value value) {
     fields_ |= 1U << key;
-    if ((fields_ & spelled_bit) != 0) append_key(keys[key], type_of(key));
+    if ((fields_ & spelled_bit) != 0) writer_.add_key(keys[key], type_of(key));
     if constexpr (is_number<Value>) {
-      append(number_of(value).bits);
+      writer_.add_value(number_of(value).bits);
     } else {
-      append(value, key_limit);
+      writer_.add_value(text(value).first(key_limit));
     }
   }
 
-  slot_range packed() {
-    std::memset(end_, 0, sizeof(slot));
-    const auto size = static_cast<std::size_t>(end_ - reinterpret_cast<char*>(slots_));
-    return {slots_, static_cast<std::uint32_t>((size + sizeof(slot) - 1) / sizeof(slot))};
-  }
+  slot_range packed() { return writer_.packed(); }
 
   // 0 if there is no room for it.
   std::uint32_t site(site_list& known) const {
@@ -87,26 +84,7 @@ class span_head {
                       {signature, (fields & spelled_bit) != 0 ? 0 : size});
   }
 
-  TICKLINE_DETAIL_INLINE void append_key(text key, value_type type) {
-    end_[0] = static_cast<char>(type);
-    end_[1] = static_cast<char>(key.size);
-    std::memcpy(end_ + 2, key.data, key.size);
-    end_ += 2 + key.size;
-  }
-
-  void append(std::uint64_t bits) {
-    std::memcpy(end_, &bits, sizeof bits);
-    end_ += sizeof bits;
-  }
-
-  void append(text value, std::size_t room) {
-    const auto length = static_cast<std::uint16_t>(copy_cut(end_ + 2, room, value));
-    std::memcpy(end_, &length, 2);
-    end_ += 2 + length;
-  }
-
-  slot slots_[(text_limit + other_bytes) / sizeof(slot) + 1];
-  char* end_ = reinterpret_cast<char*>(slots_);
+  slot_writer<text_limit + other_bytes> writer_;
   std::uint32_t fields_;
 };
 

@@ -42,7 +42,7 @@ class timing_engine final : public engine {
     if (auto* recording = recordings_.find(commands)) recording->set_render_pass(inside);
   }
 
-  void open(VkCommandBuffer commands, const scope_request& request, scope_origin& opened) override {
+  [[gnu::flatten]] void open(VkCommandBuffer commands, const scope_request& request, scope_origin& opened) override {
     if (!submissions_.active()) return;
     command_recording* const recording = begun_recording(commands, request.timed);
     if (recording == nullptr) return device_.problems.lose(request.timed ? 1 : 0);
@@ -58,13 +58,11 @@ class timing_engine final : public engine {
     device_.problems.memory_allows([&] { recording->unended.push_back({query_list::no_place, false, {}}); });
   }
 
-  void end_guarded(const scope_origin& opened) override {
+  [[gnu::flatten]] void end_guarded(const scope_origin& opened) override {
     if (submissions_.destroyed()) return;
     device_.problems.memory_allows([&] {
       if (opened.recording->serial() == opened.serial) return opened.recording->close(opened.index);
-      recordings_.carried.end([&](const carried_scope& one) {
-        return one.origin.serial == opened.serial && one.origin.index == opened.index;
-      });
+      recordings_.carried.end_by_origin(opened);
     });
   }
 

@@ -48,13 +48,14 @@ class tracer : detail::immovable {
   ///     tracer.begin_scope(commands, layer.name(), "channels", channels);
   ///     tracer.end_scope(commands);
   template <class... Details>
-  void begin_scope(VkCommandBuffer commands, detail::text name, const Details&... details) {
+  TICKLINE_DETAIL_INLINE void begin_scope(VkCommandBuffer commands, detail::text name, const Details&... details) {
     detail::gpu::scope_origin unused;
     engine_->open_scope(commands, name, false, unused, details...);
   }
 
   template <class... Pairs>
-  void begin_scope(VkCommandBuffer commands, detail::text name, const dispatch& work, const Pairs&... pairs) {
+  TICKLINE_DETAIL_INLINE void begin_scope(VkCommandBuffer commands, detail::text name, const dispatch& work,
+                                          const Pairs&... pairs) {
     detail::gpu::scope_origin unused;
     engine_->open_scope(commands, name, false, unused, work, pairs...);
   }
