@@ -87,8 +87,11 @@ class device_timeline : immovable {
 
   TICKLINE_DETAIL_NOINLINE void flush() noexcept {
     if (process_ == nullptr || !is_usable()) return;
-    const spin_lock lock(lock_);
+    // At the exit, the lock's holder may have been killed, or be the code that a handler has interrupted.
+    if (!spin_lock::wait(lock_, 20'000))
+      return warn("the device track \"", placer_.name, "\" is stuck, so its latest spans are left out");
     write_waiting();
+    store_release(lock_, 0);
   }
 
  private:
@@ -101,18 +104,23 @@ class device_timeline : immovable {
   class spin_lock : immovable {
    public:
     TICKLINE_DETAIL_INLINE explicit spin_lock(uint32_t& word) noexcept : word_(word) {
-      if (TICKLINE_DETAIL_UNLIKELY(!replace(word, 0, 1))) wait(word);
+      if (TICKLINE_DETAIL_UNLIKELY(!replace(word, 0, 1))) wait(word, UINT64_MAX);
     }
     TICKLINE_DETAIL_INLINE ~spin_lock() { store_release(word_, 0); }
 
-   private:
-    TICKLINE_DETAIL_COLD static void wait(uint32_t& word) noexcept {
+    /// Takes the lock, unless it is still held after so many naps.
+    TICKLINE_DETAIL_COLD static bool wait(uint32_t& word, uint64_t most_naps) noexcept {
       const caller_protection protection;
-      for (uint32_t tries = 0; load_relaxed(word) != 0 || !replace(word, 0, 1); ++tries) {
-        if (tries >= 1000) sleep_us(20);
+      constexpr uint64_t spins = 1000;
+      for (uint64_t tries = 0; load_relaxed(word) != 0 || !replace(word, 0, 1); ++tries) {
+        if (tries < spins) continue;
+        if (tries - spins == most_naps) return false;
+        sleep_us(50);
       }
+      return true;
     }
 
+   private:
     uint32_t& word_;
   };
 
@@ -257,10 +265,11 @@ class device_timeline : immovable {
         sort_unless_sorted(spans, count, [](auto& left, auto& right) { return comes_before(left, right); });
       next_span_->begin_ns = clock_fit::unbounded;
       const clock_fit::knot* const knots = fit_.settle(spans->begin_ns, last_end_ns_);
+      const double stated_ns = placer_.worst_error_ns;
       const uint64_t lost = knots != nullptr ? placer_.place(fit_, knots, spans, next_span_, room_->slots) : count;
       if (lost != 0) refuse(knots != nullptr ? problem::overlap : problem::memory, lost);
       fit_.keep_latest(last_end_ns_);
-      state_error();
+      if (placer_.worst_error_ns > stated_ns) state_error();
       next_span_ = spans;
     } else if (fit_.knot_count() >= knot_limit) {
       fit_.settle(device_ns(last_reading_.ticks), device_ns(last_reading_.ticks));
