@@ -22,7 +22,8 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_bits(const char* key,
 }
 
 /// A longer range would be cut anyway.
-TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_sized(const char* key, uint32_t type, const void* data, size_t size) {
+TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_sized(const char* key, uint32_t type, const void* data,
+                                                                 size_t size) {
   tickline_argument made = {key, type, size < 65536 ? TICKLINE_DETAIL_C_CAST(uint32_t, size) : 65536, {0}};
   made.data = data;
   return made;
@@ -52,7 +53,7 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_single(const char* ke
 #include <tickline/c/values_in_c.h>
 #endif
 
-// TICKLINE_DETAIL_C_EACH(step, name, pairs...) is step(key, value) for each pair.
+// TICKLINE_DETAIL_C_EACH(step, name, pairs...) is step(key, value) for each pair. 1X stands for an odd count.
 #define TICKLINE_DETAIL_C_EACH_0(step, name)
 #define TICKLINE_DETAIL_C_EACH_1(step, name, k, v) step(k, v)
 #define TICKLINE_DETAIL_C_EACH_2(step, name, k, v, ...) step(k, v) TICKLINE_DETAIL_C_EACH_1(step, ~, __VA_ARGS__)
@@ -70,10 +71,15 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_single(const char* ke
 #define TICKLINE_DETAIL_C_EACH_14(step, name, k, v, ...) step(k, v) TICKLINE_DETAIL_C_EACH_13(step, ~, __VA_ARGS__)
 #define TICKLINE_DETAIL_C_EACH_15(step, name, k, v, ...) step(k, v) TICKLINE_DETAIL_C_EACH_14(step, ~, __VA_ARGS__)
 #define TICKLINE_DETAIL_C_EACH_16(step, name, k, v, ...) step(k, v) TICKLINE_DETAIL_C_EACH_15(step, ~, __VA_ARGS__)
-#define TICKLINE_DETAIL_C_EACH_X_(...) +tickline_arguments_come_in_pairs_of_a_key_and_a_value
-#define TICKLINE_DETAIL_C_PICK(name, k1, v1, k2, v2, k3, v3, k4, v4, k5, v5, k6, v6, k7, v7, k8, v8, k9, v9, k10, v10, k11, v11, k12, v12, k13, v13, k14, v14, k15, v15, k16, v16, picked, ...) picked
-#define TICKLINE_DETAIL_C_PAIRS(...) TICKLINE_DETAIL_C_PICK(__VA_ARGS__, 16, X_, 15, X_, 14, X_, 13, X_, 12, X_, 11, X_, 10, X_, 9, X_, 8, X_, 7, X_, 6, X_, 5, X_, 4, X_, 3, X_, 2, X_, 1, X_, 0, ~)
-#define TICKLINE_DETAIL_C_EACH(step, ...) TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_C_EACH_, TICKLINE_DETAIL_C_PAIRS(__VA_ARGS__))(step, __VA_ARGS__)
+#define TICKLINE_DETAIL_C_EACH_1X(...) +tickline_arguments_come_in_pairs_of_a_key_and_a_value
+#define TICKLINE_DETAIL_C_PICK(name, k1, v1, k2, v2, k3, v3, k4, v4, k5, v5, k6, v6, k7, v7, k8, v8, k9, v9, k10, v10, \
+                               k11, v11, k12, v12, k13, v13, k14, v14, k15, v15, k16, v16, picked, ...)                \
+  picked
+#define TICKLINE_DETAIL_C_PAIRS(...)                                                                                  \
+  TICKLINE_DETAIL_C_PICK(__VA_ARGS__, 16, 1X, 15, 1X, 14, 1X, 13, 1X, 12, 1X, 11, 1X, 10, 1X, 9, 1X, 8, 1X, 7, 1X, 6, \
+                         1X, 5, 1X, 4, 1X, 3, 1X, 2, 1X, 1, 1X, 0, ~)
+#define TICKLINE_DETAIL_C_EACH(step, ...) \
+  TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_C_EACH_, TICKLINE_DETAIL_C_PAIRS(__VA_ARGS__))(step, __VA_ARGS__)
 
 #define TICKLINE_DETAIL_C_FIRST_OF(first, ...) first
 #define TICKLINE_DETAIL_C_FIRST(...) TICKLINE_DETAIL_C_FIRST_OF(__VA_ARGS__, ~)
@@ -84,8 +90,9 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_single(const char* ke
 #define TICKLINE_DETAIL_C_AND_LITERAL(key, value) &&#key[0] == '"' && #key[sizeof #key - 2] == '"'
 
 /// Each takes a name and pairs. The list starts with the name.
-#define TICKLINE_DETAIL_C_LIST(...) \
-  TICKLINE_DETAIL_C_ARRAY(tickline_detail_own_name(TICKLINE_DETAIL_C_FIRST(__VA_ARGS__)) TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_NEXT_VALUE, __VA_ARGS__))
+#define TICKLINE_DETAIL_C_LIST(...)                                                      \
+  TICKLINE_DETAIL_C_ARRAY(tickline_detail_own_name(TICKLINE_DETAIL_C_FIRST(__VA_ARGS__)) \
+                              TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_NEXT_VALUE, __VA_ARGS__))
 #define TICKLINE_DETAIL_C_COUNT(...) (0U TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_ONE_MORE, __VA_ARGS__))
 #define TICKLINE_DETAIL_C_HAS_LITERAL_KEYS(...) (1 TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_AND_LITERAL, __VA_ARGS__))
 

@@ -123,12 +123,12 @@ TICKLINE_DETAIL_C_INLINE void tickline_detail_close(const tickline_detail_scope*
 }
 
 TICKLINE_DETAIL_C_INLINE tickline_detail_pass tickline_detail_no_pass(void) {  // NOLINT(modernize-redundant-void-arg)
-  const tickline_detail_pass none = {NULL, 0, 0, 0};
+  const tickline_detail_pass none = {NULL, 0, 0, 0};                           // NOLINT(modernize-use-nullptr)
   return none;
 }
 
 TICKLINE_DETAIL_C_INLINE void tickline_detail_close_pass(const tickline_detail_pass* pass) {
-  if (pass->owner != NULL) tickline_detail_end_pass(pass);
+  if (pass->owner) tickline_detail_end_pass(pass);
 }
 
 TICKLINE_DETAIL_C_INLINE void tickline_detail_mark_value(tickline_detail_site* site, tickline_detail_kind kind,

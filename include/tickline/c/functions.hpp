@@ -92,9 +92,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_span_slowly(tickl
 }
 
 /// One for each function. They have no source.
+// NOLINTBEGIN(google-readability-casting): it sees a cast in the template's argument.
 template <record_kind Kind, bool BareName = false>
 TICKLINE_DETAIL_LOCAL inline site c_site{site::unresolved, 0, nullptr, 0,
                                          Kind >= record_kind::flow_out ? "\0flow" : "\0"};
+// NOLINTEND(google-readability-casting)
 
 /// Returns the handle of a scope.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_named(site& where, record_kind kind,

@@ -23,7 +23,7 @@ TICKLINE_DETAIL_C_FROM(pointer, const volatile void*,
 
 // clang-format off
 // A bit-field, an enum or a short integer becomes an int, and an array a pointer.
-#define TICKLINE_DETAIL_C_PROMOTED(value) (1 ? (value) : (value))
+#define TICKLINE_DETAIL_C_PROMOTED(value) (1 ? (value) : ((void)0, (value)))
 #define TICKLINE_DETAIL_C_INTEGERS(if_signed, if_unsigned) \
   int: if_signed, long: if_signed, long long: if_signed,   \
   unsigned: if_unsigned, unsigned long: if_unsigned, unsigned long long: if_unsigned

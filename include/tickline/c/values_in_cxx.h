@@ -36,7 +36,7 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_value(const char* key
 
 #define TICKLINE_DETAIL_C_FROM(Type, made) \
   TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_value(const char* key, Type value) { return made; }
-#define TICKLINE_DETAIL_C_FROM_BOTH_SIGNS(Type) \
+#define TICKLINE_DETAIL_C_FROM_BOTH_SIGNS(Type)                                                                \
   TICKLINE_DETAIL_C_FROM(Type, tickline_detail_bits(key, tickline_type_integer, static_cast<uint64_t>(value))) \
   TICKLINE_DETAIL_C_FROM(unsigned Type, tickline_detail_bits(key, tickline_type_unsigned, value))
 
@@ -48,13 +48,16 @@ TICKLINE_DETAIL_C_FROM(float, tickline_detail_single(key, value))
 TICKLINE_DETAIL_C_FROM(double, tickline_detail_real(key, value))
 TICKLINE_DETAIL_C_FROM(long double, tickline_detail_real(key, static_cast<double>(value)))
 TICKLINE_DETAIL_C_FROM(const char*, tickline_detail_sized(key, tickline_type_text, value, 0))
-TICKLINE_DETAIL_C_FROM(const volatile void*, tickline_detail_bits(key, tickline_detail_pointer, reinterpret_cast<uintptr_t>(value)))
+TICKLINE_DETAIL_C_FROM(const volatile void*,
+                       tickline_detail_bits(key, tickline_detail_pointer, reinterpret_cast<uintptr_t>(value)))
 
 template <class Element>
-TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_value(const char* key, tickline_detail_range<Element> range) {
+TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_value(const char* key,
+                                                                 tickline_detail_range<Element> range) {
   uint32_t type = tickline_detail_value(key, Element()).type;
   if (type == tickline_type_integer && static_cast<Element>(-1) > Element()) type = tickline_type_unsigned;
-  return tickline_detail_sized(key, TICKLINE_DETAIL_C_RANGE_TYPE(type, uint32_t{sizeof(Element)}), range.first, range.count);
+  return tickline_detail_sized(key, TICKLINE_DETAIL_C_RANGE_TYPE(type, uint32_t{sizeof(Element)}), range.first,
+                               range.count);
 }
 
 template <class Element, size_t Size>
@@ -63,9 +66,13 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_value(const char* key
 }
 
 template <class Object>
-TICKLINE_DETAIL_C_INLINE const volatile void* tickline_detail_id(Object* address) { return address; }
+TICKLINE_DETAIL_C_INLINE const volatile void* tickline_detail_id(Object* address) {
+  return address;
+}
 template <class Integer>
-TICKLINE_DETAIL_C_INLINE Integer tickline_detail_id(Integer id) { return id; }
+TICKLINE_DETAIL_C_INLINE Integer tickline_detail_id(Integer id) {
+  return id;
+}
 
 #endif
 

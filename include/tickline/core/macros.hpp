@@ -116,9 +116,9 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 /// A span named after the function, with its class or namespace.
 ///
 ///     void decode() { TICKLINE_FUNCTION(); }
-#define TICKLINE_FUNCTION()                                                                        \
+#define TICKLINE_FUNCTION()                                                                                    \
   TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE, TICKLINE_DETAIL_CPU, span, true, function_name, "", __func__, \
-                        TICKLINE_DETAIL_DECLARATION)
+                          TICKLINE_DETAIL_DECLARATION)
 
 /// Ends the innermost open span and starts its sibling, on one clock read.
 ///

@@ -28,8 +28,9 @@
 
 // Calls `macro` with a number that no other call has. Clang 22 calls __COUNTER__ an extension under -Wpedantic.
 #if defined(__clang_major__) && __clang_major__ >= 22
-#define TICKLINE_DETAIL_WITH_ID(macro, ...) \
-  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") macro(__COUNTER__, __VA_ARGS__) _Pragma("clang diagnostic pop")
+#define TICKLINE_DETAIL_WITH_ID(macro, ...)                                                 \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") \
+      macro(__COUNTER__, __VA_ARGS__) _Pragma("clang diagnostic pop")
 #elif defined(__GNUC__) || defined(_MSC_VER) || defined(__clang__)
 #define TICKLINE_DETAIL_WITH_ID(macro, ...) macro(__COUNTER__, __VA_ARGS__)
 #else
