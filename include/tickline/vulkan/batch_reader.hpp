@@ -273,8 +273,9 @@ class batch_reader {
     if (scope.part != 1) head.add(span_head::part, scope.part);
     if (host_timed()) head.add(span_head::clock, host_clock);
     if (run.doubt != nullptr) head.add(span_head::timing, run.doubt);
+    const slot_range packed = head.packed();
     span.site_id = head.site(queue_.sites);
-    return span.site_id != 0 && add_span(span, head.packed());
+    return span.site_id != 0 && add_span(span, packed);
   }
 
   // A description and pairs each fit in a span, but may not together.

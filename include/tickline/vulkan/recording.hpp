@@ -54,6 +54,7 @@ class command_recording {
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
     ends_with_batch = recorded_again = needs_destroyed_queries = false;
+    finishing.store(false, std::memory_order_relaxed);
     secondaries.clear();
     unended.clear();
     family_ = device_.family(queue_family);
@@ -109,8 +110,7 @@ class command_recording {
     stop_counting(scope);
     if (!scope.begin.exists()) return;
     const bool ends_with_child = shares_ && scope.kind == scope_kind::plain && last_.place != scope.begin.place;
-    if (!ends_with_child || !last_.exists()) write_timestamp();
-    scope.end = last_;
+    take_timestamp(scope.end, ends_with_child);
     if (scope.kind != scope_kind::plain) isolate();
   }
 
@@ -191,6 +191,7 @@ class command_recording {
   bool ends_with_batch = false;  // some scope does
   bool recorded_again = false;   // without begin(), so nothing here describes the buffer any more
   bool needs_destroyed_queries = false;
+  std::atomic<bool> finishing{false};  // several threads may execute one secondary buffer
   std::uint64_t runs = 0;
   std::uint64_t last_batch = 0;        // the batch that last took its queries
   std::uint64_t seen_suspensions = 0;  // see carried_scopes.hpp
@@ -210,8 +211,7 @@ class command_recording {
 
   void record_begin(recorded_scope& scope) {
     if (scope.kind != scope_kind::plain) isolate();
-    if (!shares_ || !last_.exists()) write_timestamp();
-    scope.begin = last_;
+    take_timestamp(scope.begin, shares_);
 
     // Only one statistics query can be active in a command buffer.
     if (device_.options.count_invocations && scope.kind == scope_kind::dispatch && family_.computes &&
@@ -230,10 +230,20 @@ class command_recording {
     counting_ = {};
   }
 
-  TICKLINE_DETAIL_INLINE void write_timestamp() {
-    const query_list::query query = timestamps.take(next_.views);
-    if (query.place != query_list::no_place) device_.write_timestamp(commands(), query.pool, query.index);
-    last_ = {query.place, next_.views, next_.pass};
+  // Field by field: loading a whole timestamp that was just stored in parts stalls the processor for longer than all
+  // the rest of a scope's end takes.
+  void take_timestamp(timestamp& taken, bool may_share) {
+    if (!may_share || !last_.exists()) {
+      const query_list::query query = timestamps.take(next_.views);
+      if (query.place != query_list::no_place) device_.write_timestamp(commands(), query.pool, query.index);
+      last_.place = query.place;
+      last_.views = next_.views;
+      last_.pass = next_.pass;
+    }
+    taken.place = last_.place;
+    signal_fence();
+    taken.views = last_.views;
+    taken.pass = last_.pass;
   }
 
   // Only around dispatches and copies: they are never in a render pass, where this barrier would be invalid.

@@ -38,7 +38,7 @@ class recordings {
 
   // The command buffer is about to be ended, if it is `writable`, or has been.
   void finish(command_recording& recording, bool writable) {
-    if (recording.sealed()) return;
+    if (recording.sealed() || recording.finishing.exchange(true, std::memory_order_relaxed)) return;
     carried.suspend(recording);
     if (!device_.problems.memory_allows([&] { recording.close_all(writable); })) recording.close_all(false);
     recording.seal();
