@@ -182,7 +182,16 @@ TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle
 
 template <class Clock, uint32_t Count>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle address) noexcept {
+#ifdef __ANDROID__
+  // There the thread-local pointer can cost a library call, and an open frame says how far into its lane it lies.
+  const auto* const open = reinterpret_cast<const frame*>(address);
+  const uint32_t meta = address % 2 == 0 ? load_relaxed(open->meta) : 0;
+  if (TICKLINE_DETAIL_UNLIKELY(meta == 0)) return end_by_address<Clock>(address);
+  lane& owner = *at_offset<lane>(open, -static_cast<intptr_t>((meta & frame_mask) + sizeof(lane)));
+  if (TICKLINE_DETAIL_UNLIKELY(!is_current_lane(owner))) return end_by_address<Clock>(address);
+#else
   lane& owner = current_lane();
+#endif
   const auto top = static_cast<uintptr_t>(load_own(owner.top)) + sizeof(frame);
   if (TICKLINE_DETAIL_UNLIKELY(reinterpret_cast<uintptr_t>(&owner + 1) + top != address))
     return end_by_address<Clock>(address);
