@@ -32,6 +32,7 @@ int convert(const convert_options& given) {
   refuse_to_overwrite(given.inputs, given.output);
   refuse_to_overwrite({given.module}, given.output);
   trace_output output(given.output);
+  output.show_progress();
   bool all_well = true;
   for (const input_problem& problem : read_inputs(given.inputs, output, input_options_of(given))) {
     say(problem.message());

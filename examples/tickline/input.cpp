@@ -84,6 +84,8 @@ class input : immovable {
       if (format == file_format::dsp) read_dsp_file(source, options, saved_);
       if (!source.failure().empty()) saved_.outcome.damage = source.failure();
       saved_.outcome.cut_short = saved_.outcome.cut_short || source.is_cut_short();
+    } catch (const temporary_failure&) {
+      throw;  // It may have cost other files' events too.
     } catch (const std::runtime_error& error) {
       saved_.processes.clear();
       saved_.outcome.damage = error.what();

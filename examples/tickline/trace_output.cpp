@@ -153,8 +153,9 @@ std::string trace_output::describe() const {
 
 /// In JSON a comma comes before each event, and the file's first has none.
 void trace_output::add_events(text bytes) {
-  file_->write(bytes.after(is_protobuf_ || has_events_ ? 0 : 1));
-  has_events_ = true;
+  file_->write(bytes.after(is_protobuf_ || event_bytes_ != 0 ? 0 : 1));
+  event_bytes_ += bytes.size;
+  if (progress_) progress_->show(event_bytes_);
 }
 
 void trace_output::add_other_data(uint32_t process_id, const std::string& object) {

@@ -3,9 +3,11 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "consumer.hpp"
+#include "messages.hpp"
 
 namespace tickline::command {
 
@@ -27,6 +29,8 @@ class trace_output final : public trace_consumer {
   void close_process(event_sink& sink) override;
   [[nodiscard]] bool prefers_one_batch() const noexcept override { return true; }
 
+  /// From now on, on a terminal.
+  void show_progress() { progress_.emplace("written to " + path_, 0); }
   /// Whether a write has failed, so that finish() will throw.
   [[nodiscard]] bool failed() const noexcept;
   /// After all processes have been closed. Throws if the file could not be written.
@@ -57,10 +61,11 @@ class trace_output final : public trace_consumer {
   std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
   std::set<uint32_t> process_ids_{0};
   uint32_t next_spare_id_ = 1U << 22U;  // Linux gives out none from here on.
-  bool has_events_ = false;
   uint32_t first_process_id_ = 0;
   std::string first_other_data_;  // If no other process follows, it is the file's.
   counts written_;
+  uint64_t event_bytes_ = 0;
+  std::optional<progress_line> progress_;
 };
 
 }  // namespace tickline::command

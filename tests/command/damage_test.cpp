@@ -8,7 +8,17 @@
 namespace {
 
 void mutate(std::string& bytes, std::mt19937& random) {
-  static const std::vector<std::string> pieces{"0", "9", "-", "1e30", "18446744073709551615", "\"", "{", "[", "],[", "\n", "\x80",
+  static const std::vector<std::string> pieces{"0",
+                                               "9",
+                                               "-",
+                                               "1e30",
+                                               "18446744073709551615",
+                                               "\"",
+                                               "{",
+                                               "[",
+                                               "],[",
+                                               "\n",
+                                               "\x80",
                                                "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x7F"};
   const std::size_t place = random() % bytes.size();
   const std::size_t digit = std::min(bytes.find_first_of("0123456789", place), bytes.size() - 1);
@@ -69,13 +79,17 @@ TEST_CASE_FIXTURE(workspace, "a file that is no trace gets its name and the caus
   newer[8] = 99;
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "it is empty"},
-      {"\x7F" "ELF", "it is no ring file"},
+      {"\x7F"
+       "ELF",
+       "it is no ring file"},
       {"\xFF\xFE[", "it is UTF-16"},
       {R"({"version":1,"spans":[]})", "it is JSON, but no trace"},
       {"[1,2]", "an event has no \"ph\""},
       {R"([{"ph":"X","ts":1e300,"dur":1}])", "an event's \"ts\" is missing or out of range"},
       {"{\"traceEv", "it is cut short"},
-      {"\x1F\x8B" "damaged gzip", "its gzip data is corrupt"},
+      {"\x1F\x8B"
+       "damaged gzip",
+       "its gzip data is corrupt"},
       {"\x0A\x02\x50\x01", "it has packets that Tickline did not write"},
       {std::string(100'000, '['), "it is nested deeper than the limit of 128"},
       {newer, "it is a capture of version 99"}};
@@ -97,14 +111,34 @@ TEST_CASE_FIXTURE(workspace, "input without end is refused") {
   const auto refusal = [&](const std::string& first, const std::string& filler) {
     save("first", first);
     save("filler", filler);
-    return shell("gzip -f first filler; (cat first.gz; while cat filler.gz; do :; done) | $tickline convert /dev/stdin -o out.json").err;
+    return shell(
+               "gzip -f first filler; (cat first.gz; while cat filler.gz; do :; done) | $tickline convert /dev/stdin "
+               "-o out.json")
+        .err;
   };
   const std::size_t size = 8 << 20;
   CHECK(contains(refusal("[\"", std::string(size, 'a')), "larger than the limit of 64 MiB"));
   CHECK(contains(refusal("TICKDSP\n", std::string(size, '\0')), "larger than the limit of 256 MiB"));
   // Each is a packet of 512 KiB with one field that nobody knows.
   const std::string packet = "\x0A\x84\x80\x20\x12\x80\x80\x20" + std::string(size / 16, 'a');
-  CHECK(contains(refusal(read_file(TESTS "/command/data/details.pftrace"), packet + packet + packet + packet), "limit of 200 times its size"));
+  CHECK(contains(refusal(read_file(TESTS "/command/data/details.pftrace"), packet + packet + packet + packet),
+                 "limit of 200 times its size"));
+}
+
+TEST_CASE_FIXTURE(workspace, "what outgrows memory goes to a temporary file, or the command says why it can't") {
+  std::string json = "[";
+  for (int index = 0; index < 7000; ++index) {
+    json += R"({"ph":"i","ts":)" + std::to_string(7000 - index) + R"(,"args":{"":0)";
+    for (const char* key : {"a", "b", "c", "d", "e"})
+      json += ",\"" + std::string(key) + "\":\"" + std::string(1000, 'x') + '"';
+    json += "}},";
+  }
+  save("long.json", json + "]");
+  CHECK(contains(shell("TMPDIR=. $tickline convert long.json -o out.pftrace").err, "wrote 7000 events"));
+  const run_result refused = shell("TMPDIR=nowhere $tickline convert long.json -o refused.pftrace");
+  CHECK(refused.exit_status == 2);
+  CHECK(contains(refused.err, "cannot use a temporary file"));
+  CHECK(names() == std::vector<std::string>{"long.json", "out.pftrace"});
 }
 
 // TICKLINE_FUZZ_ROUNDS makes it longer.
@@ -115,9 +149,10 @@ TEST_CASE_FIXTURE(workspace, "whatever is done to a file, what is read from it c
 {"ph":"X","name":"b","pid":"p","tid":1,"ts":2,"dur":5},{"ph":"s","id":1,"pid":"p","tid":1,"ts":3},
 {"ph":"X","name":"c","pid":"p","tid":1,"ts":4,"dur":5},{"ph":"f","id":1,"pid":"p","tid":1,"ts":8},
 {"ph":"b","id":2,"pid":1,"ts":3},{"ph":"C","pid":1,"ts":3,"args":{"n":1}},{"ph":"E","pid":"p","tid":1,"ts":9}])");
-  const std::vector<std::string> seeds{read_file(TESTS "/command/data/details.json"), read_file(TESTS "/command/data/details.pftrace"),
-                                       read_file(TESTS "/viewer/every_event.pftrace"), read_file(TESTS "/hexagon/data/version_2.capture"),
-                                       read_file(TESTS "/hexagon/data/seed_lwp.json"), bytes_of("foreign.json")};
+  const std::vector<std::string> seeds{
+      read_file(TESTS "/command/data/details.json"),  read_file(TESTS "/command/data/details.pftrace"),
+      read_file(TESTS "/viewer/every_event.pftrace"), read_file(TESTS "/hexagon/data/version_2.capture"),
+      read_file(TESTS "/hexagon/data/seed_lwp.json"), bytes_of("foreign.json")};
   int damaged = 0;
   const std::uint32_t count = rounds != nullptr ? static_cast<std::uint32_t>(std::stoul(rounds)) : 300;
   for (std::uint32_t round = 0; round < count; ++round) {

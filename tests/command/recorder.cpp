@@ -32,8 +32,8 @@ void nest(int depth) {
 void record_values() {
   const std::vector<int> shape{3, -224, 70000};
   const std::vector<std::uint8_t> many(3000, 200);
-  TICKLINE_SCOPE("values", "text", "a\t\"b\" é", "huge", std::numeric_limits<std::uint64_t>::max(), "least", INT64_MIN + 1, "half", 0.5,
-                 "flag", true, "shape", shape, "many", many);
+  TICKLINE_SCOPE("values", "text", "a\t\"b\" é", "huge", std::numeric_limits<std::uint64_t>::max(), "least",
+                 INT64_MIN + 1, "half", 0.5, "flag", true, "shape", shape, "many", many);
   { TICKLINE_SCOPE("like ours", "instance", 7, "unfinished", true); }
   { TICKLINE_SCOPE("like ours", "unfinished", true); }
   TICKLINE_INSTANT("mark", "ratio", std::numeric_limits<double>::quiet_NaN());
@@ -78,6 +78,17 @@ void record_round(int round) {
   TICKLINE_FREE(block.data(), block.size());
 }
 
+// A stream's batch ends inside an adoption, and a pass that is not drawn and will leave no record.
+void await_batch() {
+  TICKLINE_INVOCATION(token, "await");
+  TICKLINE_ADOPT(token);
+  for (int pass = 0; pass < 60; ++pass) {
+    TICKLINE_LOOP("poll");
+    if (pass == 55) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+  TICKLINE_SCOPE("after the batch");
+}
+
 void flood(int spans) {
   TICKLINE_INVOCATION(token, "flood");
   TICKLINE_SCOPE("all drops");
@@ -98,7 +109,7 @@ int main(int count, char** words) {
   if (count > 3) flood(std::stoi(words[3]));
   for (int round = 0; round < rounds; ++round) {
     record_round(round);
-    if (round % 10 == 9) std::this_thread::sleep_for(std::chrono::milliseconds(120));  // A stream's next batch.
+    if (round % 10 == 9) await_batch();
   }
   std::exit(0);
 }

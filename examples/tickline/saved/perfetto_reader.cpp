@@ -2,7 +2,7 @@
 #include <tickline/output/perfetto_fields.hpp>
 
 #include "argument_packer.hpp"
-#include "protobuf_fields.hpp"
+#include "perfetto_texts.hpp"
 #include "readers.hpp"
 
 namespace tickline::command {
@@ -10,36 +10,8 @@ namespace {
 
 constexpr size_t packet_limit = size_t{1} << 20U;
 
-/// The fields of a message that matter, by number.
-template <size_t Count>
-struct message {
-  message(text bytes, bool& is_corrupt) noexcept {
-    for (field_reader field(bytes, is_corrupt); field.next();) {
-      has_others = has_others || field.id >= Count;
-      if (field.id >= Count) continue;
-      present |= uint64_t{1} << field.id;
-      fields[field.id] = {field.value, field.bytes.data, field.bytes.size};
-    }
-  }
-
-  [[nodiscard]] bool has(uint32_t id) const noexcept { return (present >> id & 1U) != 0; }
-  [[nodiscard]] uint64_t number_at(uint32_t id) const noexcept { return has(id) ? fields[id].value : 0; }
-  [[nodiscard]] text text_at(uint32_t id) const noexcept {
-    return has(id) ? text(fields[id].data, fields[id].size) : text();
-  }
-
-  uint64_t present = 0;
-  bool has_others = false;
-  struct {
-    uint64_t value;
-    const char* data;
-    size_t size;
-  } fields[Count];  // NOLINT(cppcoreguidelines-pro-type-member-init): only those that are present are read.
-};
-
 using packet_message = message<packet_field::track_descriptor + 1>;
 using event_message = message<event_field::double_counter_value + 1>;
-using small_message = message<16>;
 
 class sequence_reader : immovable {
  public:
@@ -50,7 +22,7 @@ class sequence_reader : immovable {
 
   void read(const packet_message& packet, text bytes) {
     if (packet.has(packet_field::clock_snapshot)) read_snapshot(packet.text_at(packet_field::clock_snapshot));
-    if (packet.has(packet_field::interned_data)) read_interned(packet.text_at(packet_field::interned_data));
+    if (packet.has(packet_field::interned_data)) texts_.read_interned(packet.text_at(packet_field::interned_data));
     if (packet.has(packet_field::defaults)) {
       const small_message defaults(packet.text_at(packet_field::defaults), is_corrupt_);
       default_uuid_ =
@@ -70,6 +42,7 @@ class sequence_reader : immovable {
   /// Spans that are open end where their track does. Returns whether the process's trace had its ending.
   bool finish() {
     for (auto& [id, open] : tracks_) {
+      if (has_ending_) end_paused(open);
       while (open.events.depth() != 0) end_unfinished(open);
     }
     return has_ending_;
@@ -83,11 +56,6 @@ class sequence_reader : immovable {
     counted_track events;
     uint64_t latest_ns = 0;
     size_t too_deep = 0;  // Spans that have begun and are left out.
-  };
-
-  struct interned_text {
-    std::string value;
-    uint32_t site_id = 0;  // That a name stands for.
   };
 
   open_track& track_of(uint32_t id) {
@@ -106,27 +74,6 @@ class sequence_reader : immovable {
     const small_message clock(small_message(bytes, is_corrupt_).text_at(clock_field::clock), is_corrupt_);
     if (is_saved_time(clock.number_at(clock_field::timestamp)))
       process_.facts.start = {clock.number_at(clock_field::timestamp), 0};
-  }
-
-  void read_interned(text bytes) {
-    for (field_reader field(bytes, is_corrupt_); field.next();) {
-      const small_message entry(field.bytes, is_corrupt_);
-      const text value = entry.text_at(interned_field::value).first(2 * text_limit);
-      process_.store.charge(128 + value.size);
-      interned_[4 * entry.number_at(interned_field::iid) + field.id % 4] = {std::string(view_of(value))};
-    }
-  }
-
-  interned_text& interned(uint32_t table, uint64_t iid) {
-    const auto known = interned_.find(4 * iid + table);
-    is_corrupt_ = is_corrupt_ || known == interned_.end();
-    return known != interned_.end() ? known->second : unknown_;
-  }
-
-  template <class Message>
-  text text_in(const Message& fields, uint32_t table, uint32_t iid_field, uint32_t text_field) {
-    return fields.has(iid_field) ? text(interned(table, fields.number_at(iid_field)).value)
-                                 : fields.text_at(text_field);
   }
 
   void read_descriptor(text bytes) {
@@ -166,12 +113,30 @@ class sequence_reader : immovable {
       return;
     }
     open_track& open = track_of(low_half(details_[0]));
+    if (details_[2] == 0) end_paused(open);
     if (open.too_deep != 0) {
       open.too_deep -= tag == detail_tag::hidden_end ? 1 : 0;
     } else if (open.events.depth() != 0 && tag == detail_tag::new_page) {
       open.events.top().event.new_page = true;
+    } else if (details_[2] != 0) {
+      pause_hidden(open);
     } else if (open.events.depth() != 0 && is_hidden(open.events.top().event.kind)) {
       end(open);
+    }
+  }
+
+  /// A stream's batch ends inside the hidden spans that are open. The next tells again of those that go on.
+  static void pause_hidden(open_track& open) {
+    for (size_t depth = 0; depth < open.events.depth(); ++depth)
+      open.events.at(depth).is_paused = is_hidden(open.events.at(depth).event.kind);
+  }
+
+  /// The others have left no record, as a pass does in which nothing happens.
+  void end_paused(open_track& open) {
+    while (open.events.depth() != 0 && open.events.top().is_paused) {
+      saved_event& span = open.events.top().event;
+      span.unfinished = false;
+      span.first == open.events.count() ? open.events.drop() : end(open);
     }
   }
 
@@ -180,29 +145,28 @@ class sequence_reader : immovable {
     is_corrupt_ = is_corrupt_ || !hidden;
     if (!hidden) return;
     if (is_mark(hidden->kind)) return add_mark(open, *hidden);
-    const bool goes_on = (details_[2] & detail_flag::goes_on) != 0;
-    // Each batch of a stream tells again of one that is still open.
     for (size_t depth = 0; depth < open.events.depth(); ++depth) {
       counted_track::open_span& carried = open.events.at(depth);
-      if (!carried.goes_on || carried.event.site_id != hidden->site_id || carried.event.begin_ns != hidden->begin_ns)
+      if (!carried.is_paused || carried.event.site_id != hidden->site_id || carried.event.begin_ns != hidden->begin_ns)
         continue;
       const uint64_t first = carried.event.first;
       carried.event = *hidden;
       carried.event.first = first;
-      carried.goes_on = goes_on;
+      carried.is_paused = false;
       return;
     }
-    if (begin(open, *hidden)) open.events.top().goes_on = goes_on;
+    begin(open, *hidden);
   }
 
-  bool begin(open_track& open, const saved_event& span) {
+  void begin(open_track& open, const saved_event& span) {
+    end_paused(open);
     open.latest_ns = larger(open.latest_ns, span.begin_ns);
     if (open.events.depth() < depth_limit) {
       open.events.begin(span);
-      return true;
+    } else {
+      ++open.too_deep;
+      is_corrupt_ = true;
     }
-    if (open.too_deep++ == 0) is_corrupt_ = true;
-    return false;
   }
 
   void end(open_track& open) {
@@ -220,6 +184,7 @@ class sequence_reader : immovable {
   }
 
   void add_mark(open_track& open, const saved_event& mark) {
+    end_paused(open);
     process_.note_times(mark);
     open.latest_ns = larger(open.latest_ns, mark.begin_ns);
     open.events.add_mark(mark);
@@ -241,14 +206,15 @@ class sequence_reader : immovable {
     const text name = find_site(fields, added);
     added.kind = type == event_type::begin ? process_.sites[added.site_id].kind : record_kind::instant;
     pack_arguments(added, fields, bytes, name);
-    type == event_type::begin ? void(begin(*open, added)) : add_mark(*open, added);
+    type == event_type::begin ? begin(*open, added) : add_mark(*open, added);
   }
 
   /// Returns the name that the event is shown under.
   text find_site(const event_message& fields, saved_event& target) {
-    interned_text* const named = fields.has(event_field::name_iid)
-                                     ? &interned(interned_field::names, fields.number_at(event_field::name_iid))
-                                     : nullptr;
+    perfetto_texts::interned_text* const named =
+        fields.has(event_field::name_iid)
+            ? &texts_.interned(interned_field::names, fields.number_at(event_field::name_iid))
+            : nullptr;
     const text name = named != nullptr ? text(named->value) : fields.text_at(event_field::name);
     target.site_id = process_.declared_site(own_details_[0]);
     if (named != nullptr && target.site_id != 0) named->site_id = target.site_id;
@@ -266,7 +232,7 @@ class sequence_reader : immovable {
 
   text category_in(const event_message& fields) {
     if (!fields.has(event_field::category_iid) && !fields.has(event_field::category)) return cpu_category::name;
-    return text_in(fields, interned_field::categories, event_field::category_iid, event_field::category);
+    return texts_.text_in(fields, interned_field::categories, event_field::category_iid, event_field::category);
   }
 
   void read_end(const event_message& fields, text bytes, open_track& open) {
@@ -274,6 +240,7 @@ class sequence_reader : immovable {
       --open.too_deep;
       return;
     }
+    end_paused(open);
     while (open.events.depth() != 0 && is_hidden(open.events.top().event.kind)) end_unfinished(open);
     is_corrupt_ = is_corrupt_ || open.events.depth() == 0;
     if (open.events.depth() == 0) return;
@@ -316,10 +283,10 @@ class sequence_reader : immovable {
     link_place end{0, now_ns_, 0, 0, 0, false};
     bool unfinished = false;
     if (is_start) {
-      const text name = text_in(fields, interned_field::names, event_field::name_iid, event_field::name);
+      const text name = texts_.text_in(fields, interned_field::names, event_field::name_iid, event_field::name);
       end.site_id = process_.site_named(name, category_in(fields));
     }
-    for_each_annotation(bytes, [&](const argument& next, text /*bytes*/) {
+    texts_.for_each_annotation(bytes, [&](const argument& next, text /*bytes*/) {
       if (next.key == "id") std::from_chars(next.string.after(2).begin(), next.string.end(), end.id, 16);
       unfinished = unfinished || next.key == "unfinished";
     });
@@ -330,7 +297,7 @@ class sequence_reader : immovable {
     const bool is_loss = fields.text_at(event_field::name) == "tickline: events lost";
     if (!is_loss && fields.text_at(event_field::name) != "tickline: notes") return false;
     has_ending_ = has_ending_ || !is_loss;
-    for_each_annotation(bytes, [&](const argument& next, text /*bytes*/) {
+    texts_.for_each_annotation(bytes, [&](const argument& next, text /*bytes*/) {
       if (is_loss)
         return process_.add_loss(!fields.has(event_field::track_uuid) ? &open.track : nullptr, next.bits, now_ns_);
       process_.set_note(
@@ -339,65 +306,27 @@ class sequence_reader : immovable {
     return true;
   }
 
-  /// A range is given as `first_range`, with nothing in it.
-  static argument value_in(const small_message& fields) noexcept {
-    if (fields.has(annotation_field::string))
-      return {value_type::string, {}, fields.text_at(annotation_field::string), 0};
-    if (fields.has(annotation_field::real))
-      return {value_type::double_precision, {}, {}, fields.number_at(annotation_field::real)};
-    if (fields.has(annotation_field::boolean))
-      return {value_type::boolean, {}, {}, fields.number_at(annotation_field::boolean) != 0 ? 1U : 0U};
-    if (!fields.has(annotation_field::signed_integer)) return {value_type::first_range, {}, {}, 0};
-    return {value_type::signed_integer, {}, {}, fields.number_at(annotation_field::signed_integer)};
-  }
-
-  template <class Visit>
-  void for_each_annotation(text event_bytes, Visit visit) {
-    for (field_reader field(event_bytes, is_corrupt_); field.next();) {
-      if (field.id != event_field::annotation) continue;
-      const small_message fields(field.bytes, is_corrupt_);
-      argument next = value_in(fields);
-      next.key = text_in(fields, interned_field::annotation_names, annotation_field::name_iid, annotation_field::name);
-      visit(next, field.bytes);
-    }
-  }
-
   void pack_arguments(saved_event& target, const event_message& fields, text bytes, text name) {
     is_corrupt_ = !packer_.start(process_, target, own_details_, name) || is_corrupt_;
-    for_each_annotation(fields.has(event_field::annotation) ? bytes : text(),
-                        [&](const argument& next, text annotation) {
-                          is_range(next.type) ? add_range(next.key, annotation) : packer_.add(next);
-                        });
+    texts_.for_each_annotation(
+        fields.has(event_field::annotation) ? bytes : text(), [&](const argument& next, text annotation) {
+          is_range(next.type) ? texts_.add_range(packer_, next.key, annotation) : packer_.add(next);
+        });
     packer_.finish();
-  }
-
-  void add_range(text key, text annotation) {
-    elements_.clear();
-    bool is_cut = false;
-    for (field_reader field(annotation, is_corrupt_); field.next();) {
-      if (field.id != annotation_field::element) continue;
-      const argument next = value_in(small_message(field.bytes, is_corrupt_));
-      const number element = is_sized(next.type) ? parse_number(next.string) : number{next.type, next.bits};
-      is_cut = element.type == value_type::padding;
-      if (!is_cut) elements_.push_back(element);
-    }
-    packer_.add_range(key, elements_, is_cut);
   }
 
   saved_process& process_;
   argument_packer& packer_;
   bool& is_corrupt_;
+  perfetto_texts texts_{process_.store, is_corrupt_};
   uint64_t now_ns_ = saved_zero_ns;
   uint64_t default_uuid_ = 0;
   bool has_ending_ = false;
   std::map<uint32_t, open_track> tracks_;
   std::unordered_map<uint64_t, uint32_t> deep_tracks_;
   std::unordered_map<uint64_t, std::string> counters_;
-  std::unordered_map<uint64_t, interned_text> interned_;
-  interned_text unknown_{"(unknown)"};
   saved_detail details_;
   saved_detail own_details_;
-  std::vector<number> elements_;
 };
 
 class file_reader {

@@ -62,4 +62,33 @@ class field_reader {
   bool& is_corrupt_;
 };
 
+/// The fields of a message that matter, by number.
+template <size_t Count>
+struct message {
+  message(text bytes, bool& is_corrupt) noexcept {
+    for (field_reader field(bytes, is_corrupt); field.next();) {
+      has_others = has_others || field.id >= Count;
+      if (field.id >= Count) continue;
+      present |= uint64_t{1} << field.id;
+      fields[field.id] = {field.value, field.bytes.data, field.bytes.size};
+    }
+  }
+
+  [[nodiscard]] bool has(uint32_t id) const noexcept { return (present >> id & 1U) != 0; }
+  [[nodiscard]] uint64_t number_at(uint32_t id) const noexcept { return has(id) ? fields[id].value : 0; }
+  [[nodiscard]] text text_at(uint32_t id) const noexcept {
+    return has(id) ? text(fields[id].data, fields[id].size) : text();
+  }
+
+  uint64_t present = 0;
+  bool has_others = false;
+  struct {
+    uint64_t value;
+    const char* data;
+    size_t size;
+  } fields[Count];  // NOLINT(cppcoreguidelines-pro-type-member-init): only those that are present are read.
+};
+
+using small_message = message<16>;
+
 }  // namespace tickline::command

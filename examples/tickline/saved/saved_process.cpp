@@ -1,5 +1,6 @@
 #include "saved_process.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <tickline/core/loop_table.hpp>
 
@@ -141,10 +142,13 @@ void saved_process::set_note(text key, text value) {
     stated_lost_events = to_count(value);
   } else if (key == "unmatched_link_ends") {
     unmatched_link_ends += to_count(value);
-  } else if (key != "origin_ns" && notes.size() < size_t{2} * note_limit) {
+  } else if (key != "origin_ns" && key != "sources" && key != "tickline" && notes.size() < size_t{2} * note_limit) {
     store.charge(sizeof(trace_note));
-    set_text(notes.emplace_back().key, key);
-    set_text(notes.back().value, value);
+    trace_note added{};
+    set_text(added.key, key);
+    set_text(added.value, value);
+    const auto has_key = [&](const trace_note& earlier) { return text_in(earlier.key) == text_in(added.key); };
+    if (std::none_of(notes.begin(), notes.end(), has_key)) notes.push_back(added);
   }
 }
 

@@ -173,7 +173,7 @@ class counted_track {
   struct open_span {
     saved_event event;
     std::string arguments;
-    bool goes_on = false;
+    bool is_paused = false;
   };
 
   explicit counted_track(event_queue& target) noexcept : target_(&target) {}
@@ -193,9 +193,12 @@ class counted_track {
     top().event = span;
     top().event.first = ++count_;
     top().arguments.assign(view_of(span.arguments));
-    top().goes_on = false;
+    top().is_paused = false;
     return top();
   }
+
+  /// For a span in which nothing lies.
+  void drop() noexcept { count_ = stack_[--depth_].event.first - 1; }
 
   void end() {
     open_span& ended = stack_[--depth_];

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <system_error>
 #include <tickline/output/protobuf.hpp>
 #include <utility>
 
@@ -36,9 +35,11 @@ char* pack(char* target, const saved_event& packed) noexcept {
                          flag_if(packed.rank != 0, has_rank) | flag_if(packed.unfinished, is_unfinished) |
                          flag_if(packed.new_page, has_new_page);
   target = write_varint(write_varint(write_varint(target, flags), packed.last - packed.first), packed.site_id);
-  if ((flags & has_times) != 0) target = write_varint(write_varint(target, packed.begin_ns), packed.end_ns - packed.begin_ns);
+  if ((flags & has_times) != 0)
+    target = write_varint(write_varint(target, packed.begin_ns), packed.end_ns - packed.begin_ns);
   if ((flags & has_invocation) != 0) target = write_varint(target, packed.invocation);
-  if ((flags & has_shifts) != 0) target = write_varint(write_varint(target, packed.begin_shift_ns), packed.end_shift_ns);
+  if ((flags & has_shifts) != 0)
+    target = write_varint(write_varint(target, packed.begin_shift_ns), packed.end_shift_ns);
   if ((flags & has_value) != 0)
     target = write_varint(write_varint(target, static_cast<uint64_t>(packed.value.type)), packed.value.bits);
   if ((flags & has_rank) != 0) target = write_varint(target, packed.rank);
@@ -85,7 +86,7 @@ bool comes_before(const Left& left, const Right& right) noexcept {
 }
 
 [[noreturn]] void fail_temporary(int error) {
-  throw std::system_error(error, std::generic_category(), "cannot use a temporary file (TMPDIR says where they go)");
+  throw temporary_failure(error, std::generic_category(), "cannot use a temporary file (TMPDIR says where they go)");
 }
 
 }  // namespace
@@ -153,7 +154,8 @@ void event_queue::add(const saved_event& added) {
 
 std::string event_queue::sort_late() {
   std::vector<place> places = std::exchange(late_places_, {});
-  std::stable_sort(places.begin(), places.end(), [](const place& left, const place& right) { return comes_before(left, right); });
+  std::stable_sort(places.begin(), places.end(),
+                   [](const place& left, const place& right) { return comes_before(left, right); });
   std::string sorted;
   uint64_t previous = 0;
   for (const place& next : places) {
@@ -203,7 +205,8 @@ struct event_cursor::run {
   }
 
   static bool comes_after(const std::unique_ptr<run>& left, const std::unique_ptr<run>& right) noexcept {
-    return comes_before(right->event, left->event) || (!comes_before(left->event, right->event) && left->age < right->age);
+    return comes_before(right->event, left->event) ||
+           (!comes_before(left->event, right->event) && left->age < right->age);
   }
 
   std::vector<spool::extent> stored;

@@ -1,10 +1,11 @@
-// Sorts any number of events in bounded memory. A file has its tracks interleaved, and parents after their children if it
-// was streamed, but a sink wants a track at a time and parents first.
+// Sorts any number of events in bounded memory. A file has its tracks interleaved, and parents after their children if
+// it was streamed, but a sink wants a track at a time and parents first.
 //
 // Most events arrive in order, and are only packed. What outgrows the budget goes to a temporary file, in sorted runs.
 #pragma once
 
 #include <memory>
+#include <system_error>
 #include <vector>
 
 #include "consumer.hpp"
@@ -14,8 +15,8 @@ namespace tickline::command {
 struct saved_event {
   static constexpr size_t argument_limit = 6144;
 
-  // Its place among the others: a span holds those that lie between these two. They are times, or count the begins, marks
-  // and ends on the track.
+  // Its place among the others: a span holds those that lie between these two. They are times, or count the begins,
+  // marks and ends on the track.
   uint64_t first = 0;
   uint64_t last = 0;
   uint32_t rank = 0;  // Of two with the same place, the lower comes first.
@@ -38,7 +39,11 @@ struct saved_event {
   }
 };
 
-/// A file in TMPDIR that has no name, and so can't be left behind. Failures throw.
+struct temporary_failure : std::system_error {
+  using std::system_error::system_error;
+};
+
+/// A file in TMPDIR that has no name, and so can't be left behind. It may throw temporary_failure.
 class temporary_file : immovable {
  public:
   temporary_file();

@@ -171,29 +171,6 @@ class chrome_json_writer final : public trace_writer {
     out_.end_record(share_.number != 0 ? "}" : (as_object ? "}}\n" : "}}\n]\n"));
   }
 
-  TICKLINE_DETAIL_INLINE static char* write_decimals(char* target, uint32_t ns) noexcept {
-    target[0] = '.';
-    target[1] = static_cast<char>('0' + ns / 100);
-    return write_digit_pair(target + 2, ns % 100);
-  }
-
-  TICKLINE_DETAIL_INLINE static char* write_digit_pair(char* target, uint32_t value) noexcept {
-    const char* const pairs =
-        "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243444546474849"
-        "5051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899";
-    copy_bytes(target, pairs + size_t{2} * value, 2);
-    return target + 2;
-  }
-
-  TICKLINE_DETAIL_INLINE static char* write_microseconds(char* target, uint64_t ns) noexcept {
-    if (ns < 10'000) {
-      *target++ = static_cast<char>('0' + ns / 1000);
-    } else {
-      target = write_integer(target, ns / 1000);
-    }
-    return write_decimals(target, static_cast<uint32_t>(ns % 1000));
-  }
-
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_cached(uint32_t site_id) const noexcept {
     const cached_site& site = sites_[site_id % cached_site_count];
     return site.site_id == site_id && site.size != 0;

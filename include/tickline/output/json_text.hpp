@@ -72,6 +72,29 @@ TICKLINE_DETAIL_HOT inline char* write_integer(char* target, uint64_t value) noe
   return end;
 }
 
+TICKLINE_DETAIL_INLINE char* write_digit_pair(char* target, uint32_t value) noexcept {
+  const char* const pairs =
+      "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243444546474849"
+      "5051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899";
+  copy_bytes(target, pairs + size_t{2} * value, 2);
+  return target + 2;
+}
+
+TICKLINE_DETAIL_INLINE char* write_decimals(char* target, uint32_t ns) noexcept {
+  target[0] = '.';
+  target[1] = static_cast<char>('0' + ns / 100);
+  return write_digit_pair(target + 2, ns % 100);
+}
+
+TICKLINE_DETAIL_INLINE char* write_microseconds(char* target, uint64_t ns) noexcept {
+  if (ns < 10'000) {
+    *target++ = static_cast<char>('0' + ns / 1000);
+  } else {
+    target = write_integer(target, ns / 1000);
+  }
+  return write_decimals(target, static_cast<uint32_t>(ns % 1000));
+}
+
 constexpr uint64_t exact_integer_limit = uint64_t{1} << 53U;
 
 inline bool is_float(number value) noexcept {

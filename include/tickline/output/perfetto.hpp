@@ -26,7 +26,8 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_HOT void add_leaf(const event& span) noexcept override {
     const plain_site& site = sites_[span.site_id % cached_site_count];
     if (TICKLINE_DETAIL_UNLIKELY(site.site_id != span.site_id || site.name_iid == 0 || track_ != nullptr ||
-                                 !is_plain_span(span) || has_details() || carried_count_ != 0 || depth_ >= track_depth_limit)) {
+                                 !is_plain_span(span) || has_details() || carried_count_ != 0 ||
+                                 depth_ >= track_depth_limit)) {
       return event_sink::add_leaf(span);
     }
     uint64_t integers[plain_site::key_limit + 1] = {};
@@ -198,7 +199,7 @@ class perfetto_writer final : public trace_writer {
 
   TICKLINE_DETAIL_NOINLINE void end_hidden_span(const event& span) noexcept {
     if (span.new_page) note_end(detail_tag::new_page, span);
-    if (!span.goes_on) note_end(detail_tag::hidden_end, span);
+    note_end(detail_tag::hidden_end, span);
   }
 
   [[nodiscard]] uint64_t uuid_of(uint32_t track_id) const noexcept { return join_halves(batch_.process_id, track_id); }
@@ -295,8 +296,8 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_HOT bool put_name(const event& named) noexcept {
     site_facts site = batch_.sites.find(named.site_id);
     const bool has_own_name = find_own_name(named.arguments, site.name);
-    const uint32_t iid =
-        packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, site.name, named.site_id);
+    const uint32_t iid = packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name,
+                                               site.name, named.site_id);
     const bool is_new = iid == 0 || packets_.has_new_texts();
     const bool is_default = site.category == cpu_category::name;
     if (!is_default)
@@ -335,7 +336,8 @@ class perfetto_writer final : public trace_writer {
     plain_site& site = named_site_ != nullptr ? *named_site_ : late;
     for (argument next; reader.next(next);) {
       const uint32_t iid = is_shown(next.type) ? annotations_.put(next, ++position) : 0;
-      if (note_argument(next, is_shown(next.type) ? position : 0) || iid == 0 || next.type > value_type::unsigned_integer || site.key_count == plain_site::key_limit)
+      if (note_argument(next, is_shown(next.type) ? position : 0) || iid == 0 ||
+          next.type > value_type::unsigned_integer || site.key_count == plain_site::key_limit)
         site.name_iid = 0;
       if (site.name_iid != 0) site.key_iids[site.key_count++] = iid;
     }

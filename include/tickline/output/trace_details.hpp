@@ -10,7 +10,7 @@ enum class detail_tag : uint32_t { process = 1, site, track, loop, event, hidden
 
 /// Beside an event's kind.
 struct detail_flag {
-  enum : uint32_t { has_invocation = 16, unfinished = 32, new_page = 64, goes_on = 128 };
+  enum : uint32_t { has_invocation = 16, unfinished = 32, new_page = 64 };
 };
 
 struct trace_detail {

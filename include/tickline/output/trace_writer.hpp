@@ -37,8 +37,9 @@ class trace_writer : public event_sink {
   TICKLINE_DETAIL_COLD void add_loops(const loop_total* totals, size_t count) noexcept final {
     for (const loop_total* loop = totals; loop != totals + count; ++loop) {
       declare_site(loop->site_id);
-      add_detail(detail_tag::loop, {loop->parent, loop->site_id, static_cast<uint32_t>(loop->kind), loop->imported,
-                                    loop->name_hash, loop->count, loop->total_ns, loop->least_ns, loop->most_ns, loop->cycles});
+      add_detail(detail_tag::loop,
+                 {loop->parent, loop->site_id, static_cast<uint32_t>(loop->kind), loop->imported, loop->name_hash,
+                  loop->count, loop->total_ns, loop->least_ns, loop->most_ns, loop->cycles});
     }
     has_loops_ = true;
   }
@@ -111,7 +112,7 @@ class trace_writer : public event_sink {
 
   /// A span's `new_page` is known only at its end.
   TICKLINE_DETAIL_COLD void note_end(detail_tag tag, const event& span) noexcept {
-    add_detail(tag, {detailed_track_->id, span.drawn_end_ns - batch_.origin_ns});
+    add_detail(tag, {detailed_track_->id, span.drawn_end_ns - batch_.origin_ns, span.goes_on});
   }
 
   /// `position` counts the arguments that are shown. Returns true if the event now needs a detail.
@@ -168,8 +169,7 @@ class trace_writer : public event_sink {
 
   static uint32_t flags_of(const event& flagged) noexcept {
     return static_cast<uint32_t>(flagged.kind) | (flagged.invocation != 0 ? detail_flag::has_invocation : 0U) |
-           (flagged.unfinished ? detail_flag::unfinished : 0U) | (flagged.new_page ? detail_flag::new_page : 0U) |
-           (flagged.goes_on ? detail_flag::goes_on : 0U);
+           (flagged.unfinished ? detail_flag::unfinished : 0U) | (flagged.new_page ? detail_flag::new_page : 0U);
   }
 
   TICKLINE_DETAIL_NOINLINE void append_detail(trace_detail added) noexcept {
@@ -178,7 +178,8 @@ class trace_writer : public event_sink {
   }
 
   template <size_t Count>
-  void add_detail(detail_tag tag, const uint64_t (&numbers)[Count], const text* texts = nullptr, size_t text_count = 0) noexcept {
+  void add_detail(detail_tag tag, const uint64_t (&numbers)[Count], const text* texts = nullptr,
+                  size_t text_count = 0) noexcept {
     append_detail({tag, numbers, Count, texts, text_count});
     if (details_end_ <= details_ + waiting_detail_limit) return;
     has_content_ = true;

@@ -82,7 +82,7 @@ void report(long spans, int rounds) {
 int main(int count, char** words) try {
   if (count == 3) return (std::string(words[1]) == "parse" ? only_parse(words[2]) : add_up(words[2])) ? 0 : 1;
   if (count != 2) report(1'000'000, 5);
-  report(count == 2 ? std::stol(words[1]) : 20'000'000, count == 2 ? 3 : 1);
+  report(count == 2 ? std::stol(words[1]) : 20'000'000, 1);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;
