@@ -53,7 +53,11 @@ TICKLINE_DETAIL_INLINE void record_wait(lane& owner) noexcept {
 /// The processor's own prefetcher starts afresh on every page. It fetches lines in pairs.
 TICKLINE_DETAIL_INLINE void prefetch_start([[maybe_unused]] const chunk* fresh) noexcept {
 #if defined(__GNUC__) && !defined(__NVCC__) && !TICKLINE_DETAIL_DSP
+#ifdef __clang__
+#pragma unroll 8
+#else
 #pragma GCC unroll 8
+#endif
   for (intptr_t pair = 1; pair <= 8; ++pair) __builtin_prefetch(at_offset<char>(fresh, 128 * pair), 1);
 #endif
 }
