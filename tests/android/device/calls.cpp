@@ -1,0 +1,6 @@
+// Built with -finstrument-functions.
+namespace {
+void hidden_kernel() {}
+}  // namespace
+
+extern "C" void calls() { hidden_kernel(); }

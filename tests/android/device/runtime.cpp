@@ -1,0 +1,2 @@
+#define TICKLINE_IMPLEMENTATION
+#include <tickline/functions.hpp>
