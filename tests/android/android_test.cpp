@@ -140,7 +140,7 @@ TEST_CASE("properties set an app's options, and relative paths lie in its cache"
   CHECK(phone.cached() == words{"asked.json", "it's mine.json"});
   const words entries = logcat(ran);
   CHECK(contains(entries.at(1), "/cache/it'\\''s mine.json' > 'it'\\''s mine.json'"));
-  CHECK(std::count_if(entries.begin(), entries.end(), [](auto& line) { return line.rfind("helper ", 0) == 0; }) == 1);
+  CHECK(std::count(entries.begin(), entries.end(), "Call tree") == 1);
 }
 
 TEST_CASE("a variable comes before its property") {

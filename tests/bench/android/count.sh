@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Counts an event's instructions in a shared library on AArch64, with Android's branches, for both kinds of TLS.
+set -euo pipefail
+tests=$(cd "$(dirname "$0")/../.." && pwd)
+compile=(clang++ --target=aarch64-linux-gnu -std=c++17 -fPIC -D__ANDROID__ -DTICKLINE_SEPARATE_RUNTIME
+  -isystem "$tests/android/device" -I"$tests/../include")
+"${compile[@]}" -c "$tests/counts/counted.cpp"
+"${compile[@]}" -c "$tests/android/device/system.cpp" -ffunction-sections -fvisibility=hidden
+
+# total FUNCTION CALLS: QEMU logs a line for each instruction.
+total() {
+  TICKLINE_OUTPUT='' qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain ./counted "$1" "$2" 2>&1 | grep -c ^Trace
+}
+calls=4064
+further() { echo $(($(total "$1" $((2 * calls))) - $(total "$1" $calls))); }
+
+for tls in -fno-emulated-tls -femulated-tls; do
+  "${compile[@]}" -O2 $tls -shared "$tests/counts/sites.cpp" "$tests/../include/tickline/runtime.cpp" system.o \
+    -Wl,--gc-sections -o libsites.so
+  "${compile[@]}" counted.o "$PWD/libsites.so" -o counted
+  empty=$(further nothing)
+  for function in one_scope one_integer instant; do
+    echo "$tls $function: $((($(further $function) - empty + calls / 2) / calls)) instructions"
+  done
+done

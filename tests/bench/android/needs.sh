@@ -1,0 +1,1 @@
+debian clang g++-aarch64-linux-gnu qemu-user
