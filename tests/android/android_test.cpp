@@ -240,5 +240,8 @@ TEST_CASE("functions are named from an APK, or by their offsets with a line that
 }
 
 TEST_CASE("with emulated TLS a scope looks its lane up once") {
-  CHECK(device().shell("app_process64", {"count_lookups"}).out == "100\n");
+  const device phone;
+  CHECK(phone.shell("app_process64", {"count_lookups"}).out == "10 10 10 10 ");
+  const trace written = load_trace(phone.folder / "out.json");
+  for (const char* name : {"around", "number", "text", "name"}) CHECK(written.named(name).size() == 11);
 }

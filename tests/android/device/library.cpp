@@ -85,9 +85,14 @@ void configure_quit() {
 void dump() { std::puts(tickline::dump("asked.json").message()); }
 
 void count_lookups() {
-  scope_around([] {});
-  const long before = thread_local_lookups;
-  for (int count = 0; count < 100; ++count) scope_around([] {});
-  std::printf("%ld\n", thread_local_lookups - before);
+  void (*const volatile kinds[])() = {[] { scope_around([] {}); }, [] { TICKLINE_SCOPE("number", "rows", 3); },
+                                      [] { TICKLINE_SCOPE("text", "tensor", "embedding"); },
+                                      [] { TICKLINE_SCOPE_DYNAMIC("name"); }};
+  for (void (*const record)() : kinds) {
+    record();
+    const long before = thread_local_lookups;
+    for (int count = 0; count < 10; ++count) record();
+    std::printf("%ld ", thread_local_lookups - before);
+  }
 }
 }

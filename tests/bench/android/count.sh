@@ -4,6 +4,8 @@ set -euo pipefail
 tests=$(cd "$(dirname "$0")/../.." && pwd)
 compile=(clang++ --target=aarch64-linux-gnu -std=c++17 -fPIC -D__ANDROID__ -DTICKLINE_SEPARATE_RUNTIME
   -isystem "$tests/android/device" -I"$tests/../include")
+# Loading the C++ library would take more instructions than all that is counted.
+link=(-static-libstdc++ -static-libgcc -Xlinker --gc-sections -Xlinker --exclude-libs=ALL)
 "${compile[@]}" -c "$tests/counts/counted.cpp"
 "${compile[@]}" -c "$tests/android/device/system.cpp" -ffunction-sections -fvisibility=hidden
 
@@ -11,13 +13,13 @@ compile=(clang++ --target=aarch64-linux-gnu -std=c++17 -fPIC -D__ANDROID__ -DTIC
 total() {
   TICKLINE_OUTPUT='' qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain ./counted "$1" "$2" 2>&1 | grep -c ^Trace
 }
-calls=4064
+calls=2032
 further() { echo $(($(total "$1" $((2 * calls))) - $(total "$1" $calls))); }
 
 for tls in -fno-emulated-tls -femulated-tls; do
   "${compile[@]}" -O2 $tls -shared "$tests/counts/sites.cpp" "$tests/../include/tickline/runtime.cpp" system.o \
-    -Wl,--gc-sections -o libsites.so
-  "${compile[@]}" counted.o "$PWD/libsites.so" -o counted
+    "${link[@]}" -o libsites.so
+  "${compile[@]}" counted.o "$PWD/libsites.so" "${link[@]}" -o counted
   empty=$(further nothing)
   for function in one_scope one_integer instant; do
     echo "$tls $function: $((($(further $function) - empty + calls / 2) / calls)) instructions"
