@@ -26,7 +26,7 @@ struct device {
     command.push_back(library);
     command.insert(command.end(), steps.begin(), steps.end());
     settings.insert(settings.begin(),
-                    {"debug.tickline.buffer_mb=1", "LD_LIBRARY_PATH=" LIBLOG_FOLDER, "TMPDIR=" + cache});
+                    {"debug.tickline.buffer_mb=1", std::string("LD_LIBRARY_PATH=") + LIBLOG_FOLDER, "TMPDIR=" + cache});
     run_options options;
     options.environment = {settings.rbegin(), settings.rend()};
     options.folder = folder.path();
