@@ -158,4 +158,45 @@ TEST_CASE_FIXTURE(fake_rig, "queued batches stay on one track, each after its su
   CHECK(arrows == 4);
 }
 
+TEST_CASE_FIXTURE(fake_rig, "a time domain that the device does not list is never asked for") {
+  driver.time_domain = VK_TIME_DOMAIN_CLOCK_MONOTONIC_EXT;
+  start();
+  CHECK(run_one(record("no domain", {10})).duration_ns == 10);
+  CHECK(contains(dump_trace().only("no domain").args["clock"].string(), "estimated"));
+  check_one_message("does not list its own time domain");
+}
+
+TEST_CASE_FIXTURE(fake_rig, "timestamps in a tile-based GPU's render pass, and all on MoltenVK, are unverified") {
+  const auto doubts = [&] {
+    start();
+    VkCommandBuffer commands = begin("doubts");
+    VkCommandBuffer secondary = begin("secondary");
+    { TICKLINE_VULKAN_SCOPE(*tracer, commands, "may draw"); }
+    { TICKLINE_VULKAN_SCOPE(*tracer, secondary, "draws in a secondary"); }
+    {
+      TICKLINE_VULKAN_SCOPE(*tracer, commands, "holds a dispatch");
+      dispatch(commands, "computes", 1);
+    }
+    tracer->set_render_pass(commands, false);
+    {
+      TICKLINE_VULKAN_SCOPE(*tracer, commands, "whole pass");
+      tracer->set_render_pass(commands, true);
+      { TICKLINE_VULKAN_SCOPE(*tracer, commands, "draws"); }
+      tracer->execute(commands, 1, &secondary);
+      tracer->set_render_pass(commands, false);
+    }
+    std::string letters;
+    const vulkan::batch_result batch = run_one(commands);
+    for (const auto& scope : batch.scopes) letters += scope.unverified.empty() ? '-' : scope.unverified.at(12);
+    return letters;
+  };
+  CHECK(doubts() == "------");
+  driver.vendor = 0x5143;
+  CHECK(doubts() == "m---ii");
+  CHECK(dump_trace().named("draws").back()->args["timing"].string() ==
+        "unverified: in a render pass of a tile-based GPU");
+  driver.extensions.push_back("VK_KHR_portability_subset");
+  CHECK(doubts() == "MMMMMM");
+}
+
 }  // namespace tickline::test

@@ -29,6 +29,11 @@ class fake_rig : public observer {
     return commands;
   }
 
+  void dispatch(VkCommandBuffer commands, const std::string& name, std::uint64_t duration_ns) {
+    TICKLINE_VULKAN_DISPATCH(*tracer, commands, name, {});
+    fake_driver::work(commands, duration_ns);
+  }
+
   void submit(const std::vector<VkCommandBuffer>& buffers, std::uint32_t queue = 0) {
     CHECK(test::submit(*tracer, driver.queue(queue), buffers) == VK_SUCCESS);
   }
@@ -47,6 +52,17 @@ class fake_rig : public observer {
 
   fake_driver driver;
   std::optional<vulkan::tracer> tracer;
+};
+
+struct loss_rig : fake_rig {
+  void check_loss(std::uint64_t spans, std::string_view message) {
+    tracer->collect();
+    check_one_message(message);
+    CHECK(tracer->lost_spans() == spans);
+    CHECK(dump_trace().lost_events() - lost_before == spans);
+  }
+
+  std::int64_t lost_before = dump_trace().lost_events();
 };
 
 }  // namespace tickline::test

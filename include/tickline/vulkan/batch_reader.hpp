@@ -255,7 +255,8 @@ class batch_reader {
 
   bool add_scope_span(const recorded_scope& scope, const scope_run& run, device_span& span) {
     span.more_arguments = scope.packed();
-    if (span.more_arguments.count > argument_slot_limit) span.more_arguments = cut_to_fit(span.more_arguments);
+    argument_list cut;
+    if (span.more_arguments.count > argument_slot_limit) span.more_arguments = cut_to_fit(span.more_arguments, cut);
     span_head head(scope.name, span.invocation, scope.is_graph(), span.more_arguments.count);
     const double measured_ns = host_timed() ? 0 : duration_ns(run.ticks);
     if (!host_timed()) {
@@ -276,22 +277,6 @@ class batch_reader {
     const slot_range packed = head.packed();
     span.site_id = head.site(queue_.sites);
     return span.site_id != 0 && add_span(span, packed);
-  }
-
-  // A description and pairs each fit in a span, but may not together.
-  TICKLINE_DETAIL_COLD slot_range cut_to_fit(slot_range both) {
-    argument_list& fitting = *(cut_arguments_ = std::make_unique<argument_list>());
-    argument_reader reader({bytes_of(both, 0), {}});
-    for (argument next; reader.next(next);) {
-      if (is_range(next.type)) {
-        fitting.add_stored(next.key, next.type, cut_range{{next.string.data, next.string.size}, next.bits != 0});
-      } else if (is_sized(next.type)) {
-        fitting.add_stored(next.key, next.type, next.string);
-      } else {
-        fitting.add_stored(next.key, next.type, next.bits);
-      }
-    }
-    return fitting.packed();
   }
 
   // A replay belongs to whoever submits it, not to the invocation that happened to record it.
@@ -399,7 +384,6 @@ class batch_reader {
   std::size_t graphs_ = 0;
   std::uint64_t latest_result_ = 0;  // the last timestamp before this part
   std::uint64_t spans_read_ = 0;
-  std::unique_ptr<argument_list> cut_arguments_;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -113,4 +113,19 @@ class scope_subject {
   std::uint32_t used_ = 0;
 };
 
+// A description and pairs each fit in a span, but may not together.
+TICKLINE_DETAIL_COLD inline slot_range cut_to_fit(slot_range both, argument_list& fitting) {
+  argument_reader reader({bytes_of(both, 0), {}});
+  for (argument next; reader.next(next);) {
+    if (is_range(next.type)) {
+      fitting.add_stored(next.key, next.type, cut_range{{next.string.data, next.string.size}, next.bits != 0});
+    } else if (is_sized(next.type)) {
+      fitting.add_stored(next.key, next.type, next.string);
+    } else {
+      fitting.add_stored(next.key, next.type, next.bits);
+    }
+  }
+  return fitting.packed();
+}
+
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
