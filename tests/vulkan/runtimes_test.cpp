@@ -109,6 +109,32 @@ TEST_CASE_FIXTURE(runtime_rig, "a scope carries on only on its own thread and qu
   CHECK(times_of(run_one(record("later", {1}))) == "later 0=1");
 }
 
+TEST_CASE_FIXTURE(runtime_rig, "threads carry their own scopes on at once") {
+  start();
+  driver.runs_when_polled = true;
+  const auto run_layers = [&](std::uint32_t queue) {
+    const std::string name = "thread " + std::to_string(queue);
+    VkCommandBuffer commands = begin(name);
+    for (int layer = 0; layer < 50; ++layer) {
+      TICKLINE_VULKAN_SCOPE(*tracer, commands, name);
+      tracer->end(commands);
+      submit({commands}, queue);
+      commands = begin(name);
+    }
+    submit({commands}, queue);
+  };
+  std::thread other(run_layers, 1);
+  run_layers(0);
+  other.join();
+  std::size_t parts = 0;
+  for (const vulkan::batch_result& batch : finish()) {
+    for (const vulkan::scope_result& scope : batch.scopes)
+      parts += scope.name == batch.name && scope.depth == 0 ? 1 : 0;
+  }
+  CHECK(parts == 200);
+  CHECK(tracer->lost_spans() == 0);
+}
+
 TEST_CASE_FIXTURE(runtime_rig, "an abandoned buffer takes its open scopes along") {
   start();
   VkCommandBuffer commands = begin("abandoned");

@@ -54,8 +54,8 @@ class batch_reader {
     const char* doubt;
   };
 
-  static constexpr const char* host_clock = "host: from submit until seen finished";
-  static constexpr const char* on_metal = "unverified: MoltenVK may defer timestamps";
+  TICKLINE_DETAIL_LOCAL static constexpr const char* host_clock = "host: from submit until seen finished";
+  TICKLINE_DETAIL_LOCAL static constexpr const char* on_metal = "unverified: MoltenVK may defer timestamps";
 
   // A timestamp of 0 is what drivers give for one that they did not take.
   static bool written(const query_result& timestamp) { return timestamp.available != 0 && timestamp.value != 0; }

@@ -21,7 +21,8 @@ void read_choice(const char* variable, text words, text also, Choice& chosen) {
     return;
   }
   if (word == also) return;
-  warn(variable, " is \"", text(value).first(80), "\", but accepts one of ", words, "; using the program's choice");
+  warn(source_of_option(variable), " is \"", text(value).first(80), "\", but accepts one of ", words,
+       "; using the program's choice");
 }
 
 inline vulkan::options with_environment(vulkan::options settings) {
@@ -38,10 +39,11 @@ TICKLINE_DETAIL_LOCAL inline std::string report_path() {
   if (!read_variable("TICKLINE_VULKAN_REPORT", pattern) || pattern.size() == 0) return {};
   static std::atomic<std::uint32_t> tracers{0};
   const std::uint32_t rank = tracers.fetch_add(1, std::memory_order_relaxed) + 1;
+  path_text anchored;
+  anchor_path(pattern, anchored);
   path_text path;
-  expand_path(pattern, false, rank == 1 ? fixed_text<15>() : fixed_text<15>().append("-", rank), path);
-  anchor_path(path, pattern);
-  return pattern.data();
+  expand_path(anchored, false, rank == 1 ? fixed_text<15>() : fixed_text<15>().append("-", rank), path);
+  return path.data();
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
