@@ -137,10 +137,8 @@ TEST_CASE_FIXTURE(tree_workshop, "with when_full=wait, a run many times as long 
 
 TEST_CASE_FIXTURE(tree_workshop, "if the command is killed, the program goes on and doesn't wait") {
   // The program stops its follower, fills the ring, and must then be freed by the kill and not by the time limit.
-  const run_result result = run({"sh", "-c",
-                                 "\"$0\" run sh -c 'kill -STOP $PPID; (sleep 0.3; kill -KILL $PPID) & timeout 4 \"$0\" "
-                                 "counts 3000000' \"$1\" | cat",
-                                 COMMAND, SCENARIOS},
+  const std::string program = R"(kill -STOP $PPID; (sleep 0.3; kill -KILL $PPID) & timeout 4 "$0" counts 3000000)";
+  const run_result result = run({"sh", "-c", R"("$0" run sh -c "$1" "$2" | cat)", COMMAND, program, SCENARIOS},
                                 {{"TICKLINE_WHEN_FULL=wait", "TICKLINE_BUFFER_MB=1"}, folder.path()});
   CHECK(result.out == "ready\ndone\n");
   CHECK(contains(result.err, "no longer wait"));

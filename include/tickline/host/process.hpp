@@ -79,9 +79,8 @@ template <class Part>
 class image_pointer {
  public:
   TICKLINE_DETAIL_INLINE void move_to(Part* place) noexcept { store_release(place_, place); }
-  TICKLINE_DETAIL_INLINE operator Part*() const noexcept {
-    return load_acquire(place_);
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands for a pointer.
+  TICKLINE_DETAIL_INLINE operator Part*() const noexcept { return load_acquire(place_); }
   TICKLINE_DETAIL_INLINE Part* operator->() const noexcept { return *this; }
 
  private:
