@@ -23,7 +23,6 @@ inline void start_lane(lane& fresh, const ring& chunks, uint32_t frame_count, ui
   fresh.offset = offset_between(&chunks, &fresh);
   fresh.frame_count = frame_count;
   fresh.argument_capacity = smaller(argument_capacity, stacked_slot_limit);
-  fresh.loop_offset = static_cast<uint32_t>(lane_bytes(frame_count, argument_capacity));
   fresh.skipped_top = lane::unattached;
   store_release(fresh.top, static_cast<int32_t>(outermost_top(frame_count)));
 }

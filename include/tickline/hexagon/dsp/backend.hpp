@@ -32,6 +32,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline lane* attach_lane() noexce
   fresh.os_thread_id = id;
   start_lane(fresh, *at_offset<ring>(capture, capture_layout::ring_offset), capture_frame_count,
              capture_argument_slots);
+  fresh.loop_offset = static_cast<uint32_t>(lane_bytes(capture_frame_count, capture_argument_slots));
   fresh.loop_capacity = capture->shape.loop_nodes;
   tickline_anchor.lanes.add(id, &fresh);
   return &fresh;
