@@ -44,8 +44,8 @@ TICKLINE_DETAIL_API tickline_span tickline_begin(const char* name) TICKLINE_DETA
 
 /// The same with arguments.
 ///
-///     tickline_span span = tickline_begin_with(node->name, TICKLINE_ARGUMENTS("rows", rows));
-TICKLINE_DETAIL_API tickline_span tickline_begin_with(const char* name, const tickline_argument* arguments,
+///     tickline_span span = tickline_begin_span(node->name, TICKLINE_ARGUMENTS("rows", rows));
+TICKLINE_DETAIL_API tickline_span tickline_begin_span(const char* name, const tickline_argument* arguments,
                                                       size_t count) TICKLINE_DETAIL_OR(0)
 
 /// A span whose time is not work.
@@ -110,26 +110,28 @@ TICKLINE_DETAIL_API void tickline_clear(void) TICKLINE_DETAIL_OR()
 
 // A device's track, as tickline::device_track of <tickline/device.hpp> describes it. A null track is ignored.
 
-/// The host's clock.
+/// The host's clock: tickline::os_clock::now().
 TICKLINE_DETAIL_API uint64_t tickline_now_ns(void) TICKLINE_DETAIL_OR(0)
 
 /// With a null `category` it is "gpu".
-TICKLINE_DETAIL_API tickline_track* tickline_track_create(const char* name, double ticks_per_second,
-                                                          const char* category) TICKLINE_DETAIL_OR(NULL)
-TICKLINE_DETAIL_API void tickline_track_destroy(tickline_track* track) TICKLINE_DETAIL_OR()
+TICKLINE_DETAIL_API tickline_device_track* tickline_device_track_create(const char* name, double ticks_per_second,
+                                                                        const char* category) TICKLINE_DETAIL_OR(NULL)
+TICKLINE_DETAIL_API void tickline_device_track_destroy(tickline_device_track* track) TICKLINE_DETAIL_OR()
 
 /// Fills `call`, just before work is sent to the device.
-TICKLINE_DETAIL_API void tickline_track_call(tickline_track* track, tickline_call* call) TICKLINE_DETAIL_OR()
+TICKLINE_DETAIL_API void tickline_device_track_call(tickline_device_track* track,
+                                                    tickline_device_call* call) TICKLINE_DETAIL_OR()
 
 /// The device's counter showed `ticks` at some moment between these two times.
-TICKLINE_DETAIL_API void tickline_track_align(tickline_track* track, uint64_t ticks, uint64_t earliest_ns,
-                                              uint64_t latest_ns) TICKLINE_DETAIL_OR()
+TICKLINE_DETAIL_API void tickline_device_track_align(tickline_device_track* track, uint64_t ticks, uint64_t earliest_ns,
+                                                     uint64_t latest_ns) TICKLINE_DETAIL_OR()
 
 /// Adds a span that has finished. `call` may be null.
-TICKLINE_DETAIL_API void tickline_track_add(tickline_track* track, const tickline_call* call, const char* name,
-                                            uint64_t begin_ticks, uint64_t end_ticks,
-                                            const tickline_argument* arguments, size_t count) TICKLINE_DETAIL_OR()
-TICKLINE_DETAIL_API void tickline_track_flush(tickline_track* track) TICKLINE_DETAIL_OR()
+TICKLINE_DETAIL_API void tickline_device_track_add(tickline_device_track* track, const tickline_device_call* call,
+                                                   const char* name, uint64_t begin_ticks, uint64_t end_ticks,
+                                                   const tickline_argument* arguments,
+                                                   size_t count) TICKLINE_DETAIL_OR()
+TICKLINE_DETAIL_API void tickline_device_track_flush(tickline_device_track* track) TICKLINE_DETAIL_OR()
 
 #endif
 // clang-format on

@@ -12,7 +12,7 @@ target_link_libraries(c_runtime_library PRIVATE tickline_headers)
 target_link_libraries(c_cxx_library PRIVATE c_runtime)
 
 add_library(c_scenarios OBJECT scenarios.c cxx_part.cpp)
-target_link_libraries(c_scenarios PUBLIC c_runtime)
+target_link_libraries(c_scenarios PUBLIC c_runtime ${CMAKE_DL_LIBS})
 add_executable(as_c macros.c)
 foreach(standard 11 17)
   file(CONFIGURE OUTPUT macros_${standard}.cpp CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/macros.c\"\n")

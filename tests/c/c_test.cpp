@@ -190,6 +190,17 @@ TEST_CASE("a device's track works from C, to the exit and past a fork") {
   CHECK(contains(traced.ran.err, "forked"));
 }
 
+TEST_CASE("a crash dump has a device's spans but for the last 100 ms, and says so") {
+  const temporary_folder folder;
+  run_options options;
+  options.folder = folder.path();
+  options.environment = {"TICKLINE_OUTPUT=trace.json", "TICKLINE_CRASH_DUMP=1"};
+  run({AS_C, "crashes"}, options);
+  const trace loaded = load_trace(folder / "trace.json");
+  CHECK(outline(loaded) == "early");
+  CHECK(contains(loaded.other_data["device spans"].string(), "100 ms"));
+}
+
 TEST_CASE("Python's spans hold those of C++, from the same library or from another") {
   for (const char* runtime : {CXX_PART, RUNTIME}) {
     const traced_run traced({"python3", SCRIPT, runtime, CXX_PART});
@@ -203,7 +214,7 @@ TEST_CASE("Python's spans hold those of C++, from the same library or from anoth
 
 TEST_CASE("a library exports the plain functions, but not what the macros call") {
   const std::string symbols = run({"nm", "--dynamic", "--defined-only", RUNTIME}).out;
-  CHECK(contains(symbols, " tickline_track_add\n"));
+  CHECK(contains(symbols, " tickline_device_track_add\n"));
   CHECK(!contains(symbols, "tickline_detail"));
   CHECK(!contains(symbols, " u "));  // A unique symbol would keep it from being unloaded.
 }

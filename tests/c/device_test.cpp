@@ -197,6 +197,32 @@ TEST_CASE_FIXTURE(bench, "a counter that starts again is followed from its secon
   CHECK(check_stated_errors(spans) <= 2);
 }
 
+TEST_CASE_FIXTURE(bench, "a counter that starts from 0 for each call is followed without readings") {
+  tickline::device_track track("relative", 1e9);
+  for (uint64_t run = 0; run < 10; ++run) {
+    const tickline::device_call call = track.call();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    track.add(call, "relative", 0, 500'000 - run, "true_ns", call.host_ns - start_ns + 2000);
+  }
+  const auto spans = read("relative");
+  REQUIRE(spans.size() == 10);
+  CHECK(check_stated_errors(spans) <= 10);
+  CHECK(track_count(spans) == 1);
+}
+
+TEST_CASE_FIXTURE(bench, "a static track that is called after its destructor counts the loss") {
+  read("");
+  const int64_t lost_before = loaded.lost_events();
+  alignas(tickline::device_track) static char storage[sizeof(tickline::device_track)];
+  auto* const track = new (storage) tickline::device_track("static", 1e9);
+  track->add("static", 1000, 2000);
+  track->~device_track();
+  track->add("static", 3000, 4000);
+  track->flush();
+  CHECK(read("static").size() == 1);
+  CHECK(loaded.lost_events() - lost_before == 1);
+}
+
 TEST_CASE_FIXTURE(
     bench, "a span past 64 that overlap is counted, a long name is cut, and none is added while tracing is off") {
   read("");

@@ -1,6 +1,7 @@
-// `scenarios NAME` runs one of these. It fails if a function gives the wrong result, or changes errno.
+// `scenarios NAME [LIBRARY]` runs one of these. It fails if a function gives the wrong result, or changes errno.
 #include "scenarios.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static void functions(void) {
                                        {"scale", tickline_type_real, 0, {.real = 1.5}}};
   const tickline_span run = tickline_begin_invocation("run", TICKLINE_ARGUMENTS("frame", 4));
   uint64_t token = tickline_current_invocation();
-  const tickline_span send = tickline_begin_with("send", by_hand, 3);
+  const tickline_span send = tickline_begin_span("send", by_hand, 3);
   tickline_flow_out(1);
   tickline_async_begin("request", 9);
   tickline_end(send);
@@ -160,43 +161,65 @@ static void null_name(void) {
 
 static void unknown_type(void) {
   const tickline_argument wrong = {"key", 12, 0, {.data = "text"}};
-  tickline_end(tickline_begin_with("first", &wrong, 1));
+  tickline_end(tickline_begin_span("first", &wrong, 1));
 }
 
 static void backwards(void) {
-  tickline_track* const track = tickline_track_create("npu", 1e9, "npu");
-  tickline_track_add(track, NULL, "backwards", 2000, 1000, NULL, 0);
-  tickline_track_add(track, NULL, "never begun", 0, (uint64_t)1 << 62, NULL, 0);
+  tickline_device_track* const track = tickline_device_track_create("npu", 1e9, "npu");
+  tickline_device_track_add(track, NULL, "backwards", 2000, 1000, NULL, 0);
+  tickline_device_track_add(track, NULL, "never begun", 0, (uint64_t)1 << 62, NULL, 0);
   const uint64_t now_ns = tickline_now_ns();
-  tickline_track_align(track, 5000, now_ns - 1000, now_ns - 1000);
-  tickline_track_align(track, 10, now_ns, now_ns);
-  tickline_track_destroy(track);
+  tickline_device_track_align(track, 5000, now_ns - 1000, now_ns - 1000);
+  tickline_device_track_align(track, 10, now_ns, now_ns);
+  tickline_device_track_destroy(track);
 }
 
 static void no_rate(void) {
-  tickline_track* const track = tickline_track_create("npu", 0, NULL);
-  tickline_track_add(track, NULL, "first", 1000, 2000, NULL, 0);
-  tickline_track_destroy(track);
+  tickline_device_track* const track = tickline_device_track_create("npu", 0, NULL);
+  tickline_device_track_add(track, NULL, "first", 1000, 2000, NULL, 0);
+  tickline_device_track_destroy(track);
 }
 
 // The track is never destroyed.
 static void device(void) {
-  tickline_track* const track = tickline_track_create("npu", 1e6, NULL);
-  tickline_call call;
+  tickline_device_track* const track = tickline_device_track_create("npu", 1e6, NULL);
+  tickline_device_call call;
   {
     TICKLINE_SCOPE("launch");
-    tickline_track_call(track, &call);
+    tickline_device_track_call(track, &call);
   }
   usleep(100);
-  tickline_track_add(track, &call, "conv", 70, 120, TICKLINE_ARGUMENTS("channels", 8));
-  tickline_track_add(NULL, &call, "on no track", 70, 120, NULL, 0);
+  tickline_device_track_add(track, &call, "conv", 70, 120, TICKLINE_ARGUMENTS("channels", 8));
+  tickline_device_track_add(NULL, &call, "on no track", 70, 120, NULL, 0);
   if (fork() == 0) {
-    tickline_track_add(track, &call, "in the child", 120, 130, NULL, 0);
-    tickline_track_destroy(track);
+    tickline_device_track_add(track, &call, "in the child", 120, 130, NULL, 0);
+    tickline_device_track_destroy(track);
     _exit(0);
   }
   int status = -1;
   require(wait(&status) > 0 && status == 0);
+}
+
+static const char* library_path;
+
+// A library is unloaded, and has not destroyed its track.
+static void unloaded(void) {
+  void* const library = dlopen(library_path, RTLD_NOW);
+  __typeof__(&tickline_device_track_create) create = NULL;
+  __typeof__(&tickline_device_track_add) add = NULL;
+  *(void**)&create = dlsym(library, "tickline_device_track_create");
+  *(void**)&add = dlsym(library, "tickline_device_track_add");
+  add(create("npu", 1e9, NULL), NULL, "left behind", 1000, 2000, NULL, 0);
+  require(dlclose(library) == 0 && dlopen(library_path, RTLD_NOW | RTLD_NOLOAD) == NULL);
+  errno = EDOM;
+}
+
+static void crashes(void) {
+  tickline_device_track* const track = tickline_device_track_create("npu", 1e9, NULL);
+  tickline_device_track_add(track, NULL, "early", 1000, 2000, NULL, 0);
+  usleep(150000);
+  tickline_device_track_add(track, NULL, "late", 150001000, 150002000, NULL, 0);
+  abort();
 }
 
 #define NAMED(function, is_mistake) \
@@ -210,9 +233,10 @@ int main(int count, char** arguments) {
   } scenarios[] = {NAMED(macros, 0),       NAMED(functions, 0),   NAMED(limits, 0),       NAMED(options, 0),
                    NAMED(device, 0),       NAMED(ended_twice, 1), NAMED(out_of_order, 1), NAMED(outlives_its_scope, 1),
                    NAMED(other_thread, 1), NAMED(made_up, 1),     NAMED(null_name, 1),    NAMED(unknown_type, 1),
-                   NAMED(backwards, 1),    NAMED(no_rate, 1)};
-  for (size_t index = 0; count == 2 && index < sizeof scenarios / sizeof *scenarios; ++index) {
+                   NAMED(backwards, 1),    NAMED(no_rate, 1),     NAMED(unloaded, 0),     NAMED(crashes, 0)};
+  for (size_t index = 0; count >= 2 && index < sizeof scenarios / sizeof *scenarios; ++index) {
     if (strcmp(scenarios[index].name, arguments[1]) != 0) continue;
+    library_path = arguments[2];
     errno = EDOM;
     const tickline_span outer = scenarios[index].is_mistake ? tickline_begin("outer") : 0;
     scenarios[index].run();

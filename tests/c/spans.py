@@ -16,14 +16,14 @@ class Argument(ctypes.Structure):
 tickline = ctypes.CDLL(sys.argv[1])
 library = ctypes.CDLL(sys.argv[2])
 tickline.tickline_begin.restype = ctypes.c_uint64
-tickline.tickline_begin_with.restype = ctypes.c_uint64
-tickline.tickline_begin_with.argtypes = [ctypes.c_char_p, ctypes.POINTER(Argument), ctypes.c_size_t]
+tickline.tickline_begin_span.restype = ctypes.c_uint64
+tickline.tickline_begin_span.argtypes = [ctypes.c_char_p, ctypes.POINTER(Argument), ctypes.c_size_t]
 tickline.tickline_end.argtypes = [ctypes.c_uint64]
 tickline.tickline_counter.argtypes = [ctypes.c_char_p, ctypes.c_double]
 
 
 def callback() -> None:
-    inner = tickline.tickline_begin_with(b"callback", Argument(b"layer", 1, 0, 3), 1)
+    inner = tickline.tickline_begin_span(b"callback", Argument(b"layer", 1, 0, 3), 1)
     library.cxx_scope()
     tickline.tickline_end(inner)
 

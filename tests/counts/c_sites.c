@@ -8,7 +8,7 @@ int rows = 64;
 int64_t shape[4] = {64, 128, 1, 1};
 const char* label = "blk.12.attn_output.0";
 
-static tickline_track* track;
+static tickline_device_track* track;
 static uint64_t ticks;
 
 static void nothing(void) { __asm__ __volatile__(""); }
@@ -30,14 +30,14 @@ static void begin_and_end(void) { tickline_end(tickline_begin(label)); }
 
 static void device_span(void) {
   ticks += 20000;
-  tickline_track_add(track, NULL, label, ticks, ticks + 18000, NULL, 0);
+  tickline_device_track_add(track, NULL, label, ticks, ticks + 18000, NULL, 0);
 }
 
 static void device_span_and_call(void) {
-  tickline_call call;
-  tickline_track_call(track, &call);
+  tickline_device_call call;
+  tickline_device_track_call(track, &call);
   ticks += 20000;
-  tickline_track_add(track, &call, label, ticks, ticks + 18000, NULL, 0);
+  tickline_device_track_add(track, &call, label, ticks, ticks + 18000, NULL, 0);
 }
 
 #define NAMED(function) \
@@ -53,9 +53,9 @@ int main(int count, char** arguments) {
   for (size_t index = 0; count == 3 && index < sizeof functions / sizeof *functions; ++index) {
     if (strcmp(functions[index].name, arguments[1]) != 0) continue;
     void (*const volatile call)(void) = functions[index].call;
-    track = tickline_track_create("device", 1e9, NULL);
+    track = tickline_device_track_create("device", 1e9, NULL);
     for (long left = atol(arguments[2]); left > 0; --left) call();
-    tickline_track_destroy(track);  // So that placing the last spans counts too.
+    tickline_device_track_destroy(track);  // So that placing the last spans counts too.
     return 0;
   }
   return 2;

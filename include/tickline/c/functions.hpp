@@ -165,7 +165,7 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_end(tickline_span span) noexcept {
   end_span_slowly(span);
 }
 
-TICKLINE_DETAIL_FOR_EXPORT tickline_span tickline_begin_with(const char* name, const tickline_argument* arguments,
+TICKLINE_DETAIL_FOR_EXPORT tickline_span tickline_begin_span(const char* name, const tickline_argument* arguments,
                                                              size_t count) noexcept {
   return span_of(record_named(c_site<record_kind::span>, record_kind::span, name, arguments, count));
 }

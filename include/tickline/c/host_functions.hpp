@@ -73,15 +73,13 @@ TICKLINE_DETAIL_COLD inline int status_of(const result& outcome) noexcept {
   return outcome ? 0 : -1;
 }
 
-TICKLINE_DETAIL_INLINE device_timeline* timeline_of(tickline_track* track) noexcept {
+TICKLINE_DETAIL_INLINE device_timeline* timeline_of(tickline_device_track* track) noexcept {
   return reinterpret_cast<device_timeline*>(track);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_in_full(device_timeline& timeline,
-                                                                       const tickline_call* call, const char* name,
-                                                                       uint64_t begin_ticks, uint64_t end_ticks,
-                                                                       const tickline_argument* arguments,
-                                                                       size_t count) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_in_full(
+    device_timeline& timeline, const tickline_device_call* call, const char* name, uint64_t begin_ticks,
+    uint64_t end_ticks, const tickline_argument* arguments, size_t count) noexcept {
   const device_call cause = call != nullptr ? device_call{call->host_ns, call->flow, call->invocation} : device_call{};
   argument_list list;
   if (is_name(name) && add_checked(list, arguments, count))
@@ -113,43 +111,46 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_clear() noexcept { clear_trace(); }
 
 TICKLINE_DETAIL_FOR_EXPORT uint64_t tickline_now_ns() noexcept { return monotonic_ns(); }
 
-TICKLINE_DETAIL_FOR_EXPORT tickline_track* tickline_track_create(const char* name, double ticks_per_second,
-                                                                 const char* category) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT tickline_device_track* tickline_device_track_create(const char* name,
+                                                                               double ticks_per_second,
+                                                                               const char* category) noexcept {
   const caller_protection protection;
   if (!is_name(name)) return nullptr;
   paged<device_timeline> timeline(name, ticks_per_second, category != nullptr ? category : "gpu");
   if (!timeline) write_message("no memory for a device track; its spans are not recorded");
-  return reinterpret_cast<tickline_track*>(timeline.release());
+  return reinterpret_cast<tickline_device_track*>(timeline.release());
 }
 
-TICKLINE_DETAIL_FOR_EXPORT void tickline_track_destroy(tickline_track* track) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_destroy(tickline_device_track* track) noexcept {
   if (track == nullptr) return;
   const caller_protection protection;
   timeline_of(track)->~device_timeline();
   unmap_pages(track, sizeof(device_timeline));
 }
 
-TICKLINE_DETAIL_FOR_EXPORT void tickline_track_call(tickline_track* track, tickline_call* call) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_call(tickline_device_track* track,
+                                                           tickline_device_call* call) noexcept {
   if (call == nullptr) return;
   const device_call made = track != nullptr ? timeline_of(track)->call() : device_call{};
   *call = {made.host_ns, made.flow, made.invocation};
 }
 
-TICKLINE_DETAIL_FOR_EXPORT void tickline_track_align(tickline_track* track, uint64_t ticks, uint64_t earliest_ns,
-                                                     uint64_t latest_ns) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_align(tickline_device_track* track, uint64_t ticks,
+                                                            uint64_t earliest_ns, uint64_t latest_ns) noexcept {
   if (track != nullptr) timeline_of(track)->align(ticks, earliest_ns, latest_ns);
 }
 
-TICKLINE_DETAIL_FOR_EXPORT void tickline_track_add(tickline_track* track, const tickline_call* call, const char* name,
-                                                   uint64_t begin_ticks, uint64_t end_ticks,
-                                                   const tickline_argument* arguments, size_t count) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_add(tickline_device_track* track,
+                                                          const tickline_device_call* call, const char* name,
+                                                          uint64_t begin_ticks, uint64_t end_ticks,
+                                                          const tickline_argument* arguments, size_t count) noexcept {
   if (track == nullptr || !timeline_of(track)->is_recording()) return;
   if (call != nullptr || count != 0 || name == nullptr)
     return add_in_full(*timeline_of(track), call, name, begin_ticks, end_ticks, arguments, count);
   timeline_of(track)->add(nullptr, name, begin_ticks, end_ticks, {});
 }
 
-TICKLINE_DETAIL_FOR_EXPORT void tickline_track_flush(tickline_track* track) noexcept {
+TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_flush(tickline_device_track* track) noexcept {
   if (track != nullptr) timeline_of(track)->flush();
 }
 

@@ -76,12 +76,12 @@ typedef struct tickline_argument {
 } tickline_argument;
 
 /// The host's call that has caused some work on a device. All zeros stand for none.
-typedef struct tickline_call {
+typedef struct tickline_device_call {
   uint64_t host_ns;  ///< When it was made.
   uint64_t flow;
   uint64_t invocation;
-} tickline_call;
+} tickline_device_call;
 
-typedef struct tickline_track tickline_track;
+typedef struct tickline_device_track tickline_device_track;
 
 // NOLINTEND(modernize-use-using)

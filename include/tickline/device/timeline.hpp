@@ -35,9 +35,10 @@ class device_timeline : immovable {
     hook_.create(flush_of, self);
   }
 
+  /// A static one is destroyed at the exit, while other threads and later destructors may still call it.
   TICKLINE_DETAIL_COLD ~device_timeline() {
     hook_.destroy();
-    flush();
+    flush(true);
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_recording() const noexcept {
@@ -56,15 +57,13 @@ class device_timeline : immovable {
     if (process_ == nullptr) return;
     if (!is_usable()) return refuse_all();
     const spin_lock lock(lock_);
+    if (!is_usable()) return refuse_all();
     if (earliest_ns > latest_ns) return refuse(problem::backwards);
     const reading given{ticks, earliest_ns, latest_ns};
     if (last_reading_.contradicts(given)) {
       // One such reading is taken for a mistake, and a second for a counter that has started again.
       if ((doubts_reading_ = !doubts_reading_)) return refuse(problem::backwards);
-      write_waiting();
-      fit_.forget();
-      has_origin_ = false;
-      placer_.forget();
+      start_again();
     }
     doubts_reading_ = false;
     last_reading_ = given;
@@ -80,23 +79,27 @@ class device_timeline : immovable {
     if (TICKLINE_DETAIL_UNLIKELY(end_ticks - begin_ticks > longest_ticks_)) return refuse(problem::backwards);
     const spin_lock lock(lock_);
     const uint64_t seen_ticks = default_clock::now();
-    if (TICKLINE_DETAIL_UNLIKELY(slot_count_ >= slot_room_ || seen_ticks - look_.ticks > look_interval_ticks))
+    if (TICKLINE_DETAIL_UNLIKELY(slot_count_ >= slot_room_ || seen_ticks - look_.ticks > look_interval_ticks ||
+                                 has_gone_back(call, begin_ticks, larger(finished_.end_ns, seen_end_ns_))))
       return add_slowly(call, name, begin_ticks, end_ticks, arguments);
     keep(call, name, begin_ticks, end_ticks, arguments, seen_ticks);
   }
 
-  TICKLINE_DETAIL_NOINLINE void flush() noexcept {
+  TICKLINE_DETAIL_NOINLINE void flush(bool is_last = false) noexcept {
     if (process_ == nullptr || !is_usable()) return;
     // At the exit, the lock's holder may have been killed, or be the code that a handler has interrupted.
     if (!spin_lock::wait(lock_, 20'000))
       return warn("the device track \"", placer_.name, "\" is stuck, so its latest spans are left out");
     write_waiting();
+    if (is_last) store_relaxed(process_id_, destroyed);
     store_release(lock_, 0);
   }
 
  private:
   static constexpr uint32_t slot_limit = 65536;  // A span takes one at least.
   static constexpr size_t knot_limit = 65536;
+  static constexpr uint64_t longest_risk_ns = 100'000'000;
+  static constexpr uint32_t destroyed = UINT32_MAX;  // As a process id.
   // The OS's clock costs as much as all the rest of a span, so it is read only this often by the default clock.
   static constexpr uint64_t look_interval_ticks = 1U << 20U;
 
@@ -140,7 +143,13 @@ class device_timeline : immovable {
     }
   };
 
-  enum class problem { backwards, overlap, rate, forked, memory };
+  /// A span's end, and when it was added.
+  struct finished_span {
+    double end_ns = -clock_fit::unbounded;
+    double seen_ns = -clock_fit::unbounded;
+  };
+
+  enum class problem { backwards, overlap, rate, forked, memory, destroyed };
 
   static void flush_of(void* timeline) noexcept { static_cast<device_timeline*>(timeline)->flush(); }
 
@@ -152,7 +161,28 @@ class device_timeline : immovable {
 
   /// A forked child has its parent's spans, and may have its lock.
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_usable() const noexcept {
-    return process_->image->process_id == process_id_;
+    return process_->image->process_id == load_relaxed(process_id_);
+  }
+
+  /// Whether the trace may be read with no flush: from a ring file, or by a signal handler.
+  [[nodiscard]] bool are_waiting_spans_at_risk() const noexcept {
+    return load_relaxed(process_->ring_file.header) != nullptr || load_relaxed(process_->settings.crash_dump.value) ||
+           load_relaxed(process_->settings.dump_signal.value) != 0;
+  }
+
+  /// Work can't begin before the end of a span that had been added when it was called for. Readings know better.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool has_gone_back(const device_call* call, uint64_t begin_ticks,
+                                                          double end_ns) const noexcept {
+    return call != nullptr && call->host_ns != 0 && device_ns(begin_ticks) < end_ns &&
+           host_ns(call->host_ns) > finished_.seen_ns && last_reading_.latest_ns == UINT64_MAX;
+  }
+
+  void start_again() noexcept {
+    write_waiting();
+    fit_.forget();
+    placer_.forget();
+    has_origin_ = false;
+    finished_ = {};
   }
 
   void set_origin(uint64_t ticks) noexcept {
@@ -188,16 +218,21 @@ class device_timeline : immovable {
 
   TICKLINE_DETAIL_NOINLINE void add_slowly(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
                                            slot_range arguments) noexcept {
+    if (!is_usable()) return refuse_all();
     if (!room_) {
       const caller_protection protection;
       room_.create();
       if (!room_) return refuse(problem::memory);
       next_span_ = room_->spans;
     }
-    if (slot_count_ >= slot_limit) write_waiting();
-    if (!has_origin_) set_origin(begin_ticks);
-    slot_room_ = slot_limit;
     look();
+    if (has_gone_back(call, begin_ticks, finished_.end_ns)) start_again();
+    const bool is_at_risk = are_waiting_spans_at_risk();
+    if (slot_count_ >= slot_limit || (is_at_risk && look_.ns - first_added_ns_ > longest_risk_ns)) write_waiting();
+    if (is_at_risk && !has_stated_risk_) state_risk();
+    if (!has_origin_) set_origin(begin_ticks);
+    if (slot_count_ == 0) first_added_ns_ = look_.ns;
+    slot_room_ = slot_limit;
     keep(call, name, begin_ticks, end_ticks, arguments, look_.ticks);
   }
 
@@ -209,7 +244,9 @@ class device_timeline : immovable {
       const uint64_t since = seen_ticks_ - look_.ticks;
       const uint64_t between = now.ticks - look_.ticks;
       const double share = since < between ? static_cast<double>(since) / static_cast<double>(between) : 1;
-      fit_.add_end(seen_end_ns_, host_ns(look_.ns) + share * static_cast<double>(now.ns - look_.ns));
+      const double seen_ns = host_ns(look_.ns) + share * static_cast<double>(now.ns - look_.ns);
+      fit_.add_end(seen_end_ns_, seen_ns);
+      if (seen_end_ns_ > finished_.end_ns) finished_ = {seen_end_ns_, seen_ns};
     }
     seen_end_ns_ = -clock_fit::unbounded;
     look_ = now;
@@ -247,13 +284,19 @@ class device_timeline : immovable {
     add_relaxed(process_->image->dropped, events);
     if (!replace(warned_[static_cast<size_t>(cause)], false, true)) return;
     const char* const causes[] = {"has times that run backwards, or a span of more than a day",
-                                  "has more than 64 spans that overlap", "needs ticks_per_second from 1 to 1e13",
-                                  "was made before this process was forked", "has no memory"};
+                                  "has more than 64 spans that overlap",
+                                  "needs ticks_per_second from 1 to 1e13",
+                                  "was made before this process was forked",
+                                  "has no memory",
+                                  "has been destroyed"};
     warn("the device track \"", placer_.name, "\" ", causes[static_cast<size_t>(cause)],
          "; such events are counted as lost");
   }
 
-  TICKLINE_DETAIL_COLD void refuse_all() noexcept { refuse(process_id_ != 0 ? problem::forked : problem::rate); }
+  TICKLINE_DETAIL_COLD void refuse_all() noexcept {
+    const uint32_t owner = load_relaxed(process_id_);
+    refuse(owner == 0 ? problem::rate : (owner == destroyed ? problem::destroyed : problem::forked));
+  }
 
   TICKLINE_DETAIL_NOINLINE void write_waiting() noexcept {
     const caller_protection protection;
@@ -290,16 +333,24 @@ class device_timeline : immovable {
     set_trace_note(message_text().append(placer_.name, " clock"), method);
   }
 
+  TICKLINE_DETAIL_COLD void state_risk() noexcept {
+    has_stated_risk_ = true;
+    set_trace_note("device spans",
+                   "after a kill or a signal, a device track lacks those that it was given in its last 100 ms of use, "
+                   "unless it was flushed; they are not counted as lost");
+  }
+
   process_state* process_ = adapter_process();
   const bool* is_selected_ = nullptr;
   uint32_t process_id_ = 0;  // It stays 0 if the rate is refused.
   uint64_t longest_ticks_ = 0;
-  bool warned_[5] = {};
+  bool warned_[6] = {};
 
   uint32_t lock_ = 0;  // Guards what follows.
   bool has_origin_ = false;
   bool may_be_unsorted_ = false;
   bool doubts_reading_ = false;
+  bool has_stated_risk_ = false;
   uint32_t slot_count_ = 0;
   uint32_t slot_room_ = 0;  // 0 sends a batch's first span to add_slowly().
   waiting_span* next_span_ = nullptr;
@@ -307,6 +358,8 @@ class device_timeline : immovable {
   double last_end_ns_ = -clock_fit::unbounded;  // Of the spans that wait,
   double seen_end_ns_ = -clock_fit::unbounded;  // and of those since the last look.
   uint64_t seen_ticks_ = 0;
+  uint64_t first_added_ns_ = 0;  // When the first of those that wait was added.
+  finished_span finished_;       // The one that ends last, as of the last look.
   clock_anchor look_;
   reading last_reading_;
   clock_fit fit_;

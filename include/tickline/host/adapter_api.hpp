@@ -2,18 +2,10 @@
 #pragma once
 
 #include <tickline/host/api.hpp>
+#include <tickline/host/flush_hook.hpp>
 #include <tickline/host/sites.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
-
-/// Null when there is nothing to record into, which makes everything here do nothing.
-TICKLINE_DETAIL_LOCAL inline process_state* adapter_process() noexcept {
-#ifdef TICKLINE_DISABLE
-  return nullptr;
-#else
-  return started_process();
-#endif
-}
 
 /// A site on the timeline's clock; 0 if there is no room. Locks only the first time.
 TICKLINE_DETAIL_LOCAL inline uint32_t named_site(process_state& process, text name, text category, text source = {},
@@ -52,29 +44,5 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void set_trace_note(text key, 
   const word_lock lock(process->lock);
   set_note(*process->image, key, value);
 }
-
-/// While one lives, `flush` is called before each dump, each streamed batch and the write at exit; never from a signal
-/// handler. Don't create or destroy one under a lock that `flush` takes.
-class flush_hook : immovable {
- public:
-  flush_hook(void (*flush)(void*), void* context) noexcept : entry_{nullptr, flush, context} {
-    if (process_ == nullptr) return;
-    const word_lock lock(process_->flush_lock);
-    entry_.next = process_->hooks;
-    process_->hooks = &entry_;
-  }
-
-  ~flush_hook() {
-    if (process_ == nullptr) return;
-    const word_lock lock(process_->flush_lock);
-    hook_entry** link = &process_->hooks;
-    while (*link != nullptr && *link != &entry_) link = &(*link)->next;
-    if (*link != nullptr) *link = entry_.next;
-  }
-
- private:
-  process_state* process_ = adapter_process();
-  hook_entry entry_;
-};
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -5,7 +5,7 @@ _Static_assert(tickline_type_integer == 1 && tickline_type_unsigned == 2 && tick
                    tickline_type_real == 5 && tickline_type_text == 11 && tickline_type_integers == 39 &&
                    tickline_type_reals == 55,
                "");
-_Static_assert(offsetof(tickline_argument, size) == sizeof(void*) + 4 && sizeof(tickline_call) == 24 &&
+_Static_assert(offsetof(tickline_argument, size) == sizeof(void*) + 4 && sizeof(tickline_device_call) == 24 &&
                    sizeof(tickline_span) == 8,
                "");
 
@@ -13,7 +13,7 @@ _Static_assert(offsetof(tickline_argument, size) == sizeof(void*) + 4 && sizeof(
 #define NAME_AND_ARGUMENTS const char*, const tickline_argument*, size_t
 
 HAS_TYPE(tickline_begin, uint64_t, const char*);
-HAS_TYPE(tickline_begin_with, uint64_t, NAME_AND_ARGUMENTS);
+HAS_TYPE(tickline_begin_span, uint64_t, NAME_AND_ARGUMENTS);
 HAS_TYPE(tickline_begin_wait, uint64_t, NAME_AND_ARGUMENTS);
 HAS_TYPE(tickline_begin_invocation, uint64_t, NAME_AND_ARGUMENTS);
 HAS_TYPE(tickline_adopt, uint64_t, uint64_t);
@@ -36,13 +36,13 @@ HAS_TYPE(tickline_configure, int, const char*, const char*);
 HAS_TYPE(tickline_dump, int, const char*);
 HAS_TYPE(tickline_clear, void, void);
 HAS_TYPE(tickline_now_ns, uint64_t, void);
-HAS_TYPE(tickline_track_create, tickline_track*, const char*, double, const char*);
-HAS_TYPE(tickline_track_destroy, void, tickline_track*);
-HAS_TYPE(tickline_track_call, void, tickline_track*, tickline_call*);
-HAS_TYPE(tickline_track_align, void, tickline_track*, uint64_t, uint64_t, uint64_t);
-HAS_TYPE(tickline_track_add, void, tickline_track*, const tickline_call*, const char*, uint64_t, uint64_t,
-         const tickline_argument*, size_t);
-HAS_TYPE(tickline_track_flush, void, tickline_track*);
+HAS_TYPE(tickline_device_track_create, tickline_device_track*, const char*, double, const char*);
+HAS_TYPE(tickline_device_track_destroy, void, tickline_device_track*);
+HAS_TYPE(tickline_device_track_call, void, tickline_device_track*, tickline_device_call*);
+HAS_TYPE(tickline_device_track_align, void, tickline_device_track*, uint64_t, uint64_t, uint64_t);
+HAS_TYPE(tickline_device_track_add, void, tickline_device_track*, const tickline_device_call*, const char*, uint64_t,
+         uint64_t, const tickline_argument*, size_t);
+HAS_TYPE(tickline_device_track_flush, void, tickline_device_track*);
 #endif
 
 int use_c_of_release_1_1(const char* name) {
@@ -51,7 +51,7 @@ int use_c_of_release_1_1(const char* name) {
   const tickline_argument by_hand[] = {{.key = "integer", .type = tickline_type_integer, .integer = 1},
                                        {.key = "real", .type = tickline_type_real, .real = 1},
                                        {.key = "text", .type = tickline_type_text, .size = 1, .data = name}};
-  const tickline_call none = {.host_ns = 0, .flow = 0, .invocation = 0};
+  const tickline_device_call none = {.host_ns = 0, .flow = 0, .invocation = 0};
   TICKLINE_FUNCTION();
   TICKLINE_INVOCATION(token, name, "version", TICKLINE_VERSION);
   TICKLINE_ADOPT(token);
