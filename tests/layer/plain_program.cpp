@@ -1,0 +1,321 @@
+// plain_program SCENARIO: Vulkan with no tracer, in the ways that the layer must cope with. Prints the sum of its results.
+#include <common/vulkan_compute.hpp>
+#include <csignal>
+#include <list>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <thread>
+#include <utility>
+
+#include "endless_spirv.h"
+#include "increment_spirv.h"
+#include "sized_spirv.h"
+
+namespace {
+
+using example::barrier;
+using example::check;
+using example::command_buffer;
+using example::structure;
+
+class program {
+ public:
+  explicit program(const example::device_options& options) : gpu_(options) {
+    for (const example::buffer& one : values_) std::fill_n(one.data<std::uint32_t>(), value_count, 0);
+  }
+
+  void print_sum() const {
+    std::uint64_t sum = 0;
+    for (const example::buffer& one : values_) {
+      sum = std::accumulate(one.data<std::uint32_t>(), one.data<std::uint32_t>() + value_count, sum);
+    }
+    std::printf("sum %llu\n", static_cast<unsigned long long>(sum));
+  }
+
+  void replay() {
+    commands_.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+    step(commands_, 0, 4);
+    step(commands_, 1, 2);
+    commands_.end();
+    const VkSubmitInfo info = commands_.submit_info();
+    for (int run = 0; run < 3; ++run) check(vkQueueSubmit(gpu_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+    check(vkDeviceWaitIdle(gpu_.device), "vkDeviceWaitIdle");
+  }
+
+  void names() {
+    name(VK_OBJECT_TYPE_PIPELINE, shaders_[0].handle, "named \"late\"");
+    name(VK_OBJECT_TYPE_QUEUE, gpu_.queue, "main queue");
+    name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, "frame");
+    commands_.begin();
+    step(commands_, 0, 4);
+    step(commands_, 1, 2);
+    vkCmdBindPipeline(commands_.handle, VK_PIPELINE_BIND_POINT_COMPUTE, specialized());
+    vkCmdDispatch(commands_.handle, 3, 1, 1);
+    barrier(commands_.handle);
+    run({&commands_});
+  }
+
+  void overlap() {
+    name_shaders();
+    commands_.begin();
+    dispatch(commands_, 0, 4);
+    // Neither waits for a shader.
+    barrier(commands_.handle, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT);
+    barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT);
+    dispatch(commands_, 1, 2);
+    dispatch(commands_, 2, 1);
+    run({&commands_});
+  }
+
+  void several_buffers() {
+    name_shaders();
+    for (int round = 0; round < 2; ++round) {
+      const command_buffer second(gpu_);
+      const command_buffer third(gpu_);
+      const std::vector all{&std::as_const(commands_), &second, &third};
+      for (std::size_t index = 0; index < all.size(); ++index) {
+        all[index]->begin();
+        dispatch(*all[index], index, 1);
+      }
+      run(all);
+    }
+  }
+
+  void transfers() {
+    name_shaders();
+    const auto then = [&] { barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT); };
+    const example::buffer counts(gpu_, 12, example::host_memory, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT);
+    const VkDispatchIndirectCommand groups{2, 1, 1};
+    const VkBufferCopy regions[] = {{0, 0, 100}, {512, 512, 28}};
+    commands_.begin();
+    vkCmdFillBuffer(commands_.handle, values_[0].handle, 24, VK_WHOLE_SIZE, 5);
+    then();
+    vkCmdCopyBuffer(commands_.handle, values_[0].handle, values_[1].handle, 2, regions);
+    vkCmdUpdateBuffer(commands_.handle, counts.handle, 0, sizeof groups, &groups);
+    then();
+    shaders_[0].bind(commands_.handle);
+    vkCmdDispatchIndirect(commands_.handle, counts.handle, 0);
+    run({&commands_});
+  }
+
+  void labels() {
+    name_shaders();
+    const auto label = [&](const char* text) {
+      const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, text, {}};
+      find<PFN_vkCmdBeginDebugUtilsLabelEXT>("vkCmdBeginDebugUtilsLabelEXT")(commands_.handle, &info);
+    };
+    const auto end = [&] { find<PFN_vkCmdEndDebugUtilsLabelEXT>("vkCmdEndDebugUtilsLabelEXT")(commands_.handle); };
+    commands_.begin();
+    label("network");
+    label("first");
+    step(commands_, 0, 1);
+    dispatch(commands_, 1, 1);
+    end();
+    label("second");
+    barrier(commands_.handle);
+    step(commands_, 0, 1);
+    end();
+    for (const std::size_t index : {1U, 2U}) {
+      label(index == 1 ? "left" : "right");
+      dispatch(commands_, index, 1);
+      end();
+    }
+    end();
+    const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, "token", {}};
+    find<PFN_vkQueueBeginDebugUtilsLabelEXT>("vkQueueBeginDebugUtilsLabelEXT")(gpu_.queue, &info);
+    run({&commands_});
+    find<PFN_vkQueueEndDebugUtilsLabelEXT>("vkQueueEndDebugUtilsLabelEXT")(gpu_.queue);
+  }
+
+  void secondaries() {
+    name_shaders();
+    const command_buffer once(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    const command_buffer repeated(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    const auto inheritance = structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
+    once.begin(0, &inheritance);
+    step(once, 1, 1);
+    step(once, 1, 2);
+    once.end();
+    repeated.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &inheritance);
+    step(repeated, 2, 1);
+    repeated.end();
+    commands_.begin();
+    step(commands_, 0, 1);
+    const VkCommandBuffer all[] = {once.handle, repeated.handle, repeated.handle};
+    vkCmdExecuteCommands(commands_.handle, 3, all);
+    run({&commands_});
+  }
+
+  void render_passes() {
+    name_shaders();
+    const auto render = [](const command_buffer& into, VkRenderingFlags flags) {
+      auto info = structure<VkRenderingInfo>(VK_STRUCTURE_TYPE_RENDERING_INFO);
+      info.flags = flags;
+      info.renderArea.extent = {8, 8};
+      info.layerCount = 1;
+      vkCmdBeginRendering(into.handle, &info);
+      vkCmdEndRendering(into.handle);
+    };
+    const command_buffer second(gpu_);
+    commands_.begin();
+    render(commands_, VK_RENDERING_SUSPENDING_BIT);
+    render(commands_, VK_RENDERING_RESUMING_BIT);
+    barrier(commands_.handle, VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT);
+    dispatch(commands_, 0, 1);
+    render(commands_, VK_RENDERING_SUSPENDING_BIT);
+    second.begin();
+    render(second, VK_RENDERING_RESUMING_BIT);
+    step(second, 1, 1);
+    run({&commands_, &second});
+  }
+
+  void device_masks() {
+    const std::uint32_t mask = 1;
+    const VkDeviceGroupSubmitInfo masks{VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO, nullptr, 0, nullptr, 1, &mask, 0, nullptr};
+    const VkProtectedSubmitInfo unprotected{VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO, &masks, VK_FALSE};
+    commands_.begin();
+    step(commands_, 0, 1);
+    step(commands_, 1, 1);
+    run({&commands_}, &unprotected);
+  }
+
+  // Pools come and go on several threads, as in ncnn.
+  void threads() {
+    std::mutex queue_mutex;
+    std::list<std::thread> workers;
+    for (std::size_t index = 0; index < shaders_.size(); ++index) {
+      workers.emplace_back([&, index] {
+        for (int round = 0; round < 20; ++round) {
+          const command_buffer own(gpu_);
+          own.begin();
+          for (int count = 0; count < 5; ++count) step(own, index, 1);
+          const std::lock_guard lock(queue_mutex);
+          run({&own});
+        }
+      });
+    }
+    for (std::thread& one : workers) one.join();
+  }
+
+  void endless() {
+    name_shaders();
+    const example::compute_pipeline slow(gpu_, example::words(endless_spirv), {values_.data()});
+    commands_.begin();
+    step(commands_, 0, 1);
+    run({&commands_});
+    name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, "the long one");
+    commands_.begin();
+    slow.bind(commands_.handle);
+    vkCmdDispatch(commands_.handle, 60000, 100, 1);
+    std::thread([] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(500));
+      std::raise(SIGKILL);
+    }).detach();
+    run({&commands_});
+  }
+
+ private:
+  static constexpr std::size_t value_count = 256;
+
+  template <class Function>
+  Function find(const char* function) const {
+    return reinterpret_cast<Function>(vkGetInstanceProcAddr(gpu_.instance, function));
+  }
+
+  template <class Handle>
+  void name(VkObjectType type, Handle handle, const char* text) const {
+    const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, type,
+                                             reinterpret_cast<std::uint64_t>(handle), text};
+    check(find<PFN_vkSetDebugUtilsObjectNameEXT>("vkSetDebugUtilsObjectNameEXT")(gpu_.device, &info), "naming");
+  }
+
+  void name_shaders() const {
+    name(VK_OBJECT_TYPE_PIPELINE, shaders_[0].handle, "a");
+    name(VK_OBJECT_TYPE_PIPELINE, shaders_[1].handle, "b");
+    name(VK_OBJECT_TYPE_PIPELINE, shaders_[2].handle, "c");
+  }
+
+  VkPipeline specialized() {
+    const struct {
+      std::uint32_t width = 16, height = 2;
+      std::int32_t addend = -4;
+      float scale = -0.5F;
+    } data;
+    const VkSpecializationMapEntry entries[] = {{3, 12, 4}, {0, 0, 4}, {1, 4, 4}, {2, 8, 4}, {9, 0, 4}};
+    const VkSpecializationInfo constants{5, entries, sizeof data, &data};
+    auto create = structure<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
+    create.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
+                    example::create_shader(gpu_.device, example::words(sized_spirv), cleanup_), "main", &constants};
+    name(VK_OBJECT_TYPE_SHADER_MODULE, create.stage.module, "sized");
+    create.layout = same_layout_.layout;
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    check(vkCreateComputePipelines(gpu_.device, VK_NULL_HANDLE, 1, &create, nullptr, &pipeline), "a pipeline");
+    cleanup_.defer(vkDestroyPipeline, gpu_.device, pipeline);
+    return pipeline;
+  }
+
+  void dispatch(const command_buffer& into, std::size_t shader, std::uint32_t groups) const {
+    shaders_[shader].bind(into.handle);
+    vkCmdDispatch(into.handle, groups, 1, 1);
+  }
+
+  void step(const command_buffer& into, std::size_t shader, std::uint32_t groups) const {
+    dispatch(into, shader, groups);
+    barrier(into.handle);
+  }
+
+  void run(const std::vector<const command_buffer*>& buffers, const void* chain = nullptr) const {
+    std::vector<VkCommandBuffer> handles;
+    for (const command_buffer* one : buffers) {
+      one->end();
+      handles.push_back(one->handle);
+    }
+    VkSubmitInfo info = buffers.front()->submit_info();
+    info.pNext = chain;
+    info.commandBufferCount = static_cast<std::uint32_t>(handles.size());
+    info.pCommandBuffers = handles.data();
+    check(vkQueueSubmit(gpu_.queue, 1, &info, done_.handle), "vkQueueSubmit");
+    done_.wait_and_reset();
+  }
+
+  example::buffer new_values() const { return {gpu_, value_count * 4, example::host_memory}; }
+  example::compute_pipeline new_shader(std::size_t index) const {
+    return {gpu_, example::words(increment_spirv), {&values_[index]}};
+  }
+
+  example::gpu gpu_;
+  std::array<example::buffer, 3> values_{new_values(), new_values(), new_values()};
+  std::array<example::compute_pipeline, 3> shaders_{new_shader(0), new_shader(1), new_shader(2)};
+  example::bindings same_layout_{gpu_.device, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
+  command_buffer commands_{gpu_};
+  example::fence done_{gpu_};
+  example::cleanup cleanup_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (program::*)()> scenarios{
+      {"replay", &program::replay},         {"names", &program::names},
+      {"overlap", &program::overlap},       {"several_buffers", &program::several_buffers},
+      {"transfers", &program::transfers},   {"labels", &program::labels},
+      {"secondaries", &program::secondaries}, {"render_passes", &program::render_passes},
+      {"device_masks", &program::device_masks}, {"threads", &program::threads},
+      {"endless", &program::endless}};
+  VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
+                                                     nullptr, VK_TRUE};
+  // Each scenario has an instance of its own.
+  for (const std::string& scenario : std::vector<std::string>(argv + 1, argv + argc)) {
+    example::device_options options;
+    options.validate = true;
+    options.optional_features = false;
+    options.queue_flags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
+    options.api_version = scenario == "replay" ? VK_API_VERSION_1_0 : VK_API_VERSION_1_3;
+    if (scenario == "render_passes") options.features = &rendering;
+    program running(options);
+    if (scenario != "nothing") (running.*scenarios.at(scenario))();
+    running.print_sum();
+  }
+  return example::validation_messages == 0 ? 0 : 1;
+}
