@@ -2,12 +2,12 @@
 #pragma once
 
 #include <optional>
-#include <tickline/device/track.hpp>
 #include <tickline/vulkan.hpp>
 #include <unordered_set>
 
 #include "image_bytes.hpp"
 #include "instance.hpp"
+#include "queue_labels.hpp"
 #include "shaders.hpp"
 
 namespace tickline::layer {
@@ -47,14 +47,15 @@ class device {
     vulkan::options options;
     options.boundaries = vulkan::boundaries::fewest;
     allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
-    tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function}, options);
+    tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function},
+                   options);
   }
 
   VkDevice handle;
   PFN_vkGetDeviceProcAddr look_up;
   std::vector<PFN_vkVoidFunction> next;  // for each hook
   std::optional<vulkan::tracer> tracer;
-  std::atomic<bool> program_traces{false};  // it has a tracer of its own, which knows better names
+  std::atomic<bool> program_traces{false};        // it has a tracer of its own, which knows better names
   std::atomic<bool> batches_hold_several{false};  // command buffers
   const layer::level level = read_level();
   bool is_group = false;
@@ -66,7 +67,7 @@ class device {
   handle_table<VkDeviceSize> buffer_sizes;
   handle_table<image_shape> images;
   handle_table<allocation> allocations;
-  handle_table<detail::device_track> queue_labels;
+  handle_table<queue_labels> labels;
 
  private:
   void name_heaps(const instance& parent, VkPhysicalDevice card) {
@@ -84,7 +85,8 @@ class device {
   }
 
   void read_families(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& info) {
-    const auto get = parent.below<PFN_vkGetPhysicalDeviceQueueFamilyProperties>("vkGetPhysicalDeviceQueueFamilyProperties");
+    const auto get =
+        parent.below<PFN_vkGetPhysicalDeviceQueueFamilyProperties>("vkGetPhysicalDeviceQueueFamilyProperties");
     std::uint32_t count = 0;
     get(card, &count, nullptr);
     std::vector<VkQueueFamilyProperties> properties(count);

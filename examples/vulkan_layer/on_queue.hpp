@@ -46,7 +46,7 @@ class without_masks {
 
   template <class Link>
   static void copy_and_unlink(const void*& chain, Link& copy, copied_links& copies) {
-    copy = *static_cast<const Link*>(std::exchange(chain, &copy) );
+    copy = *static_cast<const Link*>(std::exchange(chain, &copy));
     unlink(copy.pNext, copies);
   }
 
@@ -67,35 +67,43 @@ class without_masks {
   std::vector<copied_links> links_;
 };
 
-// A program that has a tracer records its submits itself.
-template <class Next, class Info>
-VkResult submit_untimed(device& self, Next next, VkQueue queue, std::uint32_t count, const Info* infos, VkFence fence) {
-  if (self.program_traces.load(std::memory_order_relaxed)) return next(queue, count, infos, fence);
-  TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
-  return next(queue, count, infos, fence);
+template <class Traced, class Plain>
+VkResult submit_either(device& self, VkQueue queue, bool is_traced, Traced traced, Plain plain) {
+  // A program that has a tracer records its submits itself.
+  if (!is_traced && self.program_traces.load(std::memory_order_relaxed)) return plain();
+  const auto submit = [&] {
+    if (is_traced) return traced();
+    TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
+    return plain();
+  };
+  const queue_labels* labels = self.labels.find(queue);
+  return labels != nullptr ? labels->around(submit) : submit();
 }
 
 inline VkResult submit(device& self, PFN_vkQueueSubmit next, VkQueue queue, std::uint32_t count,
                        const VkSubmitInfo* infos, VkFence fence) {
-  bool traced = false;
+  bool is_traced = false;
   for (const VkSubmitInfo* info = infos; info != infos + count; ++info) {
-    traced |= inspect(self, info->commandBufferCount, info->pCommandBuffers, [](VkCommandBuffer one) { return one; });
+    is_traced |=
+        inspect(self, info->commandBufferCount, info->pCommandBuffers, [](VkCommandBuffer one) { return one; });
   }
-  if (!traced) return submit_untimed(self, next, queue, count, infos, fence);
-  without_masks plain;
-  guarded([&] { infos = plain.of(count, infos); });
-  return self.tracer->submit(queue, count, infos, fence);
+  without_masks unmasked;
+  if (is_traced) guarded([&] { infos = unmasked.of(count, infos); });
+  return submit_either(
+      self, queue, is_traced, [&] { return self.tracer->submit(queue, count, infos, fence); },
+      [&] { return next(queue, count, infos, fence); });
 }
 
 inline VkResult submit2(device& self, PFN_vkQueueSubmit2 next, VkQueue queue, std::uint32_t count,
                         const VkSubmitInfo2* infos, VkFence fence) {
-  bool traced = false;
+  bool is_traced = false;
   for (const VkSubmitInfo2* info = infos; info != infos + count; ++info) {
-    traced |= inspect(self, info->commandBufferInfoCount, info->pCommandBufferInfos,
-                      [](const VkCommandBufferSubmitInfo& one) { return one.commandBuffer; });
+    is_traced |= inspect(self, info->commandBufferInfoCount, info->pCommandBufferInfos,
+                         [](const VkCommandBufferSubmitInfo& one) { return one.commandBuffer; });
   }
-  return traced ? self.tracer->submit2(queue, count, infos, fence)
-                : submit_untimed(self, next, queue, count, infos, fence);
+  return submit_either(
+      self, queue, is_traced, [&] { return self.tracer->submit2(queue, count, infos, fence); },
+      [&] { return next(queue, count, infos, fence); });
 }
 
 // Collecting first leaves only unfinished work pending, if the program dies in the wait.
@@ -107,9 +115,10 @@ VkResult between_collections(device& self, Wait wait) {
   return result;
 }
 
+// One that fails collects too: the program has nothing better to do then, and less is left for the one that succeeds.
 inline constexpr auto poll = [](device& self, auto next, auto... arguments) {
   const VkResult result = next(arguments...);
-  if (result == VK_SUCCESS) self.tracer->collect();
+  self.tracer->collect();
   return result;
 };
 
@@ -155,19 +164,19 @@ inline VkResult present(device&, PFN_vkQueuePresentKHR next, VkQueue queue, cons
   return next(queue, info);
 }
 
-// A queue's labels need not nest with any thread's spans, so they get a track of their own, in the host's time.
 inline void begin_label(device& self, PFN_vkQueueBeginDebugUtilsLabelEXT next, VkQueue queue,
                         const VkDebugUtilsLabelEXT* label) {
-  detail::device_track* track = self.queue_labels.find(queue);
-  if (track == nullptr && detail::recording(vulkan_category::name)) {
-    guarded([&] { track = &self.queue_labels.emplace(queue, "Vulkan queue labels"); });
-  }
-  if (track != nullptr) track->begin(vulkan_category::name, label->pLabelName, detail::monotonic_ns(), {});
+  TICKLINE_INSTANT("queue label", "text", label->pLabelName);
+  guarded([&] {
+    queue_labels* labels = self.labels.find(queue);
+    if (labels == nullptr) labels = &self.labels.emplace(queue);
+    labels->begin(label->pLabelName);
+  });
   next(queue, label);
 }
 
 inline void end_label(device& self, PFN_vkQueueEndDebugUtilsLabelEXT next, VkQueue queue) {
-  if (detail::device_track* track = self.queue_labels.find(queue)) track->end(detail::monotonic_ns());
+  if (queue_labels* labels = self.labels.find(queue)) labels->end();
   next(queue);
 }
 

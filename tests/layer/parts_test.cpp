@@ -1,6 +1,7 @@
 // The parts of the layer that need no driver, and the library as each loader sees it.
 #include <dlfcn.h>
 
+#include <iterator>
 #include <random>
 #include <sstream>
 #include <thread>
@@ -31,10 +32,10 @@ layer::spirv_module assemble(const std::vector<words>& instructions) {
 TEST_CASE("the hash is the usual CRC-32") { CHECK(layer::crc32("123456789", 9) == 0xCBF43926); }
 
 TEST_CASE("a local size follows constants and their arithmetic") {
-  const auto module = assemble({{331, 1, 38, 10, 11, 12},     // LocalSizeId
-                                {71, 10, 1, 233},             // %10 is constant 233
-                                {50, 2, 10, 8},               // which is 8 by default
-                                {43, 2, 11, 3},               // %11 = 3
+  const auto module = assemble({{331, 1, 38, 10, 11, 12},    // LocalSizeId
+                                {71, 10, 1, 233},            // %10 is constant 233
+                                {50, 2, 10, 8},              // which is 8 by default
+                                {43, 2, 11, 3},              // %11 = 3
                                 {52, 2, 12, 132, 10, 11}});  // %12 = %10 * %11
   const std::uint32_t width = 32;
   const VkSpecializationMapEntry entry{233, 0, 4};
@@ -46,7 +47,8 @@ TEST_CASE("a local size follows constants and their arithmetic") {
   CHECK(module.local_size("main", &given) == sizes{8, 3, 24});
 
   CHECK_FALSE(assemble({{331, 1, 38, 10, 10, 10}, {52, 2, 10, 128, 10, 10}}).local_size("main", nullptr));
-  CHECK_FALSE(assemble({{331, 1, 38, 11, 11, 11}, {43, 2, 10, 0}, {52, 2, 11, 134, 10, 10}}).local_size("main", nullptr));
+  CHECK_FALSE(
+      assemble({{331, 1, 38, 11, 11, 11}, {43, 2, 10, 0}, {52, 2, 11, 134, 10, 10}}).local_size("main", nullptr));
 }
 
 TEST_CASE("damaged SPIR-V is read within its bounds") {
@@ -66,9 +68,10 @@ TEST_CASE("damaged SPIR-V is read within its bounds") {
 
 TEST_CASE("a file of names reads alike however it was saved") {
   const std::map<std::uint32_t, std::string> expected{{0x0badf00d, "mat mul"}, {0xabcd0123, "relu.spv"}};
-  for (const char* text : {"0badf00d mat mul\nabcd0123 relu.spv\n", "# shaders\n\n  badf00d\tmat mul \nABCD0123\trelu.spv",
-                           "\xEF\xBB\xBF\"0badf00d\",\"mat mul\"\r\n0xabcd0123;relu.spv;;\r\n,,\r\n",
-                           "shader_0badf00d = mat mul\nshader_abcd0123: relu.spv\n"}) {
+  for (const char* text :
+       {"0badf00d mat mul\nabcd0123 relu.spv\n", "# shaders\n\n  badf00d\tmat mul \nABCD0123\trelu.spv",
+        "\xEF\xBB\xBF\"0badf00d\",\"mat mul\"\r\n0xabcd0123;relu.spv;;\r\n,,\r\n",
+        "shader_0badf00d = mat mul\nshader_abcd0123: relu.spv\n"}) {
     INFO(text);
     CHECK(layer::parse_shader_names(text).by_hash == expected);
     CHECK(layer::parse_shader_names(text).first_bad_line == 0);
@@ -81,7 +84,8 @@ TEST_CASE("a file of names reads alike however it was saved") {
 }
 
 TEST_CASE("a copy of an image counts blocks, planes and layers") {
-  const auto bytes = [](VkFormat format, VkImageAspectFlags aspect = VK_IMAGE_ASPECT_COLOR_BIT, std::uint32_t layers = 1) {
+  const auto bytes = [](VkFormat format, VkImageAspectFlags aspect = VK_IMAGE_ASPECT_COLOR_BIT,
+                        std::uint32_t layers = 1) {
     return layer::image_bytes({format, 4}, {aspect, 0, 1, layers}, {10, 10, 1});
   };
   CHECK(bytes(VK_FORMAT_R8_UNORM) == 100);
@@ -105,7 +109,8 @@ TEST_CASE("a table finds each thread's handles while others come and go") {
       table.emplace(handle, handle);
       if (handle < first + alive) continue;
       const std::uint64_t* found = table.find(handle - alive);
-      wrong += found == nullptr || *found != handle - alive || !table.take(handle - alive) || table.find(handle - alive);
+      wrong +=
+          found == nullptr || *found != handle - alive || !table.take(handle - alive) || table.find(handle - alive);
     }
   };
   std::thread other(churn, 1);
@@ -122,10 +127,10 @@ texts exports_of(const char* library) {
 
 TEST_CASE("the library exports only what its loader needs, and suits pages of 16 KiB") {
   CHECK(exports_of(LAYER) == texts{"vkNegotiateLoaderLayerInterfaceVersion"});
-  CHECK(exports_of(LAYER_FOR_ANDROID) == texts{"vkEnumerateDeviceExtensionProperties", "vkEnumerateDeviceLayerProperties",
-                                               "vkEnumerateInstanceExtensionProperties",
-                                               "vkEnumerateInstanceLayerProperties", "vkGetDeviceProcAddr",
-                                               "vkGetInstanceProcAddr"});
+  CHECK(exports_of(LAYER_FOR_ANDROID) ==
+        texts{"vkEnumerateDeviceExtensionProperties", "vkEnumerateDeviceLayerProperties",
+              "vkEnumerateInstanceExtensionProperties", "vkEnumerateInstanceLayerProperties", "vkGetDeviceProcAddr",
+              "vkGetInstanceProcAddr"});
   const std::string headers = run({"readelf", "--wide", "--segments", "--dynamic", LAYER_FOR_ANDROID}).out;
   CHECK_FALSE(contains(headers, "libstdc++"));
   std::istringstream lines(headers);
@@ -149,7 +154,8 @@ TEST_CASE("it answers as Android's loader asks, also when it is closed and opene
   for (int round = 0; round < 2; ++round) {
     void* library = dlopen(LAYER_FOR_ANDROID, RTLD_NOW | RTLD_LOCAL);
     REQUIRE(library != nullptr);
-    const auto list_layers = symbol<PFN_vkEnumerateInstanceLayerProperties>(library, "vkEnumerateInstanceLayerProperties");
+    const auto list_layers =
+        symbol<PFN_vkEnumerateInstanceLayerProperties>(library, "vkEnumerateInstanceLayerProperties");
     VkLayerProperties of_instance{};
     VkLayerProperties of_device{};
     std::uint32_t count = 0;
@@ -169,7 +175,8 @@ TEST_CASE("it answers as Android's loader asks, also when it is closed and opene
         symbol<PFN_vkEnumerateInstanceExtensionProperties>(library, "vkEnumerateInstanceExtensionProperties");
     CHECK(list_extensions(own_layer.c_str(), &count, nullptr) == VK_SUCCESS);
     CHECK(list_extensions("another", &count, nullptr) == VK_ERROR_LAYER_NOT_PRESENT);
-    CHECK(symbol<PFN_vkGetInstanceProcAddr>(library, "vkGetInstanceProcAddr")(nullptr, "vkCreateInstance") != nullptr);
+    CHECK(
+        (symbol<PFN_vkGetInstanceProcAddr>(library, "vkGetInstanceProcAddr")(nullptr, "vkCreateInstance") != nullptr));
     dlclose(library);
   }
 }

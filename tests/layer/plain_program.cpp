@@ -1,4 +1,5 @@
-// plain_program SCENARIO: Vulkan with no tracer, in the ways that the layer must cope with. Prints the sum of its results.
+// plain_program SCENARIO: Vulkan with no tracer, in the ways that the layer must cope with. Prints the sum of its
+// results.
 #include <common/vulkan_compute.hpp>
 #include <csignal>
 #include <list>
@@ -84,7 +85,9 @@ class program {
 
   void transfers() {
     name_shaders();
-    const auto then = [&] { barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT); };
+    const auto then = [&] {
+      barrier(commands_.handle, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    };
     const example::buffer counts(gpu_, 12, example::host_memory, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT);
     const VkDispatchIndirectCommand groups{2, 1, 1};
     const VkBufferCopy regions[] = {{0, 0, 100}, {512, 512, 28}};
@@ -123,7 +126,9 @@ class program {
     }
     end();
     const VkDebugUtilsLabelEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, "token", {}};
-    find<PFN_vkQueueBeginDebugUtilsLabelEXT>("vkQueueBeginDebugUtilsLabelEXT")(gpu_.queue, &info);
+    for (int graph = 0; graph < 2000; ++graph) {  // as ggml does
+      find<PFN_vkQueueBeginDebugUtilsLabelEXT>("vkQueueBeginDebugUtilsLabelEXT")(gpu_.queue, &info);
+    }
     run({&commands_});
     find<PFN_vkQueueEndDebugUtilsLabelEXT>("vkQueueEndDebugUtilsLabelEXT")(gpu_.queue);
   }
@@ -132,7 +137,8 @@ class program {
     name_shaders();
     const command_buffer once(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
     const command_buffer repeated(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
-    const auto inheritance = structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
+    const auto inheritance =
+        structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
     once.begin(0, &inheritance);
     step(once, 1, 1);
     step(once, 1, 2);
@@ -172,7 +178,8 @@ class program {
 
   void device_masks() {
     const std::uint32_t mask = 1;
-    const VkDeviceGroupSubmitInfo masks{VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO, nullptr, 0, nullptr, 1, &mask, 0, nullptr};
+    const VkDeviceGroupSubmitInfo masks{
+        VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO, nullptr, 0, nullptr, 1, &mask, 0, nullptr};
     const VkProtectedSubmitInfo unprotected{VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO, &masks, VK_FALSE};
     commands_.begin();
     step(commands_, 0, 1);
@@ -245,8 +252,13 @@ class program {
     const VkSpecializationMapEntry entries[] = {{3, 12, 4}, {0, 0, 4}, {1, 4, 4}, {2, 8, 4}, {9, 0, 4}};
     const VkSpecializationInfo constants{5, entries, sizeof data, &data};
     auto create = structure<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
-    create.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
-                    example::create_shader(gpu_.device, example::words(sized_spirv), cleanup_), "main", &constants};
+    create.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                    nullptr,
+                    0,
+                    VK_SHADER_STAGE_COMPUTE_BIT,
+                    example::create_shader(gpu_.device, example::words(sized_spirv), cleanup_),
+                    "main",
+                    &constants};
     name(VK_OBJECT_TYPE_SHADER_MODULE, create.stage.module, "sized");
     create.layout = same_layout_.layout;
     VkPipeline pipeline = VK_NULL_HANDLE;
@@ -296,13 +308,17 @@ class program {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (program::*)()> scenarios{
-      {"replay", &program::replay},         {"names", &program::names},
-      {"overlap", &program::overlap},       {"several_buffers", &program::several_buffers},
-      {"transfers", &program::transfers},   {"labels", &program::labels},
-      {"secondaries", &program::secondaries}, {"render_passes", &program::render_passes},
-      {"device_masks", &program::device_masks}, {"threads", &program::threads},
-      {"endless", &program::endless}};
+  const std::map<std::string, void (program::*)()> scenarios{{"replay", &program::replay},
+                                                             {"names", &program::names},
+                                                             {"overlap", &program::overlap},
+                                                             {"several_buffers", &program::several_buffers},
+                                                             {"transfers", &program::transfers},
+                                                             {"labels", &program::labels},
+                                                             {"secondaries", &program::secondaries},
+                                                             {"render_passes", &program::render_passes},
+                                                             {"device_masks", &program::device_masks},
+                                                             {"threads", &program::threads},
+                                                             {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};
   // Each scenario has an instance of its own.

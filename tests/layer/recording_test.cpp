@@ -38,7 +38,8 @@ TEST_CASE("a Vulkan 1.0 program's replays each give spans, on a calibrated clock
 
   std::vector<std::int64_t> heap_bytes;
   for (const json* sample : traced.recorded.with_phase("C")) {
-    if (contains((*sample)["name"].string(), "heap 0 (device)")) heap_bytes.push_back((*sample)["args"].items[0].integer());
+    if (contains((*sample)["name"].string(), "heap 0 (device)"))
+      heap_bytes.push_back((*sample)["args"].items[0].integer());
   }
   CHECK(heap_bytes == std::vector<std::int64_t>{1024, 2048, 3072, 2048, 1024, 0});
 }
@@ -114,9 +115,8 @@ TEST_CASE("labels hold their commands, and add no timestamp") {
   CHECK(traced.recorded.only("b + c").args["labels"].string() == "left, right");
   CHECK(ticks(traced.recorded.only("first"), "end_ticks") == ticks(traced.recorded.only("b"), "end_ticks"));
   CHECK(ticks(traced.recorded.only("second"), "begin_ticks") == ticks(traced.recorded.only("b"), "end_ticks"));
-  const span& token = traced.recorded.only("token");
-  CHECK(token.begin_ns < traced.recorded.only("vkQueueSubmit").begin_ns);
-  CHECK(token.end_ns > traced.recorded.only("vkWaitForFences").end_ns);
+  CHECK(traced.recorded.only("vkQueueSubmit").path() == "token/vkQueueSubmit");
+  CHECK(traced.recorded.with_phase("i", "queue label").size() == 2000);
 }
 
 TEST_CASE("a secondary buffer is timed inside, unless it may run twice") {
@@ -145,7 +145,8 @@ TEST_CASE("threads record at once") {
 }
 
 TEST_CASE("one instance after another share a trace, with the validation layer above") {
-  const traced_run traced({PLAIN_PROGRAM, "replay", "names", "transfers", "labels", "secondaries"}, {}, validation::above);
+  const traced_run traced({PLAIN_PROGRAM, "replay", "names", "transfers", "labels", "secondaries"}, {},
+                          validation::above);
   CHECK(dispatch_count(traced.recorded) == 6 + 3 + 1 + 5 + 5);
 }
 
@@ -157,8 +158,7 @@ TEST_CASE("a program with a tracer of its own has nothing timed twice") {
   REQUIRE_FALSE(work_paths(alone).empty());
   CHECK(work_paths(both.recorded) == work_paths(alone));
   CHECK(both.recorded.in_category("gpu").size() == alone.in_category("gpu").size());
-  CHECK(both.recorded.named("vkQueueSubmit").size() >= alone.named("vkQueueSubmit").size());
-  for (const span* submit : both.recorded.named("vkQueueSubmit")) CHECK(both.recorded.children(*submit).empty());
+  CHECK(both.recorded.named("vkQueueSubmit").size() == alone.named("vkQueueSubmit").size());
   CHECK_FALSE(both.recorded.named("vkCreateComputePipelines").empty());
 }
 

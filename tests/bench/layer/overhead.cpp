@@ -1,5 +1,5 @@
-// layer_overhead [ROUNDS]: what the layer costs on the device and on the host, beside timestamps written by hand.
-// Each way has an instance of its own. They take turns in a shuffled order, and every figure is a median.
+// layer_overhead [ROUNDS [DEVICES]]: what the layer costs on the device and on the host, beside timestamps written by
+// hand. Each way has devices of its own. They take turns in a shuffled order, and every figure is a median.
 #include <chrono>
 #include <common/vulkan_compute.hpp>
 #include <cstdio>
@@ -27,11 +27,6 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-double median_difference(std::vector<double> values, const std::vector<double>& less) {
-  std::transform(values.begin(), values.end(), less.begin(), values.begin(), std::minus());
-  return median(values);
-}
-
 // `level` is null for no layer.
 example::device_options options_for(const char* level) {
   static VkPhysicalDeviceTimelineSemaphoreFeatures timeline{
@@ -50,7 +45,7 @@ example::device_options options_for(const char* level) {
 
 class way {
  public:
-  way(const char* label, const char* level, bool by_hand) : name(label), gpu_(options_for(level)), by_hand_(by_hand) {
+  way(const char* level, bool by_hand) : gpu_(options_for(level)), by_hand_(by_hand) {
     if ((vkGetDeviceProcAddr(gpu_.device, "vkTicklineProgramTraces") != nullptr) != (level != nullptr)) {
       throw std::runtime_error("the layer was not found: put its folder in VK_ADD_LAYER_PATH");
     }
@@ -81,14 +76,14 @@ class way {
   }
 
   // The time of one recording, with `count` threads at it.
-  double record_together_us(unsigned count) {
+  double record_together_us(unsigned count, long rounds) {
     std::vector<double> medians(count);
     std::vector<std::thread> threads;
     threads.reserve(count);
     for (double& result : medians) {
-      threads.emplace_back([this, &result] {
+      threads.emplace_back([this, &result, rounds] {
         const example::command_buffer own(gpu_);
-        std::vector<double> times(201);
+        std::vector<double> times(static_cast<std::size_t>(rounds));
         for (double& time : times) time = time_us([&] { record(own, true); });
         result = median(times);
       });
@@ -97,7 +92,6 @@ class way {
     return median(medians);
   }
 
-  const char* name;
   std::vector<double> record_us;
   std::vector<double> run_us;
   std::vector<double> collect_us;
@@ -146,26 +140,44 @@ class way {
   example::cleanup cleanup_;
 };
 
-void compare(std::list<way>& ways, bool barriers, int rounds) {
+// Equal devices differ by up to 2%, so each way has several.
+struct row {
+  row(const char* label, const char* level, bool by_hand, long copies) : name(label) {
+    for (long copy = 0; copy < copies; ++copy) ways.emplace_back(level, by_hand);
+  }
+
+  [[nodiscard]] double median_of(std::vector<double> way::*times) const {
+    std::vector<double> medians;
+    for (const way& one : ways) medians.push_back(median(one.*times));
+    return median(medians);
+  }
+
+  const char* name;
+  std::list<way> ways;
+};
+
+void compare(std::list<row>& rows, bool barriers, long rounds) {
   std::vector<way*> order;
-  for (way& one : ways) {
-    one.record_us = one.run_us = one.collect_us = {};
-    order.push_back(&one);
+  for (row& each : rows) {
+    for (way& one : each.ways) {
+      one.record_us = one.run_us = one.collect_us = {};
+      order.push_back(&one);
+    }
   }
   std::mt19937 random(1);
-  for (int round = 0; round < rounds; ++round) {
+  for (long round = 0; round < rounds; ++round) {
     std::shuffle(order.begin(), order.end(), random);
     for (way* one : order) one->take_turn(barriers);
   }
-  const way& plain = ways.front();
+  const row& plain = rows.front();
   std::printf("\n%u dispatches, %s: %.0f us untimed\n", dispatches, barriers ? "a barrier after each" : "no barriers",
-              median(plain.run_us));
-  std::printf("%-24s %18s %24s %24s\n", "added by", "until finished, us", "recording, ns a dispatch",
+              plain.median_of(&way::run_us));
+  std::printf("%-24s %18s %26s %26s\n", "added by", "until finished, us", "recording, ns a dispatch",
               "collecting, ns a dispatch");
-  for (const way& one : ways) {
-    std::printf("%-24s %18.1f %24.0f %24.0f\n", one.name, median_difference(one.run_us, plain.run_us),
-                median_difference(one.record_us, plain.record_us) * 1000 / dispatches,
-                median_difference(one.collect_us, plain.collect_us) * 1000 / dispatches);
+  for (const row& one : rows) {
+    const auto added_us = [&](auto times) { return one.median_of(times) - plain.median_of(times); };
+    std::printf("%-24s %18.1f %26.0f %26.0f\n", one.name, added_us(&way::run_us),
+                added_us(&way::record_us) * 1000 / dispatches, added_us(&way::collect_us) * 1000 / dispatches);
   }
 }
 
@@ -173,20 +185,28 @@ void compare(std::list<way>& ways, bool barriers, int rounds) {
 
 int main(int argc, char** argv) {
   setenv("TICKLINE_OUTPUT", "", 1);
-  const int rounds = argc > 1 ? static_cast<int>(std::max(1L, std::strtol(argv[1], nullptr, 10))) : 5;
-  std::list<way> ways;
-  way& plain = ways.emplace_back("nothing", nullptr, false);
-  ways.emplace_back("nothing, again", nullptr, false);
-  ways.emplace_back("a timestamp by hand", nullptr, true);
-  ways.emplace_back("level batch", "batch", false);
-  way& standard = ways.emplace_back("level barrier", "barrier", false);
-  ways.emplace_back("level dispatch", "dispatch", false);
-  compare(ways, true, rounds);
-  compare(ways, false, rounds);
+  const auto argument = [&](int index, long otherwise) {
+    return argc > index ? std::max(1L, std::strtol(argv[index], nullptr, 10)) : otherwise;
+  };
+  const long rounds = argument(1, 5);
+  const long copies = argument(2, 1);
+  std::list<row> rows;
+  rows.emplace_back("nothing", nullptr, false, copies);
+  rows.emplace_back("nothing, again", nullptr, false, copies);
+  rows.emplace_back("a timestamp by hand", nullptr, true, copies);
+  rows.emplace_back("level batch", "batch", false, copies);
+  rows.emplace_back("level barrier", "barrier", false, copies);
+  rows.emplace_back("level dispatch", "dispatch", false, copies);
+  compare(rows, true, rounds);
+  compare(rows, false, rounds);
 
-  std::printf("\nrecording with barriers at level barrier, ns added a dispatch\n");
-  for (const unsigned threads : {1U, std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U)}) {
-    const double added_us = standard.record_together_us(threads) - plain.record_together_us(threads);
-    std::printf("%u threads: %.0f\n", threads, added_us * 1000 / dispatches);
+  const unsigned threads = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U);
+  std::printf("\nrecording with barriers again and again, ns a dispatch in all, on 1 and on %u threads\n", threads);
+  for (row& one : rows) {
+    std::printf("%-24s", one.name);
+    for (const unsigned count : {1U, threads}) {
+      std::printf(" %8.0f", one.ways.front().record_together_us(count, 2 * rounds) * 1000 / dispatches);
+    }
+    std::printf("\n");
   }
 }
