@@ -18,9 +18,11 @@ class command_buffer {
   void begin(VkCommandBufferUsageFlags usage) {
     group_.clear();
     labels_.clear();
+    labels_of_group_.clear();
     open_labels_.clear();
+    parted_labels_.clear();
     compute_shader = graph_shader = &shaders::unknown();
-    in_pass_ = suspends_ = crosses_buffers_ = ends_group_ = has_scopes_ = work_since_event_ = false;
+    in_pass_ = suspends_ = crosses_buffers_ = ends_group_ = has_scopes_ = work_since_event_ = has_had_labels_ = false;
     untimed = gap::none;
     mode_ = choose_mode(usage);
     if (mode_ == mode::timed || (mode_ == mode::whole && !is_secondary_)) {
@@ -79,7 +81,10 @@ class command_buffer {
 
   void end_pass() { in_pass_ = suspends_; }
 
-  void begin_label(const char* text) { labels_.push_back({text != nullptr ? text : "", ++last_label_serial_}); }
+  void begin_label(const char* text) {
+    has_had_labels_ = true;
+    labels_.push_back({text != nullptr ? text : "", ++last_label_serial_});
+  }
   void end_label() {
     if (!labels_.empty()) labels_.pop_back();
   }
@@ -113,7 +118,7 @@ class command_buffer {
   std::string name = "batch";
   const shader* compute_shader = &shaders::unknown();
   const shader* graph_shader = &shaders::unknown();
-  bool is_traced = false;    // the tracer has begun it
+  bool is_traced = false;   // the tracer has begun it
   gap untimed = gap::none;  // counted at each submission
 
  private:
@@ -159,11 +164,15 @@ class command_buffer {
     untimed = gap::suspended;
   }
 
-  // A group lies within the labels that all its commands share.
   void join_group() {
     if (ends_group_) end_group();
     ends_group_ = owner.level == level::dispatch;
     work_since_event_ = true;
+    if (has_had_labels_) narrow_labels();
+  }
+
+  // A group lies within the labels that all its commands share.
+  void narrow_labels() {
     if (group_.count == 0) {
       labels_of_group_ = labels_;
       parted_labels_.clear();
@@ -183,12 +192,13 @@ class command_buffer {
 
   void note_parted(const label& one) {
     if (std::exchange(last_parted_serial_, one.serial) == one.serial && !parted_labels_.empty()) return;
-    if (parted_labels_.size() <= detail::text_limit) parted_labels_.append(parted_labels_.empty() ? "" : ", ") += one.text;
+    if (parted_labels_.size() <= detail::text_limit)
+      parted_labels_.append(parted_labels_.empty() ? "" : ", ") += one.text;
   }
 
   void end_group() {
     if (mode_ != mode::timed || in_pass_ || group_.count == 0) return;
-    open_labels(labels_of_group_);
+    if (has_had_labels_) open_labels(labels_of_group_);
     begin_group_scope();
     owner.tracer->end_scope(handle_);
     group_.clear();
@@ -256,6 +266,7 @@ class command_buffer {
   bool ends_group_ = false;  // the next command starts a group of its own
   bool has_scopes_ = false;
   bool work_since_event_ = false;
+  bool has_had_labels_ = false;
   command_group group_;
   vulkan::dispatch work_;
 

@@ -9,7 +9,8 @@ namespace tickline::layer {
 
 struct command {
   bool operator==(const command& other) const {
-    return name.data() == other.name.data() && groups == other.groups && bytes == other.bytes;
+    return name.data() == other.name.data() && bytes == other.bytes && groups[0] == other.groups[0] &&
+           groups[1] == other.groups[1] && groups[2] == other.groups[2];
   }
 
   std::string_view name;  // a literal, or the shader's
@@ -21,25 +22,22 @@ struct command {
 
 class command_group {
  public:
+  /// Most groups are one command, or repeats of it, and touch no list.
   void add(const command& added, std::uint64_t times = 1) {
+    if (count == 0) {
+      first_ = added;
+    } else if (!runs_.empty() || !(added == first_)) {
+      list(added, times);
+    }
     count += times;
     dispatches += added.shader != nullptr ? times : 0;
     bytes += added.bytes * times;
     stages |= added.stages;
     all_have_bytes &= added.bytes != 0;
-    if (!runs_.empty() && unlisted_ == 0 && runs_.back().what == added) {
-      runs_.back().times += times;
-      return;
-    }
-    add_name(added.name);
-    if (runs_.size() < max_runs) {
-      runs_.push_back({added, times});
-    } else {
-      unlisted_ += times;
-    }
   }
 
   void add(const command_group& other) {
+    if (const command* repeated = other.only()) return add(*repeated, other.count);
     const std::uint64_t all_dispatches = dispatches + other.dispatches;
     const std::uint64_t all_bytes = bytes + other.bytes;
     for (const run& one : other.runs_) add(one.what, one.times);
@@ -60,7 +58,7 @@ class command_group {
   }
 
   /// The command that all of them repeat, or null.
-  [[nodiscard]] const command* only() const { return runs_.size() == 1 && unlisted_ == 0 ? &runs_[0].what : nullptr; }
+  [[nodiscard]] const command* only() const { return runs_.empty() ? &first_ : nullptr; }
 
   /// "a + b": each name once, in order.
   const std::string& name() {
@@ -101,6 +99,23 @@ class command_group {
   static constexpr std::size_t max_runs = 24;
   static constexpr std::size_t max_names = 256;
 
+  [[gnu::noinline]] void list(const command& added, std::uint64_t times) {
+    if (runs_.empty()) {
+      runs_.push_back({first_, count});
+      add_name(first_.name);
+    }
+    if (unlisted_ == 0 && runs_.back().what == added) {
+      runs_.back().times += times;
+      return;
+    }
+    add_name(added.name);
+    if (runs_.size() < max_runs) {
+      runs_.push_back({added, times});
+    } else {
+      unlisted_ += times;
+    }
+  }
+
   void add_name(std::string_view name) {
     if (names_.size() < max_names && std::find(names_.begin(), names_.end(), name) == names_.end()) {
       names_.push_back(name);
@@ -119,7 +134,8 @@ class command_group {
     write("x", all[2]);
   }
 
-  std::vector<run> runs_;
+  command first_;
+  std::vector<run> runs_;  // empty until a command differs from the first
   std::vector<std::string_view> names_;
   std::uint64_t unlisted_ = 0;
   std::string name_;

@@ -97,7 +97,7 @@ class handle_table {
 
 /// The one object of a type. It is never destroyed, since a program's own static destructors may still call Vulkan.
 template <class Object>
-Object& lasting() {
+[[gnu::always_inline]] inline Object& lasting() {
   alignas(Object) static char storage[sizeof(Object)];
   static auto* const object = new (storage) Object;
   return *object;
