@@ -50,7 +50,7 @@ class command_buffer {
   /// Whether the commands that are recorded now matter to the layer.
   [[nodiscard]] bool takes_commands() const { return mode_ == mode::timed || mode_ == mode::listed; }
 
-  void add(const command& added) {
+  [[gnu::always_inline]] void add(const command& added) {
     if (in_pass_) return;
     join_group();
     group_.add(added);
@@ -164,7 +164,7 @@ class command_buffer {
     untimed = gap::suspended;
   }
 
-  void join_group() {
+  [[gnu::always_inline]] void join_group() {
     if (ends_group_) end_group();
     ends_group_ = owner.level == level::dispatch;
     work_since_event_ = true;
@@ -172,7 +172,7 @@ class command_buffer {
   }
 
   // A group lies within the labels that all its commands share.
-  void narrow_labels() {
+  [[gnu::noinline]] void narrow_labels() {
     if (group_.count == 0) {
       labels_of_group_ = labels_;
       parted_labels_.clear();
@@ -204,7 +204,7 @@ class command_buffer {
     group_.clear();
   }
 
-  void open_labels(const std::vector<label>& wanted) {
+  [[gnu::noinline]] void open_labels(const std::vector<label>& wanted) {
     keep_open_labels(shared_count(open_labels_, wanted));
     while (open_labels_.size() < wanted.size()) {
       owner.tracer->begin_scope(handle_, open_labels_.emplace_back(wanted[open_labels_.size()]).text);
@@ -225,7 +225,8 @@ class command_buffer {
     }
   }
 
-  void begin_scope_of_dispatches(const shader& code, const sizes& groups) {
+  // Flattened, so that each key is copied as the constant that it is.
+  [[gnu::flatten]] void begin_scope_of_dispatches(const shader& code, const sizes& groups) {
     work_.groups = groups;
     work_.local_size = code.local_size;
     if (code.constants.empty()) {
@@ -236,7 +237,7 @@ class command_buffer {
   }
 
   // Bytes would give a false rate beside a dispatch, so there they are only listed.
-  void begin_scope_of_mixture() {
+  [[gnu::noinline]] void begin_scope_of_mixture() {
     work_.groups = work_.local_size = {};
     if (group_.dispatches != 0) {
       begin_scope(group_.name(), work_, "dispatches", group_.dispatches, "commands", group_.listing());

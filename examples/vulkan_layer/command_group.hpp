@@ -23,7 +23,7 @@ struct command {
 class command_group {
  public:
   /// Most groups are one command, or repeats of it, and touch no list.
-  void add(const command& added, std::uint64_t times = 1) {
+  [[gnu::always_inline]] void add(const command& added, std::uint64_t times = 1) {
     if (count == 0) {
       first_ = added;
     } else if (!runs_.empty() || !(added == first_)) {

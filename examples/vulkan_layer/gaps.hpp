@@ -3,16 +3,26 @@
 
 #include <array>
 #include <mutex>
+#include <new>
 #include <set>
 #include <string>
 #include <tickline/host/adapter_api.hpp>
-#include <tickline/host/memory_guard.hpp>
 
 #include "handle_table.hpp"
 
 namespace tickline::layer {
 
-enum class gap : std::uint8_t { none, protected_work, device_group, simultaneous, suspended, label, spirv, memory, count };
+enum class gap : std::uint8_t {
+  none,
+  protected_work,
+  device_group,
+  simultaneous,
+  suspended,
+  label,
+  spirv,
+  memory,
+  count
+};
 
 inline void count_gap(gap kind, std::uint64_t amount = 1) {
   constexpr std::pair<const char*, const char*> texts[] = {
@@ -54,10 +64,14 @@ inline void note_unknown_command(std::string_view name) {
 
 /// Runs the layer's own part of a call. No exception may reach the program.
 template <class Work>
-bool guarded(Work&& work) {
-  const bool done = detail::memory_suffices(work);
-  if (!done) count_gap(gap::memory);
-  return done;
+[[gnu::always_inline]] inline bool guarded(Work&& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::bad_alloc&) {
+    count_gap(gap::memory);
+    return false;
+  }
 }
 
 }  // namespace tickline::layer
