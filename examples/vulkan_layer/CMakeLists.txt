@@ -37,12 +37,10 @@ endif()
 set(library ./libVkLayer_tickline.so)
 configure_file(manifest.json.in VkLayer_tickline.json @ONLY)
 
-if(TICKLINE_BUILD_TOOLS)
-  # `tickline run` looks here, and so does the loader under /usr and /usr/local.
-  set(manifest_folder share/vulkan/explicit_layer.d)
-  file(RELATIVE_PATH library ${CMAKE_INSTALL_PREFIX}/${manifest_folder}
-       ${CMAKE_INSTALL_FULL_LIBDIR}/libVkLayer_tickline.so)
-  configure_file(manifest.json.in installed/VkLayer_tickline.json @ONLY)
-  install(TARGETS vulkan_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/VkLayer_tickline.json DESTINATION ${manifest_folder})
-endif()
+# `tickline run` looks here, and so does the loader under /usr and /usr/local.
+set(manifest_folder share/vulkan/explicit_layer.d)
+file(RELATIVE_PATH library ${CMAKE_INSTALL_PREFIX}/${manifest_folder}
+     ${CMAKE_INSTALL_FULL_LIBDIR}/libVkLayer_tickline.so)
+configure_file(manifest.json.in installed/VkLayer_tickline.json @ONLY)
+install(TARGETS vulkan_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/VkLayer_tickline.json DESTINATION ${manifest_folder})

@@ -13,6 +13,7 @@ tickline_pass_path(layer_test LAYER vulkan_layer)
 tickline_pass_path(layer_test LAYER_FOR_ANDROID layer_for_android)
 tickline_pass_path(layer_test COMMAND tickline_command)
 tickline_pass_path(layer_test VULKAN_COMPUTE vulkan_compute)
-target_compile_definitions(layer_test PRIVATE PYTHON="${LAYER_PYTHON}" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}"
+target_compile_definitions(layer_test PRIVATE CMAKE="${CMAKE_COMMAND}" BUILD="${PROJECT_BINARY_DIR}"
+                           PYTHON="${LAYER_PYTHON}" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}"
                            LAVAPIPE="/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json")
 target_link_libraries(layer_test PRIVATE ${CMAKE_DL_LIBS})

@@ -115,6 +115,15 @@ TEST_CASE("run names ggml's pipelines, unless the user has decided") {
         "0 " + own_layer + ":mine\n");
 }
 
+TEST_CASE("an installed command finds its layer, also after a move") {
+  const temporary_folder folder;
+  REQUIRE(run({CMAKE, "--install", BUILD, "--prefix", folder / "installed"}).exit_status == 0);
+  std::filesystem::rename(folder / "installed", folder / "moved here");
+  const texts command{folder / "moved here/bin/tickline", "run", "-o", "trace.json", "--", PLAIN_PROGRAM, "replay"};
+  REQUIRE(run(command, {{}, folder.path()}).exit_status == 0);
+  CHECK(dispatch_count(load_trace(folder / "trace.json")) == 6);
+}
+
 TEST_CASE("a program that is killed in a long dispatch shows what was pending, and its wait") {
   const command_run killed({PLAIN_PROGRAM, "endless"}, {"LP_NUM_THREADS=1"});
   CHECK(killed.result.exit_status == 128 + 9);
