@@ -45,37 +45,41 @@ std::string times_of(const vulkan::batch_result& batch) {
   return times;
 }
 
+void check_layer(fake_rig& rig, vulkan::boundaries boundaries, bool guarded, bool ends) {
+  CAPTURE(boundaries);
+  CAPTURE(guarded);
+  CAPTURE(ends);
+  rig.start(keeping_results(boundaries));
+  VkCommandBuffer commands = rig.begin("graph");
+  std::optional<vulkan::scope> guard;
+  if (guarded) guard.emplace(*rig.tracer, commands, "layer", "index", 7);
+  if (!guarded) rig.tracer->begin_scope(commands, "layer", "index", 7);
+  for (const std::uint64_t duration_ns : {500U, 30'000U}) {
+    rig.dispatch(commands, "op", duration_ns);
+    if (ends) rig.tracer->end(commands);
+    rig.submit({commands});
+    commands = rig.begin("graph");
+  }
+  rig.dispatch(commands, "op", 6500);
+  guard.reset();
+  if (!guarded) rig.tracer->end_scope(commands);
+  rig.dispatch(commands, "next", 9);
+  rig.submit({commands});
+  const auto batches = rig.finish();
+  REQUIRE(batches.size() == 3);
+  CHECK(times_of(batches[0]) == "layer=500 >op=500");
+  CHECK(times_of(batches[1]) == "layer:2=30000 >op=30000");
+  CHECK(times_of(batches[2]) == "layer:3=6500 >op=6500 next=9");
+  CHECK(rig.tracer->lost_spans() == 0);
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(runtime_rig, "a scope that is open across submits carries on, and holds all its dispatches") {
   for (const auto boundaries : {vulkan::boundaries::separate, vulkan::boundaries::shared, vulkan::boundaries::fewest}) {
     for (const bool guarded : {true, false}) {
       for (const bool ends : {true, false}) {
-        CAPTURE(boundaries);
-        CAPTURE(guarded);
-        CAPTURE(ends);
-        start(keeping_results(boundaries));
-        VkCommandBuffer commands = begin("graph");
-        std::optional<vulkan::scope> guard;
-        if (guarded) guard.emplace(*tracer, commands, "layer", "index", 7);
-        if (!guarded) tracer->begin_scope(commands, "layer", "index", 7);
-        for (const std::uint64_t duration_ns : {500U, 30'000U}) {
-          dispatch(commands, "op", duration_ns);
-          if (ends) tracer->end(commands);
-          submit({commands});
-          commands = begin("graph");
-        }
-        dispatch(commands, "op", 6500);
-        guard.reset();
-        if (!guarded) tracer->end_scope(commands);
-        dispatch(commands, "next", 9);
-        submit({commands});
-        const auto batches = finish();
-        REQUIRE(batches.size() == 3);
-        CHECK(times_of(batches[0]) == "layer=500 >op=500");
-        CHECK(times_of(batches[1]) == "layer:2=30000 >op=30000");
-        CHECK(times_of(batches[2]) == "layer:3=6500 >op=6500 next=9");
-        CHECK(tracer->lost_spans() == 0);
+        check_layer(*this, boundaries, guarded, ends);
       }
     }
   }
