@@ -53,6 +53,15 @@ TEST_CASE_FIXTURE(foreign, "ids may be text, times may count from 1970, and argu
   CHECK(events.with_phase("e", "load").size() == 1);
 }
 
+TEST_CASE_FIXTURE(foreign, "a trace of Tickline's may have had its keys sorted, and its numbers made floats") {
+  const trace events = read(R"({"otherData":{"clock":"os","lost_events":3.0,"origin_ns":"7"},"traceEvents":[
+    {"dur":1.0,"name":"a","ph":"X","pid":12.0,"tid":2.0,"ts":5.0}]})");
+  CHECK(events.only("a").pid == 12);
+  CHECK(events.only("a").begin_ns == 5000);
+  CHECK(events.other_data["clock"].string() == "os");
+  CHECK(events.other_data["lost_events"].integer() == 3);
+}
+
 TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap in any order all come out, and nest") {
   std::mt19937 random(2);
   std::string json = "[";
@@ -60,8 +69,9 @@ TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap in any orde
   for (int index = 0; index < 3000; ++index) {
     const auto duration = random() % (index % 10 == 0 ? 200 : 4);
     durations.insert(static_cast<std::int64_t>(duration));
-    json += R"({"ph":"X","name":"a","pid":1,"tid":)" + std::to_string(random() % 2) + ",\"ts\":" +
-            std::to_string(static_cast<int>(random() % 2000) - 500) + ",\"dur\":" + std::to_string(duration) + "},\n";
+    json += R"({"ph":"X","name":"a","pid":1,"tid":)" + std::to_string(random() % 2) +
+            ",\"ts\":" + std::to_string(static_cast<int>(random() % 2000) - 500) +
+            ",\"dur\":" + std::to_string(duration) + "},\n";
   }
   std::multiset<std::int64_t> found;
   for (const span& each : read(json + "]").spans) found.insert((each.duration_ns() + 500) / 1000);
@@ -72,7 +82,8 @@ TEST_CASE_FIXTURE(foreign, "more names than a process has sites, and more levels
   std::string json = "[";
   for (int index = 0; index < 132'000; ++index) {
     const int duration = index < 1100 ? 1'000'000 - 2 * index : 1;
-    json += R"({"ph":"X","name":")" + std::to_string(index) + R"(","ts":)" + std::to_string(index < 1100 ? index : 2'000'000 + index) + ",\"dur\":" + std::to_string(duration) + "},";
+    json += R"({"ph":"X","name":")" + std::to_string(index) + R"(","ts":)" +
+            std::to_string(index < 1100 ? index : 2'000'000 + index) + ",\"dur\":" + std::to_string(duration) + "},";
   }
   save("in.json", json + "]");
   CHECK(contains(try_convert({"in.json"}).err, "wrote 132000 events"));

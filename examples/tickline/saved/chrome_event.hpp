@@ -32,8 +32,13 @@ inline std::optional<int64_t> to_ns(text digits) noexcept {
   return std::llround(real);
 }
 
+/// A tool that keeps all numbers as floats writes 12 as 12.0.
+inline text without_point(text digits) noexcept {
+  return digits.size > 2 && digits.after(digits.size - 2) == ".0" ? digits.first(digits.size - 2) : digits;
+}
+
 inline uint64_t whole_number(const json_value& value) noexcept {
-  const number parsed = parse_number(value.spelled);
+  const number parsed = parse_number(without_point(value.spelled));
   return is_float(parsed) ? 0 : parsed.bits;
 }
 
@@ -47,7 +52,7 @@ inline uint64_t id_in(text spelled) noexcept {
 
 /// 0 unless it is a number that a viewer takes for the id of a process or a thread.
 inline uint32_t small_id_in(text spelled) noexcept {
-  const uint64_t id = id_in(spelled);
+  const uint64_t id = id_in(without_point(spelled));
   return id <= INT32_MAX ? low_half(id) : 0;
 }
 

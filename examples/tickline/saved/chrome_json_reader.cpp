@@ -33,27 +33,26 @@ class event_reader {
     read_timed(fields, ns);
   }
 
-  /// The file's own, which is about all its processes if it has several.
-  void read_other_data(const json_value& data) {
-    if (const json_value& origin = data["origin_ns"]; origin.type != kind::null) origin_ns_ = whole_number(origin);
-    lost_events_ = whole_number(data["lost_events"]);
-    if (file_.processes.size() != 1) return;
-    process_ = file_.processes[0].get();
-    read_process_data(data);
-  }
+  /// The file's own, which is about all its processes if it has several. It may come before them.
+  void read_other_data(const json_value& data) { other_data_.assign(data); }
 
   void set_base(uint64_t ns) noexcept { base_ns_ = is_saved_time(ns) ? ns : 0; }
 
   void finish() {
+    const json_value& data = other_data_.value();
+    const json_value& origin = data["origin_ns"];
+    uint64_t lost_events = whole_number(data["lost_events"]);
+    process_ = file_.processes.size() == 1 ? file_.processes[0].get() : nullptr;
+    if (process_ != nullptr) read_process_data(data);
     for (const auto& process : file_.processes) {
-      lost_events_ -= smaller(lost_events_, larger(process->stated_lost_events, process->marked_lost_events));
+      lost_events -= smaller(lost_events, larger(process->stated_lost_events, process->marked_lost_events));
       if (process->is_ours) continue;
-      process->is_ours = origin_ns_ && is_origin(*origin_ns_);
-      process->facts.start.origin_ns = process->is_ours ? *origin_ns_ : base_ns_;
+      process->is_ours = origin.type != kind::null && is_origin(whole_number(origin));
+      process->facts.start.origin_ns = process->is_ours ? whole_number(origin) : base_ns_;
     }
-    if (lost_events_ == 0 || file_.processes.empty()) return;
+    if (lost_events == 0 || file_.processes.empty()) return;
     saved_process& first = *file_.processes[0];
-    first.stated_lost_events = larger(first.stated_lost_events, first.marked_lost_events) + lost_events_;
+    first.stated_lost_events = larger(first.stated_lost_events, first.marked_lost_events) + lost_events;
   }
 
  private:
@@ -313,9 +312,8 @@ class event_reader {
   saved_track* track_ = nullptr;
   std::string process_spelled_;
   std::string track_spelled_;
-  std::optional<uint64_t> origin_ns_;
+  kept_json other_data_;
   uint64_t base_ns_ = 0;
-  uint64_t lost_events_ = 0;
   saved_detail details_;
   saved_detail own_details_;
   argument_packer packer_;

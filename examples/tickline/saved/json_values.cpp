@@ -113,6 +113,15 @@ void json_value::write_to(std::string& json, size_t limit) const {
   json += type == kind::array ? ']' : '}';
 }
 
+void kept_json::assign(const json_value& source) {
+  values_.assign(&source, &source + source.extent);
+  texts_.clear();
+  for (json_value& part : values_) {
+    part.key = texts_.emplace_back(view_of(part.key));
+    part.spelled = texts_.emplace_back(view_of(part.spelled));
+  }
+}
+
 struct json_reader::parser {
   /// The members with which an object starts.
   struct head {

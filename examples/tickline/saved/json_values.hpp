@@ -1,6 +1,8 @@
 // Reads a JSON file a value at a time, so that only one of a long array's elements is in memory.
 #pragma once
 
+#include <deque>
+
 #include "byte_source.hpp"
 
 namespace tickline::command {
@@ -30,6 +32,17 @@ struct json_value {
   text spelled;  // A string's bytes, or any other scalar as it stands in the file.
   uint32_t extent = 1;
   kind type = kind::null;
+};
+
+/// A value that outlasts its reader.
+class kept_json : immovable {
+ public:
+  void assign(const json_value& source);
+  [[nodiscard]] const json_value& value() const noexcept { return values_[0]; }
+
+ private:
+  std::vector<json_value> values_{1};
+  std::deque<std::string> texts_;
 };
 
 class json_reader : immovable {
