@@ -8,7 +8,8 @@ namespace tickline::command {
 
 void read_costs(const trace_note* notes, size_t count, process_facts& process) {
   const auto note = [&](text key) {
-    const trace_note* const found = std::find_if(notes, notes + count, [&](const trace_note& each) { return text_in(each.key) == key; });
+    const trace_note* const found =
+        std::find_if(notes, notes + count, [&](const trace_note& each) { return text_in(each.key) == key; });
     return std::istringstream(found != notes + count ? std::string(view_of(text_in(found->value))) : "");
   };
   // 1.0 has only this.
@@ -20,7 +21,9 @@ void read_costs(const trace_note* notes, size_t count, process_facts& process) {
   size_t clock = 0;
   char separator = 0;
   for (bool is_first = true; all >> clock >> separator >> cost.whole_ps >> separator >> cost.inside_ps >> separator >>
-                             cost.hidden_ps >> separator >> cost.page_ps && clock < clock_limit; is_first = false) {
+                                 cost.hidden_ps >> separator >> cost.page_ps &&
+                             clock < clock_limit;
+       is_first = false) {
     process.costs[clock] = cost;
     if (is_first) process.default_cost = cost;
   }

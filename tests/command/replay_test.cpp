@@ -33,7 +33,7 @@ struct summing : command::trace_consumer {
     REQUIRE(sums->read(write, &summary));
   }
 
-  struct : detail::event_sink {
+  struct counting final : detail::event_sink {
     void end_batch(const detail::batch_facts& /*batch*/) noexcept override { ++count; }
     int count = 0;
   } batches;

@@ -65,7 +65,8 @@ class argument_packer {
       copy_bytes(bytes + index * width, &bits, width);
     }
     element_count_ += count;
-    const uint64_t type = static_cast<uint64_t>(value_type::first_range) + 4 * static_cast<uint64_t>(form.type) + form.bits;
+    const uint64_t type =
+        static_cast<uint64_t>(value_type::first_range) + 4 * static_cast<uint64_t>(form.type) + form.bits;
     add({static_cast<value_type>(type), key, {&bytes[0], count * width}, is_cut || count < elements.size() ? 1U : 0U});
   }
 
@@ -106,7 +107,8 @@ class argument_packer {
     if (wants_value_ && next.key == "value" && number_in(next).type != value_type::padding) {
       wants_value_ = false;
       event_->value = number_in(next);
-    } else if (may_be_invocation_ && next.key == "instance" && !is_float(number_in(next)) && number_in(next).bits != 0) {
+    } else if (may_be_invocation_ && next.key == "instance" && !is_float(number_in(next)) &&
+               number_in(next).bits != 0) {
       may_be_invocation_ = false;
       event_->invocation = number_in(next).bits;
     } else if (may_be_unfinished_ && next.key == "unfinished" && next.type == value_type::boolean && next.bits != 0) {
@@ -140,7 +142,8 @@ class argument_packer {
 
   void put(const argument& next) noexcept {
     const size_t limit = is_range(next.type) ? range_limit : text_limit;
-    const size_t size = 2 + smaller(next.key.size, key_limit) + (is_sized(next.type) ? 2 + smaller(next.string.size, limit) : 8);
+    const size_t size =
+        2 + smaller(next.key.size, key_limit) + (is_sized(next.type) ? 2 + smaller(next.string.size, limit) : 8);
     if (is_cut_) return;
     is_cut_ = size > sizeof bytes_ - cut_mark_bytes - size_;
     const argument kept = is_cut_ ? argument{value_type::boolean, arguments_cut_key, {}, 1} : next;

@@ -28,7 +28,7 @@ inline std::optional<int64_t> to_ns(text digits) noexcept {
     return static_cast<int64_t>(ns) + (finer.size != 0 && finer.data[0] >= '5' ? 1 : 0);
   const number parsed = parse_number(digits);
   const double real = to_double(parsed) * 1000;
-  if (parsed.type == value_type::padding || !(std::abs(real) < saved_time_limit_ns)) return {};
+  if (parsed.type == value_type::padding || !(std::abs(real) < static_cast<double>(saved_time_limit_ns))) return {};
   return std::llround(real);
 }
 

@@ -290,23 +290,27 @@ class chrome_json_writer final : public trace_writer {
       note_argument(next, is_shown(next.type) ? ++position : 0);
       if (!is_shown(next.type)) continue;
       put_distinct_key(next.key, opening, position);
-      if (next.type == value_type::string || next.type == value_type::missing_metric) {
-        out_.put_string(next.type == value_type::string ? next.string : "unavailable");
-      } else if (next.type == value_type::pointer) {
-        out_.at = write_literal(write_hexadecimal(write_literal(out_.at, "\"0x"), next.bits), "\"");
-      } else if (next.type == value_type::cut_short) {
-        out_.put("true");
-      } else if (is_range(next.type)) {
-        put_range(next);
-      } else {
-        out_.put_number({next.type, next.bits});
-      }
+      put_value(next);
     }
     *opening = '{';  // In place of the first field's comma.
     if (out_.at == opening) {
       out_.at = start;
     } else {
       out_.put("}");
+    }
+  }
+
+  TICKLINE_DETAIL_INLINE void put_value(const argument& next) noexcept {
+    if (next.type == value_type::string || next.type == value_type::missing_metric) {
+      out_.put_string(next.type == value_type::string ? next.string : "unavailable");
+    } else if (next.type == value_type::pointer) {
+      out_.at = write_literal(write_hexadecimal(write_literal(out_.at, "\"0x"), next.bits), "\"");
+    } else if (next.type == value_type::cut_short) {
+      out_.put("true");
+    } else if (is_range(next.type)) {
+      put_range(next);
+    } else {
+      out_.put_number({next.type, next.bits});
     }
   }
 
