@@ -200,6 +200,10 @@ static void device(void) {
   require(wait(&status) > 0 && status == 0);
 }
 
+static void device_alone(void) {
+  tickline_device_track_add(tickline_device_track_create("npu", 1e9, NULL), NULL, "alone", 1000, 2000, NULL, 0);
+}
+
 static const char* library_path;
 
 // A library is unloaded, and has not destroyed its track.
@@ -233,7 +237,8 @@ int main(int count, char** arguments) {
   } scenarios[] = {NAMED(macros, 0),       NAMED(functions, 0),   NAMED(limits, 0),       NAMED(options, 0),
                    NAMED(device, 0),       NAMED(ended_twice, 1), NAMED(out_of_order, 1), NAMED(outlives_its_scope, 1),
                    NAMED(other_thread, 1), NAMED(made_up, 1),     NAMED(null_name, 1),    NAMED(unknown_type, 1),
-                   NAMED(backwards, 1),    NAMED(no_rate, 1),     NAMED(unloaded, 0),     NAMED(crashes, 0)};
+                   NAMED(backwards, 1),    NAMED(no_rate, 1),     NAMED(unloaded, 0),     NAMED(crashes, 0),
+                   NAMED(device_alone, 0)};
   for (size_t index = 0; count >= 2 && index < sizeof scenarios / sizeof *scenarios; ++index) {
     if (strcmp(scenarios[index].name, arguments[1]) != 0) continue;
     library_path = arguments[2];

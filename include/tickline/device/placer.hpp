@@ -49,6 +49,8 @@ class span_placer : immovable {
     return lost;
   }
 
+  void prepare() noexcept { tracks_.prepare(name); }
+
   /// After the device's counter has started again.
   void forget() noexcept { latest_end_ns_ = latest_host_end_ns_ = -clock_fit::unbounded; }
 

@@ -224,6 +224,7 @@ class device_timeline : immovable {
       room_.create();
       if (!room_) return refuse(problem::memory);
       next_span_ = room_->spans;
+      placer_.prepare();  // A process that has no track writes no trace at its exit.
     }
     look();
     if (has_gone_back(call, begin_ticks, finished_.end_ns)) start_again();

@@ -42,6 +42,11 @@ class track_set : immovable {
     return false;
   }
 
+  /// Makes the first track ahead of its first span.
+  void prepare(text name) noexcept {
+    if (count_ == 0) grow(name);
+  }
+
   /// For a caller that writes leaves by itself, from `begin_ns` on: the first track's lane, or null if that isn't free
   /// by then.
   [[nodiscard]] lane* free_lane(uint64_t begin_ns) noexcept {
