@@ -118,7 +118,8 @@ inline const hook hooks[] = {
 inline const hook& hook_at(std::size_t index) { return hooks[index]; }
 
 inline PFN_vkVoidFunction find_hook(std::string_view name) {
-  const hook* found = std::find_if(std::begin(hooks), std::end(hooks), [&](const hook& one) { return one.name == name; });
+  const hook* found =
+      std::find_if(std::begin(hooks), std::end(hooks), [&](const hook& one) { return one.name == name; });
   return found != std::end(hooks) ? found->function : nullptr;
 }
 

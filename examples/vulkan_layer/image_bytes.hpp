@@ -48,7 +48,7 @@ inline texel_block core_block(VkFormat format) {
 /// A texel of one plane of a video format.
 inline texel_block plane_block(VkFormat format, VkImageAspectFlags plane) {
   if (format < VK_FORMAT_G8_B8_R8_3PLANE_420_UNORM || format > VK_FORMAT_G16_B16_R16_3PLANE_444_UNORM) return {};
-  // Each depth has five such formats, of which the second and fourth have two planes. The depths start at 0, 10, 20, 27.
+  // Each depth has five such formats, of which the second and fourth have two planes. They start at 0, 10, 20, 27.
   const int place = format - VK_FORMAT_G8_B8_R8_3PLANE_420_UNORM;
   const bool holds_two = plane == VK_IMAGE_ASPECT_PLANE_1_BIT && (place < 27 ? place : place - 27) % 2 == 1;
   return {(place < 10 ? 1U : 2U) * (holds_two ? 2 : 1)};

@@ -41,7 +41,7 @@ class instance {
  public:
   instance(VkInstance created, PFN_vkGetInstanceProcAddr look_up, bool may_extend_devices)
       : handle(created), extends_devices(may_extend_devices), look_up_(look_up) {
-    // Once the instance is complete, the loader answers with the top layer's functions, which would call this one again.
+    // Later the loader would answer with the top layer's functions, which call this layer again.
     for (const char* name :
          {"vkDestroyInstance", "vkEnumeratePhysicalDevices", "vkEnumerateDeviceExtensionProperties",
           "vkGetPhysicalDeviceProperties", "vkGetPhysicalDeviceMemoryProperties",
@@ -94,7 +94,9 @@ inline VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo
   if (!extended) result = create_below(*info);
   if (result != VK_SUCCESS) return result;
 
-  if (!guarded([&] { instance::all().emplace(dispatch_key(*handle), *handle, link.pfnNextGetInstanceProcAddr, extended); })) {
+  if (!guarded([&] {
+        instance::all().emplace(dispatch_key(*handle), *handle, link.pfnNextGetInstanceProcAddr, extended);
+      })) {
     const PFN_vkVoidFunction destroy = link.pfnNextGetInstanceProcAddr(*handle, "vkDestroyInstance");
     reinterpret_cast<PFN_vkDestroyInstance>(destroy)(*handle, allocator);
     return VK_ERROR_OUT_OF_HOST_MEMORY;

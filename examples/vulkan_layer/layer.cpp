@@ -4,8 +4,8 @@
 namespace tickline::layer {
 namespace {
 
-constexpr VkLayerProperties own_properties{"VK_LAYER_TICKLINE_trace", VK_MAKE_API_VERSION(0, 1, 4, 0), TICKLINE_VERSION / 10000,
-                                           "Times GPU work and puts it in a Tickline trace"};
+constexpr VkLayerProperties own_properties{"VK_LAYER_TICKLINE_trace", VK_MAKE_API_VERSION(0, 1, 4, 0),
+                                           TICKLINE_VERSION / 10000, "Times GPU work and puts it in a Tickline trace"};
 
 bool is_own(const char* layer_name) {
   return layer_name != nullptr && std::strcmp(layer_name, own_properties.layerName) == 0;
@@ -146,7 +146,8 @@ VKAPI_ATTR VkResult VKAPI_CALL vkEnumerateInstanceExtensionProperties(const char
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL vkEnumerateDeviceExtensionProperties(VkPhysicalDevice card, const char* layer_name,
-                                                                    uint32_t* count, VkExtensionProperties* properties) {
+                                                                    uint32_t* count,
+                                                                    VkExtensionProperties* properties) {
   return tickline::layer::list_device_extensions(card, layer_name, count, properties);
 }
 }

@@ -26,8 +26,9 @@ VkResult if_made(VkResult result, Note note) {
 inline VkResult create_pool(device& self, PFN_vkCreateCommandPool next, VkDevice handle,
                             const VkCommandPoolCreateInfo* info, allocator memory, VkCommandPool* pool) {
   const bool is_protected = (info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) != 0;
-  return if_made(next(handle, info, memory, pool),
-                 [&] { self.pools.emplace(*pool, command_pool{info->queueFamilyIndex, is_protected, {}}); });
+  return if_made(next(handle, info, memory, pool), [&] {
+    self.pools.emplace(*pool, command_pool{info->queueFamilyIndex, is_protected, {}});
+  });
 }
 
 inline void forget_buffer(device& self, VkCommandBuffer buffer) {

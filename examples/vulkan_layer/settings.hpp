@@ -23,8 +23,8 @@ inline level read_level() {
   detail::path_text given;
   detail::read_variable("TICKLINE_VULKAN_LEVEL", given);
   const auto word = detail::lowered(detail::trimmed(given));
-  const auto* found =
-      std::find_if(std::begin(levels), std::end(levels), [&](const auto& one) { return word == detail::text(one.first); });
+  const auto* found = std::find_if(std::begin(levels), std::end(levels),
+                                   [&](const auto& one) { return word == detail::text(one.first); });
   // The tracer reads the same variable, and tells of a bad value.
   if (found == std::end(levels)) found = levels + static_cast<std::size_t>(level::barrier);
   detail::set_trace_note("Vulkan layer level", detail::message_text().append(found->first, ": ", found->second));

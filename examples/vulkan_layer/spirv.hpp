@@ -1,4 +1,4 @@
-// What the layer reads from a SPIR-V module: a hash, and the local size and constants of a pipeline that is made from it.
+// What the layer reads from a SPIR-V module: a hash, and a pipeline's local size and constants.
 #pragma once
 
 #include <vulkan/vulkan_core.h>

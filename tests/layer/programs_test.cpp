@@ -1,6 +1,8 @@
 // Other people's programs, unmodified, under `tickline run`.
+#include <memory>
 #include <regex>
 #include <set>
+#include <utility>
 
 #include "traced_run.hpp"
 

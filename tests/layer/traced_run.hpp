@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <support/process.hpp>
@@ -45,7 +46,8 @@ struct traced_run {
 /// The paths of the spans within batches, in time order.
 inline texts work_paths(const trace& recorded) {
   std::vector<const span*> spans = recorded.in_category("gpu");
-  std::stable_sort(spans.begin(), spans.end(), [](auto* left, auto* right) { return left->begin_ns < right->begin_ns; });
+  std::stable_sort(spans.begin(), spans.end(),
+                   [](auto* left, auto* right) { return left->begin_ns < right->begin_ns; });
   texts paths;
   for (const span* one : spans) {
     if (one->parent != nullptr) paths.push_back(one->path().substr(one->path().find('/') + 1));
