@@ -1,2 +1,3 @@
 debian libstb-dev binutils
-example pipeline_profile
+# shellcheck disable=SC2154 # tests/run.sh sets it
+[[ $suite != reports ]] || example pipeline_profile # A variant doesn't run it.

@@ -32,9 +32,16 @@ struct measured {
   [[nodiscard]] double percent() const { return after != before ? 100 * change() / before : 0; }
   [[nodiscard]] bool is_beyond_noise() const { return chance.value_or(1) <= rare_enough && after != before; }
 
-  /// Where the noise is unknown, the threshold decides alone.
   [[nodiscard]] bool rose_by_more_than(double threshold_percent) const {
-    return before > 0 && percent() > threshold_percent && (!chance || is_beyond_noise());
+    return before > 0 && percent() > threshold_percent;
+  }
+
+  /// Two disturbed old runs can defeat the test, but not a rise that every new run shows. Where the noise is unknown,
+  /// the medians decide alone.
+  [[nodiscard]] bool surely_rose_by_more_than(double threshold_percent) const {
+    const double fastest = *std::min_element(runs[1].begin(), runs[1].end());
+    return rose_by_more_than(threshold_percent) &&
+           (!chance || is_beyond_noise() || fastest > before * (1 + threshold_percent / 100));
   }
 };
 
@@ -73,6 +80,8 @@ class comparison {
   void conclude() {
     for (compared_row& row : rows) {
       for (measured* figure : {&row.count, &row.total, &row.self}) figure->conclude(run_counts);
+      // A row that most runs lack neither came nor went.
+      if (row.count.before + row.count.after == 0) row.present = {true, true};
       const size_t whole = row.on_device ? 1 : 0;
       for (size_t side = 0; side < 2; ++side) {
         for (size_t run = 0; run < run_counts[side]; ++run)

@@ -184,7 +184,7 @@ std::vector<std::string> slowdowns_of(const comparison& compared, const std::vec
   std::vector<std::string> lines;
   for (const compared_row& row : compared.rows) {
     const auto fails = [&](const measured& time) {
-      return compared.matters(row, time) && time.rose_by_more_than(threshold);
+      return compared.matters(row, time) && time.surely_rose_by_more_than(threshold);
     };
     if (!fails(row.self) && !fails(row.total)) continue;
     lines.push_back(joined({row.name, pairs_of(keys, row.values)}, " with ") +
@@ -192,13 +192,14 @@ std::vector<std::string> slowdowns_of(const comparison& compared, const std::vec
                                      : ": total time went " + from_and_to(row.total)));
   }
   for (size_t index = 0; index < 2; ++index) {
-    if (compared.wholes[index].rose_by_more_than(threshold))
+    if (compared.wholes[index].surely_rose_by_more_than(threshold))
       lines.push_back(std::string(whole_names[index]) + " went " + from_and_to(compared.wholes[index]));
   }
   return lines;
 }
 
 struct outcome {
+  std::vector<std::string> keys;
   comparison compared;
   std::vector<std::string> faults;
   std::vector<std::string> slowdowns;
@@ -208,7 +209,7 @@ struct outcome {
 
 void judge(outcome& made, const diff_options& given, double threshold) {
   constexpr size_t listed_limit = 10;
-  made.slowdowns = slowdowns_of(made.compared, given.narrowed.keys, threshold);
+  made.slowdowns = slowdowns_of(made.compared, made.keys, threshold);
   if (!made.slowdowns.empty()) {
     made.status = 1;
     for (size_t index = 0; index < smaller(made.slowdowns.size(), listed_limit); ++index)
@@ -226,6 +227,14 @@ void judge(outcome& made, const diff_options& given, double threshold) {
   } else {
     made.verdict = {"No row that matters is slower by more than " + given.threshold +
                     (made.compared.wholes[0].chance ? " and beyond the noise." : ".")};
+    const auto doubtful =
+        std::count_if(made.compared.rows.begin(), made.compared.rows.end(), [&](const compared_row& row) {
+          return made.compared.matters(row, row.self) && row.self.rose_by_more_than(threshold);
+        });
+    if (doubtful != 0) {
+      made.verdict.push_back("The median of " + counted(static_cast<uint64_t>(doubtful), "row") +
+                             " rose by that much, but the runs vary too much to tell; more runs would help.");
+    }
   }
 }
 
@@ -243,7 +252,7 @@ std::string json_members_of(const outcome& made, const std::vector<std::string>&
 }
 
 std::string written_as(const std::string& format, const outcome& made, const diff_options& given) {
-  const std::vector<std::string>& keys = given.narrowed.keys;
+  const std::vector<std::string>& keys = made.keys;
   const auto table_of = [&](const std::string& title, const row_test& belongs) {
     return change_table(made.compared, title, belongs, given.narrowed.row_limit(format));
   };
@@ -290,6 +299,7 @@ int run_diff(const diff_options& given) {
     formats.push_back(format_of(output, {".txt", ".csv", ".json", ".md", ".html"}, inputs));
 
   outcome made;
+  made.keys = asked.keys;
   for (size_t side = 0; side < 2; ++side) {
     const std::vector<std::string> faults = add_runs(made.compared, side, runs[side], asked);
     made.faults.insert(made.faults.end(), faults.begin(), faults.end());

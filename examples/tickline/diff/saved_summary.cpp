@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -93,12 +94,13 @@ std::optional<stored_summary> read_json(const std::string& path) {
   if (!head.is_summary) return {};
   summary_handler whole;
   const rapidjson::ParseResult outcome = parse_json(contents_of(path, size_limit), whole);
-  if (whole.made.top.count("version") != 0 && whole.made.top["version"] != "1")
+  if (whole.made.top.count("version") != 0 && std::atof(whole.made.top["version"].c_str()) != 1)
     throw std::runtime_error("it is a summary of version " + whole.made.top["version"] + ", and only 1 is known");
   if (whole.has_all_rows) return whole.made;
   if (!outcome.IsError()) throw std::runtime_error("it has no list of spans");
-  whole.made.faults.push_back("it is cut short or damaged at byte " + std::to_string(outcome.Offset()) + ", after " +
-                              counted(whole.made.rows.size(), "row"));
+  const std::string fault = "it is cut short or damaged at byte " + std::to_string(outcome.Offset());
+  if (whole.made.rows.empty()) throw std::runtime_error(fault);
+  whole.made.faults.push_back(fault + ", after " + counted(whole.made.rows.size(), "row"));
   return whole.made;
 }
 
@@ -131,7 +133,7 @@ stored_summary read_csv(const std::string& path, const question& asked) {
   stored_summary made;
   std::vector<std::string> heads;
   for (const std::vector<std::string>& line : lines_of_csv(contents_of(path, size_limit))) {
-    if (joined(line).empty()) continue;
+    if (joined(line, "").find_first_not_of(" \t") == std::string::npos) continue;
     if (heads.empty()) {
       if (std::count(line.begin(), line.end(), "self_ns") != 0) heads = line;
       continue;
@@ -153,9 +155,11 @@ stored_summary read_csv(const std::string& path, const question& asked) {
 
 uint64_t figure_in(record& row, const std::string& key, bool required) {
   const std::string& digits = row[key];
-  uint64_t value = 0;
+  double value = 0;  // Other programs write whole numbers back as 9.0 or 9E+00.
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if ((error == std::errc() && *end == '\0') || (digits.empty() && !required)) return value;
+  const bool is_whole =
+      error == std::errc() && *end == '\0' && value >= 0 && value < 9e18 && value == std::floor(value);
+  if (is_whole || (digits.empty() && !required)) return static_cast<uint64_t>(value);
   throw std::runtime_error(key + (row["name"].empty() ? "" : " of " + row["name"]) + " is " +
                            (digits.empty() ? "missing" : digits + ", not a whole number"));
 }
@@ -172,6 +176,8 @@ findings findings_of(stored_summary stored, const question& asked) {
   found.lost_events = figure_in(stored.top, "lost_events", false);
   for (record& row : stored.rows) {
     found_row& made = found.tables[0].emplace_back();
+    if (row.count("name") == 0)
+      throw std::runtime_error("row " + std::to_string(found.spans().size()) + " has no name");
     made.name = row["name"];
     made.category = row["category"];
     made.on_device = made.category == "gpu" || made.category == "data_graph" || made.category == "dsp";

@@ -20,7 +20,7 @@ class device_summary : immovable {
   std::string text();
 
  private:
-  class filter;
+  class filter;  // NOLINT(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
   struct state;
 
   std::unique_ptr<state> state_;

@@ -66,7 +66,7 @@ struct found_queue {
   std::string name;
   size_t process = 0;  // In the order of reading.
   std::vector<uint32_t> tracks;
-  uint64_t origin_ns = 0;   // The trace's start on its process's clock.
+  uint64_t start_ns = 0;    // The trace's first event, on its process's clock.
   uint64_t busy_ns = 0;     // While any of its tracks had a span.
   uint64_t elapsed_ns = 0;  // From its first span's begin to its last one's end.
   std::vector<idle_gap> gaps;

@@ -22,7 +22,7 @@ class gap_causes final : public trace_consumer, event_sink {
   event_sink& open_process(const process_facts& /*process*/) override {
     for (found_queue& queue : queues_) {
       for (idle_gap& gap : queue.gaps) {
-        const uint64_t begin_ns = queue.origin_ns + gap.begin_ns;
+        const uint64_t begin_ns = queue.start_ns + gap.begin_ns;
         if (queue.process == process_count_) watched_.emplace_back(queue, gap, begin_ns);
       }
     }

@@ -29,7 +29,8 @@ struct narrowing {
   void add_options(std::vector<option>& options) {
     options.insert(
         options.end(),
-        {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; may be repeated", &keys},
+        {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; a list, or repeated",
+          &keys},
          {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category", &match},
          {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
@@ -38,7 +39,7 @@ struct narrowing {
   }
 
   [[nodiscard]] question asked() const {
-    question made{keys, time_in("--from", from), time_in("--to", to), warm_up_spans, 0, name_filter(match)};
+    question made{split_keys(), time_in("--from", from), time_in("--to", to), warm_up_spans, 0, name_filter(match)};
     if (made.to_ns && *made.to_ns <= made.from_ns.value_or(0)) throw std::runtime_error("--to must be after --from");
     return made;
   }
@@ -51,6 +52,19 @@ struct narrowing {
   }
 
  private:
+  /// After "args.", a comma is part of the argument's name.
+  [[nodiscard]] std::vector<std::string> split_keys() const {
+    std::vector<std::string> all;
+    for (const std::string& list : keys) {
+      for (size_t begin = 0, end = 0; begin <= list.size(); begin = end + 1) {
+        end = list.compare(begin, 5, "args.") == 0 ? list.size() : smaller(list.find(',', begin), list.size());
+        if (end == begin) throw std::runtime_error("--by has an empty key");
+        all.push_back(list.substr(begin, end - begin));
+      }
+    }
+    return all;
+  }
+
   static std::optional<uint64_t> time_in(const std::string& name, const std::string& given) {
     if (given.empty()) return {};
     const std::string complaint = name + " takes a time in s, ms, us or ns, such as 1.5s; not " + given;

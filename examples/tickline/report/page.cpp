@@ -30,8 +30,9 @@ std::string as_html(const table& source) {
   }
   made += "<tbody>";
   for (size_t row = 0; row < source.row_count; ++row) {
-    made += "\n<tr>";
+    made += "<tr>";
     for (const table_column& each : source.columns) made += html_cell(source, each, row);
+    made += "</tr>\n";
   }
   made += "</table></div>\n";
   return source.left_out != 0 ? made + "<p>and " + counted(source.left_out, "more row") + "</p>\n" : made;

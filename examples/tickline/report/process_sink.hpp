@@ -18,10 +18,11 @@ class trace_totals::process_sink final : public event_sink {
         asked_(owner.asked_),
         index_(owner.processes_.size()),
         process_(owner.processes_.emplace_back()),
-        counts_drawn_passes_(asked_.divides_spans() || owner.known_.without_loop_totals.count(index_) != 0) {
+        counts_drawn_passes_(asked_.divides_spans()) {
     process_.origin_ns = owner.start_.origin_for(facts.start);
-    if (asked_.from_ns) from_ns_ = process_.origin_ns + *asked_.from_ns;
-    if (asked_.to_ns) to_ns_ = process_.origin_ns + *asked_.to_ns;
+    const uint64_t start_ns = process_.origin_ns + static_cast<uint64_t>(owner.known_.start_ns);
+    if (asked_.from_ns) from_ns_ = start_ns + *asked_.from_ns;
+    if (asked_.to_ns) to_ns_ = start_ns + *asked_.to_ns;
     for (uint32_t clock = 0; clock < clock_limit; ++clock) {
       if (facts.costs[clock].whole_ps != 0) costs_.emplace_back(clock, facts.costs[clock]);
     }
@@ -71,6 +72,7 @@ class trace_totals::process_sink final : public event_sink {
   }
 
   void add_mark(const event& mark) noexcept override {
+    note_begin(mark.begin_ns);
     if (mark.begin_ns < from_ns_ || mark.begin_ns > to_ns_) return;
     event own = mark;
     // A site stands for an address space, which no two processes share.
@@ -79,7 +81,6 @@ class trace_totals::process_sink final : public event_sink {
   }
 
   void add_loops(const loop_total* loops, size_t count) noexcept override {
-    process_.has_loop_totals = true;
     all_.narrowed_loops_ = all_.narrowed_loops_ || counts_drawn_passes_;
     if (counts_drawn_passes_) return;
     std::vector<loop_total> own(loops, loops + count);
@@ -88,6 +89,7 @@ class trace_totals::process_sink final : public event_sink {
   }
 
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
+    note_begin(begin.ns);
     if (end.ns < from_ns_ || begin.ns > to_ns_) return;
     totals_.spans().group = 2 * process_group_;
     totals_.spans().add_async_span(shared_site(begin.site_id), smaller(end.ns, to_ns_) - larger(begin.ns, from_ns_),
@@ -96,6 +98,7 @@ class trace_totals::process_sink final : public event_sink {
 
   void end_batch(const batch_facts& batch) noexcept override {
     process_.lost_events = batch.lost_events;
+    process_.lost_by_devices = batch.lost_by_devices;
     process_.notes.clear();
     for (size_t index = 0; index < batch.note_count; ++index) {
       const text key = text_in(batch.notes[index].key);
@@ -122,7 +125,7 @@ class trace_totals::process_sink final : public event_sink {
     queue_use*& queue = queues_[name];
     if (queue == nullptr) {
       queue = &all_.queues_.emplace_back();
-      queue->found = {name, index_, {}, process_.origin_ns, 0, 0, {}};
+      queue->found = {name, index_, {}, 0, 0, 0, {}};
     }
     queue->found.tracks.push_back(track.id);
     return *queue;
@@ -133,6 +136,10 @@ class trace_totals::process_sink final : public event_sink {
     if (id >= shared_sites_.size()) shared_sites_.resize(id + 1, UINT32_MAX);
     if (shared_sites_[id] == UINT32_MAX) shared_sites_[id] = all_.shared_site(own_sites_.find(id));
     return shared_sites_[id];
+  }
+
+  void note_begin(uint64_t ns) {
+    all_.known_.start_ns = smaller(all_.known_.start_ns, static_cast<int64_t>(ns - process_.origin_ns));
   }
 
   [[nodiscard]] bool is_outside(const event& span) const {
@@ -146,10 +153,8 @@ class trace_totals::process_sink final : public event_sink {
     own.end_ns = smaller(span.end_ns, to_ns_);
     own.unfinished = span.unfinished && span.end_ns <= to_ns_;
     if (span.invocation != 0) own.invocation += index_ * tokens_a_process;
-    if (is_pass(span.kind)) {
-      process_.has_passes = true;
-      if (counts_drawn_passes_) own.kind = is_hidden(span.kind) ? record_kind::hidden_span : record_kind::span;
-    }
+    if (is_pass(span.kind) && counts_drawn_passes_)
+      own.kind = is_hidden(span.kind) ? record_kind::hidden_span : record_kind::span;
     return own;
   }
 
@@ -158,6 +163,7 @@ class trace_totals::process_sink final : public event_sink {
     const bool drawn = !is_hidden(span.kind);
     if (drawn && !asked_.keys.empty()) own.group = group_of(span);
     if (drawn) own.invocation = span.invocation;
+    if (drawn) note_begin(span.begin_ns);
     own.drawn_depth += drawn ? 1 : 0;
     uint32_t warm = 0;
     if (drawn && asked_.warm_up_spans != 0) {
@@ -177,7 +183,7 @@ class trace_totals::process_sink final : public event_sink {
       if (giver != by_token.end()) group = all_.groups_.inheriting(group, giver->second);
       if (giver == by_token.end()) all_.awaited_tokens_.insert(span.invocation);
     }
-    group = all_.groups_.of_span(group, span, all_.sites_.find(span.site_id).source);
+    group = all_.groups_.of_span(group, span, all_.sites_);
     if (span.kind != record_kind::invocation) return group;
     const uint32_t given = by_token[span.invocation] = all_.groups_.inheriting(row_groups::blank, group);
     if (all_.awaited_tokens_.erase(span.invocation) != 0 && given != row_groups::blank)
@@ -193,11 +199,10 @@ class trace_totals::process_sink final : public event_sink {
     if (own.row >= all_.rows_.size()) all_.rows_.resize(own.row + 1);
     row_state& row = all_.rows_[own.row];
     const uint64_t ns = span.end_ns - span.begin_ns;
-    if (span.begin_ns < row.first_begin_ns) {
-      row.first_begin_ns = span.begin_ns;
-      row.first_ns = ns;
-      row.first_process = index_;
-    }
+    if (own.row >= track_->earlier.size()) track_->earlier.resize(own.row + 1);
+    uint16_t& earlier = track_->earlier[own.row];
+    row.warmth.add(earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
+    if (earlier < warm_up_watch::counted_limit) ++earlier;
     (track_->queue != nullptr ? row.on_device : row.on_thread) = true;
     if (track_->queue != nullptr) add_device_work(row, span);
     if (track_->queue != nullptr && own.drawn_depth == 1) track_->queue->add(span.begin_ns, span.end_ns);
@@ -234,7 +239,7 @@ class trace_totals::process_sink final : public event_sink {
                      string_of(all_.sites_.find(span.site_id).category),
                      {},
                      span.invocation != 0 ? "instance=" + std::to_string(span.invocation % tokens_a_process) : "",
-                     span.begin_ns - smaller(span.begin_ns, process_.origin_ns),
+                     span.begin_ns,
                      span.end_ns - span.begin_ns};
     row.matches = asked_.match.accepts(found.name, found.category);
     if (!*row.matches) return;

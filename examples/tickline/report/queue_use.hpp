@@ -10,7 +10,7 @@ namespace tickline::command {
 class queue_use {
  public:
   /// "GPU (overlap 2)" is a track of the queue "GPU".
-  static std::string_view queue_of(std::string_view track) { return track.substr(0, track.rfind(" (overlap ")); }
+  static std::string_view queue_of(std::string_view track) { return track.substr(0, track.rfind(" (overlap")); }
 
   /// The track "GPU pending" shows what had been submitted but not timed when the trace ended.
   static bool has_device_work(const track_facts& track) {
@@ -27,7 +27,11 @@ class queue_use {
   }
 
   /// Completes `found`.
-  void finish() { fold(work_.size()); }
+  void finish(uint64_t start_ns) {
+    fold(work_.size());
+    found.start_ns = start_ns;
+    for (idle_gap& gap : found.gaps) gap.begin_ns -= start_ns;
+  }
 
   found_queue found;
   bool is_exact = true;  // Otherwise work came for a time that had been added up already.
@@ -56,7 +60,7 @@ class queue_use {
   void add_gap(uint64_t begin_ns, uint64_t duration_ns) {
     const auto place = std::find_if(found.gaps.begin(), found.gaps.end(),
                                     [&](const idle_gap& other) { return other.duration_ns < duration_ns; });
-    found.gaps.insert(place, {begin_ns - smaller(begin_ns, found.origin_ns), duration_ns, {}});
+    found.gaps.insert(place, {begin_ns, duration_ns, "unknown: it takes a second reading"});
     found.gaps.resize(smaller(found.gaps.size(), gap_limit));
   }
 

@@ -60,8 +60,8 @@ class row_groups {
   }
 
   /// A span's group, given what it inherits.
-  uint32_t of_span(uint32_t group, const event& span, text source) {
-    group = with(group, source_key_, view_of(source));
+  uint32_t of_span(uint32_t group, const event& span, const site_names& sites) {
+    if (source_key_ < keys_.size()) group = with(group, source_key_, view_of(sites.find(span.site_id).source));
     if (span.invocation != 0 && instance_key_ < keys_.size()) {
       group = with(group, instance_key_, std::to_string(span.invocation));
       found_[instance_key_] = true;

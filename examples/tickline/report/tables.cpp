@@ -67,17 +67,21 @@ class row_table {
   void add_shown_figures(bool brief, const std::string& order) {
     for (const uint32_t id : listed(format_.shown)) {
       if (any([&](const found_row& row) { return is_worth_showing(row.cells.data(), id, brief); }))
-        add_figure(id, id == column_to_order_by(order) ? 0 : need_of(id));
+        add_figure(id, id == column_to_order_by(order) ? 0 : need_of(id), brief);
     }
   }
 
-  void add_figure(uint32_t id, int need) {
+  void add_figure(uint32_t id, int need, bool brief = false) {
     const column_format& format = column_formats[smaller<uint32_t>(id, column::first_metric)];
     const bool is_metric = id >= column::first_metric;
     const std::string heading = is_metric ? found_.metrics[id - column::first_metric] : format.heading;
     add(
         is_metric ? string_of(metric_key(heading)) : format.key, heading,
-        [id, &format](const found_row& row) { return cell::of(row.cells[id], format.measure); }, role::figure, need);
+        [id, brief, &format](const found_row& row) {
+          return !brief || is_worth_showing(row.cells.data(), id, true) ? cell::of(row.cells[id], format.measure)
+                                                                        : cell();
+        },
+        role::figure, need);
   }
 
   /// Of all the self time on the host, or on devices, chosen or not.

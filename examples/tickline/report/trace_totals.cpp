@@ -43,13 +43,14 @@ class trace_totals::collector {
     add_notes();
     for (slow_span& slow : all_.slowest_) {
       slow.span.track = track_names_[slow.track];
+      slow.span.begin_ns -= start_for(all_.tracks_[slow.track].process);
       found_.slowest.push_back(std::move(slow.span));
     }
     std::sort(found_.slowest.begin(), found_.slowest.end(), [](const found_span& left, const found_span& right) {
       return std::tie(right.duration_ns, left.begin_ns) < std::tie(left.duration_ns, right.begin_ns);
     });
     for (queue_use& queue : all_.queues_) {
-      queue.finish();
+      queue.finish(start_for(queue.found.process));
       queue.found.name = in_process(queue.found.process, queue.found.name);
       if (queue.found.elapsed_ns != 0) found_.queues.push_back(queue.found);
       if (!queue.is_exact)
@@ -60,6 +61,10 @@ class trace_totals::collector {
   }
 
  private:
+  [[nodiscard]] uint64_t start_for(size_t process) const {
+    return all_.processes_[process].origin_ns + static_cast<uint64_t>(all_.known_.start_ns);
+  }
+
   [[nodiscard]] std::string in_process(size_t process, const std::string& words) const {
     return process_names_.size() > 1 ? process_names_[process] + ": " + words : words;
   }
@@ -98,6 +103,7 @@ class trace_totals::collector {
     if (state.dispatches > row.cells[column::count]) found.dispatches = state.dispatches;
     found.megabytes_per_second = millions_a_second(state.bytes);
     found.megaflops_per_second = millions_a_second(state.flops);
+    has_bare_passes_ = has_bare_passes_ || (found.category == "loop" && !spans_.name_at(row.name_id).loop);
     span_ids_.push_back(row.name_id);
   }
 
@@ -128,38 +134,36 @@ class trace_totals::collector {
     }
   }
 
-  /// A first span distorts its row if it is the longest, takes over 3 times the others' mean, and adds a tenth to it.
   void add_warm_up_advice() {
+    constexpr size_t example_limit = 3;
     uint64_t whole_ns[2] = {};
     for (const found_row& row : found_.spans()) whole_ns[row.on_device ? 1 : 0] += row.cells[column::self_ns];
     std::vector<std::string> examples;
     size_t distorted = 0;
+    uint64_t spans = 0;
     uint64_t warm_ns = 0;
     for (size_t index = 0; index < span_ids_.size(); ++index) {
       const found_row& row = found_.spans()[index];
-      const row_state& state = all_.rows_[span_ids_[index]];
-      const uint64_t count = row.cells[column::count];
-      const uint64_t sum_ns = spans_.name_at(span_ids_[index]).every_call_ns;
-      if (count < 3 || state.first_ns != row.cells[column::max_ns] || sum_ns != row.cells[column::total_ns] ||
-          row.cells[column::self_ns] < whole_ns[row.on_device ? 1 : 0] / 50 ||
+      const auto slow = all_.rows_[span_ids_[index]].warmth.find();
+      const bool is_recursive = spans_.name_at(span_ids_[index]).every_call_ns != row.cells[column::total_ns];
+      if (!slow || is_recursive || row.cells[column::self_ns] < whole_ns[row.on_device ? 1 : 0] / 50 ||
           !all_.asked_.match.accepts(row.name, row.category))
         continue;
-      const uint64_t other_ns = (sum_ns - state.first_ns) / (count - 1);
-      if (state.first_ns <= 3 * other_ns || state.first_ns - other_ns <= sum_ns / 11) continue;
-      const uint64_t end_ns = state.first_begin_ns + state.first_ns;
-      warm_ns = larger(warm_ns, end_ns - smaller(end_ns, all_.processes_[state.first_process].origin_ns));
-      if (++distorted > 3) continue;
+      spans = larger(spans, slow->spans);
+      warm_ns = larger(warm_ns, static_cast<uint64_t>(slow->end_ns - all_.known_.start_ns));
+      if (++distorted > example_limit) continue;
       examples.push_back(joined({row.label(), pairs_of(found_.keys, row.values)}, " with ") + " took " +
-                         rounded(state.first_ns) + " at first and " + rounded(other_ns) + " on average after that");
+                         rounded(slow->first_mean_ns) + " at first and " + rounded(slow->later_mean_ns) +
+                         " on average after that");
     }
     if (distorted == 0) return;
     found_.advice.push_back("a warm-up may distort " + counted(distorted, "row") + ": " + joined(examples, "; ") +
-                            ". --warmup " + std::to_string(all_.asked_.warm_up_spans + 1) + " or --from " +
+                            ". --warmup " + std::to_string(all_.asked_.warm_up_spans + spans) + " or --from " +
                             decimal((warm_ns + 999) / 1000, 3) + "ms leaves it out");
   }
 
   void add_notes() {
-    if (all_.narrowed_loops_ || !all_.known_.without_loop_totals.empty()) {
+    if (all_.narrowed_loops_ || has_bare_passes_) {
       found_.notes.push_back(std::string(all_.narrowed_loops_ ? "a loop's totals can't be split or narrowed"
                                                               : "this trace lacks its loops' totals") +
                              ", so only the passes on the timeline count; the others are self time of the span around");
@@ -181,6 +185,7 @@ class trace_totals::collector {
   size_t table_ = 0;
   std::vector<uint32_t> span_ids_;  // Of the first table's rows.
   uint64_t warm_up_spans_ = 0;
+  bool has_bare_passes_ = false;
 };
 
 trace_totals::trace_totals(const question& asked, row_groups& groups, hindsight& known)
@@ -212,7 +217,10 @@ void trace_totals::end_batches(bool last) {
   batch.sites = sites_;
   batch.read_ns = UINT64_MAX;
   batch.last = last;
-  for (const process_state& process : processes_) batch.lost_events += process.lost_events;
+  for (const process_state& process : processes_) {
+    batch.lost_events += process.lost_events;
+    batch.lost_by_devices += process.lost_by_devices;
+  }
   totals_->begin_batch(batch);
   totals_->end_batch(batch);
   batch_is_open_ = false;
@@ -220,10 +228,6 @@ void trace_totals::end_batches(bool last) {
 
 findings trace_totals::finish() {
   end_batches(true);
-  for (size_t index = 0; index < processes_.size(); ++index) {
-    if (!processes_[index].has_passes || processes_[index].has_loop_totals) continue;
-    if (known_.without_loop_totals.insert(index).second && !asked_.divides_spans()) known_.needs_second_reading = true;
-  }
   return collector(*this).collect();
 }
 
@@ -239,16 +243,18 @@ void findings::find_faults() {
 findings examine(const std::vector<std::string>& inputs, const question& asked) {
   row_groups groups(asked.keys);
   hindsight known;
-  const auto read = [&] {
-    trace_totals sums(asked, groups, known);
+  const auto read = [&](const question& now) {
+    trace_totals sums(now, groups, known);
     std::vector<std::string> faults;
+    std::vector<std::string> notices;
     for (const input_problem& problem : read_inputs(inputs, sums)) {
       if (problem.severity == input_problem::level::unreadable) throw std::runtime_error(problem.message());
-      faults.push_back(problem.message());
+      (problem.severity == input_problem::level::notice ? notices : faults).push_back(problem.message());
     }
     groups.refuse_unknown_keys();
     findings found = sums.finish();
     found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
+    found.notes.insert(found.notes.end(), notices.begin(), notices.end());
     return found;
   };
   const bool can_read_again = std::all_of(inputs.begin(), inputs.end(), [](const std::string& path) {
@@ -256,11 +262,18 @@ findings examine(const std::vector<std::string>& inputs, const question& asked) 
     return std::filesystem::is_regular_file(path, unreadable);
   });
 
-  findings found = read();
-  if (known.needs_second_reading && can_read_again) found = read();
+  if (asked.from_ns || asked.to_ns) {
+    question whole = asked;
+    whole.from_ns = whole.to_ns = std::nullopt;
+    read(whole);
+    if (!can_read_again) throw std::runtime_error("--from and --to take a second reading, which a pipe can't give");
+    known.needs_second_reading = false;
+  }
+  findings found = read(asked);
+  if (known.needs_second_reading && can_read_again) found = read(asked);
   if (known.needs_second_reading && !can_read_again)
     found.faults.emplace_back(
-        "its loops or adopted work need a second reading, which a pipe can't give: save it first");
+        "adopted work lacks its invocation's keys: that takes a second reading, which a pipe can't give");
   const bool has_gaps = std::any_of(found.queues.begin(), found.queues.end(),
                                     [](const found_queue& queue) { return !queue.gaps.empty(); });
   if (asked.explains_gaps && has_gaps && can_read_again) {

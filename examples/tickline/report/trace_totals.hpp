@@ -7,13 +7,14 @@
 
 #include "queue_use.hpp"
 #include "row_groups.hpp"
+#include "warm_up.hpp"
 
 namespace tickline::command {
 
-/// What a first reading finds out too late.
+/// What a reading finds out too late, for the next.
 struct hindsight {
-  std::set<size_t> without_loop_totals;                      // Processes.
-  std::unordered_map<uint64_t, uint32_t> invocation_groups;  // By token.
+  int64_t start_ns = INT64_MAX;  // From the timeline's origin to the first event, where a viewer's ruler begins.
+  std::unordered_map<uint64_t, uint32_t> invocation_groups;  // By token, for the work that inherits from them.
   bool needs_second_reading = false;
 };
 
@@ -31,7 +32,7 @@ class trace_totals final : public trace_consumer {
   findings finish();
 
  private:
-  class process_sink;
+  class process_sink;  // NOLINT(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
   class collector;
 
   struct track_state {
@@ -39,14 +40,14 @@ class trace_totals final : public trace_consumer {
     std::string name;
     queue_use* queue = nullptr;                       // Null for a thread.
     std::unordered_map<uint64_t, uint64_t> warmed{};  // How many spans of each row it has had.
+    std::vector<uint16_t> earlier{};                  // The same by a row's id, up to a limit.
   };
 
   struct process_state {
     std::string program;
     uint64_t origin_ns = 0;
     uint64_t lost_events = 0;
-    bool has_loop_totals = false;
-    bool has_passes = false;
+    uint64_t lost_by_devices = 0;
     std::vector<std::string> notes;
   };
 
@@ -56,9 +57,7 @@ class trace_totals final : public trace_consumer {
   };
 
   struct row_state {
-    uint64_t first_begin_ns = UINT64_MAX;
-    uint64_t first_ns = 0;
-    size_t first_process = 0;
+    warm_up_watch warmth;
     bool on_thread = false;
     bool on_device = false;
     std::optional<bool> matches;

@@ -51,7 +51,7 @@ inline bool is_listed(const argument& given) { return given.key.size != 0; }
 inline void append_number(std::string& target, number value) {
   char letters[json_number_limit];
   const char* const end = write_json_number(letters, value);
-  const int quotes = letters[0] == '"' ? 1 : 0;
+  const std::ptrdiff_t quotes = letters[0] == '"' ? 1 : 0;
   target.append(letters + quotes, static_cast<size_t>(end - letters - 2 * quotes));
 }
 

@@ -90,7 +90,7 @@ TICKLINE_DETAIL_COLD inline fixed_text<95> metric_key(text name) noexcept {
   return fixed_text<95>().append(taken ? "metric_" : "", name);
 }
 
-/// Whether a row's cell earns its column a place in the text. A corrected time is itself off by about 5%.
+/// Whether a row's cell says anything to a reader. A corrected time is itself off by about 5%.
 TICKLINE_DETAIL_COLD inline bool is_worth_showing(const uint64_t* cells, uint32_t id, bool on_terminal) noexcept {
   if (cells[id] == report_row::absent || (id == column::unfinished && cells[id] == 0)) return false;
   if (!on_terminal || (id != column::corrected_total_ns && id != column::corrected_self_ns)) return true;

@@ -120,7 +120,8 @@ class summary_writer : immovable {
   }
 
   TICKLINE_DETAIL_COLD void put_key(uint32_t id) noexcept {
-    put_name(id < column::first_metric ? text(format_of(id).key) : metric_key(report_.metric_name(id - column::first_metric)));
+    put_name(id < column::first_metric ? text(format_of(id).key)
+                                       : metric_key(report_.metric_name(id - column::first_metric)));
     if (format_ == summary_format::json) put(":");
   }
 
@@ -212,7 +213,8 @@ class summary_writer : immovable {
     if (id == category_column) {
       put_name(row != nullptr ? row->category : "category");
     } else if (row != nullptr) {
-      put_shown(row->cells[id], format_of(id).measure);
+      if (format_ != summary_format::terminal || is_worth_showing(row->cells, id, true))
+        put_shown(row->cells[id], format_of(id).measure);
     } else {
       put_name(id < column::first_metric ? format_of(id).heading : report_.metric_name(id - column::first_metric));
     }

@@ -10,6 +10,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// What a summary covers, and what it cost to record.
 struct report_facts {
   uint64_t lost_events = 0;
+  uint64_t lost_by_devices = 0;
   scope_cost cost{};
   summary_filter filter;
   const trace_note* notes = nullptr;
@@ -58,12 +59,15 @@ class report : immovable {
                             spans_.too_many_metrics,   invocations_.unlisted_runs != 0,
                             !invocations_.complete()};
     const char* const notes[] = {
-        "events were lost, so this covers only what the ring kept; loop totals are whole (see TICKLINE_STREAM)",
+        facts.lost_events > facts.lost_by_devices
+            ? "events were lost, so this covers only what the ring kept; loop totals are whole (see TICKLINE_STREAM)"
+            : "events were lost, because a device's work could not be timed",
         "some percentiles are rounded, by at most 0.1%",
         "some percentiles are rounded, by at most 6.25%, or left out",
         "names beyond the first 65536 are added up as (other names)",
         "the call tree shows only its first 131072 paths",
-        ("some loops ran under too many call paths, or for several pipelines: they stand at the top, and their callers' "
+        ("some loops ran under too many call paths, or for several pipelines: they stand at the top, and their "
+         "callers' "
          "self times include them"),
         "metrics beyond the first 16 are left out",
         "invocations beyond the first 10000 count in their pipelines but may not be listed",

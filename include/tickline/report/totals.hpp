@@ -29,9 +29,7 @@ class totals final : public event_sink {
     invocations_.begin_track(track.observed_ns);
   }
 
-  TICKLINE_DETAIL_HOT void begin_span(const event& span) noexcept override {
-    enter(span, 0);
-  }
+  TICKLINE_DETAIL_HOT void begin_span(const event& span) noexcept override { enter(span, 0); }
 
   /// Each group has rows of its own. Returns the id of the span's row.
   TICKLINE_DETAIL_INLINE uint32_t enter(const event& span, uint32_t group) noexcept {
@@ -72,6 +70,7 @@ class totals final : public event_sink {
     if (loops_.size() != 0) spans_.add_loops(loops_.begin(), loops_.size(), costs);
     loops_.truncate(0);
     facts.lost_events = batch.lost_events;
+    facts.lost_by_devices = batch.lost_by_devices;
     facts.notes = batch.notes;
     facts.note_count = batch.note_count;
   }

@@ -1,0 +1,8 @@
+tickline_add_test(answers_test report_test.cpp agreement_test.cpp diff_test.cpp)
+tickline_unite(answers_test)
+target_compile_options(answers_test PRIVATE -O0)
+tickline_pass_path(answers_test COMMAND_PATH tickline_command)
+tickline_pass_path(answers_test QUICK_START quick_start)
+tickline_pass_path(answers_test PIPELINE_PROFILE pipeline_profile)
+tickline_pass_path(answers_test VULKAN_COMPUTE vulkan_compute)
+target_compile_definitions(answers_test PRIVATE ANSWERS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

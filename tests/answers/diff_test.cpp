@@ -1,0 +1,205 @@
+#include <cmath>
+#include <filesystem>
+#include <random>
+
+#include "workbench.hpp"
+
+namespace {
+
+written_trace model_run(int small_us, int large_us, const std::string& last = "norm") {
+  written_trace made;
+  made.thread("main").span("step", 0, small_us + large_us + 300);
+  made.span("matmul", 10, small_us, R"("m":4)").span("matmul", 20 + small_us, large_us, R"("m":64)");
+  return made.span(last, 30 + small_us + large_us, 200);
+}
+
+struct diff_bench : workbench {
+  diff_bench() {
+    for (const char* side : {"old", "new"}) std::filesystem::create_directory(folder / side);
+  }
+
+  void put_runs(const std::string& side, const std::vector<int>& large_us) const {
+    for (std::size_t run = 0; run < large_us.size(); ++run)
+      put(side + '/' + std::to_string(run) + ".json", model_run(100, large_us[run]).text());
+  }
+
+  int gate(const std::string& before = "old", const std::string& after = "new") const {
+    return tickline({"diff", before, after, "--fail-above", "10%"}).exit_status;
+  }
+};
+
+// A program of 4 layers of 10 operators, whose times fall off as 1/n^1.5. Each run is 2% faster or slower as a whole,
+// and one in 20 is slowed by 10% to 30%. An operator varies by 1% to 5% more, or by 15% if it is among the smallest 20,
+// and 3 times in 100 it is disturbed by 10% to 60%.
+class noisy_program {
+ public:
+  static constexpr std::size_t operators = 40;
+  static constexpr std::size_t operators_that_matter = 12;
+
+  std::string summary(std::size_t slowed) {
+    const double machine = varied(0.02) * disturbed(0.05, 0.3);
+    std::string rows;
+    double layers_ns[4] = {};
+    for (std::size_t index = 0; index < operators; ++index) {
+      const double spread = index < 20 ? 0.01 * static_cast<double>(1 + index % 5) : 0.15;
+      const double ns = 1e8 / std::pow(index + 1, 1.5) * machine * varied(spread) * disturbed(0.03, 0.6) *
+                        (index == slowed ? 1.2 : 1);
+      layers_ns[index % 4] += ns;
+      rows += row("operator " + std::to_string(index), ns, ns) + ',';
+    }
+    for (std::size_t index = 0; index < 4; ++index)
+      rows += row("layer " + std::to_string(index), layers_ns[index] + 1e4, 1e4) + (index < 3 ? "," : "");
+    return R"({"version":1,"lost_events":0,"spans":[)" + rows + "]}";
+  }
+
+ private:
+  static std::string row(const std::string& name, double total_ns, double self_ns) {
+    return R"({"name":")" + name + R"(","category":"cpu","count":1,"total_ns":)" +
+           std::to_string(std::llround(total_ns)) + ",\"self_ns\":" + std::to_string(std::llround(self_ns)) + '}';
+  }
+
+  double varied(double spread) { return std::lognormal_distribution<>(0, spread)(random_); }
+  double disturbed(double chance, double most) {
+    return std::bernoulli_distribution(chance)(random_) ? std::uniform_real_distribution<>(1.1, 1 + most)(random_) : 1;
+  }
+
+  std::mt19937 random_{1};
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(diff_bench, "a diff shows what changed, came and went, and that one run can't tell") {
+  put("a.json", model_run(100, 1000).text());
+  put("b.json", model_run(50, 1300, "<b>|softmax").text());
+  const words asked = {"diff", "a.json", "b.json", "--by", "m"};
+  CHECK(listed(stored(asked)["spans"], {"name", "m", "verdict", "old_count", "new_count", "new_self_ns",
+                                        "self_change_percent", "percent_of_change"}) ==
+        "matmul 64  1 1 1300000 30.000 120.000\nnorm  went 1 0 0 -100.000 -80.000\n<b>|softmax  came 0 1 200000 - "
+        "80.000\n"
+        "matmul 4  1 1 50000 -50.000 -20.000\nstep   1 1 100000 0.000 0.000\n");
+  const run_result shown = tickline(asked);
+  CHECK(shown.exit_status == 0);
+  CHECK_HAS(shown.out, "Host time went from 1.40 ms to 1.65 ms (+17.9%).\nWith 1 old run and 1 new run, it can't tell");
+  CHECK_HAS(shown.out.substr(shown.out.find("Rows that went")), "norm\n");
+  const std::string markdown = written(asked, "d.md");
+  CHECK_HAS(markdown, "\n| 1.00 ms | 1.30 ms | +30.0% | 120.0% | +30.0% | 1 | 1 | `cpu` | `64` | `matmul` |\n");
+  CHECK_HAS(markdown, "<code>&#60;b&#62;&#124;softmax</code>");
+  CHECK_HAS(written(asked, "d.csv"), "\nmatmul,cpu,4,,1,1,100000,50000,-50.000,");
+  CHECK_HAS(written(asked, "d.html"), "&#60;b&#62;|softmax");
+  CHECK(gate("a.json", "b.json") == 1);
+  CHECK(gate("b.json", "a.json") == 0);
+  CHECK(tickline({"diff", "b.json", "a.json", "--by", "m", "--fail-above", "10%"}).exit_status == 1);
+  CHECK(tickline({"diff", "a.json", "b.json", "--match", "matmul", "--fail-above", "23%"}).exit_status == 0);
+  CHECK_HAS(refusal({"diff", "a.json", "b.json", "--match", "conv"}), "no row matches conv");
+  CHECK_HAS(refusal({"diff", "a.json", "b.json", "--fail-above", "0.1"}), "such as 10%");
+  CHECK_HAS(refusal({"diff", "a.json", "absent.json"}), "cannot read absent.json");
+  CHECK_HAS(refusal({"diff", "a.json", "new"}), "new holds no file");
+}
+
+TEST_CASE_FIXTURE(diff_bench, "several runs tell a change from noise") {
+  const auto verdict = [&] {
+    return listed(stored({"diff", "old", "new", "--match", "matmul"})["spans"], {"verdict", "self_p"});
+  };
+  put("old/notes.txt", "not a run");
+  put_runs("old", {1000, 1010, 990, 1005});
+  put_runs("new", {1200, 1210, 1190, 1205});
+  CHECK(verdict() == "slower 0.029\n");  // 2 of the 70 ways.
+  put_runs("old", {1000, 1010, 990, 1005, 1500});
+  put_runs("new", {1200, 1210, 1190, 1205, 1195});
+  CHECK(verdict() == "slower 0.048\n");  // 12 of 252.
+  CHECK(gate() == 1);
+  CHECK(gate("new", "old") == 0);
+  put_runs("new", {1200, 800, 1300, 1002, 1250});
+  CHECK(verdict() == "noise 1.000\n");
+  CHECK(gate() == 0);
+  CHECK_HAS(tickline({"diff", "old", "new", "--fail-above", "10%"}).out, "The median of 1 row rose by that much");
+  put_runs("old", {1000, 1010, 990, 1400, 1500});
+  put_runs("new", {1200, 1210, 1190, 1205, 1195});
+  CHECK(gate() == 1);
+  put_runs("old", {1000, 1010, 990, 1005, 1500, 1001, 1002, 1003});
+  put_runs("new", {900, 910, 890, 905, 1400, 901, 902, 903});
+  CHECK(verdict().substr(0, 11) == "faster 0.00");
+  written({"report", "new/0.json"}, "new/summary.json");
+  CHECK_HAS(refusal({"diff", "old", "new"}), "keep one kind a folder");
+}
+
+TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
+  const std::string whole = model_run(100, 1000).text();
+  put("a.json", whole);
+  put("lost.json", model_run(100, 1000).text("\"lost_events\":3"));
+  put("open.json", model_run(100, 1000).span("save", 5000, 1, "\"unfinished\":true").text());
+  put("cut.json", whole.substr(0, whole.find("norm")));
+  written({"report", "lost.json"}, "lost.csv");
+  written({"report", "cut.json"}, "cut_report.json");
+  const std::string summary = written({"report", "a.json"}, "summary.json");
+  put("cut_summary.json", summary.substr(0, summary.find("step")));
+  for (const char* path : {"lost.json", "open.json", "cut.json", "lost.csv", "cut_report.json", "cut_summary.json"}) {
+    const run_result result = tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%"});
+    INFO(result.out, result.err);
+    CHECK(result.exit_status == 2);
+    CHECK(result.out.rfind(std::string("Warning: ") + path, 0) == 0);
+    CHECK(tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%", "--allow-incomplete"})
+              .exit_status == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(diff_bench, "summaries of release 1.0 read, however they were saved") {
+  const auto rows_of = [&](const std::string& path) {
+    return listed(stored({"diff", path, path})["spans"],
+                  {"name", "category", "new_count", "new_total_ns", "new_self_ns"});
+  };
+  for (const std::string ending : {".json", ".csv"}) {
+    const std::string expected = rows_of(ANSWERS_FOLDER "/data/summary_1_0" + ending);
+    CHECK_HAS(expected, "\nhistogram row loop 540 ");
+    std::string saved = "\xEF\xBB\xBF";
+    for (const char letter : read_file(ANSWERS_FOLDER "/data/summary_1_0" + ending)) {
+      const char* const comma = ending == ".csv" ? ";" : ",\r\n  ";
+      saved += letter == '\n' ? "\r\n" : (letter == ',' ? comma : std::string(1, letter));
+    }
+    put("saved" + ending, saved);
+    CHECK(rows_of("saved" + ending) == expected);
+  }
+  const json first_version = parse_json(read_file(ANSWERS_FOLDER "/data/diff_1.json"));
+  const words& promised = first_version["spans"].items.at(0).keys;
+  CHECK(listed(stored({"diff", "saved.json", "saved.csv"})["spans"], promised) ==
+        listed(first_version["spans"], promised));
+  CHECK_HAS(refusal({"diff", "saved.json", "saved.json", "--by", "band"}), "not split by band");
+  CHECK_HAS(refusal({"diff", "saved.json", "saved.json", "--warmup", "1"}), "give the trace");
+  put("bad.json", R"({"version":2,"spans":[]})");
+  CHECK_HAS(refusal({"diff", "bad.json", "saved.json"}), "version 2");
+  put("bad.json", R"({"version":1,"spans":[{"name":"a","count":1.0,"total_ns":-5,"self_ns":1}]})");
+  CHECK_HAS(refusal({"diff", "bad.json", "saved.json"}), "bad.json: total_ns of a is -5, not a whole number");
+
+  put("a.json", model_run(100, 1000, R"(=a,\"b)").text());
+  for (const std::string split : {"split.json", "split.csv"}) {
+    written({"report", "a.json", "--by", "m"}, split);
+    CHECK(listed(stored({"diff", "a.json", split, "--by", "m"})["spans"], {"name", "m", "self_change_percent"}) ==
+          "matmul 64 0.000\n=a,\"b  0.000\nstep  0.000\nmatmul 4 0.000\n");
+  }
+}
+
+TEST_CASE_FIXTURE(diff_bench,
+                  "with 5 noisy runs a side, the gate catches a slowdown of 20% and raises few false alarms") {
+  const char* const asked = std::getenv("TICKLINE_DIFF_TRIALS");
+  const std::size_t trials = asked != nullptr ? std::stoul(asked) : 100;
+  noisy_program program;
+  const auto fails = [&](std::size_t slowed) {
+    for (int run = 0; run < 5; ++run) {
+      put("old/" + std::to_string(run) + ".json", program.summary(noisy_program::operators));
+      put("new/" + std::to_string(run) + ".json", program.summary(slowed));
+    }
+    const run_result result = tickline({"diff", "old", "new", "--fail-above", "10%"});
+    REQUIRE_MESSAGE(result.exit_status < 2, result.err);
+    const bool names_it = contains(result.out, "10%: operator " + std::to_string(slowed) + ':');
+    return result.exit_status == 1 && (names_it || slowed == noisy_program::operators);
+  };
+  std::size_t false_alarms = 0;
+  std::size_t caught = 0;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    false_alarms += fails(noisy_program::operators) ? 1U : 0U;
+    caught += fails(trial % noisy_program::operators_that_matter) ? 1U : 0U;
+  }
+  MESSAGE(false_alarms, " false alarms and ", caught, " slowdowns caught in ", trials, " trials");
+  CHECK(100 * false_alarms <= 5 * trials);
+  CHECK(100 * caught >= 95 * trials);
+}

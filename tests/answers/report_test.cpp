@@ -1,0 +1,234 @@
+#include <algorithm>
+
+#include "workbench.hpp"
+
+namespace {
+
+// Two layers on one thread, and a second thread that straggles.
+written_trace two_layers(int pid = 7) {
+  written_trace made(pid);
+  made.thread("main").span("step", 0, 1000);
+  made.span("layer", 10, 400, R"("layer":0)").span("matmul", 20, 100, R"("shape":[4,8])").span("norm", 200, 50);
+  made.span("layer", 500, 450, R"("layer":1,"count":"x")").span("matmul", 510, 110, R"("shape":[4,8])");
+  made.span("matmul", 630, 300, R"("shape":[64,8],"type":"q4_0")");
+  return made.thread("main").span("matmul", 100, 700, R"("shape":[64,8])");
+}
+
+written_trace with_a_queue() {
+  written_trace made;
+  made.thread("main").span("frame", 0, 9000).span("submit", 10, 10).arrow_out(15, 1);
+  made.span("wait", 30, 1070, "", "wait").span("prepare", 1110, 2800).span("tokenize", 1200, 2400);
+  made.span("submit", 4000, 10).arrow_out(4005, 2).span("submit", 4020, 10).arrow_out(4025, 3);
+  made.span("submit", 4040, 10).arrow_out(4045, 4);
+  made.device("GPU").span("batch", 100, 1000, "", "gpu").arrow_in(100, 1);
+  made.span("matmul", 110, 800, R"("flops":1600000000,"gb_per_second":10)", "gpu");
+  made.span("batch", 4100, 400, "", "gpu").arrow_in(4100, 2);
+  made.span("matmul", 4110, 200, R"("flops":1400000000,"bytes":12000000,"dispatches":3)", "gpu");
+  made.span("batch", 7000, 500, R"("waited_for":"upload done")", "gpu").arrow_in(7000, 3);
+  made.span("batch", 8000, 100, "", "gpu").arrow_in(8000, 4);
+  return made.device("GPU (overlap 1)").span("copy", 4400, 600, "", "gpu");
+}
+
+constexpr const char* hostile_name = R"(=1+1,\"<img src=x onerror=alert(1)></script>|`a;b\u001b[2J\n 7)";
+
+written_trace with_hostile_names() {
+  written_trace made = two_layers();
+  made.thread(hostile_name).span(hostile_name, 0, 500, std::string(R"("type":")") + hostile_name + '"', hostile_name);
+  return made.span(hostile_name, 600, 200, std::string(R"("type":")") + hostile_name + '"', hostile_name);
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workbench, "rows are split by arguments that spans have or inherit") {
+  put("t.json", two_layers().text());
+  CHECK(listed(stored({"report", "t.json", "--by", "layer", "--by", "shape", "--match", "matmul|norm"})["spans"],
+               {"name", "layer", "shape", "count", "total_ns"}) ==
+        "matmul - [64,8] 1 700000\nmatmul 1 [64,8] 1 300000\nmatmul 1 [4,8] 1 110000\nmatmul 0 [4,8] 1 100000\n"
+        "norm 0 - 1 50000\n");
+  CHECK(listed(stored({"report", "t.json", "--by", "layer", "--match", "layer"})["spans"], {"layer", "self_ns"}) ==
+        "0 250000\n1 40000\n");
+  CHECK(listed(stored({"report", "t.json", "--by", "thread", "--match", "matmul"})["spans"], {"thread", "total_ns"}) ==
+        "main #2 700000\nmain 510000\n");
+  CHECK_HAS(written({"report", "t.json", "--by", "shape,count"}, "t.csv"),
+            "name,category,shape,by_count,count,total_ns,");
+  CHECK_HAS(read_file(folder / "t.csv"), "\nmatmul,cpu,\"[64,8]\",x,1,300000,");
+  CHECK(refusal({"report", "t.json", "--by", "shap"}) ==
+        "tickline: no span has the key shap; the keys are thread, process, source, count, layer, shape, type\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "processes are added up, or kept apart, and so are their invocations") {
+  for (const int pid : {7, 8}) {
+    written_trace made(pid);
+    made.thread("worker").span("tile", 20, 10 * pid, R"("instance":1)");
+    made.thread("main").span(pid == 7 ? "blur" : "sharpen", 10, 100, R"("instance":1,"frame":)" + std::to_string(pid),
+                             "invocation");
+    put(std::to_string(pid) + ".json", made.text());
+  }
+  const json both = stored({"report", "7.json", "8.json"});
+  CHECK(listed(both["spans"], {"name", "count", "total_ns"}) == "tile 2 150000\nblur 1 100000\nsharpen 1 100000\n");
+  CHECK(listed(both["call_tree"], {"depth", "name", "total_ns"}) ==
+        "0 sharpen 100000\n1 tile 80000\n0 blur 100000\n1 tile 70000\n");
+  CHECK(listed(both["pipelines"], {"name", "work_ns"}) == "blur 170000\nsharpen 180000\n");
+  CHECK(listed(stored({"report", "7.json", "8.json", "--by", "process", "--by", "frame", "--match", "tile"})["spans"],
+               {"process", "frame", "total_ns"}) == "model #2 8 80000\nmodel 7 70000\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "rows are narrowed and ordered") {
+  put("t.json", two_layers().text());
+  CHECK(listed(stored({"report", "t.json", "--from", "0.5ms", "--to", "700us"})["spans"],
+               {"name", "count", "total_ns", "self_ns"}) ==
+        "matmul 3 380000 380000\nlayer 1 200000 20000\nstep 1 200000 0\n");
+  CHECK(listed(stored({"report", "t.json", "--sort", "max", "--top", "2"})["spans"], {"name"}) == "step\nmatmul\n");
+  CHECK(listed(stored({"report", "t.json", "--match", "norm"})["call_tree"], {"name"}) == "step\nlayer\nnorm\n");
+  CHECK(listed(stored({"report", "t.json", "--slowest", "2", "--match", "matmul"})["slowest"],
+               {"duration_ns", "begin_ns", "track", "arguments"}) ==
+        "700000 100000 main #2 shape=[64,8]\n300000 630000 main shape=[64,8], type=q4_0\n");
+  CHECK_HAS(tickline({"report", "t.json", "--match", "conv("}).out, "No row matches conv(");
+  CHECK_HAS(refusal({"report", "t.json", "--from", "5"}), "--from takes a time in s, ms, us or ns");
+  CHECK_HAS(refusal({"report", "t.json", "--from", "2s", "--to", "1s"}), "--to must be after --from");
+  CHECK_HAS(refusal({"report", "t.json", "--sort", "speed"}), "--sort takes self, total,");
+  CHECK_HAS(refusal({"report", "t.json", "-o", "t.pdf"}), ".folded");
+  CHECK_HAS(refusal({"report", "t.json", "-o", "./t.json"}), "it is the input");
+  CHECK_HAS(refusal({"report", "t.json", "-o", "missing/t.csv"}), "No such file");
+  CHECK_HAS(refusal({"report", "absent.json"}), "cannot read absent.json");
+}
+
+TEST_CASE_FIXTURE(workbench, "a warm-up that distorts a row is pointed out, and can be left out") {
+  written_trace made;
+  made.thread("main").span("main", 0, 9000).span("conv", 10, 2000).span("pool", 2100, 100);
+  for (int run = 0; run < 4; ++run) made.span("conv", 3000 + 300 * run, 100).span("pool", 3150 + 300 * run, 100);
+  put("t.json", made.text());
+  const std::string advice =
+      "Warning: a warm-up may distort 1 row: conv took 2.00 ms at first and 100 us on average after that. --warmup 1 "
+      "or "
+      "--from 2.010ms leaves it out.\n";
+  CHECK(tickline({"report", "t.json"}).out.substr(0, advice.size()) == advice);
+  const json warm = stored({"report", "t.json", "--warmup", "1"});
+  CHECK(listed(warm["spans"], {"name", "count", "total_ns"}) == "conv 4 400000\npool 4 400000\n");
+  CHECK(!warm.contains("advice"));
+  CHECK_HAS(warm["notes"].items.at(0).string(), "leave out 3 spans as a warm-up");
+  CHECK(!stored({"report", "t.json", "--from", "2.010ms"}).contains("advice"));
+
+  // One shader serves three layers, each with a pipeline of its own to compile. A slow span later on is no warm-up.
+  written_trace shared;
+  shared.thread("main");
+  for (int run = 0; run < 30; ++run) shared.span("conv", 2000 * run, run < 3 ? 900 + run : 100);
+  put("t.json", shared.text());
+  CHECK_HAS(stored({"report", "t.json"})["advice"].items.at(0).string(), "--warmup 4 or --from 4.902ms");
+  put("t.json", written_trace(shared).thread("owner").span("conv", 0, 60000).text());
+  CHECK(!stored({"report", "t.json"}).contains("advice"));
+  put("t.json", shared.span("conv", 70000, 800).text());
+  CHECK(!stored({"report", "t.json"}).contains("advice"));
+}
+
+TEST_CASE_FIXTURE(workbench, "a device has its own shares, its throughput, and its idle gaps with their causes") {
+  put("t.json", with_a_queue().text());
+  const json made = stored({"report", "t.json"});
+  CHECK(listed(made["device_tracks"], {"track", "busy_ns", "elapsed_ns", "busy_percent"}) ==
+        "GPU 2500000 8000000 31.250\n");
+  CHECK(listed(made["idle_gaps"], {"begin_ns", "duration_ns", "cause"}) ==
+        "1100000 3000000 main was in tokenize for 80% of it\n5000000 2000000 the work waited for upload done\n"
+        "7500000 500000 the driver or the device: the work was submitted 3.96 ms before\n");
+  CHECK(listed(stored({"report", "t.json", "--match", "matmul"})["spans"],
+               {"count", "dispatches", "gb_per_second", "gflop_per_second"}) == "2 4 20.000 3000.000\n");
+  const std::string text = tickline({"report", "t.json"}).out;
+  CHECK_HAS(text.substr(0, text.find("Device spans")), "\n  56.6%      1  9.00 ms  5.09 ms");
+  CHECK_HAS(text.substr(text.find("Device spans")), "\n  23.1%      1   600 us");
+  CHECK_HAS(written({"report", "t.json"}, "t.folded"), "\n(devices);batch;matmul 1000000\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "what is missing from a trace is said above its figures, and its notes below") {
+  put("t.json", written_trace()
+                    .thread("main")
+                    .span("load", 0, 5, R"("unfinished":true)")
+                    .text(R"("lost_events":12,"signal":"9")"));
+  const words lines = lines_of(tickline({"report", "t.json"}).out);
+  CHECK(lines.at(0) == "Warning: the trace lost 12 events, so the figures cover only the rest.");
+  CHECK(lines.at(1) == "Warning: the trace has 1 unfinished span, counted up to its end.");
+  CHECK(lines.back() == "Note: signal: 9.");
+  CHECK_HAS(tickline({"report", "t.json", "-o", "t.folded"}).err, "lost 12 events");
+
+  const std::string whole = two_layers().text();
+  put("cut.json", whole.substr(0, whole.rfind("matmul")));
+  CHECK_HAS(lines_of(tickline({"report", "cut.json"}).out).at(0), "cut short");
+  CHECK(listed(stored({"report", "cut.json", "--match", "matmul"})["spans"], {"count"}) == "3\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "a trace that lacks its loops' totals counts the passes that it has") {
+  put("t.json",
+      written_trace().thread("main").span("blur", 0, 100).span("row", 10, 30, "", "loop").span("load", 15, 10).text());
+  const json made = stored({"report", "t.json"});
+  CHECK(listed(made["spans"], {"name", "count", "self_ns"}) == "blur 1 70000\nrow 1 20000\nload 1 10000\n");
+  CHECK_HAS(made["notes"].items.at(0).string(), "passes");
+}
+
+TEST_CASE_FIXTURE(workbench, "a trace reads the same however it was saved, and so does another tool's") {
+  put("t.json", two_layers().text());
+  const std::string clean = written({"report", "t.json"}, "t.csv");
+  std::string saved = "\xEF\xBB\xBF";
+  for (const char letter : two_layers().text()) saved += letter == ',' ? ",\r\n    " : std::string(1, letter);
+  put("saved.json", saved);
+  CHECK(written({"report", "saved.json"}, "t.csv") == clean);
+
+  put("other.json", R"([{"ph":"E","pid":"p","tid":"a","ts":1700000000000090},
+      {"ph":"X","name":"Conv","cat":"Node","pid":"p","tid":"a","ts":1700000000000020,"dur":30.5,"args":{"op":"conv"}},
+      {"ph":"B","name":"run","cat":"Session","pid":"p","tid":"a","ts":1700000000000010}])");
+  CHECK(listed(stored({"report", "other.json", "--by", "op"})["spans"], {"name", "op", "self_ns"}) ==
+        "run - 49500\nConv conv 30500\n");
+  CHECK(listed(stored({"report", "other.json", "--from", "60us"})["spans"], {"name", "total_ns"}) == "run 20000\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "the text fits the terminal") {
+  written_trace made = with_a_queue();
+  put("t.json", made.thread("long").span("begin" + std::string(300, 'x') + "end", 0, 7000).text());
+  for (const int columns : {60, 80, 132}) {
+    const std::string text = tickline({"report", "t.json", "--slowest", "3"}, columns).out;
+    for (const std::string& line : lines_of(text))
+      CHECK_MESSAGE(std::count_if(line.begin(), line.end(), [](char byte) { return (byte & 0xC0) != 0x80; }) <= columns,
+                    line);
+    CHECK_HAS(text, " beginxx");
+    CHECK_HAS(text, "xxend\n");
+    CHECK(contains(text, " p99") == (columns > 80));
+  }
+}
+
+TEST_CASE_FIXTURE(workbench, "names stay text") {
+  put("t.json", with_hostile_names().text());
+  const words asked = {"report", "t.json", "--by", "type", "--by", "thread", "--slowest", "9"};
+  const std::string shown = R"(=1+1,"<img src=x onerror=alert(1)></script>|`a;b\x1b[2J\x0a 7)";
+  const std::string text = tickline(asked).out;
+  CHECK_HAS(text, shown);
+  CHECK(!contains(text, "\x1b"));
+  CHECK_HAS(written(asked, "t.csv"), "\n\"'=1+1,\"\"<img");
+  const std::string markdown = written(asked, "t.md");
+  CHECK(!contains(markdown, "<img"));
+  CHECK(!contains(markdown, "|`a"));
+  CHECK(stored(asked)["spans"].items.at(1)["name"].string() ==
+        parse_json(std::string("\"") + hostile_name + '"').string());
+  CHECK(written({"report", "t.json"}, "t.folded") ==
+        "step 150000\nstep;layer 290000\nstep;layer;matmul 510000\nstep;layer;norm 50000\n"
+        R"(=1+1,"<img src=x onerror=alert(1)></script>|`a\x3bb\x1b[2J\x0a_7 700000)"
+        "\nmatmul 700000\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "the page sorts, zooms and fetches nothing in a browser") {
+  put("t.json", with_hostile_names().text());
+  const std::string page = written({"report", "t.json", "--by", "type"}, "t.html");
+  put("driven.html", page + "<script>" + read_file(ANSWERS_FOLDER "/drive_page.js") + "</script>");
+  const run_result browser = in_folder(
+      {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--no-proxy-server",
+       "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+       "--user-data-dir=" + folder / "profile", "--dump-dom", "file://" + folder / "driven.html"},
+      {"XDG_CONFIG_HOME=" + folder.path()});
+  INFO(browser.err);
+  const std::size_t begin = browser.out.find("<pre>");
+  REQUIRE(begin != std::string::npos);
+  CHECK(browser.out.substr(begin + 5, browser.out.find("</pre>") - begin - 5) ==
+        "scripts 2, images and frames 0, fetched 0, refused 0\n"
+        "hostile name is text: true true true\n"
+        "by total: 1000000 910000 850000 700000 300000 50000\n"
+        "again: 50000 300000 700000 850000 910000 1000000\n"
+        "by name: =1+1, layer matmu matmu norm step\n"
+        "layer takes 35%, then 100% with norm at 6% and matmul in 1 place, then 35%\n"
+        "3 histograms, the first of 1 span + 1 span + 1 span");
+}
