@@ -22,10 +22,11 @@ class command_buffer {
     open_labels_.clear();
     parted_labels_.clear();
     compute_shader = graph_shader = &shaders::unknown();
-    in_pass_ = suspends_ = crosses_buffers_ = ends_group_ = has_scopes_ = work_since_event_ = has_had_labels_ = false;
+    in_pass_ = suspends_ = resumes_other_ = ends_group_ = has_scopes_ = work_since_event_ = has_had_labels_ = false;
+    is_recording_ = true;
     untimed = gap::none;
     mode_ = choose_mode(usage);
-    if (mode_ == mode::timed || (mode_ == mode::whole && !is_secondary_)) {
+    if (mode_ == mode::timed || (mode_ != mode::ignored && !is_secondary_)) {
       tell_tracer();
     } else if (std::exchange(is_traced, false)) {
       owner.tracer->forget(handle_);
@@ -33,18 +34,26 @@ class command_buffer {
   }
 
   void end() {
-    if (in_pass_ && takes_commands()) stop_at_split_pass();
+    // No timestamp may follow a suspended pass. The buffer that ends the pass gives it its span.
+    if (in_pass_) group_.clear();
     if (mode_ == mode::timed && !labels_.empty()) count_gap(gap::label);
     // Work that has met no barrier can end with its batch, for no timestamp at all, if it is alone there.
-    const bool ends_with_batch = mode_ == mode::timed && !is_secondary_ && !has_scopes_ && labels_of_group_.empty() &&
-                                 !owner.batches_hold_several.load(std::memory_order_relaxed);
-    if (ends_with_batch && group_.count != 0) {
+    const bool is_alone = mode_ == mode::timed && !has_scopes_ && labels_of_group_.empty() &&
+                          !owner.batches_hold_several.load(std::memory_order_relaxed);
+    if (!is_secondary_ && group_.count != 0 && (is_alone || mode_ == mode::listed)) {
       begin_group_scope();
     } else {
       end_group();
     }
     keep_open_labels(0);
     if (is_traced) owner.tracer->end(handle_);
+    is_recording_ = false;
+  }
+
+  /// An empty name removes the last one.
+  void rename(std::string_view name) {
+    name_ = name.empty() ? default_name : name;
+    if (is_traced && is_recording_ && !has_scopes_) tell_tracer();
   }
 
   /// Whether the commands that are recorded now matter to the layer.
@@ -70,11 +79,16 @@ class command_buffer {
 
   /// A render pass object brings barriers of its own on both sides; dynamic rendering has none.
   void begin_pass(const command& pass, bool has_barriers, VkRenderingFlags flags) {
-    if ((flags & VK_RENDERING_RESUMING_BIT) != 0 && !in_pass_) return stop_at_split_pass();
     suspends_ = (flags & VK_RENDERING_SUSPENDING_BIT) != 0;
-    // If it is resumed in another buffer, there will be no place for a timestamp.
-    if (has_barriers || suspends_) end_group();
-    add(pass);
+    if ((flags & VK_RENDERING_RESUMING_BIT) == 0) {
+      // If it is resumed in another buffer, this is the last place for a timestamp.
+      if (has_barriers || suspends_) end_group();
+      add(pass);
+    } else if (group_.count == 0) {
+      resumes_other_ = true;
+      in_pass_ = false;
+      add(pass);
+    }
     in_pass_ = true;
     ends_group_ |= has_barriers;
   }
@@ -97,25 +111,32 @@ class command_buffer {
     mode_ = mode::whole;
   }
 
+  /// Whether a primary buffer may need a timestamp before this one.
+  [[nodiscard]] bool is_boundary() const { return has_scopes_ || resumes_other_ || in_pass_; }
+
   /// Comes before a secondary buffer is executed.
   void take_over(const command_buffer& secondary) {
     if (secondary.has_scopes_ && !is_traced) tell_tracer();
     if (!takes_commands()) return;
-    if (secondary.has_scopes_ || secondary.crosses_buffers_) end_group();
-    if (secondary.has_scopes_ && mode_ == mode::timed && !in_pass_) {
-      open_labels(labels_);
+    if (secondary.has_scopes_ && !is_secondary_) {
+      mode_ = mode::timed;  // such a secondary buffer ends its primary's simultaneous use
+      untimed = gap::none;
+    }
+    if (secondary.is_boundary()) end_group();
+    if (secondary.has_scopes_) {
+      group_.clear();  // at most a suspended pass, which the secondary buffer's first span holds
+      if (mode_ == mode::timed) open_labels(labels_);
       has_scopes_ = true;
     }
-    if (secondary.crosses_buffers_) {
-      stop_at_split_pass();
-    } else if (secondary.mode_ == mode::listed && secondary.group_.count != 0 && !in_pass_) {
+    if (secondary.resumes_other_) in_pass_ = false;
+    if (secondary.mode_ == mode::listed && secondary.group_.count != 0 && !in_pass_) {
       join_group();
       group_.add(secondary.group_);
     }
+    if (secondary.in_pass_) in_pass_ = true;
   }
 
   device& owner;
-  std::string name = "batch";
   const shader* compute_shader = &shaders::unknown();
   const shader* graph_shader = &shaders::unknown();
   bool is_traced = false;   // the tracer has begun it
@@ -125,7 +146,7 @@ class command_buffer {
   enum class mode : std::uint8_t {
     ignored,
     whole,   // only its batch is timed
-    listed,  // a secondary buffer that may hold no query: its commands join a group of the primary buffer
+    listed,  // it may hold no query: its commands are one group, which ends with its batch or joins its primary's
     timed,
   };
 
@@ -148,20 +169,13 @@ class command_buffer {
     const family_traits& family = owner.families[pool_.family];
     if (family.queue_count <= 1 && !family.only_transfers) return mode::timed;
     untimed = gap::simultaneous;
-    return mode::whole;
+    return mode::listed;
   }
 
   void tell_tracer() {
-    owner.tracer->begin(handle_, pool_.family, name);
+    owner.tracer->begin(handle_, pool_.family, name_);
     owner.tracer->set_render_pass(handle_, false);
     is_traced = true;
-  }
-
-  // No command may come between the parts of a render pass, and this buffer can't see where they end.
-  void stop_at_split_pass() {
-    stop_timing();
-    crosses_buffers_ = true;
-    untimed = gap::suspended;
   }
 
   [[gnu::always_inline]] void join_group() {
@@ -257,13 +271,17 @@ class command_buffer {
     has_scopes_ = true;
   }
 
+  static constexpr std::string_view default_name = "batch";
+
+  std::string name_{default_name};
   VkCommandBuffer handle_;
   const command_pool& pool_;
   const bool is_secondary_;
   mode mode_ = mode::ignored;
   bool in_pass_ = false;  // or between two parts of one
   bool suspends_ = false;
-  bool crosses_buffers_ = false;
+  bool resumes_other_ = false;  // it takes up a pass that another buffer suspended
+  bool is_recording_ = false;
   bool ends_group_ = false;  // the next command starts a group of its own
   bool has_scopes_ = false;
   bool work_since_event_ = false;

@@ -44,6 +44,7 @@ class device {
         find_in_chain<VkDeviceGroupDeviceCreateInfo>(info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
     is_group = group != nullptr && group->physicalDeviceCount > 1;
 
+    level = read_level(extension_list(info).has(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME));
     vulkan::options options;
     options.boundaries = vulkan::boundaries::fewest;
     allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
@@ -57,7 +58,7 @@ class device {
   std::optional<vulkan::tracer> tracer;
   std::atomic<bool> program_traces{false};        // it has a tracer of its own, which knows better names
   std::atomic<bool> batches_hold_several{false};  // command buffers
-  const layer::level level = read_level();
+  layer::level level = layer::level::off;
   bool is_group = false;
   std::vector<family_traits> families;
   std::vector<std::string> heap_names;  // for each memory type
@@ -67,7 +68,7 @@ class device {
   handle_table<VkDeviceSize> buffer_sizes;
   handle_table<image_shape> images;
   handle_table<allocation> allocations;
-  handle_table<queue_labels> labels;
+  queue_labels labels;
 
  private:
   void name_heaps(const instance& parent, VkPhysicalDevice card) {

@@ -12,17 +12,7 @@
 
 namespace tickline::layer {
 
-enum class gap : std::uint8_t {
-  none,
-  protected_work,
-  device_group,
-  simultaneous,
-  suspended,
-  label,
-  spirv,
-  memory,
-  count
-};
+enum class gap : std::uint8_t { none, protected_work, device_group, simultaneous, label, spirv, memory, count };
 
 inline void count_gap(gap kind, std::uint64_t amount = 1) {
   constexpr std::pair<const char*, const char*> texts[] = {
@@ -30,8 +20,7 @@ inline void count_gap(gap kind, std::uint64_t amount = 1) {
       {"Vulkan layer, protected work", "protected command buffers ran untimed"},
       {"Vulkan layer, device groups", "command buffers ran untimed on a device group"},
       {"Vulkan layer, simultaneous use",
-       "command buffers that may run on several queues at once were timed only as a whole"},
-      {"Vulkan layer, suspended passes", "command buffers share a render pass, and have no spans from that pass on"},
+       "command buffers that may run on several queues at once have one span for all their commands"},
       {"Vulkan layer, cut labels", "command buffers ended inside a debug label, whose span ends there too"},
       {"Vulkan layer, unread shaders", "pipelines have no local_size, since it can't be read from their SPIR-V"},
       {"Vulkan layer, memory", "calls were not traced for lack of host memory"}};

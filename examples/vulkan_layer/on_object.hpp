@@ -76,19 +76,25 @@ inline VkResult end_buffer(device&, PFN_vkEndCommandBuffer next, VkCommandBuffer
   return next(handle);
 }
 
-// One at a time, since timestamps may have to go between them.
+// Timestamps may have to go between them. Otherwise they stay in one call, within which they may inherit state.
 inline void execute(device& self, PFN_vkCmdExecuteCommands next, VkCommandBuffer handle, std::uint32_t count,
                     const VkCommandBuffer* secondaries) {
-  command_buffer* primary = command_buffer::all().find(handle);
+  const auto& known = command_buffer::all();
+  command_buffer* primary = known.find(handle);
+  const bool apart = std::any_of(secondaries, secondaries + count, [&](VkCommandBuffer one) {
+    const command_buffer* secondary = known.find(one);
+    return secondary != nullptr && secondary->is_boundary();
+  });
   for (const VkCommandBuffer* one = secondaries; one != secondaries + count; ++one) {
-    const command_buffer* secondary = command_buffer::all().find(*one);
+    const command_buffer* secondary = known.find(*one);
     if (primary != nullptr && secondary != nullptr) guarded([&] { primary->take_over(*secondary); });
     if (secondary != nullptr && secondary->has_scopes()) {
       self.tracer->execute(handle, 1, one);
-    } else {
+    } else if (apart) {
       next(handle, 1, one);
     }
   }
+  if (!apart) next(handle, count, secondaries);
 }
 
 inline VkResult create_module(device& self, PFN_vkCreateShaderModule next, VkDevice handle,
@@ -213,13 +219,13 @@ inline void free_memory(device& self, PFN_vkFreeMemory next, VkDevice handle, Vk
 
 // The two extensions that give names number these types alike.
 inline void name_object(device& self, std::int32_t type, std::uint64_t object, const char* name) {
-  if (name == nullptr || *name == 0) return;
+  if (name == nullptr) name = "";
   guarded([&] {
     if (type == VK_OBJECT_TYPE_PIPELINE) self.shaders.name_pipeline(object, name);
     if (type == VK_OBJECT_TYPE_SHADER_MODULE) self.shaders.name_module(object, name);
-    if (type == VK_OBJECT_TYPE_QUEUE) self.tracer->name_queue(reinterpret_cast<VkQueue>(object), name);
+    if (type == VK_OBJECT_TYPE_QUEUE && *name != 0) self.tracer->name_queue(reinterpret_cast<VkQueue>(object), name);
     if (command_buffer* buffer = type == VK_OBJECT_TYPE_COMMAND_BUFFER ? command_buffer::all().find(object) : nullptr) {
-      buffer->name = name;
+      buffer->rename(name);
     }
   });
 }

@@ -76,8 +76,7 @@ VkResult submit_either(device& self, VkQueue queue, bool is_traced, Traced trace
     TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
     return plain();
   };
-  const queue_labels* labels = self.labels.find(queue);
-  return labels != nullptr ? labels->around(submit) : submit();
+  return self.labels.around(queue, submit);
 }
 
 inline VkResult submit(device& self, PFN_vkQueueSubmit next, VkQueue queue, std::uint32_t count,
@@ -167,16 +166,12 @@ inline VkResult present(device&, PFN_vkQueuePresentKHR next, VkQueue queue, cons
 inline void begin_label(device& self, PFN_vkQueueBeginDebugUtilsLabelEXT next, VkQueue queue,
                         const VkDebugUtilsLabelEXT* label) {
   TICKLINE_INSTANT("queue label", "text", label->pLabelName);
-  guarded([&] {
-    queue_labels* labels = self.labels.find(queue);
-    if (labels == nullptr) labels = &self.labels.emplace(queue);
-    labels->begin(label->pLabelName);
-  });
+  guarded([&] { self.labels.begin(queue, label->pLabelName); });
   next(queue, label);
 }
 
 inline void end_label(device& self, PFN_vkQueueEndDebugUtilsLabelEXT next, VkQueue queue) {
-  if (queue_labels* labels = self.labels.find(queue)) labels->end();
+  self.labels.end(queue);
   next(queue);
 }
 

@@ -14,7 +14,7 @@ namespace tickline::layer {
 enum class level : std::uint8_t { off, batch, barrier, dispatch };
 
 /// Also says in the trace which it is.
-inline level read_level() {
+inline level read_level(bool has_performance_queries) {
   static constexpr std::pair<const char*, const char*> levels[] = {
       {"off", "no GPU work is timed"},
       {"batch", "only whole submissions are timed"},
@@ -27,6 +27,11 @@ inline level read_level() {
                                    [&](const auto& one) { return word == detail::text(one.first); });
   // The tracer reads the same variable, and tells of a bad value.
   if (found == std::end(levels)) found = levels + static_cast<std::size_t>(level::barrier);
+  // Such a query may have to end with a buffer's last command, where a timestamp would follow it.
+  if (const auto* batch = levels + static_cast<std::size_t>(level::batch); has_performance_queries && found > batch) {
+    detail::warn("Vulkan layer: the program enables VK_KHR_performance_query, so only whole submissions are timed");
+    found = batch;
+  }
   detail::set_trace_note("Vulkan layer level", detail::message_text().append(found->first, ": ", found->second));
   return static_cast<level>(found - levels);
 }

@@ -172,8 +172,31 @@ class program {
     render(commands_, VK_RENDERING_SUSPENDING_BIT);
     second.begin();
     render(second, VK_RENDERING_RESUMING_BIT);
+    barrier(second.handle, VK_PIPELINE_STAGE_ALL_GRAPHICS_BIT);
     step(second, 1, 1);
+
+    // This one is suspended in a primary buffer and resumed in a secondary one.
+    const command_buffer inner(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    const auto inheritance =
+        structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
+    inner.begin(0, &inheritance);
+    render(inner, VK_RENDERING_RESUMING_BIT);
+    inner.end();
+    render(second, VK_RENDERING_SUSPENDING_BIT);
+    vkCmdExecuteCommands(second.handle, 1, &inner.handle);
+    step(second, 2, 1);
     run({&commands_, &second});
+  }
+
+  void renames() {
+    name_shaders();
+    for (const std::string_view text : {"shadow", "", "upload"}) {
+      if (text != "upload") name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, text.data());
+      commands_.begin();
+      if (text == "upload") name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, text.data());
+      step(commands_, 0, 1);
+      run({&commands_});
+    }
   }
 
   void device_masks() {
@@ -318,6 +341,7 @@ int main(int argc, char** argv) {
                                                              {"render_passes", &program::render_passes},
                                                              {"device_masks", &program::device_masks},
                                                              {"threads", &program::threads},
+                                                             {"renames", &program::renames},
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};

@@ -127,11 +127,20 @@ TEST_CASE("a secondary buffer is timed inside, unless it may run twice") {
   check_in_sequence(traced.recorded);
 }
 
-TEST_CASE("a render pass is one span, and one that crosses buffers is counted") {
+TEST_CASE("a render pass is one span, also where it crosses buffers") {
   const auto traced = scenario("render_passes");
-  CHECK(traced.result.out == "sum 128\n");
-  CHECK(work_paths(traced.recorded) == texts{"render pass", "a"});
-  CHECK(contains(traced.recorded.other_data["Vulkan layer, suspended passes"].string(), "2 command buffers"));
+  CHECK(traced.result.out == "sum 192\n");
+  CHECK(work_paths(traced.recorded) == texts{"render pass", "a", "render pass", "b", "render pass", "c"});
+  CHECK(ticks(*traced.recorded.named("render pass")[1], "begin_ticks") ==
+        ticks(traced.recorded.only("a"), "end_ticks"));
+  check_in_sequence(traced.recorded);
+}
+
+TEST_CASE("a batch has the name that its buffer has while it is recorded") {
+  const auto traced = scenario("renames");
+  texts names;
+  for (const span* one : traced.recorded.named("a")) names.push_back(one->parent->name);
+  CHECK(names == texts{"shadow", "batch", "upload"});
 }
 
 TEST_CASE("device masks on a single device cost no span") {
