@@ -5,12 +5,19 @@
 
 #include "fields.hpp"
 
+// As in Khronos's vulkan.hpp, which takes long to compile; tests/vulkan uses that itself.
+struct wrapped_submit_info : VkSubmitInfo {
+  using NativeType = VkSubmitInfo;  // NOLINT(readability-identifier-naming)
+};
+
 void trace_vulkan_as_runtimes_do(tickline::vulkan::tracer& tracer, VkCommandBuffer commands) {
   namespace vulkan = tickline::vulkan;
   const std::int64_t shape[4] = {1, 2, 3, 4};
   const vulkan::copy upload{16};
   are<std::uint64_t>(upload.bytes);
   are<vulkan::boundaries>(vulkan::boundaries::fewest);
+  const wrapped_submit_info submit{};
+  are<const VkSubmitInfo*>(vulkan::as_native(&submit));
   tracer.set_render_pass(commands, false);
   TICKLINE_VULKAN_SCOPE(tracer, commands, "pairs", "shape", shape);
   TICKLINE_VULKAN_SCOPE(tracer, commands, "a token and pairs", std::uint64_t{1}, "type", "q4_0");

@@ -246,16 +246,56 @@ TEST_CASE_FIXTURE(fault_rig, "a refused submit returns the driver's error, and c
   CHECK(tracer->lost_spans() == 0);
 }
 
-TEST_CASE_FIXTURE(fault_rig, "a device-group submission goes to the driver untouched") {
+TEST_CASE_FIXTURE(fault_rig, "a device-group submission is not timed, but its queries are reset") {
   start();
-  VkCommandBuffer commands = record("group", {});
+  std::vector<std::uint64_t> durations_ns;
+  SUBCASE("without scopes") {}
+  SUBCASE("with a scope") { durations_ns = {10}; }
+  VkCommandBuffer commands = record("group", durations_ns);
   const std::uint32_t mask = 1;
   const VkDeviceGroupSubmitInfo group{
       VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO, nullptr, 0, nullptr, 1, &mask, 0, nullptr};
   const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO, &group, 0, nullptr, nullptr, 1, &commands, 0, nullptr};
   CHECK(tracer->submit(driver.queue(), 1, &info) == VK_SUCCESS);
+  CHECK(driver.submitted_buffers == 1 + durations_ns.size());
+  CHECK(finish().empty());
+  check_loss(1 + durations_ns.size(), "device-group");
+}
+
+TEST_CASE_FIXTURE(fault_rig, "two threads that submit to one queue each run their own buffer") {
+  static PFN_vkQueueSubmit real_submit;
+  real_submit = detail::gpu::device_function(driver.info(), "vkQueueSubmit");
+  driver.more_functions = {TICKLINE_FAKE(vkQueueSubmit, [](auto... arguments) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return real_submit(arguments...);
+  })};
+  start();
+  VkCommandBuffer first = record("one thread", {10});
+  VkCommandBuffer second = record("another", {200});
+  std::thread other([&] { submit({second}); });
+  submit({first});
+  other.join();
+  const auto batches = finish();
+  REQUIRE(driver.executions.size() == 2);
+  CHECK(batches.at(0).duration_ns + batches.at(1).duration_ns == 210);
+}
+
+TEST_CASE_FIXTURE(fault_rig, "the family of a queue with flags is known") {
+  driver.families.push_back(driver.families[0]);
+  driver.more_functions = {TICKLINE_FAKE(vkGetDeviceQueue2, [](auto device, auto* wanted, auto* queue) {
+    *queue = reinterpret_cast<fake_driver*>(device)->queue(wanted->queueIndex);
+  })};
+  vulkan::device_info info = driver.info();
+  VkDeviceCreateInfo create = *info.create_info;
+  VkDeviceQueueCreateInfo queues = *create.pQueueCreateInfos;
+  queues.flags = 0x4;  // internally synchronized
+  create.pQueueCreateInfos = &queues;
+  info.create_info = &create;
+  tracer.emplace(info);
+  VkCommandBuffer commands = driver.command_buffer();
+  tracer->begin(commands, 1, "of another family");
+  submit({commands});
   CHECK(driver.submitted_buffers == 1);
-  check_loss(1, "device-group");
 }
 
 TEST_CASE_FIXTURE(fault_rig, "closing waits for pending work") {

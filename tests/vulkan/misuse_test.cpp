@@ -74,6 +74,55 @@ TEST_CASE_FIXTURE(loss_rig, "a scope that cannot carry on in its thread's next b
   CHECK(dump_trace().with_phase("i", "GPU scope cut").size() == marks_before + 1);
 }
 
+TEST_CASE_FIXTURE(loss_rig, "a scope that carries on in one of two open buffers is cut by the other") {
+  start();
+  VkCommandBuffer first = begin("before the two");
+  TICKLINE_VULKAN_SCOPE(*tracer, first, "forked layer");
+  tracer->end(first);
+  submit({first});
+  begin("upload");
+  submit({record("compute", {10})});
+  driver.run();
+  check_loss(1, "\"forked layer\" is cut short");
+}
+
+TEST_CASE_FIXTURE(fake_rig, "a primary buffer that was not begun still resets and gives a secondary's scopes") {
+  start();
+  VkCommandBuffer secondary = record("secondary", {10});
+  VkCommandBuffer primary = driver.command_buffer();
+  for (int recording = 0; recording < 2; ++recording) {
+    fake_driver::clear(primary);
+    tracer->execute(primary, 1, &secondary);
+    const vulkan::batch_result batch = run_one(primary);
+    CHECK(batch.name == "(recorded without begin)");
+    CHECK(batch.scopes.at(0).duration_ns == 10);
+  }
+}
+
+TEST_CASE_FIXTURE(fake_rig, "two primary buffers in one submit can reach one secondary through others") {
+  start();
+  VkCommandBuffer inner = record("inner", {10});
+  const auto around = [&](VkCommandBuffer executed) {
+    VkCommandBuffer commands = begin("around");
+    tracer->execute(commands, 1, &executed);
+    return commands;
+  };
+  submit({around(around(inner)), around(around(inner))});
+  CHECK(finish().size() == 2);
+}
+
+TEST_CASE_FIXTURE(fake_rig, "after close() a buffer runs once a scope has shown that it is recorded again") {
+  start();
+  VkCommandBuffer commands = record("closed", {10});
+  run_one(commands);
+  tracer->close();
+  fake_driver::clear(commands);
+  dispatch(commands, "untraced", 10);
+  submit({commands});
+  driver.run();
+  CHECK(driver.executions.size() == 2);
+}
+
 TEST_CASE_FIXTURE(loss_rig, "an end_scope() too many") {
   start();
   VkCommandBuffer commands = begin("surplus");

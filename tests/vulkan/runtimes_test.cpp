@@ -1,22 +1,10 @@
 // The ways in which real runtimes record, on the fake driver: across buffers, without guards, and on several queues.
-#include <cstdlib>
 #include <thread>
 
 #include "fake_rig.hpp"
 
 namespace tickline::test {
 namespace {
-
-class variable {
- public:
-  variable(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
-  ~variable() { unsetenv(name_); }
-  variable(const variable&) = delete;
-  variable& operator=(const variable&) = delete;
-
- private:
-  const char* name_;
-};
 
 struct runtime_rig : fake_rig {
   void use_transfer_queue() {
@@ -206,6 +194,31 @@ TEST_CASE_FIXTURE(runtime_rig, "with the fewest boundaries a scope may begin aft
   CHECK(batches[1].level == vulkan::level::dispatch);
 }
 
+TEST_CASE_FIXTURE(runtime_rig, "with the fewest boundaries a scope that takes in an unknown buffer is marked") {
+  start(keeping_results(vulkan::boundaries::fewest));
+  VkCommandBuffer unknown = driver.command_buffer();
+  VkCommandBuffer open = begin("open");
+  tracer->begin_scope(open, "to the end", vulkan::dispatch{});
+  submit({unknown, record("first", {1, 1}), record("second", {1}), unknown, begin("empty"), record("third", {1}), open,
+          unknown});
+  std::string marked;
+  const auto batches = finish();
+  for (const vulkan::scope_result& scope : batches.at(0).scopes) {
+    if (contains(scope.unverified, "not begun")) marked += scope.name + "; ";
+  }
+  CHECK(marked == "first 0; third 0; to the end; ");
+}
+
+TEST_CASE_FIXTURE(runtime_rig, "empty braces are a token for a scope, and a dispatch for a dispatch") {
+  start();
+  VkCommandBuffer commands = begin("braces");
+  { TICKLINE_VULKAN_SCOPE(*tracer, commands, "plain", {}); }
+  { TICKLINE_VULKAN_DISPATCH(*tracer, commands, "dispatch", {}); }
+  const vulkan::batch_result batch = run_one(commands);
+  CHECK(!batch.scopes.at(0).dispatch_index);
+  CHECK(batch.scopes.at(1).dispatch_index == 0U);
+}
+
 TEST_CASE_FIXTURE(runtime_rig, "pairs reach the trace and the results, and keep a report's rows apart") {
   start();
   VkCommandBuffer commands = driver.command_buffer();
@@ -276,13 +289,18 @@ TEST_CASE_FIXTURE(runtime_rig, "a long name, description and pairs together are 
 }
 
 TEST_CASE_FIXTURE(runtime_rig, "a copy shows its throughput, with device times on a transfer queue too") {
+  std::uint32_t second_queue = 0;
   SUBCASE("a compute queue") {}
+  SUBCASE("two transfer queues") {
+    use_transfer_queue();
+    second_queue = 1;
+  }
   SUBCASE("a transfer queue") { use_transfer_queue(); }
   start();
   VkCommandBuffer commands = record_copy("upload");
   submit({commands});
   driver.run();
-  submit({commands});  // before the first run is collected
+  submit({commands}, second_queue);  // before the first run is collected
   const auto batches = finish();
   REQUIRE(batches.size() == 2);
   for (const vulkan::batch_result& batch : batches) {
@@ -346,58 +364,6 @@ TEST_CASE_FIXTURE(runtime_rig, "a batch names the semaphores that it waited for,
   const span& held = written.only("held back");
   CHECK(held.args["idle_cause"].string() == "semaphore");
   CHECK(std::abs(held.args["idle_ns"].integer() - (held.begin_ns - written.only("before the wait").end_ns)) < 100);
-}
-
-TEST_CASE_FIXTURE(runtime_rig, "a report is refused without batches, and says how many it leaves out") {
-  start({});
-  VkCommandBuffer commands = record("reported", {1});
-  submit({commands});
-  const result empty = vulkan::write_report(folder() / "report.json", finish());
-  CHECK(contains(empty.message(), "kept_batches"));
-  CHECK(folder().names() == std::vector<std::string>{"stderr"});
-
-  vulkan::options options;
-  options.kept_batches = 4;
-  start(options);
-  record("reported", {1}, commands);
-  for (int run = 0; run < 20; ++run) submit({commands});
-  REQUIRE(static_cast<bool>(vulkan::write_report(folder() / "report.json", finish())));
-  CHECK(parse_json(read_file(folder() / "report.json"))["omitted_batches"].integer() == 16);
-  check_one_message("leaves out 16 batches");
-  CHECK(run_one(commands).omitted_before == 0);
-}
-
-TEST_CASE_FIXTURE(runtime_rig, "variables choose the level and the boundaries") {
-  const auto commands_with = [&](const char* level, const char* boundaries) {
-    const variable chosen_level("TICKLINE_VULKAN_LEVEL", level);
-    const variable chosen_boundaries("TICKLINE_VULKAN_BOUNDARIES", boundaries);
-    start();
-    VkCommandBuffer commands = record("chosen", {1, 1});
-    submit({commands});
-    return fake_driver::commands_of(commands) + std::to_string(finish().size());
-  };
-  CHECK(commands_with("", "") == "twttwt1");
-  CHECK(commands_with(" Batch\r", "") == "ww1");
-  CHECK(commands_with("off", "") == "ww0");
-  CHECK(commands_with("barrier", "shared") == "twtwt1");
-  CHECK(commands_with("dispatch", "isolated") == "btwtbbtwtb1");
-  CHECK(commands_with("fast", "") == "twttwt1");
-  check_one_message("TICKLINE_VULKAN_LEVEL is \"fast\", but accepts one of off, batch, dispatch");
-}
-
-TEST_CASE_FIXTURE(runtime_rig, "a variable asks for a report of every batch, one file a tracer") {
-  const variable path("TICKLINE_VULKAN_REPORT", folder() / "asked.json");
-  for (const char* file : {"asked.json", "asked-2.json"}) {
-    start({});
-    VkCommandBuffer commands = record("asked for", {100});
-    for (int run = 0; run < 20; ++run) submit({commands});
-    CHECK(finish().empty());
-    tracer->close();
-    CHECK(parse_json(read_file(folder() / file))["shaders"].items.at(0)["runs"].integer() == 20);
-  }
-  start({});
-  tracer.reset();
-  check_one_message("no traced command buffer has run");
 }
 
 }  // namespace tickline::test

@@ -309,20 +309,6 @@ TEST_CASE_FIXTURE(fake_rig, "a long name and many arguments are cut in the trace
   for (const span* one : spans) CHECK(contains(one->args["arguments"].string(), "\xE2\x80\xA6"));
 }
 
-TEST_CASE_FIXTURE(fake_rig, "the report keeps apart dispatches of one name whose inputs differ") {
-  start();
-  std::vector<vulkan::batch_result> batches;
-  for (const std::uint32_t groups : {1U, 2U, 1U}) {
-    VkCommandBuffer commands = begin("inputs");
-    { TICKLINE_VULKAN_DISPATCH(*tracer, commands, "attention", {{groups, 1, 1}}); }
-    batches.push_back(run_one(commands));
-  }
-  REQUIRE(static_cast<bool>(vulkan::write_report(folder() / "report.json", batches)));
-  const json report = parse_json(read_file(folder() / "report.json"));
-  CHECK(report["shaders"].items.at(0)["runs"].integer() == 2);
-  CHECK(report["shaders"].items.at(1)["runs"].integer() == 1);
-}
-
 TEST_CASE_FIXTURE(fake_rig, "the driver's pipeline statistics become arguments, only if the feature is enabled") {
   const PFN_vkGetPipelineExecutablePropertiesKHR executables = [](auto, auto, auto* count, auto) {
     *count = 1;

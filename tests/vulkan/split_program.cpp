@@ -15,7 +15,8 @@ int main() try {
   const vk::DeviceQueueCreateInfo queues({}, 0, 1, &priority);
   const vk::DeviceCreateInfo create_info({}, queues);
   const vk::Device device = card.createDevice(create_info);
-  tickline::vulkan::tracer tracer({vkGetInstanceProcAddr, instance, card, device, &create_info});
+  tickline::vulkan::tracer tracer(
+      {vkGetInstanceProcAddr, instance, card, device, tickline::vulkan::as_native(&create_info)});
 
   const vk::CommandPool pool = device.createCommandPool({});
   const vk::CommandBuffer commands = device.allocateCommandBuffers({pool, vk::CommandBufferLevel::ePrimary, 1}).at(0);
@@ -24,7 +25,8 @@ int main() try {
   record_layer(tracer, commands);
   commands.end();
   const vk::SubmitInfo submit({}, {}, commands);
-  return tracer.submit(device.getQueue(0, 0), 1, &submit, vk::Fence()) == VK_SUCCESS ? 0 : 1;
+  return tracer.submit(device.getQueue(0, 0), 1, tickline::vulkan::as_native(&submit), vk::Fence()) == VK_SUCCESS ? 0
+                                                                                                                  : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -31,7 +31,7 @@ struct batch {
     command_recording* recording;
     bool first_run;
     bool recorded_again;
-    bool ends_batch;
+    bool follows_unknown;  // a buffer that was not begun
   };
 
   [[nodiscard]] std::uint64_t result_count() const {
@@ -144,6 +144,8 @@ struct batch {
   bool ends_call = false;  // a submit call takes one fence: that of its last batch
   bool host_reads = false;
   bool follows_unseen_work = false;
+  bool ends_with_unknown = false;
+  std::uint64_t serial = 0;
 
   std::vector<part> parts;
   std::vector<semaphore_point> waits;

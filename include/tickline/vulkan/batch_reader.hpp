@@ -2,23 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <tickline/device/track_group.hpp>
 #include <tickline/vulkan/batch.hpp>
-#include <tickline/vulkan/span_head.hpp>
+#include <tickline/vulkan/queue_timeline.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
-
-// What a queue keeps from one batch to the next.
-struct queue_timeline {
-  queue_family family;
-  queue_clock clock;
-  track_group tracks{};
-  span_head::site_list sites{};
-  std::uint64_t submissions = 0;
-  std::uint64_t idle_since_ns = 0;  // 0 if that is not known
-  std::uint64_t worst_error_ns = 0;
-  bool ever_estimated = false;
-};
 
 class batch_reader {
  public:
@@ -88,21 +75,8 @@ class batch_reader {
                             " fail or disagree with the submit and completion times, which are used instead");
     }
     placement_ = *placed;
-    if (batch_.wanted.gpu_spans || batch_.wanted.graph_spans) note_clock();
+    if (batch_.wanted.gpu_spans || batch_.wanted.graph_spans) queue_.note_clock(placement_);
     return true;
-  }
-
-  void note_clock() {
-    if (placement_.error_ns <= queue_.worst_error_ns && (placement_.calibrated || queue_.ever_estimated)) return;
-    queue_.worst_error_ns = larger(queue_.worst_error_ns, placement_.error_ns);
-    queue_.ever_estimated |= !placement_.calibrated;
-    set_trace_note(
-        message_text().append(queue_.tracks.name, " clock"),
-        message_text().append(method_name(!queue_.ever_estimated), ", to within ", queue_.worst_error_ns, " ns"));
-  }
-
-  static const char* method_name(bool calibrated) {
-    return calibrated ? "calibrated" : "estimated from submit and completion";
   }
 
   TICKLINE_DETAIL_COLD void tell_nonsense(text span_name, const query_result& begin, const query_result& end) {
@@ -131,11 +105,13 @@ class batch_reader {
     std::uint64_t first_result = batch::bound_queries;
     for (auto part = batch_.parts.begin(); batch_.wanted.scopes && part != batch_.parts.end(); ++part) {
       const command_recording& recording = *part->recording;
+      unknown_since_latest_ |= part->follows_unknown || part->recorded_again;
       if (part->recorded_again) {
         spans_read_ += recording.scope_count + recording.dropped_scopes;  // They are not lost: they never ran.
       } else {
         read_scopes(*part, host_timed() ? nullptr : batch_.values() + first_result);
         if (recording.last_timestamp().is_own()) latest_result_ = first_result + recording.last_timestamp().place;
+        unknown_since_latest_ &= !recording.last_timestamp().is_own();
       }
       first_result += recording.timestamps.size() + recording.invocations.size();
     }
@@ -174,7 +150,7 @@ class batch_reader {
     add_timing(arguments, whole_);
     arguments.add("submission", submission);
     if (!host_timed()) {
-      arguments.add("clock", method_name(placement_.calibrated));
+      arguments.add("clock", queue_timeline::method_name(placement_.calibrated));
       arguments.add("clock_error_ns", placement_.error_ns);
       arguments.add("period_ns", static_cast<double>(device_.period_ns));
       arguments.add("valid_bits", queue_.family.valid_bits);
@@ -232,6 +208,10 @@ class batch_reader {
 
   // Null if there is none. A scope that holds others is taken to lie outside render passes, unless the program tells.
   [[nodiscard]] const char* doubt_about(const recorded_scope& scope, bool is_leaf) const {
+    if ((unknown_since_latest_ && scope.begin.place == timestamp::of_batch) ||
+        (batch_.ends_with_unknown && scope.end.place == timestamp::of_batch)) {
+      return "unverified: includes a buffer that was not begun";
+    }
     if (!(device_.is_on_metal || device_.is_tile_based) || scope.is_graph()) return nullptr;
     if (device_.is_on_metal) return on_metal;
     const render_pass pass = larger(scope.begin.pass, scope.end.pass);
@@ -298,9 +278,14 @@ class batch_reader {
     return interval{begin, end, outer.offset_ticks + from, to - from};
   }
 
+  [[nodiscard]] bool ends_batch(const batch::part& part) const {
+    return &part == &batch_.parts.back() &&
+           (!batch_.ends_with_unknown || device_.options.boundaries == vulkan::boundaries::fewest);
+  }
+
   bool measure(const recorded_scope& scope, const batch::part& part, const query_result* timestamps, interval& ticks) {
     if (!scope.begin.exists() || !scope.end.exists()) return false;  // the cause was told when it was recorded
-    if (!scope.end.is_own() && !part.ends_batch) {
+    if (!scope.end.is_own() && !ends_batch(part)) {
       part.recording->tell_of_open_end(scope);
       return false;
     }
@@ -383,6 +368,7 @@ class batch_reader {
   std::uint32_t dispatches_ = 0;
   std::size_t graphs_ = 0;
   std::uint64_t latest_result_ = 0;  // the last timestamp before this part
+  bool unknown_since_latest_ = false;
   std::uint64_t spans_read_ = 0;
 };
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <tickline/vulkan/recording.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
@@ -20,6 +19,7 @@ struct carried_scope {
   std::uint32_t family = 0;
   std::uint32_t parts = 0;
   std::uint64_t waiting_since = 0;  // in suspensions; 0 while its newest part is open
+  std::uint64_t part_begun_as = 0;  // the serial of `recording`
   bool cut = false;
 };
 
@@ -73,19 +73,19 @@ class carried_scopes {
     scopes_.remove_if([&](const carried_scope& one) { return one.waiting_since == 0 && one.recording == &recording; });
   }
 
-  // Tells of each of the thread's waiting scopes for which `misses` says that work goes by without it.
+  // Tells of each of the thread's scopes for which `misses` says that work goes by without it.
   template <class Misses>
   void mark_cuts(Misses misses) {
     if (suspensions_.load(std::memory_order_relaxed) == 0) return;
     const std::lock_guard lock(mutex_);
     for (carried_scope& one : scopes_) {
-      if (!waits_here(one) || one.cut || !misses(one)) continue;
+      if (one.place.thread != std::this_thread::get_id() || one.cut || !misses(one)) continue;
       one.cut = true;
       TICKLINE_INSTANT("GPU scope cut", "scope", one.subject.name);
       problems_.lose(1);
       problems_.tell(problem::cut, "scope \"", one.subject.name, "\" is cut short: while it was open, its thread ",
                      "submitted a command buffer that it could not carry on in. Call tracer.begin() for each buffer, ",
-                     "on that thread");
+                     "on that thread, and for one at a time");
     }
   }
 
@@ -124,13 +124,14 @@ class carried_scopes {
       static_cast<scope_subject&>(scope) = one.subject;
       one.place.index = recording.open(scope, one.place.guarded, ++one.parts);
       one.recording = &recording;
+      one.part_begun_as = recording.begun_as;
       one.waiting_since = 0;
     }
   }
 
   problems& problems_;
   std::atomic<std::uint64_t> suspensions_{0};
-  std::mutex mutex_;
+  noted_mutex mutex_;
   std::list<carried_scope> scopes_;  // outer ones first
   std::list<carried_scope> idle_;
 };

@@ -116,11 +116,11 @@ class device {
 // clang-format off
 #define TICKLINE_DETAIL_VULKAN_FUNCTIONS(each)                                                                      \
   each(AllocateCommandBuffers) each(AllocateMemory) each(BeginCommandBuffer) each(BindBufferMemory)                 \
-  each(CmdBeginQuery) each(CmdCopyQueryPoolResults) each(CmdEndQuery) each(CmdExecuteCommands)                      \
+  each(CmdBeginQuery) each(CmdCopyQueryPoolResults) each(CmdEndQuery)                                               \
   each(CmdPipelineBarrier) each(CmdResetQueryPool) each(CmdWriteTimestamp) each(CreateBuffer)                       \
   each(CreateCommandPool) each(CreateFence) each(CreateQueryPool) each(DestroyBuffer) each(DestroyCommandPool)      \
   each(DestroyFence) each(DestroyQueryPool) each(EndCommandBuffer) each(FreeMemory)                                 \
-  each(GetBufferMemoryRequirements) each(GetFenceStatus) each(MapMemory) each(QueueSubmit) each(ResetFences)
+  each(GetBufferMemoryRequirements) each(GetFenceStatus) each(MapMemory) each(ResetFences)
   // clang-format on
 
   // Without the "vk", which some loaders define as macros.
@@ -128,7 +128,6 @@ class device {
 #define TICKLINE_DETAIL_DECLARE(name) PFN_vk##name name = nullptr;
     TICKLINE_DETAIL_VULKAN_FUNCTIONS(TICKLINE_DETAIL_DECLARE)
 #undef TICKLINE_DETAIL_DECLARE
-    PFN_vkVoidFunction QueueSubmit2 = nullptr;  // untyped, because headers before 1.3 lack the type
     PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps = nullptr;
     PFN_vkResetQueryPoolEXT ResetQueryPool = nullptr;
     PFN_vkGetQueryPoolResults GetQueryPoolResults = nullptr;
@@ -157,7 +156,6 @@ class device {
     TICKLINE_DETAIL_VULKAN_FUNCTIONS(TICKLINE_DETAIL_LOAD)
 #undef TICKLINE_DETAIL_LOAD
 #undef TICKLINE_DETAIL_VULKAN_FUNCTIONS
-    vk.QueueSubmit2 = promoted_function(info, "vkQueueSubmit2KHR", "vkQueueSubmit2").address;
     return complete;
   }
 
@@ -223,12 +221,17 @@ class device {
 
   void find_queues() {
     const PFN_vkGetDeviceQueue get_queue = device_function(info, "vkGetDeviceQueue");
+    const PFN_vkGetDeviceQueue2 get_flagged_queue = device_function(info, "vkGetDeviceQueue2");
     if (get_queue == nullptr || info.create_info == nullptr) return;
     for (std::uint32_t entry = 0; entry < info.create_info->queueCreateInfoCount; ++entry) {
       const VkDeviceQueueCreateInfo& created = info.create_info->pQueueCreateInfos[entry];
-      for (std::uint32_t index = 0; created.flags == 0 && index < created.queueCount; ++index) {
-        get_queue(handle, created.queueFamilyIndex, index,
-                  &queues_.emplace_back(nullptr, created.queueFamilyIndex).first);
+      if (created.flags != 0 && get_flagged_queue == nullptr) continue;
+      VkDeviceQueueInfo2 wanted{VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, nullptr, created.flags, created.queueFamilyIndex,
+                                0};
+      for (; wanted.queueIndex < created.queueCount; ++wanted.queueIndex) {
+        VkQueue* found = &queues_.emplace_back(nullptr, wanted.queueFamilyIndex).first;
+        if (wanted.flags != 0) get_flagged_queue(handle, &wanted, found);
+        if (wanted.flags == 0) get_queue(handle, wanted.queueFamilyIndex, wanted.queueIndex, found);
       }
     }
   }

@@ -13,6 +13,8 @@ class device;
 
 enum class scope_kind : std::uint8_t { plain, dispatch, copy };
 
+struct only_dispatch {};
+
 struct scope_request {
   text name;
   bool guarded;
@@ -80,6 +82,10 @@ class engine : immovable {
   vulkan::device_info info;
   std::atomic<vulkan::level> level{vulkan::level::off};
 
+ protected:
+  submit_function<VkSubmitInfo> submit_ = device_function(info, "vkQueueSubmit");
+  submit_function<VkSubmitInfo2> submit2_ = promoted_function(info, "vkQueueSubmit2KHR", "vkQueueSubmit2");
+
  private:
   TICKLINE_DETAIL_INLINE void open_with(VkCommandBuffer commands, scope_request& request, scope_origin& opened) {
     open(commands, request, opened);
@@ -121,8 +127,6 @@ class engine : immovable {
 
   void(VKAPI_PTR* execute_)(VkCommandBuffer, std::uint32_t,
                             const VkCommandBuffer*) = device_function(info, "vkCmdExecuteCommands");
-  submit_function<VkSubmitInfo> submit_ = device_function(info, "vkQueueSubmit");
-  submit_function<VkSubmitInfo2> submit2_ = promoted_function(info, "vkQueueSubmit2KHR", "vkQueueSubmit2");
 };
 
 // Null if there is no memory for it. If the linker misses this, compile tickline/vulkan/runtime.cpp with your files.

@@ -35,7 +35,7 @@ class exit_drain : immovable {
     const std::lock_guard lock(living<exit_drain>::all().mutex);
     for (exit_drain* one = living<exit_drain>::all().first; one != nullptr; one = one->next_) {
       if (!one->in_forked_child()) {
-        one->work_.drain();
+        one->work_.drain_at_exit();
       }
     }
   }

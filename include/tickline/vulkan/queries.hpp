@@ -2,8 +2,8 @@
 // copies a few long ranges.
 #pragma once
 
-#include <mutex>
 #include <tickline/vulkan/device.hpp>
+#include <tickline/vulkan/noted_mutex.hpp>
 #include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
@@ -90,7 +90,7 @@ class query_pools {
 
   device& device_;
   VkQueryType type_;
-  std::mutex mutex_;
+  noted_mutex mutex_;
   std::vector<VkQueryPool> pools_;
   std::vector<query_range> free_blocks_;
   std::uint32_t total_queries_ = 0;

@@ -3,48 +3,13 @@
 
 #include <list>
 #include <tickline/vulkan/batch_reader.hpp>
-#include <tickline/vulkan/recordings.hpp>
-#include <tickline/vulkan/submit_info.hpp>
+#include <tickline/vulkan/device_resources.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 struct submit_category {
   static constexpr const char* name = "vulkan";
 };
-
-// What all the queues of a device draw on.
-struct device_resources {
-  device_resources(const vulkan::device_info& info, const vulkan::options& options) : owner(info, options) {}
-
-  device owner;
-  gpu::recordings recordings{owner};
-  result_buffers buffers{owner};
-  gpu::calibrator calibrator{owner};
-  semaphore_signals signals;
-  std::uint64_t batch_serial = 0;
-  std::atomic<std::uint64_t> batches_in_use{0};
-  bool submitted_queries = false;
-};
-
-template <class Info, class Visit>
-void for_each_recording(recordings& all, const Info& info, Visit visit) {
-  using form = submit_form<Info>;
-  for (std::uint32_t index = 0; index < info.*form::count; ++index) {
-    if (const command_recording* found = all.find(form::buffer_of((info.*form::entries)[index]))) visit(*found);
-  }
-}
-
-// What is lost if `info` goes to the driver as it is.
-template <class Info>
-std::uint64_t span_count_of(recordings& all, const Info& info, const audience& wanted) {
-  bool traced = false;
-  std::uint64_t scopes = 0;
-  for_each_recording(all, info, [&](const command_recording& one) {
-    traced = wanted.any();
-    scopes += wanted.scopes ? one.scope_count + one.dropped_scopes : 0;
-  });
-  return traced ? 1 + scopes : 0;
-}
 
 // Batches move between three lists, so a warm queue allocates nothing.
 class queue {
@@ -55,12 +20,16 @@ class queue {
         family_index_(family_index),
         timeline_{device_.family(family_index), {device_.family(family_index).valid_bits, device_.period_ns}} {
     timeline_.tracks.name = std::move(name);
+    resources.queues.push_back(this);
   }
+
+  // Held from `prepare` to `finish_submit`: several threads may submit to an internally synchronized queue.
+  noted_mutex turn;
 
   // Returns a copy of `infos` with the tracer's buffers in it, which `finish_submit` must follow. Null if there is
   // nothing to add, or it cannot be done: the caller's own then goes to the driver.
   template <class Info>
-  const Info* prepare(std::uint32_t count, const Info* infos, const audience& wanted) {
+  const std::vector<Info>* prepare(std::uint32_t count, const Info* infos, const audience& wanted) {
     auto& copy = std::get<submit_copy<Info>>(copies_);
     bool prepared = false;
     device_.problems.memory_allows([&] {
@@ -84,7 +53,7 @@ class queue {
       one.window = {submit_ns, 0, before, {}};
     }
     preparing_.back().ends_call = true;
-    return copy.infos.data();
+    return &copy.infos;
   }
 
   [[nodiscard]] VkFence prepared_fence() const { return preparing_.back().fence; }
@@ -131,12 +100,23 @@ class queue {
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
   void rename(std::string name) { timeline_.tracks.name = std::move(name); }
 
-  void drop_pending() {
+  [[nodiscard]] bool awaits_spans(std::uint64_t last_serial) const {
+    return std::any_of(pending_.begin(), pending_.end(),
+                       [&](const batch& one) { return one.serial <= last_serial && one.wanted.any(); });
+  }
+
+  // The batches stay, since the device still uses their objects.
+  void lose_pending_spans() {
     hide_pending();
-    while (!pending_.empty()) {
-      device_.problems.lose(pending_.front().span_count());
-      recycle(pending_);
+    for (batch& one : pending_) {
+      device_.problems.lose(one.span_count());
+      one.wanted = {};
     }
+  }
+
+  void drop_pending() {
+    lose_pending_spans();
+    while (!pending_.empty()) recycle(pending_);
   }
 
   void destroy() {
@@ -157,6 +137,7 @@ class queue {
     if (!pending_track_) pending_track_.emplace(message_text().append(timeline_.tracks.name, " pending"));
     auto one = std::next(pending_.begin(), static_cast<std::ptrdiff_t>(shown_));
     for (; one != pending_.end() && shown_ < max_shown; ++one, ++shown_) {
+      if (!one->wanted.any()) continue;
       argument_list arguments;
       if (!one->waits.empty()) arguments.add("waited_for", describe_waits(one->waits));
       pending_track_->begin(submit_category::name, fixed_text<127>().append("pending: ", one->name()),
@@ -184,31 +165,45 @@ class queue {
   template <class Info>
   bool copy_with_batches(std::uint32_t count, const Info* infos, const audience& wanted, submit_copy<Info>& copy) {
     using form = submit_form<Info>;
-    copy.infos.assign(infos, infos + count);
     std::size_t entry_count = 0;
-    for (const Info& info : copy.infos) {
-      entry_count += info.*form::count;
-    }
+    for (const Info* info = infos; info != infos + count; ++info) entry_count += info->*form::count;
+    copy.infos.clear();
     copy.entries.clear();
     copy.entries.reserve(3 * entry_count);  // the most there can be: the infos point into it
 
     bool complete = true;
-    for (Info& info : copy.infos) {
+    for (const Info* given = infos; given != infos + count; ++given) {
+      Info info = *given;
       note_semaphores(info);
       const bool traced = is_traced(info, wanted);
       if (traced && form::allows_more_buffers(info)) {
         complete &= add_batches(info, wanted, copy.entries);
-        continue;
-      }
-      if (traced) {
-        device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed, ",
-                              "and their buffers must have no scopes");
-      }
-      if (info.*form::count != 0) {
+      } else if (info.*form::count != 0) {
+        if (traced) {
+          device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed");
+        }
+        if (is_traced(info, {})) complete &= add_resets(info, copy);
         ran_unseen_work_ = true;
         waits_.clear();
       }
+      copy.infos.push_back(info);
     }
+    return complete;
+  }
+
+  // For an info that takes no further buffer, but writes queries: they are reset in an info of their own.
+  template <class Info>
+  bool add_resets(const Info& info, submit_copy<Info>& copy) {
+    using form = submit_form<Info>;
+    const bool complete = start_batch({});
+    for_each_recording(resources_.recordings, info, [&](command_recording& one) {
+      resources_.recordings.finish(one, false);
+      add_part(one);
+    });
+    Info& resets = copy.infos.emplace_back(structure<Info>(info.sType));
+    resets.*form::entries =
+        &copy.entries.emplace_back(form::entry_for(preparing_.back().before, *(info.*form::entries)));
+    resets.*form::count = 1;
     return complete;
   }
 
@@ -247,8 +242,8 @@ class queue {
           add_ours(preparing_.back().before);
         }
         add_part(*recording);
-      } else if (!preparing_.back().parts.empty() && device_.options.boundaries != vulkan::boundaries::fewest) {
-        preparing_.back().parts.back().ends_batch = false;
+      } else {
+        preparing_.back().ends_with_unknown = true;
       }
       entries.push_back(own[index]);
     }
@@ -263,11 +258,11 @@ class queue {
       idle_.emplace_back();
     }
     preparing_.splice(preparing_.end(), idle_, idle_.begin());
-    ++resources_.batch_serial;
     resources_.batches_in_use.fetch_add(1, std::memory_order_relaxed);
     batch& started = preparing_.back();
     started.wanted = wanted;
-    started.ends_call = false;
+    started.serial = ++resources_.batch_serial;
+    started.ends_call = started.ends_with_unknown = false;
     started.host_reads = takes_commands() && timeline_.family.host_reads;
     started.follows_unseen_work = std::exchange(ran_unseen_work_, false);
     started.waits = waits_;
@@ -303,9 +298,9 @@ class queue {
   }
 
   void add_part(command_recording& recording) {
-    std::vector<batch::part>& parts = preparing_.back().parts;
-    if (!parts.empty()) parts.back().ends_batch = false;
-    parts.push_back({&recording, recording.runs++ == 0, recording.recorded_again, true});
+    batch& current = preparing_.back();
+    current.parts.push_back(
+        {&recording, recording.runs++ == 0, recording.recorded_again, std::exchange(current.ends_with_unknown, false)});
     resources_.recordings.hold(recording);
     recording.last_batch = resources_.batch_serial;
     for (command_recording* secondary : recording.secondaries) {
@@ -316,7 +311,7 @@ class queue {
   bool make_ready(batch& one) {
     one.list_ranges();
     if (one.host_reads) {
-      save_earlier_runs(one);
+      for (queue* any : resources_.queues) any->save_earlier_runs(one);
     } else if (one.wanted.any() && takes_commands()) {
       one.results = resources_.buffers.take(one.result_count());
     } else if (one.wanted.any() && !timeline_.family.only_graphs) {

@@ -51,6 +51,7 @@ class command_recording {
   void start(VkCommandBuffer commands, std::uint32_t queue_family, text batch_name, std::uint64_t serial) {
     name.assign(batch_name.data, batch_name.size);
     family_index = queue_family;
+    begun_as = serial;
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
     ends_with_batch = recorded_again = needs_destroyed_queries = false;
@@ -141,7 +142,10 @@ class command_recording {
 
   // Copies in a sealed secondary buffer's scopes, so that a submission sees one flat list.
   void execute(command_recording& secondary) {
-    if (std::count(secondaries.begin(), secondaries.end(), &secondary) != 0) {
+    const auto has = [this](command_recording* one) {
+      return std::count(secondaries.begin(), secondaries.end(), one) != 0;
+    };
+    if (has(&secondary) || std::any_of(secondary.secondaries.begin(), secondary.secondaries.end(), has)) {
       device_.problems.tell(problem::repeated_secondary, "a secondary command buffer with scopes runs twice in \"",
                             name, "\" and overwrites its own timestamps. Time it from the primary buffer instead");
       dropped_scopes += secondary.scope_count;
@@ -156,6 +160,7 @@ class command_recording {
       return inner;
     };
     secondaries.push_back(&secondary);
+    secondaries.insert(secondaries.end(), secondary.secondaries.begin(), secondary.secondaries.end());
     timestamps.borrow(secondary.timestamps);
     invocations.borrow(secondary.invocations);
     dropped_scopes += secondary.dropped_scopes;
@@ -187,11 +192,12 @@ class command_recording {
   std::uint64_t dropped_scopes = 0;  // not in `scopes` at all; lost at every run
   query_list timestamps;
   query_list invocations;
-  std::vector<command_recording*> secondaries;
-  bool ends_with_batch = false;  // some scope does
-  bool recorded_again = false;   // without begin(), so nothing here describes the buffer any more
+  std::vector<command_recording*> secondaries;  // nested ones too
+  bool ends_with_batch = false;                 // some scope does
+  bool recorded_again = false;                  // without begin(), so nothing here describes the buffer any more
   bool needs_destroyed_queries = false;
   std::atomic<bool> finishing{false};  // several threads may execute one secondary buffer
+  std::uint64_t begun_as = 0;          // its serial, which this keeps once it is sealed
   std::uint64_t runs = 0;
   std::uint64_t last_batch = 0;        // the batch that last took its queries
   std::uint64_t seen_suspensions = 0;  // see carried_scopes.hpp

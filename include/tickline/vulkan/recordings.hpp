@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <list>
-#include <mutex>
 #include <tickline/vulkan/carried_scopes.hpp>
 #include <unordered_map>
 #include <utility>
@@ -121,7 +120,7 @@ class recordings {
   device& device_;
   query_pools timestamp_pools_;
   query_pools invocation_pools_;
-  std::mutex mutex_;
+  noted_mutex mutex_;
   std::list<command_recording> all_;
   std::vector<command_recording*> idle_;
   std::unordered_map<VkCommandBuffer, command_recording*> by_buffer_;

@@ -1,6 +1,7 @@
 // The JSON benchmark report. See docs/formats.md.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <numeric>
 #include <tickline/host/paths.hpp>
@@ -23,6 +24,13 @@ struct ceilings {
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
+
+// Of the module's latest take_results(). Only then is an empty report a wrong one: at level `off`, say, nothing has
+// run.
+TICKLINE_DETAIL_LOCAL inline std::atomic<bool>& results_were_not_kept() {
+  static std::atomic<bool> not_kept{false};
+  return not_kept;
+}
 
 class report {
  public:
@@ -55,9 +63,10 @@ class report {
     ++omitted_;
   }
 
-  [[nodiscard]] result write(text path, text why_empty, text why_omitted) const {
+  [[nodiscard]] bool empty() const { return runs_ == 0; }
+
+  [[nodiscard]] result write(text path, text why_omitted) const {
     const caller_protection protection;
-    if (runs_ == 0) return failure("no report is written to ", shortened(path), ": ", why_empty);
     std::string written;
     if (!memory_suffices([&] { written = json(); })) return failure("no memory for the report ", shortened(path));
     if (omitted_ != 0) warn("the report ", shortened(path), " leaves out ", omitted_, " batches: ", why_omitted);
@@ -174,20 +183,23 @@ class report {
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 
 /// Writes the batches' times and, apart from them, each shader's times, inputs and throughput. It fails if there is no
-/// batch. A failure leaves an earlier file at that path whole.
+/// batch because `options::kept_batches` is 0. A failure leaves an earlier file at that path whole.
 ///
 ///     const tickline::result written = tickline::vulkan::write_report("report.json", tracer.take_results());
 ///     if (!written) std::puts(written.message());
 inline result write_report(detail::text path, const std::vector<batch_result>& batches, const ceilings& peak = {}) {
   const detail::caller_protection protection;
+  if (batches.empty() && detail::gpu::results_were_not_kept()) {
+    return detail::failure("no report is written to ", detail::shortened(path),
+                           ": take_results() returns no batch unless options::kept_batches is above 0");
+  }
   detail::gpu::report made(peak);
   if (!detail::memory_suffices([&] {
         for (const batch_result& batch : batches) made.add(batch);
       })) {
     return detail::failure("no memory for the report ", detail::shortened(path));
   }
-  return made.write(path, "there is no batch; take_results() returns none unless options::kept_batches is above 0",
-                    "raise options::kept_batches, or call take_results() more often");
+  return made.write(path, "raise options::kept_batches, or call take_results() more often");
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

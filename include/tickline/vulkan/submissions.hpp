@@ -5,7 +5,6 @@
 #include <chrono>
 #include <list>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <tickline/vulkan/queue.hpp>
@@ -29,44 +28,50 @@ class submissions {
 
   // Running such a buffer could crash the driver.
   bool is_invalid(const command_recording* one) {
-    if (!destroyed() || one == nullptr || !(one->has_queries() || one->needs_destroyed_queries)) return false;
+    if (!destroyed() || one == nullptr) return false;
+    if (!one->needs_destroyed_queries && (!one->has_queries() || one->recorded_again)) return false;
     device_.problems.tell(problem::closed, "\"", one->name, "\" is refused, because tracer.close() has destroyed the ",
                           "queries that it writes; record it again, with tracer.begin() or after tracer.forget()");
     return true;
   }
 
   template <class Info>
-  VkResult submit(VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence, vulkan::level level) {
-    const auto driver_submit = submit_form<Info>::function(device_);
+  VkResult submit(submit_function<Info> driver_submit, VkQueue handle, std::uint32_t count, const Info* infos,
+                  VkFence fence, vulkan::level level) {
     if (driver_submit == nullptr) {
       device_.problems.tell(problem::unsupported_submit, "the device has no function for this kind of submission");
       return VK_ERROR_INITIALIZATION_FAILED;
     }
-    if (!active()) {
+    if (!active() || noted_mutex::any_held_here()) {
       lose_all(count, infos, level);
       const bool refused = any_buffer(count, infos, [this](const command_recording* one) { return is_invalid(one); });
       return refused ? VK_ERROR_INITIALIZATION_FAILED : driver_submit(handle, count, infos, fence);
     }
     const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
+    const std::lock_guard lock(mutex_);
     collect_in_passing();  // afterwards, so that the device works meanwhile
     return result;
   }
 
-  // At a submit or a dump: leaves the graphs that are waiting for their operators.
-  void collect_in_passing() {
+  void collect_for_dump() {
+    if (noted_mutex::any_held_here()) return;
     const std::lock_guard lock(mutex_);
-    collect_locked({}, device_.options.graph_operators);
+    // The exit's dump comes after the driver's static objects are gone.
+    if (pending_at_exit_) return report_losses();
+    collect_in_passing();
   }
 
   void collect(const std::vector<vulkan::graph_operator>& operators) {
-    if (resources_.batches_in_use.load(std::memory_order_relaxed) == 0) return;
+    if (resources_.batches_in_use.load(std::memory_order_relaxed) == 0 || noted_mutex::any_held_here()) return;
     const std::lock_guard lock(mutex_);
     collect_locked(operators, false);
   }
 
   std::vector<vulkan::batch_result> take_results() {
+    if (noted_mutex::any_held_here()) return {};
     const std::lock_guard lock(mutex_);
     collect_locked({}, false);
+    results_were_not_kept() = device_.options.kept_batches == 0 && resources_.batch_serial != 0;
     std::vector<vulkan::batch_result> taken;
     if (device_.problems.memory_allows([&] { taken.reserve(kept_.size()); })) {
       std::move(kept_.begin(), kept_.end(), std::back_inserter(taken));
@@ -85,40 +90,22 @@ class submissions {
     });
   }
 
-  // Waits, up to the timeout, until all work is collected. Returns whether the device has done with the tracer's
-  // objects.
-  bool drain() {
-    const std::uint64_t deadline_ns = monotonic_ns() + std::uint64_t{device_.options.close_timeout_ms} * 1'000'000;
+  // The tracer goes on working, since later exit handlers may submit, and then close it.
+  void drain_at_exit() {
+    if (noted_mutex::any_held_here()) return;
     std::unique_lock lock(mutex_);
-    collect_locked({}, false);
-    while (has_pending() && monotonic_ns() < deadline_ns) {
-      lock.unlock();
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-      lock.lock();
-      collect_locked({}, false);
-    }
-    if (has_pending()) {
-      device_.problems.tell(problem::unfinished, "work on ", device_.name, " was still unfinished after ",
-                            device_.options.close_timeout_ms, " ms (options::close_timeout_ms) and is dropped");
-      abandoned_ = true;
-      stop();
-      report_losses();
-    }
-    if (!resources_.submitted_queries && resources_.recordings.lent_queries()) {
-      device_.problems.tell(problem::never_submitted,
-                            "scopes were recorded, but none was run through tracer.submit(), or ",
-                            "tracer.execute() for a secondary buffer");
-    }
-    write_configured_report();
-    return !abandoned_;
+    const std::uint64_t last_serial = resources_.batch_serial;  // Other threads may go on submitting.
+    drain(lock, [&](const queue* one) { return one->awaits_spans(last_serial); });
+    pending_at_exit_ = any_queue(has_pending);
   }
 
   void close() {
+    if (noted_mutex::any_held_here()) return;
+    std::unique_lock lock(mutex_);
     // What the device may still be using is left to it: destroying that could crash the program.
-    const bool idle = drain();
-    const std::lock_guard lock(mutex_);
+    abandoned_ |= !drain(lock, has_pending);
     stop();
-    if (idle && device_.usable && !destroyed_.exchange(true, std::memory_order_relaxed)) {
+    if (!abandoned_ && device_.usable && !destroyed_.exchange(true, std::memory_order_relaxed)) {
       for (auto& entry : queues_) {
         entry.second.destroy();
       }
@@ -128,24 +115,55 @@ class submissions {
   }
 
  private:
+  static bool has_pending(const queue* one) { return one->has_pending(); }
+
+  // Collects until no queue `is_awaited`. False if the time ran out.
+  template <class Test>
+  bool drain(std::unique_lock<noted_mutex>& lock, Test is_awaited) {
+    const std::uint64_t deadline_ns = monotonic_ns() + std::uint64_t{device_.options.close_timeout_ms} * 1'000'000;
+    for (collect_locked({}, false); any_queue(is_awaited) && monotonic_ns() < deadline_ns; collect_locked({}, false)) {
+      lock.unlock();
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      lock.lock();
+    }
+    const bool finished = !any_queue(is_awaited);
+    if (!finished) {
+      device_.problems.tell(problem::unfinished, "work on ", device_.name, " was still unfinished after ",
+                            device_.options.close_timeout_ms, " ms (options::close_timeout_ms) and is dropped");
+      for (queue* one : resources_.queues) one->lose_pending_spans();
+      report_losses();
+    }
+    if (!resources_.submitted_queries && resources_.recordings.lent_queries()) {
+      device_.problems.tell(problem::never_submitted,
+                            "scopes were recorded, but none was run through tracer.submit(), or ",
+                            "tracer.execute() for a secondary buffer");
+    }
+    write_configured_report();
+    return finished;
+  }
+
   template <class Submit, class Info>
   VkResult submit_batches(Submit driver_submit, VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence,
                           vulkan::level level) {
     TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
     std::unique_lock lock(mutex_);
     mark_cuts(handle, count, infos);
-    if (resources_.buffers.half_full()) collect_locked({}, device_.options.graph_operators);
+    if (resources_.buffers.half_full()) collect_in_passing();
     forget_strangers(handle, count, infos);
     queue* target = nullptr;
     if (!device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); }))
       lose_all(count, infos, level);
-    const Info* traced = target != nullptr ? target->prepare(count, infos, audience_at(level)) : nullptr;
     lock.unlock();
-    if (traced == nullptr) {
-      return driver_submit(handle, count, infos, fence);
-    }
+    if (target == nullptr) return driver_submit(handle, count, infos, fence);
 
-    const VkResult submitted = driver_submit(handle, count, traced, target->prepared_fence());
+    const std::lock_guard turn(target->turn);
+    lock.lock();
+    const std::vector<Info>* traced = target->prepare(count, infos, audience_at(level));
+    lock.unlock();
+    if (traced == nullptr) return driver_submit(handle, count, infos, fence);
+
+    const VkResult submitted =
+        driver_submit(handle, static_cast<std::uint32_t>(traced->size()), traced->data(), target->prepared_fence());
     // The caller's fence follows the tracer's, so that whoever has waited for it finds the results ready.
     const bool adds_fence = submitted == VK_SUCCESS && fence != VK_NULL_HANDLE;
     VkResult result = adds_fence ? driver_submit(handle, 0, nullptr, fence) : submitted;
@@ -188,11 +206,14 @@ class submissions {
     });
   }
 
-  // A waiting scope misses the buffers that were not begun, and those that ended after its last part did.
+  // A waiting scope misses the buffers that were not begun, and those that ended after its last part did. One that has
+  // carried on misses those that were begun after the buffer that it is in.
   template <class Info>
   void mark_cuts(VkQueue handle, std::uint32_t count, const Info* infos) {
     resources_.recordings.carried.mark_cuts([&](const carried_scope& scope) {
       const auto is_later = [&](const command_recording* one) {
+        if (scope.waiting_since == 0)
+          return one != nullptr && one->family_index == scope.family && one->begun_as > scope.part_begun_as;
         return one == nullptr ||
                (one->family_index == scope.family && (!one->sealed() || one->seen_suspensions >= scope.waiting_since));
       };
@@ -232,6 +253,9 @@ class submissions {
     return &queues_.try_emplace(handle, resources_, *family, std::move(name)).first->second;
   }
 
+  // Leaves the graphs that are waiting for their operators.
+  void collect_in_passing() { collect_locked({}, device_.options.graph_operators); }
+
   void collect_locked(const std::vector<vulkan::graph_operator>& operators, bool hold_graphs) {
     const auto read = [&](queue_timeline& timeline, const batch& finished) {
       std::list<vulkan::batch_result> result;
@@ -262,8 +286,9 @@ class submissions {
 
   void write_configured_report() {
     if (report_path_.empty() || std::exchange(report_written_, true)) return;
-    const result written = report_.write(report_path_, "no traced command buffer has run",
-                                         "the last ones, past its limit of rows or runs");
+    if (report_.empty())
+      return warn("no report is written to ", shortened(report_path_), ": no traced command buffer has run");
+    const result written = report_.write(report_path_, "the last ones, past its limit of rows or runs");
     if (!written) write_message(written.message());
   }
 
@@ -280,8 +305,9 @@ class submissions {
     }
   }
 
-  [[nodiscard]] bool has_pending() const {
-    return std::any_of(queues_.begin(), queues_.end(), [](const auto& entry) { return entry.second.has_pending(); });
+  template <class Test>
+  [[nodiscard]] bool any_queue(Test test) const {
+    return std::any_of(resources_.queues.begin(), resources_.queues.end(), test);
   }
 
   void report_losses() {
@@ -304,13 +330,14 @@ class submissions {
   const std::string report_path_;
   report report_;
   bool report_written_ = false;
-  std::mutex mutex_;
+  noted_mutex mutex_;
   std::map<VkQueue, queue> queues_;
   std::map<VkQueue, std::string> names_;
   std::list<vulkan::batch_result> kept_;
   std::optional<device_track> losses_;
   std::uint64_t reported_lost_ = 0;
   bool abandoned_ = false;
+  bool pending_at_exit_ = false;
   std::atomic<bool> destroyed_{false};
 };
 

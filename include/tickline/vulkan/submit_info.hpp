@@ -18,7 +18,6 @@ struct submit_form<VkSubmitInfo> {
 
   static VkCommandBuffer buffer_of(entry one) { return one; }
   static entry entry_for(VkCommandBuffer commands, entry /*like*/) { return commands; }
-  static PFN_vkQueueSubmit function(const device& owner) { return owner.vk.QueueSubmit; }
 
   template <class Visit>
   static void for_each_semaphore(const VkSubmitInfo& info, bool waits, Visit visit) {
@@ -52,7 +51,6 @@ struct submit_form<VkSubmitInfo2> {
   static entry entry_for(VkCommandBuffer commands, const entry& like) {
     return {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, like.deviceMask};
   }
-  static PFN_vkQueueSubmit2 function(const device& owner) { return found_function{owner.vk.QueueSubmit2}; }
   static bool allows_more_buffers(const VkSubmitInfo2& info) { return (info.flags & VK_SUBMIT_PROTECTED_BIT) == 0; }
 
   template <class Visit>

@@ -43,7 +43,7 @@ class timing_engine final : public engine {
   }
 
   [[gnu::flatten]] void open(VkCommandBuffer commands, const scope_request& request, scope_origin& opened) override {
-    if (!submissions_.active()) return;
+    if (!submissions_.active()) return notice_new_recording(recordings_.find(commands));
     command_recording* const recording = begun_recording(commands, request.timed);
     if (recording == nullptr) return device_.problems.lose(request.timed ? 1 : 0);
     const bool timed = request.timed && device_.problems.memory_allows([&] {
@@ -88,20 +88,24 @@ class timing_engine final : public engine {
       auto* inner = recordings_.find(secondaries[index]);
       if (inner == nullptr || inner->scope_count == 0) continue;
       recordings_.finish(*inner, false);
-      auto* outer = begun_recording(primary, true);
-      if (outer == nullptr || !device_.problems.memory_allows([&] { outer->execute(*inner); })) {
-        device_.problems.lose(inner->scope_count);
-      }
+      const bool executed = device_.problems.memory_allows([&] {
+        auto* outer = recordings_.find(primary);
+        // Only a traced primary buffer gets the queries reset.
+        if (outer == nullptr || outer->sealed())
+          outer = &recordings_.begin(primary, inner->family_index, batch::unknown_name);
+        outer->execute(*inner);
+      });
+      if (!executed) device_.problems.lose(inner->scope_count);
     }
   }
 
   VkResult submit(VkQueue queue, std::uint32_t count, const VkSubmitInfo* infos, VkFence fence) override {
-    return submissions_.submit(queue, count, infos, fence, level.load(std::memory_order_relaxed));
+    return submissions_.submit(submit_, queue, count, infos, fence, level.load(std::memory_order_relaxed));
   }
 
 #ifdef VK_VERSION_1_3
   VkResult submit2(VkQueue queue, std::uint32_t count, const VkSubmitInfo2* infos, VkFence fence) override {
-    return submissions_.submit(queue, count, infos, fence, level.load(std::memory_order_relaxed));
+    return submissions_.submit(submit2_, queue, count, infos, fence, level.load(std::memory_order_relaxed));
   }
 #endif
 
@@ -132,7 +136,7 @@ class timing_engine final : public engine {
  private:
   static void flush(void* context) {
     if (auto& self = *static_cast<timing_engine*>(context); !self.exit_drain_.in_forked_child()) {
-      self.submissions_.collect_in_passing();
+      self.submissions_.collect_for_dump();
     }
   }
 
@@ -141,12 +145,15 @@ class timing_engine final : public engine {
   }
 
   // A scope in a buffer that has run shows that it is being recorded again.
+  static void notice_new_recording(command_recording* recording) {
+    if (recording != nullptr && recording->runs != 0) recording->recorded_again = true;
+  }
+
   command_recording* begun_recording(VkCommandBuffer commands, bool timed) {
     auto* recording = recordings_.find(commands);
     if (recording != nullptr && !recording->sealed()) return recording;
-    const bool recorded_again = recording != nullptr && recording->runs != 0;
-    if (recorded_again) recording->recorded_again = true;
-    if (timed || recorded_again) {
+    notice_new_recording(recording);
+    if (timed || (recording != nullptr && recording->recorded_again)) {
       device_.problems.tell(problem::not_begun, "a scope is in a command buffer that tracer.begin() was not ",
                             "called for since it was last begun; such scopes are dropped");
     }

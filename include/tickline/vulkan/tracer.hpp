@@ -70,7 +70,7 @@ class tracer : detail::immovable {
   void set_render_pass(VkCommandBuffer commands, bool inside) { engine_->set_render_pass(commands, inside); }
 
   /// In place of `vkCmdExecuteCommands`, for secondary buffers that have scopes.
-  void execute(VkCommandBuffer primary, std::uint32_t count, detail::gpu::native<VkCommandBuffer> secondaries) {
+  void execute(VkCommandBuffer primary, std::uint32_t count, const VkCommandBuffer* secondaries) {
     engine_->execute(primary, count, secondaries);
   }
 
@@ -78,12 +78,12 @@ class tracer : detail::immovable {
   void forget(VkCommandBuffer commands) { engine_->forget(commands); }
 
   /// In place of `vkQueueSubmit`, with its arguments and its result. A buffer that has scopes must go through here.
-  VkResult submit(VkQueue queue, std::uint32_t count, detail::gpu::native<VkSubmitInfo> infos, VkFence fence = {}) {
+  VkResult submit(VkQueue queue, std::uint32_t count, const VkSubmitInfo* infos, VkFence fence = {}) {
     return engine_->submit(queue, count, infos, fence);
   }
 
   /// In place of `vkQueueSubmit2`.
-  VkResult submit2(VkQueue queue, std::uint32_t count, detail::gpu::native<VkSubmitInfo2> infos, VkFence fence = {}) {
+  VkResult submit2(VkQueue queue, std::uint32_t count, const VkSubmitInfo2* infos, VkFence fence = {}) {
     return engine_->submit2(queue, count, infos, fence);
   }
 

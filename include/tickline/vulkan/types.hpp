@@ -11,35 +11,26 @@
 #include <optional>
 #include <string>
 #include <tickline/core/config.hpp>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 struct VkSubmitInfo2;
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
-
 struct pipeline_facts;
-
-// A pointer to a Vulkan type. It can also be made from one to that type's counterpart in vulkan.hpp.
-template <class Plain>
-class native {
- public:
-  // NOLINTBEGIN(google-explicit-constructor): it stands in for the pointer.
-  constexpr native(const Plain* plain = nullptr) : plain_(plain) {}
-  template <class Other, class = std::enable_if_t<std::is_same_v<typename Other::NativeType, Plain>>>
-  native(const Other* other) : plain_(reinterpret_cast<const Plain*>(other)) {}
-  constexpr operator const Plain*() const { return plain_; }
-  // NOLINTEND(google-explicit-constructor)
-  constexpr const Plain* operator->() const { return plain_; }
-
- private:
-  const Plain* plain_;
-};
-
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
+}
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
+
+/// Makes a pointer to a type of Khronos's vulkan.hpp one to the C type that it stands for.
+///
+///     const vk::SubmitInfo submit({}, {}, commands);
+///     tracer.submit(queue, 1, tickline::vulkan::as_native(&submit));
+template <class Wrapper>
+const typename Wrapper::NativeType* as_native(const Wrapper* wrapper) {
+  static_assert(sizeof(Wrapper) == sizeof(typename Wrapper::NativeType), "Tickline: this type has another layout");
+  return reinterpret_cast<const typename Wrapper::NativeType*>(wrapper);
+}
 
 /// The device to trace. Every Vulkan function is looked up through it, so nothing needs to be linked.
 ///
@@ -52,7 +43,7 @@ struct device_info {
   VkPhysicalDevice physical_device = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
   /// Says which extensions and features are enabled; read only by the tracer's constructor. Without it none is used.
-  detail::gpu::native<VkDeviceCreateInfo> create_info = nullptr;
+  const VkDeviceCreateInfo* create_info = nullptr;
   /// Looked up through `get_instance_proc_addr` if null.
   PFN_vkGetDeviceProcAddr get_device_proc_addr = nullptr;
 };
