@@ -32,7 +32,7 @@ TICKLINE_DETAIL_COLD inline text read_clock_sources(const char* path, char (&byt
   return lines.first(lines.find('\n'));
 }
 
-TICKLINE_DETAIL_COLD inline bool kernel_rejects_counter() noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool kernel_rejects_counter() noexcept {
   char bytes[128] = {};
   const text current = read_clock_sources("/sys/devices/system/clocksource/clocksource0/current_clocksource", bytes);
   if (current.size == 0 || current.first(3) == "tsc") return false;
@@ -48,7 +48,7 @@ TICKLINE_DETAIL_COLD inline bool kernel_rejects_counter() noexcept {
 #else
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
-inline bool kernel_rejects_counter() noexcept { return false; }
+TICKLINE_DETAIL_LOCAL inline bool kernel_rejects_counter() noexcept { return false; }
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
 
 #endif

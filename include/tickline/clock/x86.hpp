@@ -1,10 +1,16 @@
 // The time-stamp counter of x86-64, or the OS clock where the counter changes speed or the kernel has rejected it.
 #pragma once
 
-#include <tickline/clock/kernel_verdict.hpp>
 #include <tickline/clock/os.hpp>
 
+// Where the runtime is compiled apart, it has this too, which would be a sixth of a traced file's compile time.
+#if defined(TICKLINE_DISABLE) || (!defined(TICKLINE_SEPARATE_RUNTIME) && !defined(TICKLINE_DETAIL_LINKS_RUNTIME))
+#include <tickline/clock/kernel_verdict.hpp>
+#endif
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+TICKLINE_DETAIL_LOCAL bool kernel_rejects_counter() noexcept;  // NOLINT(readability-redundant-declaration)
 
 // Integers, because the atomic built-ins take no enum.
 struct counter_state {

@@ -17,7 +17,7 @@ TICKLINE_DETAIL_USED static constexpr const auto* runtime_functions =
                   &share_clock, &report_misplaced_end, &begin_packed, &end_in_new_chunk, &end_slowly, &split_slowly,
                   &reserve_readings, &next_slowly, &mark_packed, &begin_pass_slowly, &end_pass_slowly, &take_invocation,
                   &find_thread_invocation, &record_heap_change, &record_pool_change, &apply_options, &dump_to,
-                  &summarize_to, &switch_recording, &name_thread, &clear_trace, &finish_trace,
+                  &summarize_to, &switch_recording, &name_thread, &clear_trace, &finish_trace, &kernel_rejects_counter,
                   &started_process>::addresses;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
