@@ -194,6 +194,10 @@ TEST_CASE("a program whose only events wait in a device's track writes its trace
   CHECK(outline(traced_run({AS_C, "device_alone"}).loaded) == "alone");
 }
 
+TEST_CASE("a track that outlives its library keeps its spans, and is not called again") {
+  CHECK(outline(traced_run({AS_C, "unloaded", RUNTIME}).loaded) == "left behind");
+}
+
 TEST_CASE("a crash dump has a device's spans but for the last 100 ms, and says so") {
   const temporary_folder folder;
   run_options options;

@@ -4,6 +4,7 @@
 
 #include <tickline/host/dumps.hpp>
 #include <tickline/host/exit_gate.hpp>
+#include <tickline/host/flush_hook.hpp>
 #include <tickline/host/fork.hpp>
 #include <tickline/host/parting.hpp>
 #include <tickline/host/platform/file_hooks.hpp>
@@ -79,6 +80,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr || process->image->process_id != process_id()) return;
   const caller_protection protection;
+  if (!is_executable()) flush_hook::retire_module(*process);
   if (exit_kills_threads_first && is_executable()) {
     const word_lock lock(process->stream.lock);
     process->stream.paused = true;
