@@ -18,17 +18,8 @@ struct twin_rank {
 
 class device_name : immovable {
  public:
-  device_name() {
-    const std::lock_guard lock(list_.mutex);
-    next_ = std::exchange(list_.first, this);
-  }
-
-  ~device_name() {
-    const std::lock_guard lock(list_.mutex);
-    device_name** link = &list_.first;
-    while (*link != this) link = &(*link)->next_;
-    *link = next_;
-  }
+  device_name() { list_.add(*this); }
+  ~device_name() { list_.remove(*this); }
 
   // A card has the same name in every tracer. A second logical device on it takes a number that no card has.
   const std::string& choose(const std::string& model, twin_rank rank) {
@@ -42,6 +33,8 @@ class device_name : immovable {
   }
 
  private:
+  friend struct living<device_name>;
+
   living<device_name>& list_ = living<device_name>::all();
   device_name* next_ = nullptr;
   std::string name_;

@@ -12,6 +12,35 @@ class queue;
 struct device_resources {
   device_resources(const vulkan::device_info& info, const vulkan::options& options) : owner(info, options) {}
 
+  // `test` gets null for a buffer that was not begun.
+  template <class Info, class Test>
+  bool any_buffer(std::uint32_t count, const Info* infos, Test test) {
+    using form = submit_form<Info>;
+    return std::any_of(infos, infos + count, [&](const Info& info) {
+      return std::any_of(info.*form::entries, info.*form::entries + info.*form::count,
+                         [&](const auto& entry) { return test(recordings.find(form::buffer_of(entry))); });
+    });
+  }
+
+  template <class Info, class Visit>
+  void for_each_recording(std::uint32_t count, const Info* infos, Visit visit) {
+    any_buffer(count, infos, [&](command_recording* one) {
+      if (one != nullptr) visit(*one);
+      return false;
+    });
+  }
+
+  // For infos that go to the driver as they are.
+  template <class Info>
+  void lose_all(std::uint32_t count, const Info* infos, const audience& wanted) {
+    for (const Info* info = infos; wanted.any() && info != infos + count; ++info) {
+      std::uint64_t batch_spans = 1;
+      for_each_recording(1, info, [&](const command_recording& one) {
+        owner.problems.lose(std::exchange(batch_spans, 0) + (wanted.scopes ? one.scope_count + one.dropped_scopes : 0));
+      });
+    }
+  }
+
   device owner;
   gpu::recordings recordings{owner};
   result_buffers buffers{owner};
@@ -22,25 +51,5 @@ struct device_resources {
   std::atomic<std::uint64_t> batches_in_use{0};
   bool submitted_queries = false;
 };
-
-template <class Info, class Visit>
-void for_each_recording(recordings& all, const Info& info, Visit visit) {
-  using form = submit_form<Info>;
-  for (std::uint32_t index = 0; index < info.*form::count; ++index) {
-    if (command_recording* found = all.find(form::buffer_of((info.*form::entries)[index]))) visit(*found);
-  }
-}
-
-// What is lost if `info` goes to the driver as it is.
-template <class Info>
-std::uint64_t span_count_of(recordings& all, const Info& info, const audience& wanted) {
-  bool traced = false;
-  std::uint64_t scopes = 0;
-  for_each_recording(all, info, [&](const command_recording& one) {
-    traced = wanted.any();
-    scopes += wanted.scopes ? one.scope_count + one.dropped_scopes : 0;
-  });
-  return traced ? 1 + scopes : 0;
-}
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -12,25 +12,19 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 class exit_drain : immovable {
  public:
   explicit exit_drain(submissions& work) : work_(work), list_(living<exit_drain>::all()) {
-    const std::lock_guard lock(list_.mutex);
-    next_ = std::exchange(list_.first, this);
+    list_.add(*this);
     // Once a tracer, because each may bring a driver of its own. A second run finds nothing to do.
     std::atexit(drain_all);
   }
 
-  ~exit_drain() {
-    const std::lock_guard lock(list_.mutex);
-    exit_drain** link = &list_.first;
-    while (*link != this) {
-      link = &(*link)->next_;
-    }
-    *link = next_;
-  }
+  ~exit_drain() { list_.remove(*this); }
 
   // A forked child has a copy of the tracer, but not the driver's threads: it must leave Vulkan alone.
   [[nodiscard]] bool in_forked_child() const { return process_id() != process_; }
 
  private:
+  friend struct living<exit_drain>;
+
   TICKLINE_DETAIL_LOCAL static void drain_all() {
     const std::lock_guard lock(living<exit_drain>::all().mutex);
     for (exit_drain* one = living<exit_drain>::all().first; one != nullptr; one = one->next_) {

@@ -4,11 +4,24 @@
 #include <mutex>
 #include <new>
 #include <tickline/core/config.hpp>
+#include <utility>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
 template <class Object>
 struct living {
+  void add(Object& born) {
+    const std::lock_guard lock(mutex);
+    born.next_ = std::exchange(first, &born);
+  }
+
+  void remove(Object& dying) {
+    const std::lock_guard lock(mutex);
+    Object** link = &first;
+    while (*link != &dying) link = &(*link)->next_;
+    *link = dying.next_;
+  }
+
   std::mutex mutex;
   Object* first = nullptr;
 

@@ -37,9 +37,7 @@ class queue {
                  std::all_of(preparing_.begin(), preparing_.end(), [this](batch& one) { return make_ready(one); });
     });
     for (const Info* info = infos; info != infos + count; ++info) {
-      if (!prepared || !submit_form<Info>::allows_more_buffers(*info)) {
-        device_.problems.lose(span_count_of(resources_.recordings, *info, wanted));
-      }
+      if (!prepared || !submit_form<Info>::allows_more_buffers(*info)) resources_.lose_all(1, info, wanted);
     }
     while (!prepared && !preparing_.empty()) recycle(preparing_);
     ran_unseen_work_ |= !prepared;
@@ -196,7 +194,7 @@ class queue {
   bool add_resets(const Info& info, submit_copy<Info>& copy) {
     using form = submit_form<Info>;
     const bool complete = start_batch({});
-    for_each_recording(resources_.recordings, info, [&](command_recording& one) {
+    resources_.for_each_recording(1, &info, [&](command_recording& one) {
       resources_.recordings.finish(one, false);
       add_part(one);
     });
@@ -210,7 +208,7 @@ class queue {
   template <class Info>
   bool is_traced(const Info& info, const audience& wanted) {
     bool traced = false;
-    for_each_recording(resources_.recordings, info, [&](const command_recording& one) {
+    resources_.for_each_recording(1, &info, [&](const command_recording& one) {
       traced |= wanted.any() || one.has_queries();
       resources_.submitted_queries |= one.has_queries();
     });

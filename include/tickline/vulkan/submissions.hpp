@@ -43,8 +43,9 @@ class submissions {
       return VK_ERROR_INITIALIZATION_FAILED;
     }
     if (!active() || noted_mutex::any_held_here()) {
-      lose_all(count, infos, level);
-      const bool refused = any_buffer(count, infos, [this](const command_recording* one) { return is_invalid(one); });
+      resources_.lose_all(count, infos, audience_at(level));
+      const bool refused =
+          resources_.any_buffer(count, infos, [this](const command_recording* one) { return is_invalid(one); });
       return refused ? VK_ERROR_INITIALIZATION_FAILED : driver_submit(handle, count, infos, fence);
     }
     const VkResult result = submit_batches(driver_submit, handle, count, infos, fence, level);
@@ -152,7 +153,7 @@ class submissions {
     forget_strangers(handle, count, infos);
     queue* target = nullptr;
     if (!device_.problems.memory_allows([&] { target = queue_for(handle, count, infos); }))
-      lose_all(count, infos, level);
+      resources_.lose_all(count, infos, audience_at(level));
     lock.unlock();
     if (target == nullptr) return driver_submit(handle, count, infos, fence);
 
@@ -189,23 +190,6 @@ class submissions {
     return wanted;
   }
 
-  template <class Info>
-  void lose_all(std::uint32_t count, const Info* infos, vulkan::level level) {
-    for (const Info* info = infos; info != infos + count; ++info) {
-      device_.problems.lose(span_count_of(resources_.recordings, *info, audience_at(level)));
-    }
-  }
-
-  // `test` gets null for a buffer that was not begun.
-  template <class Info, class Test>
-  bool any_buffer(std::uint32_t count, const Info* infos, Test test) {
-    using form = submit_form<Info>;
-    return std::any_of(infos, infos + count, [&](const Info& info) {
-      return std::any_of(info.*form::entries, info.*form::entries + info.*form::count,
-                         [&](const auto& entry) { return test(resources_.recordings.find(form::buffer_of(entry))); });
-    });
-  }
-
   // A waiting scope misses the buffers that were not begun, and those that ended after its last part did. One that has
   // carried on misses those that were begun after the buffer that it is in.
   template <class Info>
@@ -217,8 +201,9 @@ class submissions {
         return one == nullptr ||
                (one->family_index == scope.family && (!one->sealed() || one->seen_suspensions >= scope.waiting_since));
       };
-      return device_.family_of(handle).value_or(scope.family) == scope.family && any_buffer(count, infos, is_later) &&
-             !any_buffer(count, infos, [&](const command_recording* one) { return one == scope.recording; });
+      return device_.family_of(handle).value_or(scope.family) == scope.family &&
+             resources_.any_buffer(count, infos, is_later) &&
+             !resources_.any_buffer(count, infos, [&](const command_recording* one) { return one == scope.recording; });
     });
   }
 
@@ -226,11 +211,9 @@ class submissions {
   template <class Info>
   void forget_strangers(VkQueue handle, std::uint32_t count, const Info* infos) {
     const std::optional<std::uint32_t> family = device_.family_of(handle);
-    for (const Info* info = infos; family && info != infos + count; ++info) {
-      for_each_recording(resources_.recordings, *info, [&](const command_recording& one) {
-        if (one.family_index != *family) resources_.recordings.forget(one.commands());
-      });
-    }
+    resources_.for_each_recording(count, infos, [&](const command_recording& one) {
+      if (family && one.family_index != *family) resources_.recordings.forget(one.commands());
+    });
   }
 
   // A queue's family is that of the first traced command buffer that it is given.
@@ -240,13 +223,8 @@ class submissions {
       return &found->second;
     }
     std::optional<std::uint32_t> family;
-    for (const Info* info = infos; info != infos + count; ++info) {
-      for_each_recording(resources_.recordings, *info,
-                         [&](const command_recording& one) { family = one.family_index; });
-    }
-    if (!family) {
-      return nullptr;
-    }
+    resources_.for_each_recording(count, infos, [&](const command_recording& one) { family = one.family_index; });
+    if (!family) return nullptr;
     const auto named = names_.find(handle);
     std::string name =
         named != names_.end() ? named->second : device_.name + " queue " + std::to_string(queues_.size());

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-struct VkSubmitInfo2;
+struct VkSubmitInfo2;  // which declarations before Vulkan 1.3 lack
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 struct pipeline_facts;
