@@ -16,7 +16,7 @@ struct converts_to {
 void use_exact_vulkan_types(tickline::vulkan::device_info info, VkQueue queue, VkCommandBuffer commands) {
   namespace vulkan = tickline::vulkan;
   using vulkan::tracer;
-  const auto& [instance_function, instance, card, device, create_info, device_function] = info;
+  auto& [instance_function, instance, card, device, create_info, device_function] = info;
   are<const VkDeviceCreateInfo*>(create_info);
   info.create_info = converts_to<const VkDeviceCreateInfo*>();
 
