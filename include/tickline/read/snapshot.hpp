@@ -67,19 +67,20 @@ class snapshot : immovable {
     added.open = append(frames, cut_.open, whole ? cut_.open_count : 0);
     if (with_loops) added.loops = copy_loops(source);
     added.chunks.first = chunks.size();
-    if (image_.is_capture()) {
+    if (!(whole && list_by_chain(events_read)) && image_.is_capture()) {
+      chunks.truncate(added.chunks.first);
       list_by_tags(source, added.events);
-    } else {
-      list_by_chain(events_read);
     }
     added.chunks.count = chunks.size() - added.chunks.first;
     return append(lanes, &added, 1).count != 0 ? lanes.end() - 1 : nullptr;
   }
 
-  /// Whether a capture has overwritten any chunk by now. Its first is the first to go.
+  /// Whether a capture has overwritten any chunk by now. A slow thread may still own its first.
   [[nodiscard]] bool has_wrapped() const noexcept {
-    const auto* const first = image_.bytes.find<chunk>(first_capture_chunk(), offsetof(chunk, records));
-    return wrapped_ || (first != nullptr && generation_of(load_acquire(first->state)) > 1);
+    for (intptr_t offset = first_capture_chunk();; offset += chunk_bytes) {
+      const auto* const next = image_.bytes.find<chunk>(offset, offsetof(chunk, records));
+      if (next == nullptr || generation_of(load_acquire(next->state)) > 1) return next != nullptr;
+    }
   }
 
   bool complete = true;  // Until memory runs out.
@@ -142,8 +143,10 @@ class snapshot : immovable {
     return {first, loops.size() - first};
   }
 
-  /// Newest first, so that the hand, which takes the oldest, meets the copying as late as it can.
-  void list_by_chain(uint64_t events_read) noexcept {
+  /// Newest first, so that the hand, which takes the oldest, meets the copying as late as it can. Returns false if the
+  /// chain is broken by anything but the hand.
+  bool list_by_chain(uint64_t events_read) noexcept {
+    bool sound = true;
     const size_t first = chunks.size();
     uint64_t later_event = UINT64_MAX;
     // The count ends a chain that damage has closed into a loop.
@@ -152,7 +155,10 @@ class snapshot : immovable {
       // Read later, the oldest chunks might be gone in part, and leave a hole.
       if (copy == nullptr && holds_) break;
       listed_chunk found{{next}, copy, 0};
-      if (!copy_chunk(image_, found, next, copy) || found.first_event > later_event) break;
+      if (!copy_chunk(image_, found, next, copy) || found.first_event > later_event) {
+        sound = is_overwritten(found);
+        break;
+      }
       later_event = found.first_event;
       if (found.first_event > cut_.events) continue;
       if (copy != nullptr) held_size_ += found.used_slots;
@@ -163,6 +169,16 @@ class snapshot : immovable {
       *older = *newer;
       *newer = moved;
     }
+    return sound && chunks_left_ != 0;
+  }
+
+  /// In a capture, where a chunk's tag has its generation, or the one before while it is being claimed.
+  [[nodiscard]] bool is_overwritten(const lane_position& position) const noexcept {
+    const auto* const found = image_.bytes.find<chunk>(position.chunk_offset, offsetof(chunk, records));
+    if (found == nullptr) return false;
+    const uint32_t tag = load_acquire(found->writer);
+    const uint32_t generation = generation_of(load_acquire(found->state));
+    return generation > position.generation && ((generation - (tag >> 8U)) & 0xFFFFFFU) <= 1;
   }
 
   /// A capture is often cut short or damaged. Without the chain, such a chunk costs only its own events.
@@ -176,7 +192,6 @@ class snapshot : immovable {
       const auto* const candidate = image_.bytes.find<chunk>(offset, offsetof(chunk, records));
       if (candidate == nullptr) break;
       const uint32_t state = load_acquire(candidate->state);
-      wrapped_ = wrapped_ || generation_of(state) > 1;
       if (load_acquire(candidate->writer) != writer_tag(state, track)) continue;
       const listed_chunk found{
           {{offset, generation_of(state), chunk_slots}, load_relaxed(candidate->first_event)}, nullptr, 0};
@@ -192,7 +207,6 @@ class snapshot : immovable {
   size_t held_size_ = 0;
   size_t chunks_left_ = 0;
   bool holds_ = false;
-  bool wrapped_ = false;
   lane_cut cut_;
 };
 
