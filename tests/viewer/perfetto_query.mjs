@@ -62,12 +62,18 @@ const fields = {message: 1, error: 2, sql: 1, batch: 3, textCells: 5,
 
 const [trace, ...queries] = process.argv.slice(2);
 const call = await startEngine(process.env.PERFETTO_ENGINE);
-const appended = call(methods.appendTraceData, bytesField(fields.traceData, fs.readFileSync(trace)));
-throwIfAny(select(appended, fields.message, fields.appendResult, fields.error));
+// The engine takes no message over 64 MiB, and answers nothing after one.
+const pieceBytes = 16 << 20;
+const bytes = fs.readFileSync(trace);
+for (let at = 0; at === 0 || at < bytes.length; at += pieceBytes) {
+  const appended = call(methods.appendTraceData, bytesField(fields.traceData, bytes.subarray(at, at + pieceBytes)));
+  throwIfAny(select(appended, fields.message, fields.appendResult, fields.error));
+}
 call(methods.finalizeTraceData);
 for (const sql of queries) {
   const reply = call(methods.query, bytesField(fields.queryArguments, bytesField(fields.sql, Buffer.from(sql))));
   throwIfAny(select(reply, fields.message, fields.queryResult, fields.error));
+  if (!select(reply, fields.message, fields.queryResult).length) throw new Error(`the importer did not answer ${sql}`);
   const cells = select(reply, fields.message, fields.queryResult, fields.batch, fields.textCells);
   console.log(cells.join('').replaceAll('\0', ''));
 }

@@ -122,7 +122,7 @@ int main(int count, char** arguments) {
     other.join();
     return 0;
   }
-  compare(400'000, "plain", true);  // The query script hands the importer one message, which has to be under 64 MiB.
+  compare(400'000, "plain", true);
   for (const char* kind : {"plain", "streamed", "invocations"}) {
     for (const long spans : {1'000'000, 10'000'000}) compare(spans, kind, false);
   }
