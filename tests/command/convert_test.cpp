@@ -39,6 +39,16 @@ TEST_CASE_FIXTURE(workspace, "JSON converts to the same JSON, and to protobuf an
   CHECK(difference(outline(as_trace({"trace.pftrace"}), false), outline(load_trace(at("trace.json")), false)) == "");
 }
 
+TEST_CASE_FIXTURE(workspace, "a span that was drawn early to hold its child stays so in a protobuf") {
+  save("in.json", R"({"otherData":{"origin_ns":"7"},"traceEvents":[
+    {"ph":"X","name":"late clock","pid":1,"tid":1,"ts":10,"dur":9,"tickline":{"v1":[[5,0,0,2000]]}},
+    {"ph":"X","name":"child","pid":1,"tid":1,"ts":10.5,"dur":1}]})");
+  convert({"in.json"}, "t.pftrace");
+  const trace events = as_trace({"t.pftrace"});
+  CHECK(events.only("child").path() == "late clock/child");
+  CHECK(events.only("child").begin_ns == 10'500);
+}
+
 TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert") {
   const std::string stored = TESTS "/hexagon/data/version_1.trace.json";
   CHECK(difference(outline(as_trace({stored}), true), outline(load_trace(stored), true)) == "");

@@ -120,7 +120,10 @@ class track_player {
 
     // As `spacing` does. Times that have their gaps already stay as they are.
     const uint64_t gap_ns = shared_.gap_ns;
-    const uint64_t begin_ns = gap_ns != 0 ? shared_.on_timeline(source.begin_ns) : target.begin_ns;
+    const uint64_t shown_ns = shared_.on_timeline(source.begin_ns);
+    // A span may have been drawn early to hold a child on another clock, which would otherwise be pushed along.
+    const bool is_widened = shown_ns < target.begin_ns && target.begin_ns < shared_.on_timeline(source.end_ns);
+    const uint64_t begin_ns = gap_ns != 0 || is_widened ? shown_ns : target.begin_ns;
     const uint64_t end_ns = gap_ns != 0 ? shared_.on_timeline(source.end_ns) : target.end_ns;
     const uint64_t latest_ns = size_ != 0 ? top().ceiling + gap_ns * source.last : UINT64_MAX;
     const uint64_t least_ns = gap_ns * (source.last - source.first);
