@@ -131,6 +131,7 @@ class input : immovable {
   void give(trace_consumer& consumer, const timeline& start, uint64_t own_origin_ns) {
     if (ring_start_) return give_ring(consumer);
     uint64_t stray_ends = 0;
+    uint64_t overlapping = 0;
     for (std::unique_ptr<saved_process>& process : saved_.processes) {
       timeline& own = process->facts.start;
       uint64_t zero_ns = own.origin_ns;
@@ -142,10 +143,16 @@ class input : immovable {
       process->latest_ns = process->is_empty() ? saved_zero_ns : process->latest_ns;
       process->facts.path = path_;
       stray_ends += replay(*process, zero_ns, consumer);
+      overlapping += process->overlapping_spans;
       process.reset();
     }
     if (stray_ends != 0)
       add_problem(level::notice, std::to_string(stray_ends) + " ends of spans have no begin, and are left out");
+    if (overlapping != 0) {
+      add_problem(level::notice, std::to_string(overlapping) +
+                                     " spans don't nest in those around them, and stand on tracks of their own: their "
+                                     "time is also that of other spans");
+    }
   }
 
   void add_problem(level severity, const std::string& cause) { problems_.push_back({severity, path_, cause}); }

@@ -76,6 +76,7 @@ TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap in any orde
   std::multiset<std::int64_t> found;
   for (const span& each : read(json + "]").spans) found.insert((each.duration_ns() + 500) / 1000);
   CHECK((found == durations));
+  CHECK(contains(try_convert({"in.json"}).err, "spans don't nest in those around them"));
 }
 
 TEST_CASE_FIXTURE(foreign, "more names than a process has sites, and more levels than it has frames") {

@@ -10,6 +10,20 @@ namespace tickline::command {
 
 inline constexpr json_value absent;
 
+/// All at once, since a time has a dozen. Fails unless the text starts with that many.
+inline bool take_eight_digits(text digits, uint64_t& value) noexcept {
+  constexpr uint64_t ones = 0x0101010101010101;
+  if (digits.size < 8) return false;
+  uint64_t word = 0;
+  copy_bytes(&word, digits.data, 8);
+  word ^= '0' * ones;
+  if (((word | (word + 6 * ones)) & (0xF0 * ones)) != 0) return false;
+  word = (word * 10 + (word >> 8U)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16U)) & 0x0000FFFF0000FFFF;
+  value = low_half(word * 10000 + (word >> 32U));
+  return true;
+}
+
 /// From microseconds. Plain decimals are exact, as a double would not be for a time since 1970.
 inline std::optional<int64_t> to_ns(text digits) noexcept {
   const size_t point = digits.size > 4 && digits.end()[-4] == '.' ? digits.size - 4 : digits.find('.');
@@ -20,7 +34,8 @@ inline std::optional<int64_t> to_ns(text digits) noexcept {
     is_plain &= value < 10;
     ns = ns * 10 + value;
   };
-  for (const char digit : digits.first(point)) add_digit(digit);
+  const bool has_eight = take_eight_digits(digits.first(point), ns);
+  for (const char digit : digits.first(point).after(has_eight ? 8 : 0)) add_digit(digit);
   for (size_t index = point + 1; index < point + 4; ++index) add_digit(index < digits.size ? digits.data[index] : '0');
   const text finer = digits.after(point + 4);
   is_plain = is_plain && view_of(finer).find_first_not_of("0123456789") == std::string_view::npos;

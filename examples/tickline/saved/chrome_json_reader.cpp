@@ -1,6 +1,6 @@
 // Reads Chrome trace JSON: Tickline's, and that of other tools.
-#include "argument_packer.hpp"
 #include "chrome_event.hpp"
+#include "json_arguments.hpp"
 #include "readers.hpp"
 
 namespace tickline::command {
@@ -196,11 +196,22 @@ class event_reader {
     saved_event span;
     span.place_by_time(ns, ns + static_cast<uint64_t>(*duration_ns));
     if (!is_saved_time(span.end_ns)) return file_.outcome.note("an event's \"dur\" is no number, or out of range");
+    // PyTorch's mark of when it was profiling is no thread's time, and would halve every share.
+    if (!process_->is_ours && fields.category == "Trace" && fields.process == "Spans")
+      return add_as_async(span, fields);
     // PyTorch's work on a GPU.
     if (!process_->is_ours && (fields.category == "kernel" || fields.category.first(4) == "gpu_"))
       track_->os_thread_id = 0;
     fill(span, fields, fields.name);
     add(span);
+  }
+
+  void add_as_async(const saved_event& span, const event_fields& fields) {
+    link_place end{span.begin_ns, span.begin_ns, 0, process_->site_named(fields.name, fields.category),
+                   track_->id,    false};
+    process_->add_async_end(end.id, true, end, false);
+    end.ns = span.end_ns;
+    process_->add_async_end(end.id, false, end, false);
   }
 
   void read_half(const event_fields& fields, uint64_t ns) {
@@ -265,44 +276,13 @@ class event_reader {
     if (target.site_id == 0) target.site_id = process_->site_named(name, fields.category);
     if (!is_mark(target.kind)) target.kind = process_->sites[target.site_id].kind;
     if (!packer_.start(*process_, target, own_details_, name)) file_.outcome.note("an event's \"tickline\" is corrupt");
-    for (const json_value& member : *fields.arguments) add_argument(member);
+    arguments_.add_all(*fields.arguments, process_->is_ours);
     packer_.finish();
   }
 
   void add(const saved_event& added) {
     process_->note_times(added);
     track_->events.add(added);
-  }
-
-  static number number_in(const json_value& value) noexcept {
-    if (value.type == kind::boolean) return number_of(value.spelled == "true");
-    return value.type == kind::number ? parse_number(value.spelled) : number{};
-  }
-
-  void add_argument(const json_value& member) {
-    const number scalar = number_in(member);
-    if (scalar.type != value_type::padding) return packer_.add({scalar.type, member.key, {}, scalar.bits});
-    if (!member.is_container()) return packer_.add({value_type::string, member.key, member.spelled, 0});
-    if (member.type == kind::array && add_range(member)) return;
-    nested_.clear();
-    member.write_to(nested_, text_limit);
-    packer_.add({value_type::string, member.key, nested_, 0});
-  }
-
-  /// Fails unless it holds only numbers. Ours has those that JSON can't hold as text.
-  bool add_range(const json_value& array) {
-    elements_.clear();
-    bool is_cut = false;
-    for (const json_value& element : array) {
-      const number next =
-          element.type == kind::string && process_->is_ours ? parse_number(element.spelled) : number_in(element);
-      if (is_cut) return false;
-      is_cut = element.spelled == "\xE2\x80\xA6";
-      if (!is_cut && next.type == value_type::padding) return false;
-      if (!is_cut) elements_.push_back(next);
-    }
-    packer_.add_range(array.key, elements_, is_cut);
-    return true;
   }
 
   saved_file& file_;
@@ -317,8 +297,7 @@ class event_reader {
   saved_detail details_;
   saved_detail own_details_;
   argument_packer packer_;
-  std::vector<number> elements_;
-  std::string nested_;
+  json_arguments arguments_{packer_};
 };
 
 class file_reader {

@@ -131,7 +131,7 @@ struct json_reader::parser {
   };
 
   /// Returns how many bytes it has passed over.
-  size_t parse(char* bytes, size_t spare) {
+  [[gnu::flatten, gnu::noinline]] size_t parse(char* bytes, size_t spare) {
     constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseStopWhenDoneFlag |
                                rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag |
                                rapidjson::kParseTrailingCommasFlag;

@@ -89,6 +89,7 @@ inline void count_events(saved_process& process, saved_track& track) {
       counted.add_mark(*next);
     } else if (counted.depth() == depth_limit || (counted.depth() != 0 && next->end_ns > counted.top().event.end_ns)) {
       overflow.add(*next);
+      ++process.overlapping_spans;
     } else {
       counted.begin(*next);
     }

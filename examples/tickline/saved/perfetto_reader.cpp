@@ -2,6 +2,7 @@
 #include <tickline/output/perfetto_fields.hpp>
 
 #include "argument_packer.hpp"
+#include "open_track.hpp"
 #include "perfetto_texts.hpp"
 #include "readers.hpp"
 
@@ -41,26 +42,15 @@ class sequence_reader : immovable {
 
   /// Spans that are open end where their track does. Returns whether the process's trace had its ending.
   bool finish() {
-    for (auto& [id, open] : tracks_) {
-      if (has_ending_) end_paused(open);
-      while (open.events.depth() != 0) end_unfinished(open);
-    }
+    for (auto& [id, open] : tracks_) open.finish(has_ending_);
     return has_ending_;
   }
 
  private:
-  struct open_track {
-    explicit open_track(saved_track& saved) noexcept : track(saved), events(saved.events) { saved.is_counted = true; }
-
-    saved_track& track;
-    counted_track events;
-    uint64_t latest_ns = 0;
-    size_t too_deep = 0;  // Spans that have begun and are left out.
-  };
-
   open_track& track_of(uint32_t id) {
     const auto known = tracks_.find(id);
-    return known != tracks_.end() ? known->second : tracks_.try_emplace(id, process_.track(id)).first->second;
+    return known != tracks_.end() ? known->second
+                                  : tracks_.try_emplace(id, process_, process_.track(id), is_corrupt_).first->second;
   }
 
   /// Null for the track of a counter or an async span. Those of deep spans stand for their thread's.
@@ -112,82 +102,13 @@ class sequence_reader : immovable {
       is_corrupt_ = !process_.take_detail(details_) || is_corrupt_;
       return;
     }
-    open_track& open = track_of(low_half(details_[0]));
-    if (details_[2] == 0) end_paused(open);
-    if (open.too_deep != 0) {
-      open.too_deep -= tag == detail_tag::hidden_end ? 1 : 0;
-    } else if (open.events.depth() != 0 && tag == detail_tag::new_page) {
-      open.events.top().event.new_page = true;
-    } else if (details_[2] != 0) {
-      pause_hidden(open);
-    } else if (open.events.depth() != 0 && is_hidden(open.events.top().event.kind)) {
-      end(open);
-    }
-  }
-
-  /// A stream's batch ends inside the hidden spans that are open. The next tells again of those that go on.
-  static void pause_hidden(open_track& open) {
-    for (size_t depth = 0; depth < open.events.depth(); ++depth)
-      open.events.at(depth).is_paused = is_hidden(open.events.at(depth).event.kind);
-  }
-
-  /// The others have left no record, as a pass does in which nothing happens.
-  void end_paused(open_track& open) {
-    while (open.events.depth() != 0 && open.events.top().is_paused) {
-      saved_event& span = open.events.top().event;
-      span.unfinished = false;
-      span.first == open.events.count() ? open.events.drop() : end(open);
-    }
+    track_of(low_half(details_[0])).take_hidden_end(tag == detail_tag::new_page, details_[2] != 0);
   }
 
   void read_hidden(open_track& open) {
     const std::optional<saved_event> hidden = process_.hidden_event(details_);
     is_corrupt_ = is_corrupt_ || !hidden;
-    if (!hidden) return;
-    if (is_mark(hidden->kind)) return add_mark(open, *hidden);
-    for (size_t depth = 0; depth < open.events.depth(); ++depth) {
-      counted_track::open_span& carried = open.events.at(depth);
-      if (!carried.is_paused || carried.event.site_id != hidden->site_id || carried.event.begin_ns != hidden->begin_ns)
-        continue;
-      const uint64_t first = carried.event.first;
-      carried.event = *hidden;
-      carried.event.first = first;
-      carried.is_paused = false;
-      return;
-    }
-    begin(open, *hidden);
-  }
-
-  void begin(open_track& open, const saved_event& span) {
-    end_paused(open);
-    open.latest_ns = larger(open.latest_ns, span.begin_ns);
-    if (open.events.depth() < depth_limit) {
-      open.events.begin(span);
-    } else {
-      ++open.too_deep;
-      is_corrupt_ = true;
-    }
-  }
-
-  void end(open_track& open) {
-    process_.note_times(open.events.top().event);
-    open.latest_ns = larger(open.latest_ns, open.events.top().event.end_ns);
-    open.events.end();
-  }
-
-  void end_unfinished(open_track& open) {
-    saved_event& span = open.events.top().event;
-    span.end_ns = larger(span.begin_ns, open.latest_ns);
-    span.end_shift_ns = 0;
-    span.unfinished = true;
-    end(open);
-  }
-
-  void add_mark(open_track& open, const saved_event& mark) {
-    end_paused(open);
-    process_.note_times(mark);
-    open.latest_ns = larger(open.latest_ns, mark.begin_ns);
-    open.events.add_mark(mark);
+    if (hidden) open.add_hidden(*hidden);
   }
 
   void read_event(text bytes) {
@@ -206,7 +127,7 @@ class sequence_reader : immovable {
     const text name = find_site(fields, added);
     added.kind = type == event_type::begin ? process_.sites[added.site_id].kind : record_kind::instant;
     pack_arguments(added, fields, bytes, name);
-    type == event_type::begin ? begin(*open, added) : add_mark(*open, added);
+    type == event_type::begin ? open->begin(added) : open->add_mark(added);
   }
 
   /// Returns the name that the event is shown under.
@@ -236,15 +157,9 @@ class sequence_reader : immovable {
   }
 
   void read_end(const event_message& fields, text bytes, open_track& open) {
-    if (open.too_deep != 0) {
-      --open.too_deep;
-      return;
-    }
-    end_paused(open);
-    while (open.events.depth() != 0 && is_hidden(open.events.top().event.kind)) end_unfinished(open);
-    is_corrupt_ = is_corrupt_ || open.events.depth() == 0;
-    if (open.events.depth() == 0) return;
-    counted_track::open_span& span = open.events.top();
+    counted_track::open_span* const found = open.find_ending();
+    if (found == nullptr) return;
+    counted_track::open_span& span = *found;
     span.event.end_ns = larger(span.event.begin_ns, now_ns_);
     // A span that was open at the end of a batch has had only its name.
     if (fields.has(event_field::annotation) || !own_details_.numbers.empty()) {
@@ -253,7 +168,7 @@ class sequence_reader : immovable {
       pack_arguments(span.event, fields, bytes, name);
       span.arguments = view_of(span.event.arguments);
     }
-    end(open);
+    open.end();
   }
 
   void read_counter(const event_message& fields, uint64_t uuid) {
@@ -268,7 +183,7 @@ class sequence_reader : immovable {
     mark.site_id = process_.declared_site(own_details_[0]);
     if (mark.site_id == 0) mark.site_id = process_.site_named(name->second, cpu_category::name);
     pack_arguments(mark, fields, {}, name->second);
-    add_mark(*open, mark);
+    open->add_mark(mark);
   }
 
   void read_arrow_end(const event_message& fields, open_track& open) {

@@ -127,6 +127,7 @@ class saved_process : immovable {
   std::vector<trace_note> notes;
   uint64_t marked_lost_events = 0;
   uint64_t stated_lost_events = 0;
+  uint64_t overlapping_spans = 0;    // That have been moved to further tracks.
   uint64_t unmatched_link_ends = 0;  // An arrow's ends count until they have been placed.
   uint64_t earliest_ns = UINT64_MAX;
   uint64_t latest_ns = 0;
