@@ -115,3 +115,30 @@ TEST_CASE_FIXTURE(example_bench, "the report of Clang's trace is what Perfetto c
           0);
   check_against_importer("unit.json", 0);
 }
+
+TEST_CASE_FIXTURE(example_bench, "so is that of ONNX Runtime's, whose nodes add up by their operator") {
+  put("t.json", read_file(ANSWERS_FOLDER "/data/onnx_runtime_1_32.json"));
+  check_against_importer("t.json", 0);
+  const words by_operator = {"report",  "t.json",           "--name-by", "op_name",
+                             "--match", "MatMul|model_run", "--slowest", "3"};
+  const json made = stored(by_operator);
+  CHECK(listed(made["spans"], {"name", "count", "total_ns"}) == "MatMul 4 286000\nmodel_run 2 18600000\n");
+  CHECK(listed(made["slowest"], {"name"}) == "model_run\nmodel_run\nMatMul\n");
+  CHECK(listed(stored({"report", "t.json", "--name-by", "op_name", "--match", "MatMul", "--by",
+                       "input_type_shape"})["spans"],
+               {"input_type_shape", "total_ns"}) == "[{\"float\":[4,7200]}] 259000\n[{\"float\":[4,64]}] 27000\n");
+  CHECK_HAS(refusal({"report", "t.json", "--name-by", "op"}), "no span has the key op; the keys are ");
+  CHECK_HAS(written({"diff", "t.json", "t.json", "--name-by", "op_name"}, "d.csv"), "\nMatMul,Node,");
+}
+
+TEST_CASE_FIXTURE(example_bench, "the self times of PyTorch's trace add up to what its own table says") {
+  put("t.json", read_file(ANSWERS_FOLDER "/data/pytorch_2_13.json"));
+  check_against_importer("t.json", 0);
+  const json made = stored({"report", "t.json"});
+  std::int64_t self_ns = 0;
+  for (const json& row : made["spans"].items) self_ns += row["self_ns"].integer();
+  CHECK(self_ns / 1000 == 12'543);
+  CHECK(listed(stored({"report", "t.json", "--match", "addmm", "--by", "Input Dims"})["spans"],
+               {"Input Dims", "total_ns"}) ==
+        "[[64],[4,7200],[7200,64],[],[]] 1850237\n[[10],[4,64],[64,10],[],[]] 80664\n");
+}

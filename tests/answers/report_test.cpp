@@ -56,6 +56,36 @@ TEST_CASE_FIXTURE(workbench, "rows are split by arguments that spans have or inh
         "tickline: no span has the key shap; the keys are thread, process, source, count, layer, shape, type\n");
 }
 
+TEST_CASE_FIXTURE(workbench, "a GPU scope that carries on across command buffers is one call") {
+  written_trace made;
+  made.thread("main").span("run", 0, 9000, R"("instance":1)", "invocation").device("GPU");
+  int at = 0;
+  const auto add = [&](const char* name, int duration, const std::string& part) {
+    made.span("batch", at += 1000, 900, R"("instance":1)", "gpu");
+    made.span(name, at + 10, duration, R"("instance":1)" + (part.empty() ? "" : ",\"part\":" + part), "gpu");
+  };
+  add("layer", 10, "");
+  add("layer", 500, "2");
+  add("layer", 90, "3");
+  add("layer", 200, "");
+  add("layer", 20, "");
+  add("layer", 280, "2");
+  add("first part lost", 30, "2");
+  for (const char* part : {"1", "2", "3"}) add("own argument", 5, part);
+  put("t.json", made.text());
+  const words columns = {"name", "count", "total_ns", "min_ns", "p50_ns", "max_ns"};
+  const json all = stored({"report", "t.json", "--match", "layer|part|own"});
+  CHECK(listed(all["spans"], columns) ==
+        "layer 3 1100000 200000 300000 600000\nfirst part lost 1 30000 30000 30000 30000\n"
+        "own argument 3 15000 5000 5000 5000\n");
+  CHECK_HAS(listed(all["call_tree"], {"name", "count"}), "batch 10\nlayer 3\n");
+  CHECK_HAS(listed(stored({"report", "t.json"})["invocations"].items.at(0)["stages"], {"name", "count"}), "layer 3\n");
+  CHECK(listed(stored({"report", "t.json", "--match", "layer", "--warmup", "1"})["spans"], columns) ==
+        "layer 2 500000 200000 200000 300000\n");
+  CHECK(listed(stored({"report", "t.json", "--match", "layer", "--by", "part"})["spans"], {"part", "count"}) ==
+        "2 2\n- 3\n3 1\n");
+}
+
 TEST_CASE_FIXTURE(workbench, "processes are added up, or kept apart, and so are their invocations") {
   for (const int pid : {7, 8}) {
     written_trace made(pid);

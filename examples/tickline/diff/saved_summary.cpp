@@ -165,8 +165,9 @@ uint64_t figure_in(record& row, const std::string& key, bool required) {
 }
 
 findings findings_of(stored_summary stored, const question& asked) {
-  if (asked.from_ns || asked.to_ns || asked.warm_up_spans != 0)
-    throw std::runtime_error("a summary has no single spans for --from, --to or --warmup to choose; give the trace");
+  if (asked.from_ns || asked.to_ns || asked.warm_up_spans != 0 || !asked.name_key.empty())
+    throw std::runtime_error(
+        "a summary has no single spans for --from, --to, --warmup or --name-by to choose; give the trace");
   for (const std::string& key : asked.keys) {
     if (std::count(stored.keys.begin(), stored.keys.end(), key) != 0) continue;
     throw std::runtime_error("this summary is not split by " + key +

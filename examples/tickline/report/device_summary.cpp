@@ -63,7 +63,8 @@ struct device_summary::state {
   question asked;
   row_groups groups{{}};
   hindsight known;
-  trace_totals sums{asked, groups, known};
+  row_groups names{asked.name_key};
+  trace_totals sums{asked, groups, names, known};
   std::deque<filter> filters;
 };
 

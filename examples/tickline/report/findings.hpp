@@ -19,9 +19,12 @@ struct question {
   uint64_t warm_up_spans = 0;
   uint64_t slowest = 0;
   name_filter match;
+  std::vector<std::string> name_key{};  // The argument whose value stands for a span's name, if there is one.
   bool explains_gaps = false;
 
-  [[nodiscard]] bool divides_spans() const { return !keys.empty() || from_ns || to_ns || warm_up_spans != 0; }
+  [[nodiscard]] bool divides_spans() const {
+    return !keys.empty() || !name_key.empty() || from_ns || to_ns || warm_up_spans != 0;
+  }
 };
 
 constexpr size_t spread_steps = 48;

@@ -20,6 +20,7 @@ inline std::pair<double, std::string> number_and_unit(const std::string& given, 
 
 struct narrowing {
   std::vector<std::string> keys;
+  std::string name_key;
   std::string match;
   std::string from;
   std::string to;
@@ -31,6 +32,8 @@ struct narrowing {
         options.end(),
         {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; a list, or repeated",
           &keys},
+         {"--name-by", "KEY", "Add up the spans that have this argument under its value, whatever their names",
+          &name_key},
          {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category", &match},
          {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
@@ -41,6 +44,9 @@ struct narrowing {
   [[nodiscard]] question asked() const {
     question made{split_keys(), time_in("--from", from), time_in("--to", to), warm_up_spans, 0, name_filter(match)};
     if (made.to_ns && *made.to_ns <= made.from_ns.value_or(0)) throw std::runtime_error("--to must be after --from");
+    if (name_key == "thread" || name_key == "process")
+      throw std::runtime_error("--name-by takes an argument's name; --by " + name_key + " splits the rows");
+    if (!name_key.empty()) made.name_key = {name_key};
     return made;
   }
 

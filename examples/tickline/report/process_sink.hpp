@@ -158,6 +158,25 @@ class trace_totals::process_sink final : public event_sink {
     return own;
   }
 
+  /// For --name-by. It lasts until the next call, and may lack the arguments.
+  const event& renamed(const event& span) {
+    if (asked_.name_key.empty() || is_hidden(span.kind)) return span;
+    const uint32_t group = all_.names_.of_span(row_groups::blank, span, all_.sites_);
+    if (group == row_groups::blank) return span;
+    uint32_t& site_id = renamed_sites_[{span.site_id, group}];
+    if (site_id == 0) {
+      site_facts site = all_.sites_.find(span.site_id);
+      site.name = text(all_.names_.values_of(group)[0]).first(text_limit);
+      site.named_by_function = false;
+      site_id = all_.shared_site(site);
+    }
+    if (site_id == 0) return span;
+    renamed_ = span;
+    renamed_.site_id = site_id;
+    renamed_.arguments = {};
+    return renamed_;
+  }
+
   void enter(const event& span) {
     open_span own = stack_.back();
     const bool drawn = !is_hidden(span.kind);
@@ -165,12 +184,16 @@ class trace_totals::process_sink final : public event_sink {
     if (drawn) own.invocation = span.invocation;
     if (drawn) note_begin(span.begin_ns);
     own.drawn_depth += drawn ? 1 : 0;
+    const event& named = renamed(span);
     uint32_t warm = 0;
     if (drawn && asked_.warm_up_spans != 0) {
-      own.warmth_key = hash_of(name_of(span, all_.sites_)) * 31 + hash_of(all_.sites_.find(span.site_id).category);
-      warm = track_->warmed[own.warmth_key += own.group] < asked_.warm_up_spans ? warm_up_bit : 0;
+      own.warmth_key = hash_of(name_of(named, all_.sites_)) * 31 + hash_of(all_.sites_.find(span.site_id).category);
+      // A later part belongs to the last of the calls that have been counted.
+      const uint64_t ended = track_->warmed[own.warmth_key += own.group];
+      const bool is_later_part = ended != 0 && track_->queue != nullptr && part_of(span, all_.sites_) > 1;
+      warm = ended - (is_later_part ? 1 : 0) < asked_.warm_up_spans ? warm_up_bit : 0;
     }
-    own.row = totals_.enter(span, 2 * own.group + warm);
+    own.row = totals_.enter(named, 2 * own.group + warm);
     stack_.push_back(own);
   }
 
@@ -201,23 +224,25 @@ class trace_totals::process_sink final : public event_sink {
     const uint64_t ns = span.end_ns - span.begin_ns;
     if (own.row >= track_->earlier.size()) track_->earlier.resize(own.row + 1);
     uint16_t& earlier = track_->earlier[own.row];
-    row.warmth.add(earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
-    if (earlier < warm_up_watch::counted_limit) ++earlier;
+    const bool is_call = !totals_.spans().continued;
+    if (is_call) row.warmth.add(earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
+    if (is_call && earlier < warm_up_watch::counted_limit) ++earlier;
     (track_->queue != nullptr ? row.on_device : row.on_thread) = true;
-    if (track_->queue != nullptr) add_device_work(row, span);
+    if (track_->queue != nullptr) add_device_work(row, span, is_call);
     if (track_->queue != nullptr && own.drawn_depth == 1) track_->queue->add(span.begin_ns, span.end_ns);
-    if (asked_.warm_up_spans != 0 && ++track_->warmed[own.warmth_key] <= asked_.warm_up_spans) return;
+    if (asked_.warm_up_spans != 0 && (track_->warmed[own.warmth_key] += is_call ? 1 : 0) <= asked_.warm_up_spans)
+      return;
     const std::vector<slow_span>& slowest = all_.slowest_;
     if (asked_.slowest != 0 && (slowest.size() < asked_.slowest || ns > slowest.front().span.duration_ns))
       add_slow_span(row, span);
   }
 
   /// Release 1.0 gave rates in place of amounts.
-  static void add_device_work(row_state& row, const event& span) {
+  static void add_device_work(row_state& row, const event& span, bool is_call) {
     const uint64_t ns = span.end_ns - span.begin_ns;
     double bytes = 0;
     double flops = 0;
-    double dispatches = 1;
+    double dispatches = is_call ? 1 : 0;
     argument_reader reader(span.arguments);
     for (argument next; reader.next(next);) {
       const double value = is_plain_number(next.type) ? to_double({next.type, next.bits}) : 0;
@@ -235,7 +260,7 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_slow_span(row_state& row, const event& span) {
     if (!row.matches.value_or(true)) return;
-    found_span found{string_of(name_of(span, all_.sites_)),
+    found_span found{string_of(name_of(renamed(span), all_.sites_)),
                      string_of(all_.sites_.find(span.site_id).category),
                      {},
                      span.invocation != 0 ? "instance=" + std::to_string(span.invocation % tokens_a_process) : "",
@@ -271,6 +296,8 @@ class trace_totals::process_sink final : public event_sink {
   uint32_t process_group_ = 0;
   site_names own_sites_;
   std::vector<uint32_t> shared_sites_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> renamed_sites_;
+  event renamed_{};
   std::map<uint32_t, size_t> track_indexes_;
   std::map<std::string, queue_use*> queues_;
   size_t track_index_ = 0;

@@ -188,8 +188,8 @@ class trace_totals::collector {
   bool has_bare_passes_ = false;
 };
 
-trace_totals::trace_totals(const question& asked, row_groups& groups, hindsight& known)
-    : asked_(asked), groups_(groups), known_(known) {
+trace_totals::trace_totals(const question& asked, row_groups& groups, row_groups& names, hindsight& known)
+    : asked_(asked), groups_(groups), names_(names), known_(known) {
   if (!totals_ || !totals_->usable() || !site_memory_) throw std::bad_alloc();
   start_site_table(site_memory_->table, site_limit, site_memory::text_capacity);
   sites_ = site_names({reinterpret_cast<const char*>(site_memory_.get()), sizeof(site_memory)});
@@ -242,9 +242,10 @@ void findings::find_faults() {
 
 findings examine(const std::vector<std::string>& inputs, const question& asked) {
   row_groups groups(asked.keys);
+  row_groups names(asked.name_key);
   hindsight known;
   const auto read = [&](const question& now) {
-    trace_totals sums(now, groups, known);
+    trace_totals sums(now, groups, names, known);
     std::vector<std::string> faults;
     std::vector<std::string> notices;
     for (const input_problem& problem : read_inputs(inputs, sums)) {
@@ -252,6 +253,7 @@ findings examine(const std::vector<std::string>& inputs, const question& asked) 
       (problem.severity == input_problem::level::notice ? notices : faults).push_back(problem.message());
     }
     groups.refuse_unknown_keys();
+    names.refuse_unknown_keys();
     findings found = sums.finish();
     found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
     found.notes.insert(found.notes.end(), notices.begin(), notices.end());

@@ -20,8 +20,8 @@ struct hindsight {
 
 class trace_totals final : public trace_consumer {
  public:
-  /// All three outlive it.
-  trace_totals(const question& asked, row_groups& groups, hindsight& known);
+  /// All four outlive it.
+  trace_totals(const question& asked, row_groups& groups, row_groups& names, hindsight& known);
   ~trace_totals() override;
 
   void begin(const timeline& start) override { start_ = start; }
@@ -84,6 +84,7 @@ class trace_totals final : public trace_consumer {
 
   const question& asked_;
   row_groups& groups_;
+  row_groups& names_;  // By the question's name_key.
   hindsight& known_;
   timeline start_;
   paged<totals> totals_;

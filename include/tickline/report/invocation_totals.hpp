@@ -73,7 +73,7 @@ class invocation_totals : immovable {
     return larger(runs.at<account>(runs.find(token, account::whole)).path, call_paths::root);
   }
 
-  TICKLINE_DETAIL_HOT void leave(const event& span) noexcept {
+  TICKLINE_DETAIL_HOT void leave(const event& span, bool continues_call) noexcept {
     const open_span& own = stack_[size_--];
     stack_[size_].from_ns = span.goes_on ? smaller(span.end_ns, read_ns) : span.end_ns;
     if (own.stage != 0) add_work(own, stack_[size_].from_ns);
@@ -82,7 +82,7 @@ class invocation_totals : immovable {
     runs.at<account>(stack_[size_].stage).work_ns -= ns;
     account& stage = runs.at<account>(own.stage);
     stage.work_ns += ns;
-    stage.count += span.kind == record_kind::span || span.kind == record_kind::call ? 1 : 0;
+    stage.count += (span.kind == record_kind::span || span.kind == record_kind::call) && !continues_call ? 1 : 0;
     if (span.kind != record_kind::invocation) return;
     account& whole = runs.at<account>(stage.whole_id);
     whole.count += 1;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
-#include <tickline/read/event_sink.hpp>
 #include <tickline/report/call_paths.hpp>
+#include <tickline/report/split_calls.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -76,7 +76,7 @@ class span_totals : immovable {
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool usable() const noexcept {
-    return names.usable() && paths.usable() && durations.usable();
+    return names.usable() && paths.usable() && durations.usable() && latest_calls_.usable();
   }
 
   /// A thread's work for an invocation stands under it. A device's stays apart from the host's time.
@@ -103,6 +103,7 @@ class span_totals : immovable {
 
   /// A span that is not `counted` now will be in a later batch, or is a pass that its loop's node has counted.
   TICKLINE_DETAIL_HOT void leave(const event& span, bool counted, scope_cost cost) noexcept {
+    continued = false;
     const open_span& own = stack_[size_];
     open_span& outer = stack_[--size_];
     const uint64_t ns = counted ? span.end_ns - span.begin_ns : 0;
@@ -118,7 +119,13 @@ class span_totals : immovable {
     take_from(outer.place, ns, cost.whole_ps - cost.inside_ps);
     if (!counted) return;
     if (!span.arguments.empty()) add_arguments(totals, span.arguments, outermost);
-    add_duration_of(own.place.name, ns, span.unfinished);
+    totals.unfinished += span.unfinished ? 1 : 0;
+    device_track != 0 ? add_to_call(own.place, span) : add_duration_of(own.place.name, ns);
+  }
+
+  /// Before a report.
+  TICKLINE_DETAIL_COLD void end_calls() noexcept {
+    for (uint32_t id = 0; id < latest_calls_.end(); ++id) end_call(latest_calls_.at<latest_call>(id));
   }
 
   /// It is no thread's time, so it has no self time and no place in the call tree.
@@ -132,7 +139,8 @@ class span_totals : immovable {
     totals.sums.count += 1;
     totals.sums.total_ns += ns;
     totals.every_call_ns += ns;
-    add_duration_of(id, ns, unfinished);
+    totals.unfinished += unfinished ? 1 : 0;
+    add_duration_of(id, ns);
   }
 
   TICKLINE_DETAIL_NOINLINE void add_cost(uint64_t cost_ps) noexcept {
@@ -162,9 +170,7 @@ class span_totals : immovable {
   [[nodiscard]] TICKLINE_DETAIL_INLINE name_totals& name_at(uint32_t id) const noexcept {
     return names.at<name_totals>(id);
   }
-  [[nodiscard]] TICKLINE_DETAIL_INLINE path_totals& path_at(uint32_t id) const noexcept {
-    return paths.at(id);
-  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE path_totals& path_at(uint32_t id) const noexcept { return paths.at(id); }
 
   TICKLINE_DETAIL_COLD void read_name(uint32_t id, text& name, text& category) const noexcept {
     const name_totals& totals = name_at(id);
@@ -178,11 +184,13 @@ class span_totals : immovable {
     too_many_metrics = source.too_many_metrics;
     coarse_durations = source.coarse_durations;
     return names.copy(source.names) && paths.table.copy(source.paths.table) && durations.copy(source.durations) &&
-           texts_.copy(source.texts_);
+           texts_.copy(source.texts_) && latest_calls_.copy(source.latest_calls_);
   }
 
   site_names sites;
-  uint32_t group = 0;  // Of the next span. Each group has rows of its own.
+  uint32_t group = 0;         // Of the next span. Each group has rows of its own.
+  uint64_t device_track = 0;  // Its id plus one; 0 on a thread.
+  bool continued = false;     // The span that was left last is a later part of a call.
 
   key_table names{sizeof(name_totals), name_limit + 1};
   call_paths paths;
@@ -278,11 +286,34 @@ class span_totals : immovable {
     by_path.self_cost_ps += cost_ps;
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_duration_of(uint32_t name, uint64_t ns, bool unfinished) noexcept {
+  TICKLINE_DETAIL_NOINLINE void add_to_call(span_place place, const event& span) noexcept {
+    const uint64_t part = part_of(span, sites);
+    auto& call = latest_calls_.at<latest_call>(latest_calls_.find_or_add(place.name, device_track << 16U | size_));
+    continued = part > 1 && part == call.next_part && call.name == place.name && call.invocation == span.invocation;
+    if (continued) {
+      name_at(place.name).sums.count -= 1;
+      path_at(place.path).sums.count -= call.path == place.path ? 1 : 0;
+    } else {
+      end_call(call);
+    }
+    call = {call.key,
+            call.ns + (span.end_ns - span.begin_ns),
+            span.invocation,
+            continued || part == 1 ? part + 1 : 0,
+            place.name,
+            place.path,
+            true};
+  }
+
+  TICKLINE_DETAIL_INLINE void end_call(latest_call& call) noexcept {
+    if (call.waits) add_duration_of(call.name, call.ns);
+    call = {call.key, 0, 0, 0, 0, 0, false};
+  }
+
+  TICKLINE_DETAIL_NOINLINE void add_duration_of(uint32_t name, uint64_t ns) noexcept {
     name_totals& totals = name_at(name);
     totals.least_ns = larger(totals.least_ns, ~ns);
     totals.most_ns = larger(totals.most_ns, ns);
-    totals.unfinished += unfinished ? 1 : 0;
     const uint32_t seen = durations.find(name, ns);
     ++durations.at<duration_count>(seen != 0 ? seen : add_duration(name, ns)).count;
   }
@@ -343,6 +374,7 @@ class span_totals : immovable {
     if (loop.cycles != 0 && outermost) add_metric(totals, "cycles", loop.cycles, false);
   }
 
+  key_table latest_calls_{sizeof(latest_call), 1U << 20U};
   byte_buffer texts_;
   uint32_t size_ = 0;
   open_span stack_[depth_limit + 1];

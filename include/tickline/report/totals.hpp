@@ -26,6 +26,7 @@ class totals final : public event_sink {
 
   void begin_track(const track_facts& track) noexcept override {
     on_thread_ = track.os_thread_id != 0;
+    spans_.device_track = on_thread_ ? 0 : uint64_t{track.id} + 1;
     invocations_.begin_track(track.observed_ns);
   }
 
@@ -41,7 +42,7 @@ class totals final : public event_sink {
 
   TICKLINE_DETAIL_HOT void end_span(const event& span) noexcept override {
     spans_.leave(span, !span.goes_on && (span.unfinished || !is_pass(span.kind)), cost_of(span));
-    invocations_.leave(span);
+    invocations_.leave(span, spans_.continued);
     if (span.new_page) spans_.add_cost(cost_of(span).page_ps);
   }
 
@@ -77,6 +78,7 @@ class totals final : public event_sink {
 
   /// After the last batch. Returns false if memory ran out.
   TICKLINE_DETAIL_COLD bool read(void (*consume)(void* context, report& made), void* context) noexcept {
+    spans_.end_calls();
     report made(spans_, invocations_, facts);
     if (made.complete() && loops_kept_) consume(context, made);
     return made.complete() && loops_kept_;
