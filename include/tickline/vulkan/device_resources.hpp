@@ -45,7 +45,7 @@ struct device_resources {
   gpu::recordings recordings{owner};
   result_buffers buffers{owner};
   gpu::calibrator calibrator{owner};
-  semaphore_signals signals;
+  semaphore_signals signalled;
   std::vector<queue*> queues;
   std::uint64_t batch_serial = 0;
   std::atomic<std::uint64_t> batches_in_use{0};

@@ -84,7 +84,7 @@ class queue {
         batch& one = pending_.front();
         one.window.seen_finished_ns = now_ns;
         one.window.after = after;
-        for (semaphore_point& wait : one.waits) resources_.signals.find_signaller(wait);
+        for (semaphore_point& wait : one.waits) resources_.signalled.find_signaller(wait);
         if (one.host_reads) one.fetch_all(device_);
         if (one.follows_unseen_work || !one.wanted.any()) timeline_.idle_since_ns = 0;
         if (one.wanted.any()) read(timeline_, one);
@@ -153,10 +153,10 @@ class queue {
     constexpr std::size_t max_waits = 16;
     submit_form<Info>::for_each_semaphore(info, true, [&](VkSemaphore handle, std::uint64_t value) {
       if (waits_.size() == max_waits) waits_.erase(waits_.begin());
-      resources_.signals.find_signaller(waits_.emplace_back(semaphore_point{typed(handle).stored, value}));
+      resources_.signalled.find_signaller(waits_.emplace_back(semaphore_point{typed(handle).stored, value}));
     });
     submit_form<Info>::for_each_semaphore(info, false, [&](VkSemaphore handle, std::uint64_t value) {
-      resources_.signals.note({typed(handle).stored, value, &timeline_.tracks.name});
+      resources_.signalled.note({typed(handle).stored, value, &timeline_.tracks.name});
     });
   }
 
