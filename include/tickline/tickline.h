@@ -31,6 +31,7 @@ extern "C++" {
 #define TICKLINE_DETAIL_OR(result) TICKLINE_DETAIL_C_NOEXCEPT;
 #endif
 
+// NOLINTBEGIN(misc-unused-parameters,modernize-*): this is C, and under TICKLINE_DISABLE the functions are empty.
 // clang-format off
 // Each TICKLINE_DETAIL_OR gives a function's result under TICKLINE_DISABLE. All text is copied. `arguments` may be null
 // if `count` is 0.
@@ -135,6 +136,7 @@ TICKLINE_DETAIL_API void tickline_device_track_flush(tickline_device_track* trac
 
 #endif
 // clang-format on
+// NOLINTEND(misc-unused-parameters,modernize-*)
 
 #if defined(TICKLINE_DISABLE) && TICKLINE_DETAIL_C_GNU
 #pragma GCC diagnostic pop

@@ -39,7 +39,8 @@ struct device {
   }
 
   run_result app(const words& steps, const words& settings = {}) const {
-    return start({"bash", "-c", R"(exec -a "$0" "$@")", process, DEVICE "/app_process64"}, steps, settings);
+    return start({"bash", "-c", R"(exec -a "$0" "$@")", process, std::string(DEVICE) + "/app_process64"}, steps,
+                 settings);
   }
 
   words cached() const {

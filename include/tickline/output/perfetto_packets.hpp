@@ -111,8 +111,8 @@ class packet_writer : public message_writer {
 
   /// Puts the text's id, which it returns; or when there are too many, the text itself, and returns 0. The text must
   /// last until the event is closed. The same text has another id under another `owner`.
-  TICKLINE_DETAIL_HOT uint32_t put_interned(uint32_t table, uint32_t iid_field, uint32_t text_field,
-                                            text value, uint32_t owner = 0) noexcept {
+  TICKLINE_DETAIL_HOT uint32_t put_interned(uint32_t table, uint32_t iid_field, uint32_t text_field, text value,
+                                            uint32_t owner = 0) noexcept {
     const uint32_t known_end = texts_.end();
     const bool has_room = texts_.usable() && new_text_count_ < new_text_limit;
     const uint32_t iid = has_room ? texts_.find_or_add(hash_of(value), join_halves(owner, table)) : 0;
