@@ -251,7 +251,7 @@ TEST_CASE("a quiet thread's newest events don't go just because its chunk was cl
   REQUIRE(tickline::dump(folder / "trace.json"));
   const std::string text = read_file(folder / "trace.json");
   int kept = 0;
-  for (std::size_t at = 0; (at = text.find(R"("name":"recent")", at + 1)) != std::string::npos;) ++kept;
+  for (std::size_t at = 0; (at = text.find("\"recent\"", at + 1)) != std::string::npos;) ++kept;
   CHECK(kept == 300);
 }
 

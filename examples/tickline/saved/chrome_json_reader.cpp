@@ -23,7 +23,7 @@ class event_reader {
     if (fields.phase == 'M' && fields.name == "other_data" && small_id_in(fields.process) == 0)
       return read_other_data(*fields.arguments);
     find_process(fields.process);
-    read_details(*fields.details);
+    read_details(*fields.details, fields.name);
     if (fields.phase == 'M') return read_metadata(fields);
     if (fields.phase != 'X' && std::string_view("BEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos) return;
     const std::optional<int64_t> since_zero_ns = to_ns(fields.time);
@@ -89,7 +89,7 @@ class event_reader {
     track_->name = parse_number(spelled).type != value_type::padding ? "thread " + track_spelled_ : track_spelled_;
   }
 
-  void read_details(const json_value& versions) {
+  void read_details(const json_value& versions, text event_name = {}) {
     own_details_.clear();
     for (const json_value& listed : versions.extent > 1 ? versions["v1"] : absent) {
       details_.clear();
@@ -97,7 +97,7 @@ class event_reader {
       for (const json_value& part : listed) {
         if (texts_left != 0) {
           --texts_left;
-          details_.texts.push_back(part.spelled);
+          details_.texts.push_back(part.type == kind::number ? event_name : part.spelled);
           continue;
         }
         details_.numbers.push_back(whole_number(part));

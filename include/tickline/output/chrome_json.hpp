@@ -125,11 +125,22 @@ class chrome_json_writer final : public trace_writer {
 
   TICKLINE_DETAIL_NOINLINE void encode_detail(const trace_detail& added) noexcept override {
     char* end = write_integer(write_literal(details_end_, ",["), static_cast<uint32_t>(added.tag));
-    for (size_t index = 0; index < added.text_count; ++index)
-      end = write_json_string(write_literal(end, ","), added.texts[index]);
+    for (size_t index = 0; index < added.text_count; ++index) {
+      char* const start = write_literal(end, ",");
+      end = write_json_string(start, added.texts[index]);
+      if (index == 0) detailed_name_ = {start, static_cast<size_t>(end - start)};
+    }
     for (size_t index = 0; index < added.number_count; ++index)
       end = write_json_number(write_literal(end, ","), {value_type::signed_integer, added.numbers[index]});
     details_end_ = write_literal(end, "]");
+  }
+
+  /// A site's detail doesn't repeat the name of the event that carries it, so that a search finds each span once.
+  TICKLINE_DETAIL_COLD void leave_out_detailed_name() noexcept {
+    const char* const rest = detailed_name_.end();
+    char* const start = details_end_ - (details_end_ - detailed_name_.data);
+    __builtin_memmove(write_literal(start, "0"), rest, static_cast<size_t>(details_end_ - rest));
+    details_end_ -= detailed_name_.size - 1;
   }
 
   TICKLINE_DETAIL_COLD bool claim_name(const site_facts& site) noexcept override {
@@ -246,12 +257,14 @@ class chrome_json_writer final : public trace_writer {
 
   TICKLINE_DETAIL_HOT void write_event(const event& written) noexcept {
     if (track_ != nullptr) name_track();
+    const bool is_first = (site_flags_[written.site_id] & site_flag::declared) == 0;
     declare_site(written.site_id);
     // A counter takes numbers only, so a NaN or an infinity is shown as a mark.
     const bool counter = written.kind == record_kind::counter && is_finite(written.value);
     const bool mark = is_mark(written.kind);
     text name;
     const bool named = find_own_name(written.arguments, name);
+    if (is_first && !named && has_details()) leave_out_detailed_name();
     if (mark || named) {
       put_head(counter ? "C" : (mark ? "i" : "X"), written.site_id, named ? &name : nullptr);
     } else {
@@ -382,6 +395,7 @@ class chrome_json_writer final : public trace_writer {
   TICKLINE_DETAIL_HOT void put_microseconds(uint64_t ns) noexcept { out_.at = write_microseconds(out_.at, ns); }
 
   const track_facts* track_ = nullptr;  // Until it has been named.
+  text detailed_name_;                  // In the last detail that has one.
   uint32_t track_id_ = 0;
   uint32_t first_async_site_ = 0;
   uint64_t cached_from_ns_ = 0;
