@@ -6,6 +6,7 @@
 
 #include <tickline/core/fixed_text.hpp>
 #include <tickline/core/loop_table.hpp>
+#include <tickline/output/json_argument.hpp>
 #include <tickline/output/trace_writer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -302,8 +303,8 @@ class chrome_json_writer final : public trace_writer {
     for (argument next; reader.next(next);) {
       note_argument(next, is_shown(next.type) ? ++position : 0);
       if (!is_shown(next.type)) continue;
-      put_distinct_key(next.key, opening, position);
-      put_value(next);
+      put_distinct_key(out_, next.key, opening, position);
+      put_json_value(out_, next);
     }
     *opening = '{';  // In place of the first field's comma.
     if (out_.at == opening) {
@@ -311,29 +312,6 @@ class chrome_json_writer final : public trace_writer {
     } else {
       out_.put("}");
     }
-  }
-
-  TICKLINE_DETAIL_INLINE void put_value(const argument& next) noexcept {
-    if (next.type == value_type::string || next.type == value_type::missing_metric) {
-      out_.put_string(next.type == value_type::string ? next.string : "unavailable");
-    } else if (next.type == value_type::pointer) {
-      out_.at = write_literal(write_hexadecimal(write_literal(out_.at, "\"0x"), next.bits), "\"");
-    } else if (next.type == value_type::cut_short) {
-      out_.put("true");
-    } else if (is_range(next.type)) {
-      put_range(next);
-    } else {
-      out_.put_number({next.type, next.bits});
-    }
-  }
-
-  TICKLINE_DETAIL_COLD void put_range(argument range) noexcept {
-    char* const opening = out_.at;
-    for (number element{}; take_element(range, element); out_.put_number(element)) out_.put(",");
-    if (range.bits != 0) out_.put(",\"\xE2\x80\xA6\"");
-    if (out_.at == opening) ++out_.at;
-    *opening = '[';
-    out_.put("]");
   }
 
   /// Where each site that the trace shows stands in the program.
@@ -350,18 +328,6 @@ class chrome_json_writer final : public trace_writer {
       separator = ",\n{\"source\":";
     }
     if (separator[1] == '\n') out_.put("]");
-  }
-
-  /// A reader keeps only one value a key, so a key that stands among `fields` already gets its position: "size#2".
-  TICKLINE_DETAIL_NOINLINE void put_distinct_key(text key, const char* fields, uint32_t position) noexcept {
-    char* const start = out_.at;
-    out_.put_key(key);
-    for (const char* earlier = fields; earlier != start; ++earlier) {
-      if (*earlier != ',' || __builtin_memcmp(earlier, start, static_cast<size_t>(out_.at - start)) != 0) continue;
-      out_.at[-2] = '#';
-      out_.at = write_literal(write_integer(out_.at - 1, position), "\":");
-      return;
-    }
   }
 
   TICKLINE_DETAIL_COLD void write_link_end(text phase, const link_place& end, uint64_t ns, uint64_t id,
