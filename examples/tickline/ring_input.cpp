@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <system_error>
 #include <tickline/functions/demangle.hpp>
-#include <tickline/host/clocks.hpp>
+#include <tickline/host/scope_cost.hpp>
 #include <tickline/read/image_reader.hpp>
 
 #include "ring_repair.hpp"
@@ -107,8 +107,7 @@ struct ring_input::mapping : immovable {
 class ring_input::reading : immovable {
  public:
   reading(const mapping& file, bool in_batches) : file_(file) {
-    trace_image image = trace_image::of_process(file.image_bytes());
-    if (at_offset<ring_file_header>(file.start, 0)->pointer_bytes == 4) image.offset_mask = UINT32_MAX;
+    trace_image image = image_of_ring_file(*at_offset<ring_file_header>(file.start, 0), file.image_bytes());
     events.create(image, in_batches);
     if (!events || !names_) throw std::bad_alloc();
     start_site_table(names_->table, site_limit, text_bytes);
@@ -187,10 +186,7 @@ process_facts ring_input::facts(const std::string& shown_path) const {
   return process;
 }
 
-bool ring_input::is_filling() const {
-  const uint32_t count = larger(load_relaxed(image().chunks.chunk_count), 1U);
-  return (load_relaxed(image().chunks.hand) + count - hand_ % count) % count > count / 16;
-}
+bool ring_input::is_filling() const { return has_filled(image().chunks, hand_, 16); }
 
 void ring_input::note_end(uint64_t os_ns) const {
   clock_pairs& pairs = image().clocks[os_clock_index];
@@ -218,13 +214,10 @@ void ring_input::read_batch(event_sink& sink, bool last, std::string_view ending
   image_reader& events = *reading_->events;
   if (last) {
     const bool native = image().clocks[native_clock_index].first.ns != 0;
-    const auto& cost_ps = header().scope_cost_ps;
-    const uint64_t tenths = (cost_ps[0] + 50) / 100;
+    const scope_cost cost = facts({}).default_cost;
     events.add_note("clock", native ? "counter" : "os");
-    events.add_note("scope_cost_ns", fixed_text<31>().append(tenths / 10, ".", tenths % 10));
-    events.add_note("scope_costs_ps",
-                    fixed_text<95>().append(native ? native_clock_index : os_clock_index, ":", cost_ps[0], ",",
-                                            cost_ps[1], ",", cost_ps[2], ",", cost_ps[3]));
+    events.add_note("scope_cost_ns", describe_whole_cost(cost));
+    events.add_note("scope_costs_ps", describe_cost(native ? native_clock_index : os_clock_index, cost));
     if (!ending.empty()) events.add_note("ending", ending);
   }
   events.read(&sink);

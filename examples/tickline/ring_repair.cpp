@@ -12,9 +12,7 @@ class ring_mender {
  public:
   ring_mender(ring_file_header& header, uint64_t size)
       : header_(*at_offset<image_header>(&header, ring_file_header::image_offset)),
-        image_(trace_image::of_process({at_offset<char>(&header_, 0), size - ring_file_header::image_offset})) {
-    if (header.pointer_bytes == 4) image_.offset_mask = UINT32_MAX;
-  }
+        image_(image_of_ring_file(header, {at_offset<char>(&header_, 0), size - ring_file_header::image_offset})) {}
 
   /// Each lane lies after the one that was made before it.
   [[nodiscard]] bool is_list_whole() const {

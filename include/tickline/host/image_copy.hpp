@@ -20,10 +20,6 @@ inline loop_node* loops_in(const saved_lane& saved) noexcept {
   return at_offset<loop_node>(&saved, chunk_bytes + host_lane_bytes);
 }
 
-inline lane_entry* own_lane(const process_state& process) noexcept {
-  return process.has_lane_key ? static_cast<lane_entry*>(read_thread_key(process.lane_key)) : nullptr;
-}
-
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void save_own_lane() noexcept {
   const process_state& process = *load_acquire(joined_process);
   lane_entry* const own = load_acquire(process.ring_file.header) != nullptr ? own_lane(process) : nullptr;

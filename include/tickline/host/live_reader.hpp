@@ -61,7 +61,7 @@ class live_reader : immovable {
     }
     if (!last) return;
     events.add_note("clock", clock_traits<default_clock>::source().origin == clock_origin::native ? "counter" : "os");
-    events.add_note("scope_cost_ns", costs_.describe_default());
+    events.add_note("scope_cost_ns", describe_whole_cost(costs_.of_default()));
     events.add_note("scope_costs_ps", costs_.describe_all());
     if (signal_number != 0) events.add_note("signal", fixed_text<15>().append(signal_number));
   }

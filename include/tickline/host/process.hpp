@@ -162,6 +162,11 @@ inline lane_entry* older_lane(const process_state& process, const lane_entry& en
   return lane_entry_at(process, entry.older);
 }
 
+/// The calling thread's, in whichever module it took one; or null.
+inline lane_entry* own_lane(const process_state& process) noexcept {
+  return process.has_lane_key ? static_cast<lane_entry*>(read_thread_key(process.lane_key)) : nullptr;
+}
+
 TICKLINE_DETAIL_LOCAL inline module_entry this_module{};
 TICKLINE_DETAIL_LOCAL inline process_state* joined_process = nullptr;
 

@@ -89,6 +89,18 @@ class cost_meter : immovable {
   uint64_t (*now_)() = nullptr;
 };
 
+/// In nanoseconds, to one decimal.
+inline fixed_text<31> describe_whole_cost(const scope_cost& cost) noexcept {
+  const uint64_t tenths = (cost.whole_ps + 50) / 100;
+  return fixed_text<31>().append(tenths / 10, ".", tenths % 10);
+}
+
+/// "clock:whole,inside,hidden,page"
+TICKLINE_DETAIL_COLD inline fixed_text<95> describe_cost(uint32_t clock, const scope_cost& cost) noexcept {
+  return fixed_text<95>().append(clock, ":", cost.whole_ps, ",", cost.inside_ps, ",", cost.hidden_ps, ",",
+                                 cost.page_ps);
+}
+
 class scope_costs {
  public:
   /// With the process's lock, which keeps a user's clock from being unloaded. Each clock is measured once.
@@ -105,21 +117,14 @@ class scope_costs {
 
   [[nodiscard]] scope_cost of_default() const noexcept { return by_clock[default_]; }
 
-  /// In nanoseconds, to one decimal.
-  [[nodiscard]] fixed_text<31> describe_default() const noexcept {
-    const uint64_t tenths = (of_default().whole_ps + 50) / 100;
-    return fixed_text<31>().append(tenths / 10, ".", tenths % 10);
-  }
-
-  /// "clock:whole,inside,hidden,page" for each clock that has a cost, the default one first.
+  /// Each clock that has a cost, the default one first.
   [[nodiscard]] TICKLINE_DETAIL_COLD fixed_text<511> describe_all() const noexcept {
     fixed_text<511> all;
     for (uint32_t turn = 0; turn < clock_limit; ++turn) {
       const uint32_t index = turn ^ default_;
       const scope_cost& cost = by_clock[index];
       if (cost.whole_ps == 0 && turn != 0) continue;
-      all.append(turn != 0 ? " " : "", index, ":", cost.whole_ps, ",", cost.inside_ps, ",", cost.hidden_ps, ",",
-                 cost.page_ps);
+      all.append(turn != 0 ? " " : "", describe_cost(index, cost));
     }
     return all;
   }

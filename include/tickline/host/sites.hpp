@@ -107,8 +107,8 @@ TICKLINE_DETAIL_LOCAL void join_process() noexcept;  // host/lifecycle.hpp defin
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t find_thread_invocation() noexcept {
   join_process();
   const process_state* const process = load_acquire(joined_process);
-  const void* const entry = process != nullptr && process->has_lane_key ? read_thread_key(process->lane_key) : nullptr;
-  return entry != nullptr ? load_relaxed(static_cast<const lane_entry*>(entry)->recorder.invocation) : 0;
+  const lane_entry* const entry = process != nullptr ? own_lane(*process) : nullptr;
+  return entry != nullptr ? load_relaxed(entry->recorder.invocation) : 0;
 }
 
 TICKLINE_DETAIL_LOCAL inline text signature_of(uint32_t site_id) noexcept {

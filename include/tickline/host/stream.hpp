@@ -37,12 +37,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
   return true;
 }
 
-/// Whether an eighth of the ring has been filled since its hand stood at `hand`.
-inline bool is_filling(const ring& chunks, uint32_t hand) noexcept {
-  const uint32_t count = larger(load_relaxed(chunks.chunk_count), 1U);
-  return (load_relaxed(chunks.hand) + count - hand % count) % count > count / 8;
-}
-
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
   const ring& chunks = process.image->chunks;
@@ -52,7 +46,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
     const uint32_t hand = load_relaxed(chunks.hand);
     if (load_acquire(process.stream.job) != nullptr) process.stream.write_batch(process, dump_reason::request, 0);
     sleep_us(1000);  // So that an exit or a crash gets its turn at the lock.
-    while (monotonic_ns() < due_ns && !is_filling(chunks, hand) && !load_relaxed(process.stream.is_awaited))
+    while (monotonic_ns() < due_ns && !has_filled(chunks, hand, 8) && !load_relaxed(process.stream.is_awaited))
       sleep_us(load_relaxed(chunks.wait_site) != 0 ? 1000 : 10'000);
   }
   return nullptr;

@@ -28,6 +28,13 @@ struct ring_file_header {
   uint32_t early_end;
 };
 
+/// `bytes` are the file's, from the image on.
+inline trace_image image_of_ring_file(const ring_file_header& header, byte_view bytes) noexcept {
+  trace_image image = trace_image::of_process(bytes);
+  if (header.pointer_bytes == 4) image.offset_mask = UINT32_MAX;
+  return image;
+}
+
 /// In a folder of ring files: a follower holds a lock on this file.
 constexpr const char* follower_file_name = "follower";
 

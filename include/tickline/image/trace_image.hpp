@@ -78,6 +78,12 @@ void set_text(char (&padded)[Size], text value) noexcept {
   padded[copy_cut(padded, Size - 1, value)] = '\0';
 }
 
+/// Whether more than one in `parts` of the ring has been filled since its hand stood at `hand`.
+inline bool has_filled(const ring& chunks, uint32_t hand, uint32_t parts) noexcept {
+  const uint32_t count = larger(load_relaxed(chunks.chunk_count), 1U);
+  return (load_relaxed(chunks.hand) + count - hand % count) % count > count / parts;
+}
+
 /// Depth 0 is outermost. A damaged record can give any depth up to depth_limit.
 TICKLINE_DETAIL_INLINE uint32_t depth_in(uint32_t frame_count, uint32_t meta) noexcept {
   return (frame_count - 1 - (meta & frame_mask) / uint32_t{sizeof(frame)}) % depth_limit;
