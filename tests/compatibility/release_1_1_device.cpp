@@ -8,7 +8,7 @@ void use_device_of_release_1_1(const std::string& name) {
   tickline::device_track plain(name, 1e9);
   tickline::device_track track(name, 19'200'000, "npu");
   const tickline::device_call call = track.call();
-  track.align(call.flow + call.invocation, call.host_ns, tickline::os_clock::now());
+  track.align(0, call.host_ns, tickline::os_clock::now());
   track.add(call, name, 1, 2, "name", name);
   plain.add("span", 1, 2);
   track.flush();

@@ -80,7 +80,8 @@ TICKLINE_DETAIL_INLINE device_timeline* timeline_of(tickline_device_track* track
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_in_full(
     device_timeline& timeline, const tickline_device_call* call, const char* name, uint64_t begin_ticks,
     uint64_t end_ticks, const tickline_argument* arguments, size_t count) noexcept {
-  const device_call cause = call != nullptr ? device_call{call->host_ns, call->flow, call->invocation} : device_call{};
+  const device_call cause =
+      call != nullptr ? device_call{call->host_ns, call->detail_flow, call->detail_invocation} : device_call{};
   argument_list list;
   if (is_name(name) && add_checked(list, arguments, count))
     timeline.add(&cause, name, begin_ticks, end_ticks, list.packed());
@@ -132,7 +133,7 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_call(tickline_device_track
                                                            tickline_device_call* call) noexcept {
   if (call == nullptr) return;
   const device_call made = track != nullptr ? timeline_of(track)->call() : device_call{};
-  *call = {made.host_ns, made.flow, made.invocation};
+  *call = {made.host_ns, made.detail_flow, made.detail_invocation};
 }
 
 TICKLINE_DETAIL_FOR_EXPORT void tickline_device_track_align(tickline_device_track* track, uint64_t ticks,

@@ -78,8 +78,8 @@ typedef struct tickline_argument {
 /// The host's call that has caused some work on a device. All zeros stand for none.
 typedef struct tickline_device_call {
   uint64_t host_ns;  ///< When it was made.
-  uint64_t flow;
-  uint64_t invocation;
+  uint64_t detail_flow;
+  uint64_t detail_invocation;
 } tickline_device_call;
 
 typedef struct tickline_device_track tickline_device_track;

@@ -210,8 +210,9 @@ class device_timeline : immovable {
       seen_ticks_ = seen_ticks;
     }
     waiting_span& span = *next_span_++;
-    span = {begin_ns, end_ns, call != nullptr ? call->flow : 0, slot_count_, 0};
-    span.slot_count = pack(room_->slots + span.first_slot, name, call != nullptr ? call->invocation : 0, arguments);
+    span = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, slot_count_, 0};
+    span.slot_count =
+        pack(room_->slots + span.first_slot, name, call != nullptr ? call->detail_invocation : 0, arguments);
     slot_count_ += span.slot_count;
     if (call != nullptr && call->host_ns != 0) fit_.add_call(span.begin_ns, host_ns(call->host_ns));
   }

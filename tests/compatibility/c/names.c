@@ -51,7 +51,7 @@ int use_c_of_release_1_1(const char* name) {
   const tickline_argument by_hand[] = {{.key = "integer", .type = tickline_type_integer, .integer = 1},
                                        {.key = "real", .type = tickline_type_real, .real = 1},
                                        {.key = "text", .type = tickline_type_text, .size = 1, .data = name}};
-  const tickline_device_call none = {.host_ns = 0, .flow = 0, .invocation = 0};
+  const tickline_device_call none = {.host_ns = 0};
   TICKLINE_FUNCTION();
   TICKLINE_INVOCATION(token, name, "version", TICKLINE_VERSION);
   TICKLINE_ADOPT(token);
