@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <tickline/tickline.hpp>
 
+static_assert(TICKLINE_VERSION >= 10100);
+
 bool use_release_1_1(const std::array<int, 3>& shape, const float* data, std::size_t offset) {
   TICKLINE_SCOPE("values", "shape", shape, "data", data);
   TICKLINE_ALLOCATE(offset, 16);

@@ -7,7 +7,7 @@
 /// The release, as major * 10000 + minor * 100 + patch.
 ///
 ///     #if TICKLINE_VERSION >= 10000
-#define TICKLINE_VERSION 10000
+#define TICKLINE_VERSION 10100
 
 // Raised whenever anything that modules share moves: a field of host/process.hpp, an image or a record.
 #ifndef TICKLINE_DETAIL_ABI
