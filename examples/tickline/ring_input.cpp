@@ -49,14 +49,25 @@ void add_own_pair(image_header& header) {
     pairs.latest = {now.ticks, now_ns};
 }
 
+uint32_t default_clock_of(const image_header& header) {
+  return header.clocks[native_clock_index].first.ns != 0 ? native_clock_index : os_clock_index;
+}
+
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
-struct last_moment_finder final : event_sink {
+struct ring_survey final : event_sink {
+  void begin_batch(const batch_facts& batch) noexcept override { site_count = batch.sites.end(); }
   void begin_span(const event& span) noexcept override {
-    if (span.clock <= native_clock_index) ns = larger(ns, span.end_ns);
+    if (span.site_id == 0 || span.site_id >= site_count) {
+      ++nameless_events;
+    } else if (span.clock <= native_clock_index) {
+      last_ns = larger(last_ns, span.end_ns);
+    }
   }
   void add_mark(const event& mark) noexcept override { begin_span(mark); }
 
-  uint64_t ns = 0;
+  uint32_t site_count = 0;
+  uint64_t last_ns = 0;
+  uint64_t nameless_events = 0;
 };
 
 }  // namespace
@@ -181,8 +192,7 @@ bool ring_input::is_live() const { return file_->is_locked(); }
 process_facts ring_input::facts(const std::string& shown_path) const {
   process_facts process{shown_path, std::string(view_of(text_in(image().program))), image().process_id, start()};
   copy_bytes(&process.default_cost, header().scope_cost_ps, sizeof process.default_cost);
-  process.costs[image().clocks[native_clock_index].first.ns != 0 ? native_clock_index : os_clock_index] =
-      process.default_cost;
+  process.costs[default_clock_of(image())] = process.default_cost;
   return process;
 }
 
@@ -195,14 +205,16 @@ void ring_input::note_end(uint64_t os_ns) const {
 }
 
 /// Nothing tells when a process was killed, but that it lived until its last event.
-void ring_input::find_last_moment() {
+void ring_input::survey() {
   const clock_anchor latest = steady_latest(image().clocks[os_clock_index]);
   note_end(latest.ticks);
   const auto first = std::make_unique<reading>(*file_, false);
   first->cut(true, false, false);
-  last_moment_finder last;
-  first->events->read(&last);
-  note_end(latest.ticks + (larger(last.ns, latest.ns) - latest.ns));
+  ring_survey found;
+  first->events->read(&found);
+  note_end(latest.ticks + (larger(found.last_ns, latest.ns) - latest.ns));
+  if (damage_.empty() && found.nameless_events != 0)
+    damage_ = std::to_string(found.nameless_events) + " of its events are corrupt, or their names are";
 }
 
 void ring_input::read_batch(event_sink& sink, bool last, std::string_view ending) {
@@ -213,11 +225,11 @@ void ring_input::read_batch(event_sink& sink, bool last, std::string_view ending
   reading_->cut(last, running || !last, running || follows);
   image_reader& events = *reading_->events;
   if (last) {
-    const bool native = image().clocks[native_clock_index].first.ns != 0;
+    const uint32_t clock = default_clock_of(image());
     const scope_cost cost = facts({}).default_cost;
-    events.add_note("clock", native ? "counter" : "os");
+    events.add_note("clock", clock == native_clock_index ? "counter" : "os");
     events.add_note("scope_cost_ns", describe_whole_cost(cost));
-    events.add_note("scope_costs_ps", describe_cost(native ? native_clock_index : os_clock_index, cost));
+    events.add_note("scope_costs_ps", describe_cost(clock, cost));
     if (!ending.empty()) events.add_note("ending", ending);
   }
   events.read(&sink);
@@ -227,7 +239,7 @@ void ring_input::read_batch(event_sink& sink, bool last, std::string_view ending
 }
 
 std::string ring_input::read(trace_consumer& consumer, const std::string& shown_path) {
-  if (!file_->was_live) find_last_moment();
+  if (!file_->was_live) survey();
   const char* const ending = file_->was_live ? "was still running"
                              : has_exited()  ? ""
                                             : "ended by a signal, _exit or exec; its open scopes end at its last event";

@@ -49,7 +49,7 @@ class ring_input : immovable {
 
   [[nodiscard]] ring_file_header& header() const;
   [[nodiscard]] image_header& image() const;
-  void find_last_moment();
+  void survey();
 
   role role_;
   std::unique_ptr<mapping> file_;

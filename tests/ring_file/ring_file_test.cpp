@@ -197,6 +197,17 @@ TEST_CASE_FIXTURE(workshop,
   CHECK(contains(convert(whole.substr(0, 5000)).err, "bad.ring: it ends inside its header"));
   CHECK(contains(convert(std::string(whole).replace(8, 1, "\2")).err, "version 2, which needs a newer Tickline"));
 
+  // A block that is lost also costs the one before it, since it said how much of that was used.
+  const auto without = [&](size_t block, size_t from) {
+    return convert(std::string(whole).replace(ring_start + block * 4096 + from, 4096 - from, 4096 - from, '\0'));
+  };
+  CHECK(contains(without(60, 0).err, "intact of bad.ring: a part of a track is corrupt"));
+  CHECK(written().named("count").size() == 20000 - 2 * 127);
+  CHECK(written().lost_events() == 2 * 127);
+  CHECK(without(20000 / 127, 0).exit_status == 1);
+  CHECK(written().named("count").size() == (20000 / 127 - 1) * 127);
+  CHECK(contains(without(60, 32).err, "of its events are corrupt"));
+
   std::vector<size_t> used_words;
   for (size_t offset = 8; offset < ring_start + 8192; offset += 4) {
     if (whole.compare(offset, 4, "\0\0\0\0", 4) != 0 && offset % 4096 < 512) used_words.push_back(offset);
@@ -209,6 +220,15 @@ TEST_CASE_FIXTURE(workshop,
     const run_result result = convert(damaged);
     CHECK_MESSAGE(result.exit_status >= 0, round);
   }
+}
+
+TEST_CASE_FIXTURE(workshop, "a ring that has wrapped and is cut short keeps the events on both sides of the cut") {
+  REQUIRE(run({SCENARIOS, "counts", "40000"}, in_folder()).exit_status == 0);
+  const size_t kept = converted().spans.size();
+  const std::string whole = read_file(folder / "a.ring");
+  write_file(folder / "a.ring", whole.substr(0, whole.size() - size_t{3} * 4096));
+  CHECK(command({"convert", "a.ring", "-o", "out.json"}).exit_status == 1);
+  CHECK(written().spans.size() == kept - size_t{4} * 127);
 }
 
 TEST_CASE_FIXTURE(workshop, "clear drops what all threads have recorded, from the trace and the totals") {
