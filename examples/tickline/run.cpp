@@ -28,9 +28,10 @@ void follow(running_program& program, tree_follower& follower, vulkan_watch& vul
   uint64_t next_look_ns = start_ns;
   uint64_t busy_ns = start_ns;
   uint64_t program_ns = start_ns;
-  while (!program.is_told_to_stop()) {
+  for (;;) {
     const bool were_descendants = program.has_descendants();
     const std::chrono::microseconds pause = follower.read_what_is_due();
+    if (program.is_told_to_stop()) return;
     const uint64_t now_ns = monotonic_ns();
     if (!program.status()) program_ns = now_ns;
     if (!program.status() || follower.running_count() != 0) {

@@ -80,9 +80,10 @@ class tree_follower : immovable {
  private:
   void find_new_rings() {
     std::set<fs::path> found;
-    for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
-      if (file.path().extension() == ".ring" && processes_.count(file.path()) == 0 && ring_input::is_begun(file.path()))
-        found.insert(file.path());
+    std::error_code gone;  // Whoever tidies the temporary folder leaves the rings that are mapped.
+    for (fs::directory_iterator file(folder_, gone); file != fs::directory_iterator(); file.increment(gone)) {
+      const fs::path& path = file->path();
+      if (path.extension() == ".ring" && processes_.count(path) == 0 && ring_input::is_begun(path)) found.insert(path);
     }
     for (const fs::path& path : found) {
       try {

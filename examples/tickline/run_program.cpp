@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -19,6 +21,9 @@
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg,concurrency-mt-unsafe): the system's calls, on the only thread.
 namespace tickline::command {
 namespace {
+
+/// These tell of this process's own children and writes, and are not passed on.
+constexpr std::array own_signals{SIGCHLD, SIGPIPE, SIGXFSZ};
 
 [[noreturn]] void become(const std::vector<std::string>& command, const variable_list& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
@@ -80,8 +85,10 @@ bool group_witness::has_received(int number) const {
 
 running_program::running_program(const std::vector<std::string>& command, const variable_list& variables) {
   sigemptyset(&awaited_);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE})
+  for (const int number : own_signals) sigaddset(&awaited_, number);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR})
     sigaddset(&awaited_, number);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&awaited_, number);
   sigset_t mask_before;
   sigprocmask(SIG_BLOCK, &awaited_, &mask_before);
   const auto action_before = signal(SIGCHLD, SIG_DFL);  // Ignored, it would take the statuses with it.
@@ -100,10 +107,10 @@ running_program::running_program(const std::vector<std::string>& command, const 
 void running_program::wait(std::chrono::microseconds at_most) {
   const timespec timeout{0, std::chrono::nanoseconds(at_most).count()};
   const int number = sigtimedwait(&awaited_, nullptr, &timeout);
-  if (number > 0 && number != SIGCHLD && number != SIGPIPE) {
+  if (number > 0 && std::count(own_signals.begin(), own_signals.end(), number) == 0) {
     const bool came_to_both = witness_.has_received(number) && getpgid(pid_) == getpgrp();
     if (!status_ && !came_to_both) kill(pid_, number);
-    told_to_stop_ = status_.has_value();
+    told_to_stop_ = status_.has_value() && number != SIGWINCH;
   }
   pid_t ended = 0;
   for (int status = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {

@@ -49,8 +49,6 @@ class trace_output::file : immovable {
     }
   }
 
-  [[nodiscard]] bool failed() const noexcept { return file_.error() != 0; }
-
   void commit() {
     write({}, Z_FINISH);
     file_.commit();
@@ -58,6 +56,8 @@ class trace_output::file : immovable {
   }
 
  private:
+  [[nodiscard]] bool failed() const noexcept { return file_.error() != 0; }
+
   void check() const {
     if (failed()) throw std::system_error(file_.error(), std::generic_category(), "cannot write " + path_);
   }
@@ -126,8 +126,6 @@ void trace_output::close_process(event_sink& sink) {
     add_other_data(writer.batch().process_id, closed->ending);
   }
 }
-
-bool trace_output::failed() const noexcept { return file_->failed(); }
 
 void trace_output::finish() {
   if (!is_protobuf_) {

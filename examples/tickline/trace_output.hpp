@@ -31,8 +31,6 @@ class trace_output final : public trace_consumer {
 
   /// From now on, on a terminal.
   void show_progress() { progress_.emplace("written to " + path_, 0); }
-  /// Whether a write has failed, so that finish() will throw.
-  [[nodiscard]] bool failed() const noexcept;
   /// After all processes have been closed. Throws if the file could not be written.
   void finish();
 

@@ -93,6 +93,22 @@ TEST_CASE_FIXTURE(tree_workshop, "a signal reaches the program, and the trace is
   CHECK_FALSE(file_exists(result.out.substr(0, result.out.find('\n'))));
 }
 
+TEST_CASE_FIXTURE(tree_workshop, "so does a watchdog's signal, or a real-time one") {
+  for (const int number : {SIGABRT, SIGRTMIN + 3}) {
+    const std::string script = "ulimit -c 0; \"$0\" counts 3; kill -" + std::to_string(number) + " $PPID; exec sleep 9";
+    const run_result result = shell(script);
+    CHECK(result.exit_status == 128 + number);
+    CHECK(contains(result.err, "wrote 3 events"));
+  }
+}
+
+TEST_CASE_FIXTURE(tree_workshop, "the trace outlasts the removal of the rings' folder") {
+  const run_result result = shell(
+      R"("$0" counts 3; while ls "$TICKLINE_RING_FILE" | grep -q ring; do :; done; rm -r "${TICKLINE_RING_FILE:?}")");
+  CHECK_MESSAGE(result.exit_status == 0, result.err);
+  CHECK(written().named("count").size() == 3);
+}
+
 TEST_CASE_FIXTURE(tree_workshop, "a signal to the whole group comes once") {
   CHECK(run({"setsid", "--wait", COMMAND, "run", SCENARIOS, "counts_signals"}, {{}, folder.path()}).out == "1\n");
 }
