@@ -66,13 +66,16 @@ uint64_t first_moment_of_ring(byte_view head) noexcept {
                                                   : clocks[os_clock_index].latest.ns;
 }
 
-bool is_on_timeline(const saved_process& process) noexcept { return process.is_ours && !process.is_capture; }
+bool is_on_timeline(const saved_process& process) noexcept { return process.is_ours && !process.has_foreign_clock; }
+
+/// What an input's times count from. Those of a kind share a clock, and the last kind that is there gives the timeline.
+enum class epoch { nothing, capture, unknown, calendar, machine };
 
 /// A file, from when it has been taken in until it has been given to a consumer.
 class input : immovable {
  public:
   input(std::string path, saved_store& store, std::vector<input_problem>& problems) noexcept
-      : path_(std::move(path)), saved_{store, {}, {}, {}}, problems_(problems) {}
+      : path_(std::move(path)), saved_{store}, problems_(problems) {}
 
   void load(const input_options& options) {
     try {
@@ -127,8 +130,16 @@ class input : immovable {
     return earliest_ns;
   }
 
+  /// Of those same processes.
+  [[nodiscard]] epoch own_epoch() const noexcept {
+    constexpr uint64_t year_1988_ns = uint64_t{1} << 59U;
+    if (own_earliest_ns() == UINT64_MAX) return epoch::nothing;
+    if (saved_.is_capture) return epoch::capture;
+    return own_earliest_ns() > saved_zero_ns + year_1988_ns ? epoch::calendar : epoch::unknown;
+  }
+
   /// The saved time `own_origin_ns` on the file's own clock is put where the timeline starts.
-  void give(trace_consumer& consumer, const timeline& start, uint64_t own_origin_ns) {
+  void give(trace_consumer& consumer, const timeline& start, epoch shared, uint64_t own_origin_ns) {
     if (ring_start_) return give_ring(consumer);
     uint64_t stray_ends = 0;
     uint64_t overlapping = 0;
@@ -138,6 +149,7 @@ class input : immovable {
       if (!is_on_timeline(*process)) {
         zero_ns += start.origin_ns + saved_zero_ns - own_origin_ns;
         own = start;
+        if (shared != epoch::machine) process->add_note("clock", saved_process::foreign_clock);
       }
       if (own.boot_ahead_ns == 0) own.boot_ahead_ns = start.boot_ahead_ns;
       process->latest_ns = process->is_empty() ? saved_zero_ns : process->latest_ns;
@@ -220,24 +232,29 @@ std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, tr
   saved_store store;
   std::deque<input> inputs;
   std::vector<timeline> starts;
-  uint64_t own_earliest_ns = UINT64_MAX;
+  epoch shared = epoch::nothing;
   for (const std::string& path : paths) {
     input& added = inputs.emplace_back(path, store, problems);
     added.load(options);
     added.add_starts(starts);
-    own_earliest_ns = smaller(own_earliest_ns, added.own_earliest_ns());
+    shared = std::max(shared, starts.empty() ? added.own_epoch() : epoch::machine);
   }
   timeline start = earliest_of(starts);
-  if (starts.empty())
-    start.origin_ns = own_earliest_ns != UINT64_MAX ? larger(own_earliest_ns, saved_zero_ns + 1) - saved_zero_ns : 0;
+  uint64_t shared_earliest_ns = UINT64_MAX;
   uint64_t lead_ns = UINT64_MAX;
-  for (const input& each : inputs) lead_ns = smaller(lead_ns, each.lead_ns(start));
+  for (const input& each : inputs) {
+    if (each.own_epoch() == shared) shared_earliest_ns = smaller(shared_earliest_ns, each.own_earliest_ns());
+    lead_ns = smaller(lead_ns, each.lead_ns(start));
+  }
+  if (starts.empty())
+    start.origin_ns = shared != epoch::nothing ? larger(shared_earliest_ns, saved_zero_ns + 1) - saved_zero_ns : 0;
   consumer.begin(start);
   for (input& each : inputs) {
-    if (!starts.empty()) own_earliest_ns = each.own_earliest_ns();
-    if (!starts.empty() && own_earliest_ns != UINT64_MAX)
+    const bool is_apart = each.own_epoch() != shared && each.own_epoch() != epoch::nothing;
+    if (is_apart)
       each.add_problem(level::notice, "nothing ties its clock to the others', so it is put where they begin");
-    each.give(consumer, start, own_earliest_ns - (is_saved_time(lead_ns) ? lead_ns : 0));
+    const uint64_t earliest_ns = is_apart ? each.own_earliest_ns() : shared_earliest_ns;
+    each.give(consumer, start, shared, earliest_ns - (is_saved_time(lead_ns) ? lead_ns : 0));
   }
   return problems;
 }

@@ -126,6 +126,29 @@ TEST_CASE_FIXTURE(workspace, "a capture converts to what the library's importer 
   CHECK(both.in_category("dsp").at(0)->begin_ns == both.only("open at exit").begin_ns);
 }
 
+TEST_CASE_FIXTURE(workspace, "clocks that have nothing in common begin together, also after a conversion") {
+  const auto save_span = [&](const std::string& name, const std::string& time) {
+    save(name, R"([{"ph":"X","name":")" + name + R"(","pid":1,"tid":1,"dur":1,"ts":)" + time + "}]");
+  };
+  save_span("dated", "1800000000000000");
+  save_span("later", "1800000000000007");
+  save_span("undated", "9000000");
+  const std::string lwp = TESTS "/hexagon/data/seed_lwp.json";
+  CHECK(contains(try_convert({"undated", "later", "dated"}).err, "undated: nothing ties its clock"));
+  CHECK(load_trace(at("out.json")).only("dated").begin_ns == 0);
+  CHECK(as_trace({lwp, "undated"}).only("undated").begin_ns == 0);
+
+  record("host.json");
+  for (const std::string name : {"converted.json", "converted.pftrace"}) {
+    convert({"later"}, name);
+    CHECK(as_trace({"dated", name}).only("later").begin_ns == 7000);
+    CHECK(contains(try_convert({"host.json", name}).err, name + ": nothing ties its clock"));
+    const trace both = load_trace(at("out.json"));
+    CHECK(both.only("later").begin_ns == both.only("open at exit").begin_ns);
+    CHECK_FALSE(contains(bytes_of("out.json"), "foreign"));
+  }
+}
+
 TEST_CASE_FIXTURE(workspace, "a ring file may be gzipped, and merges with traces") {
   record("trace.json", {"2"}, {"TICKLINE_RING_FILE=trace.ring", "TICKLINE_BUFFER_MB=1"});
   REQUIRE(shell("gzip -1 < trace.ring > ring.gz").exit_status == 0);

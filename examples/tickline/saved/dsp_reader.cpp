@@ -168,7 +168,7 @@ void read_dsp_file(byte_source& source, const input_options& options, saved_file
   }
 
   saved_process& process = *file.processes.emplace_back(std::make_unique<saved_process>(file.store, 1));
-  process.is_ours = process.is_capture = true;
+  file.is_capture = process.is_ours = process.has_foreign_clock = true;
   process.facts.program = "DSP";
   dsp_import shared{file, process, {}, {}, {}};
   const result outcome =

@@ -9,9 +9,10 @@ namespace tickline::command {
 
 struct saved_file {
   saved_store& store;
-  saved_processes processes;
-  read_outcome outcome;
-  std::vector<std::string> notices;
+  saved_processes processes{};
+  read_outcome outcome{};
+  std::vector<std::string> notices{};
+  bool is_capture = false;
 };
 
 /// Past a limit, both make the source fail, and keep what they had read until then.

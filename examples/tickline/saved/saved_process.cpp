@@ -142,14 +142,20 @@ void saved_process::set_note(text key, text value) {
     stated_lost_events = to_count(value);
   } else if (key == "unmatched_link_ends") {
     unmatched_link_ends += to_count(value);
+  } else if (key == "clock" && value == foreign_clock) {
+    has_foreign_clock = true;
   } else if (key != "origin_ns" && key != "sources" && key != "tickline" && notes.size() < size_t{2} * note_limit) {
     store.charge(sizeof(trace_note));
-    trace_note added{};
-    set_text(added.key, key);
-    set_text(added.value, value);
-    const auto has_key = [&](const trace_note& earlier) { return text_in(earlier.key) == text_in(added.key); };
-    if (std::none_of(notes.begin(), notes.end(), has_key)) notes.push_back(added);
+    add_note(key, value);
   }
+}
+
+void saved_process::add_note(text key, text value) {
+  trace_note added{};
+  set_text(added.key, key);
+  set_text(added.value, value);
+  const auto has_key = [&](const trace_note& earlier) { return text_in(earlier.key) == text_in(added.key); };
+  if (std::none_of(notes.begin(), notes.end(), has_key)) notes.push_back(added);
 }
 
 void saved_process::add_loss(saved_track* on_track, uint64_t events, uint64_t ns) {

@@ -88,6 +88,8 @@ class saved_process : immovable {
  public:
   /// The clock of what the process did not record itself.
   static constexpr uint8_t costless_clock = clock_limit - 1;
+  /// The note `clock` of a trace that was made only of captures and other tools' traces.
+  static constexpr const char* foreign_clock = "foreign";
 
   saved_process(saved_store& shared, uint32_t id);
 
@@ -107,6 +109,7 @@ class saved_process : immovable {
 
   /// A key of otherData.
   void set_note(text key, text value);
+  void add_note(text key, text value);
   void add_loss(saved_track* on_track, uint64_t events, uint64_t ns);
   /// `key` is the same for both ends. `count` is its place, if the track counts them.
   void add_arrow_end(uint64_t key, bool is_start, saved_track& on_track, uint64_t ns, uint64_t count = 0);
@@ -118,7 +121,7 @@ class saved_process : immovable {
   saved_store& store;
   process_facts facts;
   bool is_ours = false;
-  bool is_capture = false;  // Nothing ties its times to the timeline then, or if it is not ours.
+  bool has_foreign_clock = false;  // Nothing ties its times to the timeline then, or if it is not ours.
   bool has_details = false;
   std::vector<saved_site> sites{1};  // By id.
   std::vector<std::unique_ptr<saved_track>> tracks;
