@@ -53,6 +53,31 @@ TEST_CASE_FIXTURE(foreign, "ids may be text, times may count from 1970, and argu
   CHECK(events.with_phase("e", "load").size() == 1);
 }
 
+TEST_CASE_FIXTURE(foreign, "arrows are paired in time order, and tied to the spans that a viewer ties them to") {
+  const trace events = read(R"([
+    {"ph":"X","name":"a","pid":1,"tid":1,"ts":0,"dur":10,"bind_id":"0x1","flow_out":true},
+    {"ph":"X","name":"b","pid":1,"tid":2,"ts":20,"dur":10},
+    {"ph":"X","name":"c","pid":1,"tid":3,"ts":40,"dur":10},
+    {"ph":"X","name":"d","pid":1,"tid":3,"ts":45,"dur":1},
+    {"ph":"X","name":"e","pid":1,"tid":1,"ts":60,"dur":1,"bind_id":"0x1","flow_in":true},
+    {"ph":"f","id":1,"pid":1,"tid":3,"ts":43},
+    {"ph":"t","id":1,"pid":1,"tid":2,"ts":21},
+    {"ph":"s","id":1,"pid":1,"tid":1,"ts":1},
+    {"ph":"f","id":1,"pid":1,"tid":3,"ts":41,"bp":"e"},
+    {"ph":"s","id":1,"pid":1,"tid":3,"ts":42},
+    {"ph":"s","id":2,"pid":1,"tid":1,"ts":2}])");
+  CHECK(outline(events, false).rfind("a>b\na>e\nb>c\nc>d\n") != std::string::npos);
+  CHECK(events.arrows.size() == 4);
+  CHECK(events.other_data["unmatched_link_ends"].integer() == 1);
+}
+
+TEST_CASE_FIXTURE(foreign, "async spans that share an id are told apart by their names") {
+  const trace events = read(R"([{"ph":"S","name":"a","id":1,"ts":0},{"ph":"S","name":"b","id":1,"ts":2},
+                                {"ph":"F","name":"a","id":1,"ts":3},{"ph":"F","name":"b","id":1,"ts":10}])");
+  CHECK(to_ns((*events.with_phase("e", "a").at(0))["ts"]) == 3000);
+  CHECK(to_ns((*events.with_phase("e", "b").at(0))["ts"]) == 10'000);
+}
+
 TEST_CASE_FIXTURE(foreign, "a trace of Tickline's may have had its keys sorted, and its numbers made floats") {
   const trace events = read(R"({"otherData":{"clock":"os","lost_events":3.0,"origin_ns":"7"},"traceEvents":[
     {"dur":1.0,"name":"a","ph":"X","pid":12.0,"tid":2.0,"ts":5.0}]})");

@@ -96,6 +96,8 @@ struct event_fields {
         site = &member;
       } else if (key == "tickline") {
         details = &member;
+      } else if (key == "bind_id") {
+        binding = member.spelled;
       }
     }
   }
@@ -113,6 +115,7 @@ struct event_fields {
   text category;
   text process;
   text thread;
+  text binding;
   const json_value* arguments = &absent;
   const json_value* site = &absent;
   const json_value* details = &absent;

@@ -31,6 +31,7 @@ class event_reader {
     if (!since_zero_ns || !is_saved_time(ns)) return file_.outcome.note("an event's \"ts\" is missing or out of range");
     find_track(fields.thread);
     read_timed(fields, ns);
+    if (fields.binding.size != 0) read_binding(fields, ns);
   }
 
   /// The file's own, which is about all its processes if it has several. It may come before them.
@@ -256,9 +257,23 @@ class event_reader {
   }
 
   void read_arrow_end(const event_fields& fields, uint64_t ns) {
-    const uint64_t key = hash_of_pair(fields.category, fields.id()) ^ hash_of(fields.name);
-    if (fields.phase != 's') process_->add_arrow_end(key, false, *track_, ns);
-    if (fields.phase != 'f') process_->add_arrow_end(key, true, *track_, ns);
+    // Ids mostly count up, and keys that do so need no sorting.
+    const uint64_t key = hash_of_pair(fields.category, fields.name) + id_in(fields.id());
+    const bool awaits_span = fields.phase == 'f' && fields.all["bp"].spelled != "e";
+    process_->add_flow_point(key, {role_of(fields.phase != 's', fields.phase != 'f'), track_->id, ns, 0, awaits_span});
+  }
+
+  /// Chrome's newer arrows are members of their spans.
+  void read_binding(const event_fields& fields, uint64_t ns) {
+    const bool comes_in = fields.all["flow_in"].spelled == "true";
+    const bool goes_out = fields.all["flow_out"].spelled == "true";
+    if (comes_in || goes_out)
+      process_->add_flow_point(id_in(fields.binding), {role_of(comes_in, goes_out), track_->id, ns});
+  }
+
+  static flow_point::role role_of(bool comes_in, bool goes_out) noexcept {
+    if (!comes_in) return flow_point::role::start;
+    return goes_out ? flow_point::role::step : flow_point::role::end;
   }
 
   void read_async_end(const event_fields& fields, uint64_t ns) {

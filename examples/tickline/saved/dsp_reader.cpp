@@ -7,18 +7,9 @@
 namespace tickline::command {
 namespace {
 
-struct arrow_end {
-  uint64_t id;
-  uint64_t ns;
-  uint64_t count;
-  record_kind kind;
-  saved_track* track;
-};
-
 struct dsp_import {
   saved_file& file;
   saved_process& process;
-  std::vector<arrow_end> arrow_ends;
   std::map<std::string, std::string> notes;
   std::exception_ptr failure;
 
@@ -74,8 +65,10 @@ class imported_track {
 
   void mark(record_kind kind, text category, text name, uint64_t ns, number value, slot_range arguments) noexcept {
     shared_.guard([&] {
-      if (kind >= record_kind::flow_out)
-        return shared_.arrow_ends.push_back({value.bits, to_saved(ns), events_.count(), kind, &track_});
+      if (kind >= record_kind::flow_out) {
+        const auto what = kind == record_kind::flow_out ? flow_point::role::start : flow_point::role::end;
+        return shared_.process.add_flow_point(value.bits, {what, track_.id, to_saved(ns), events_.count()});
+      }
       saved_event added = describe(kind, category, name, ns, arguments);
       added.value = value;
       shared_.process.note_times(added);
@@ -134,26 +127,6 @@ struct saved_trace {
   dsp_import* shared;
 };
 
-/// An end belongs to the latest start with its id.
-void pair_arrows(std::vector<arrow_end>& ends, saved_process& process) {
-  std::sort(ends.begin(), ends.end(), [](const arrow_end& left, const arrow_end& right) {
-    return std::tie(left.id, left.ns, left.kind) < std::tie(right.id, right.ns, right.kind);
-  });
-  const arrow_end* start = nullptr;
-  for (const arrow_end& end : ends) {
-    if (end.kind == record_kind::flow_out) start = &end;
-    if (start == nullptr || start->id != end.id) {
-      ++process.unmatched_link_ends;
-    } else if (start == &end) {
-      const bool is_used = &end != &ends.back() && start[1].id == end.id && start[1].kind == record_kind::flow_in;
-      process.unmatched_link_ends += is_used ? 0 : 1;
-    } else {
-      process.add_arrow_end(0, true, *start->track, start->ns, start->count);
-      process.add_arrow_end(0, false, *end.track, end.ns, end.count);
-    }
-  }
-}
-
 }  // namespace
 
 void read_dsp_file(byte_source& source, const input_options& options, saved_file& file) {
@@ -170,12 +143,11 @@ void read_dsp_file(byte_source& source, const input_options& options, saved_file
   saved_process& process = *file.processes.emplace_back(std::make_unique<saved_process>(file.store, 1));
   file.is_capture = process.is_ours = process.has_foreign_clock = true;
   process.facts.program = "DSP";
-  dsp_import shared{file, process, {}, {}, {}};
+  dsp_import shared{file, process, {}, {}};
   const result outcome =
       basic_import_job<saved_trace>({"DSP", options.module, options.load_address, options.assumed_mhz}, {&shared})
           .read({bytes.data(), bytes.size()}, "it", [](host_calls& /*calls*/) { return uint64_t{0}; });
   if (shared.failure) std::rethrow_exception(shared.failure);
-  pair_arrows(shared.arrow_ends, process);
   for (const auto& [key, value] : shared.notes) process.set_note(key, value);
   if (outcome) return;
   const std::string message = outcome.message();

@@ -188,9 +188,9 @@ class sequence_reader : immovable {
 
   void read_arrow_end(const event_message& fields, open_track& open) {
     const small_message legacy(fields.text_at(event_field::legacy), is_corrupt_);
-    const bool is_start = legacy.number_at(legacy_field::phase) == 's';
+    const auto what = legacy.number_at(legacy_field::phase) == 's' ? flow_point::role::start : flow_point::role::end;
     const uint64_t ns = now_ns_ + (legacy.number_at(legacy_field::bind_to_enclosing) != 0 ? 0 : 1);
-    process_.add_arrow_end(legacy.number_at(legacy_field::unscoped_id), is_start, open.track, ns);
+    process_.add_flow_point(legacy.number_at(legacy_field::unscoped_id), {what, open.track.id, ns});
   }
 
   void read_async_end(const event_message& fields, text bytes, uint64_t uuid) {

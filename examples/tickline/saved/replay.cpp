@@ -101,6 +101,8 @@ class track_player {
     added.has_child = false;
     if (next.arguments.size != 0) added.span.arguments.bytes = added.arguments.assign(view_of(next.arguments));
     ++size_;
+    if (awaiting_ends_.empty() || is_hidden(next.kind)) return;
+    for (const saved_event& end : std::exchange(awaiting_ends_, {})) place_arrow_end(end);
   }
 
   void describe(const saved_event& source, event& target) {
@@ -163,20 +165,24 @@ class track_player {
   /// Those before `limit` belong to the innermost span that is drawn.
   void place_arrow_ends(uint64_t limit) {
     for (; arrow_ends_.current() != nullptr && arrow_ends_.current()->first < limit; arrow_ends_.advance()) {
-      size_t depth = size_;
-      while (depth != 0 && is_hidden(stack_[depth - 1]->span.kind)) --depth;
-      if (depth == 0) continue;
-      const level& host = *stack_[depth - 1];
       const saved_event& found = *arrow_ends_.current();
-      saved_event end;
-      end.first = end.last = 2 * found.value.bits + (found.kind == record_kind::flow_in ? 1 : 0);
-      end.begin_ns = host.span.drawn_begin_ns;
-      end.end_ns =
-          smaller(end.begin_ns + (found.begin_ns - smaller(found.begin_ns, host.begin_ns)), host.span.drawn_end_ns);
-      end.site_id = track_.id;
-      end.unfinished = host.has_child;
-      shared_.arrow_ends.add(end);
+      found.unfinished ? awaiting_ends_.push_back(found) : place_arrow_end(found);
     }
+  }
+
+  void place_arrow_end(const saved_event& found) {
+    size_t depth = size_;
+    while (depth != 0 && is_hidden(stack_[depth - 1]->span.kind)) --depth;
+    if (depth == 0) return;
+    const level& host = *stack_[depth - 1];
+    saved_event end;
+    end.first = end.last = 2 * found.value.bits + (found.kind == record_kind::flow_in ? 1 : 0);
+    end.begin_ns = host.span.drawn_begin_ns;
+    end.end_ns =
+        smaller(end.begin_ns + (found.begin_ns - smaller(found.begin_ns, host.begin_ns)), host.span.drawn_end_ns);
+    end.site_id = track_.id;
+    end.unfinished = host.has_child;
+    shared_.arrow_ends.add(end);
   }
 
   playback& shared_;
@@ -184,6 +190,7 @@ class track_player {
   saved_track& track_;
   event_cursor events_;
   event_cursor arrow_ends_;
+  std::vector<saved_event> awaiting_ends_;
   track_facts facts_;
   std::vector<std::unique_ptr<level>> stack_;
   size_t size_ = 0;
@@ -205,17 +212,31 @@ void play_arrows(playback& shared) {
   }
 }
 
+using open_async_spans = std::multimap<uint64_t, std::pair<link_place, bool>>;
+
+/// Of those with the end's key, the latest that has its name, or else the latest.
+open_async_spans::iterator find_begin(open_async_spans& open, const saved_event& end) {
+  constexpr int look_back_limit = 256;
+  auto found = open.end();
+  auto next = open.upper_bound(end.invocation);
+  for (int left = look_back_limit; left != 0 && next != open.begin() && (--next)->first == end.invocation; --left) {
+    if (next->second.first.site_id == end.site_id) return next;
+    if (found == open.end()) found = next;
+  }
+  return found;
+}
+
 void play_async_spans(playback& shared) {
   constexpr size_t open_limit = size_t{1} << 20U;
-  std::multimap<uint64_t, std::pair<link_place, bool>> open;
+  open_async_spans open;
   for (event_cursor cursor(shared.process.async_ends); const saved_event* const next = cursor.current();
        cursor.advance()) {
     const link_place place{next->value.bits, shared.on_timeline(next->first), 0,
                            next->site_id,    low_half(next->begin_shift_ns),  false};
-    auto begin = open.upper_bound(next->invocation);
+    const auto begin = next->kind == record_kind::async_end ? find_begin(open, *next) : open.end();
     if (next->kind == record_kind::async_begin && open.size() < open_limit) {
-      open.emplace_hint(begin, next->invocation, std::pair(place, next->unfinished));
-    } else if (next->kind == record_kind::async_end && begin != open.begin() && (--begin)->first == next->invocation) {
+      open.emplace(next->invocation, std::pair(place, next->unfinished));
+    } else if (begin != open.end()) {
       const auto [start, unfinished] = begin->second;
       tell(&shared.sink, &event_sink::add_async_span, start,
            link_place{start.id, place.ns, 0, start.site_id, place.track, false}, unfinished || next->unfinished);
@@ -294,6 +315,7 @@ uint64_t replay(saved_process& process, uint64_t zero_ns, trace_consumer& consum
   uint32_t gap_ns = 0;
   for (const event_sink* each = &sink; each != nullptr; each = each->next_sink) gap_ns |= each->gap_ns();
   playback shared{process, sink, zero_ns, gap_ns, event_queue(process.store.events)};
+  process.pair_flow_points();
   uint64_t strays = 0;
   for (size_t index = 0, count = process.tracks.size(); index < count; ++index) {
     saved_track& track = *process.tracks[index];

@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t table_byte_limit = size_t{1} << 30U;
 constexpr size_t site_byte_limit = size_t{32} << 20U;
-constexpr size_t waiting_end_limit = size_t{1} << 19U;
 
 std::string cut_to(size_t limit, text whole) {
   std::string kept(smaller(limit, whole.size), '\0');
@@ -37,7 +36,8 @@ void saved_store::charge(size_t bytes) {
     throw past_limit("its processes, tracks and names take more than the limit of 1 GiB");
 }
 
-saved_process::saved_process(saved_store& shared, uint32_t id) : store(shared), async_ends(shared.events) {
+saved_process::saved_process(saved_store& shared, uint32_t id)
+    : store(shared), async_ends(shared.events), flow_points_(shared.events) {
   store.charge(sizeof *this);
   facts.process_id = id;
 }
@@ -165,25 +165,45 @@ void saved_process::add_loss(saved_track* on_track, uint64_t events, uint64_t ns
   note_time(ns);
 }
 
-void saved_process::add_arrow_end(uint64_t key, bool is_start, saved_track& on_track, uint64_t ns, uint64_t count) {
-  const waiting_end added{&on_track, ns, count, is_start};
-  const auto partner = waiting_ends_.find(key);
-  ++unmatched_link_ends;
-  if (partner == waiting_ends_.end()) {
-    if (waiting_ends_.size() < waiting_end_limit) waiting_ends_.emplace(key, added);
-    return;
-  }
-  const waiting_end earlier = std::exchange(partner->second, added);
-  if (earlier.is_start == is_start) return;
-  waiting_ends_.erase(partner);
-  ++arrow_count_;
-  for (const waiting_end& end : {earlier, added}) {
-    saved_event mark;
-    mark.place_by_time(end.ns, end.ns);
-    if (end.track->counts_arrow_ends) mark.first = mark.last = end.count;
-    mark.kind = end.is_start ? record_kind::flow_out : record_kind::flow_in;
-    mark.value = number_of(arrow_count_);
-    end.track->arrow_ends.add(mark);
+void saved_process::add_flow_point(uint64_t key, const flow_point& point) {
+  saved_event queued;
+  queued.first = key;
+  // The greater comes first. In a trace of ours each arrow has a key of its own, and its ends may have been moved.
+  queued.last = has_details ? 0 : ~point.ns;
+  queued.rank = static_cast<uint32_t>(point.what);
+  queued.begin_ns = queued.end_ns = point.ns;
+  queued.site_id = point.track;
+  queued.invocation = point.count;
+  queued.unfinished = point.awaits_span;
+  flow_points_.add(queued);
+}
+
+void saved_process::pair_flow_points() {
+  uint64_t arrows = 0;
+  const auto place = [&](saved_event point, record_kind kind) {
+    saved_track& host = track(point.site_id);
+    point.first = point.last = host.counts_arrow_ends ? point.invocation : point.begin_ns - (point.unfinished ? 1 : 0);
+    point.kind = kind;
+    point.value = number_of(arrows);
+    host.arrow_ends.add(point);
+    ++unmatched_link_ends;
+  };
+  std::optional<saved_event> start;
+  bool is_start_used = false;
+  for (event_cursor cursor(flow_points_); const saved_event* const next = cursor.current(); cursor.advance()) {
+    const auto what = static_cast<flow_point::role>(next->rank);
+    const bool is_paired = what != flow_point::role::start && start && start->first == next->first;
+    if (is_paired) {
+      ++arrows;
+      place(*start, record_kind::flow_out);
+      place(*next, record_kind::flow_in);
+      unmatched_link_ends -= std::exchange(is_start_used, true) ? 0 : 1;
+    } else {
+      ++unmatched_link_ends;
+    }
+    if (what == flow_point::role::end) continue;
+    start = *next;
+    is_start_used = is_paired;
   }
 }
 

@@ -63,9 +63,19 @@ struct saved_track {
   bool counts_arrow_ends = false;  // So are those of its arrows' ends.
   bool has_halves = false;
   event_queue events;
-  event_queue arrow_ends;  // Each has its arrow's number as its value.
+  event_queue arrow_ends;  // Each has its arrow's number as its value, and is `unfinished` if it awaits a span.
   std::vector<saved_loss> losses;
   std::vector<std::vector<loop_total>> loops;
+};
+
+struct flow_point {
+  enum class role : uint32_t { start, step, end };
+
+  role what;
+  uint32_t track;
+  uint64_t ns;
+  uint64_t count = 0;        // Its place, if the track counts them.
+  bool awaits_span = false;  // It belongs to the next span that begins, not to the one around it.
 };
 
 /// A trace_detail, as it was read.
@@ -111,8 +121,10 @@ class saved_process : immovable {
   void set_note(text key, text value);
   void add_note(text key, text value);
   void add_loss(saved_track* on_track, uint64_t events, uint64_t ns);
-  /// `key` is the same for both ends. `count` is its place, if the track counts them.
-  void add_arrow_end(uint64_t key, bool is_start, saved_track& on_track, uint64_t ns, uint64_t count = 0);
+  /// `key` is the same for all points of a flow. They may come in any order.
+  void add_flow_point(uint64_t key, const flow_point& point);
+  /// Makes an arrow to each point from the latest start or step with its key, and gives the tracks its ends.
+  void pair_flow_points();
   void add_async_end(uint64_t key, bool is_start, const link_place& end, bool unfinished);
   /// Every span goes through this.
   void note_times(const saved_event& added);
@@ -139,13 +151,6 @@ class saved_process : immovable {
   static constexpr uint64_t invocation_sample_step = 16384;
 
  private:
-  struct waiting_end {
-    saved_track* track;
-    uint64_t ns;
-    uint64_t count;
-    bool is_start;
-  };
-
   void note_time(uint64_t ns) noexcept {
     earliest_ns = smaller(earliest_ns, ns);
     latest_ns = larger(latest_ns, ns);
@@ -156,11 +161,10 @@ class saved_process : immovable {
   std::unordered_map<uint32_t, saved_track*> tracks_by_id_;
   std::unordered_map<uint64_t, uint32_t> sites_by_name_;  // By a hash.
   std::unordered_map<uint64_t, uint32_t> declared_sites_;
-  std::unordered_map<uint64_t, waiting_end> waiting_ends_;
+  event_queue flow_points_;        // By key and time.
   std::vector<loop_total> loops_;  // Until their track comes.
   size_t site_bytes_ = 0;
   uint32_t next_spare_track_ = 1U << 30U;
-  uint64_t arrow_count_ = 0;
   uint64_t invocation_spans_ = 0;
 };
 
