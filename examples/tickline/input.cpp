@@ -85,6 +85,8 @@ class input : immovable {
       if (format == file_format::chrome_json) read_chrome_json(source, saved_);
       if (format == file_format::perfetto) read_perfetto(source, saved_);
       if (format == file_format::dsp) read_dsp_file(source, options, saved_);
+      if (saved_.outcome.mistakes > 1)
+        saved_.outcome.damage += " (the first of " + std::to_string(saved_.outcome.mistakes) + " mistakes)";
       if (!source.failure().empty()) saved_.outcome.damage = source.failure();
       saved_.outcome.cut_short = saved_.outcome.cut_short || source.is_cut_short();
     } catch (const temporary_failure&) {

@@ -74,6 +74,19 @@ TEST_CASE_FIXTURE(workspace, "a damaged line costs only its own event") {
   CHECK(load_trace(at("out.json")).spans.size() == spans - 1);
 }
 
+TEST_CASE_FIXTURE(workspace, "so does a damaged event that is indented or shares its line, however many there are") {
+  for (const std::string space : {"", "\n    "}) {
+    std::string json = "{\"traceEvents\":[";
+    for (int index = 0; index < 2400; ++index) {
+      json.append(space).append(R"({"ph":"i","ts":1,"name":")").append(index % 2 == 0 ? R"(C:\dir{)" : "whole");
+      json.append(R"(","args":)").append(space).append(R"({"size":1}},)");
+    }
+    save("damaged.json", json + "]}");
+    CHECK(contains(try_convert({"damaged.json"}).err, "in string (the first of 1200 mistakes)"));
+    CHECK(load_trace(at("out.json")).with_phase("i", "whole").size() == 1200);
+  }
+}
+
 TEST_CASE_FIXTURE(workspace, "a file that is no trace gets its name and the cause, and the others are converted") {
   std::string newer = read_file(TESTS "/hexagon/data/version_2.capture");
   newer[8] = 99;

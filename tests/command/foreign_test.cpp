@@ -87,6 +87,34 @@ TEST_CASE_FIXTURE(foreign, "a trace of Tickline's may have had its keys sorted, 
   CHECK(events.other_data["lost_events"].integer() == 3);
 }
 
+TEST_CASE_FIXTURE(foreign, "floats leave a trace's metrics and invocations as they were, and sorted keys get a word") {
+  const std::string details = TESTS "/command/data/details.json";
+  const std::string floats =
+      R"sed(sed -E 's/("(instance|cpu_time_ns)":[0-9]+)/\1.0/g' )sed" + details + " > floats.json";
+  REQUIRE(shell(floats).exit_status == 0);
+  CHECK(difference(outline(as_trace({"floats.json"}), true), outline(as_trace({details}), true)) == "");
+
+  save("sorted.json", R"([{"args":{"a":1,"b":2},"dur":1,"ph":"X","tickline":{"v1":[[5,0,0,0,0,1,7]]},"ts":1}])");
+  CHECK(contains(try_convert({"sorted.json"}).err, "a tool has reordered its keys"));
+}
+
+TEST_CASE_FIXTURE(foreign, "no value is made up, and what is left out is counted or marked") {
+  const std::string text = '"' + std::string(1000, 'x') + '"';
+  const trace events = read(R"([
+    {"ph":"C","name":"queue","id":1,"ts":1,"args":{"value":1}},{"ph":"C","name":"queue","id":2,"ts":1,"args":{"n":9}},
+    {"ph":"C","name":"none","ts":1,"args":{"value":null}},{"ph":"P","name":"sample","ts":1},
+    {"ph":"X","name":"range","ts":1,"dur":1,"args":{"all":[-1,18446744073709551615]}},
+    {"ph":"B","name":"long","ts":3},
+    {"ph":"E","ts":4,"args":{"a":)" +
+                            text + ",\"b\":" + text + ",\"c\":" + text + ",\"d\":" + text + "}}]");
+  CHECK(events.with_phase("C", "queue[1]").size() == 1);
+  CHECK(events.with_phase("C", "queue[2] n").size() == 1);
+  CHECK(events.with_phase("C", "none").empty());
+  CHECK(events.only("range").args["all"].items.at(0).integer() == -1);
+  CHECK(events.only("long").args["arguments_cut"].boolean());
+  CHECK(contains(try_convert({"in.json"}).err, "in.json: 2 events are left out"));
+}
+
 TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap in any order all come out, and nest") {
   std::mt19937 random(2);
   std::string json = "[";

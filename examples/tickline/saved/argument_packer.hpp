@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <tickline/output/json_text.hpp>
 
 #include "saved_process.hpp"
@@ -19,6 +20,13 @@ inline number parse_number(text digits) noexcept {
   if (uint64_t large = 0; parses(large)) return number_of(large);
   double real = 0;
   return parses(real) ? number_of(real) : number{};
+}
+
+/// A tool that keeps all numbers as floats writes 12 as 12.0, or 1.2e1. Gives 0 for a number that is not whole.
+inline uint64_t whole_bits(number value) noexcept {
+  if (!is_float(value)) return value.bits;
+  const double real = to_double(value);
+  return std::abs(real) < 0x1p63 && real == std::trunc(real) ? static_cast<uint64_t>(static_cast<int64_t>(real)) : 0;
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `bytes_` is written before it is read.
@@ -107,10 +115,9 @@ class argument_packer {
     if (wants_value_ && next.key == "value" && number_in(next).type != value_type::padding) {
       wants_value_ = false;
       event_->value = number_in(next);
-    } else if (may_be_invocation_ && next.key == "instance" && !is_float(number_in(next)) &&
-               number_in(next).bits != 0) {
+    } else if (may_be_invocation_ && next.key == "instance" && whole_bits(number_in(next)) != 0) {
       may_be_invocation_ = false;
-      event_->invocation = number_in(next).bits;
+      event_->invocation = whole_bits(number_in(next));
     } else if (may_be_unfinished_ && next.key == "unfinished" && next.type == value_type::boolean && next.bits != 0) {
       may_be_invocation_ = may_be_unfinished_ = false;
       event_->unfinished = true;
@@ -122,7 +129,7 @@ class argument_packer {
 
   static void retype(argument& next, value_type type) noexcept {
     if (type == value_type::metric || type == value_type::missing_metric || type == value_type::cut_short)
-      next = {type, next.key, {}, number_in(next).bits};
+      next = {type, next.key, {}, whole_bits(number_in(next))};
   }
 
   /// The elements' type, and the logarithm of their size.
@@ -131,7 +138,11 @@ class argument_packer {
       return std::any_of(elements.begin(), elements.end(), [&](number each) { return each.type == type; });
     };
     if (has(value_type::double_precision)) return {value_type::double_precision, 3};
-    if (has(value_type::unsigned_integer)) return {value_type::unsigned_integer, 3};
+    const auto is_negative = [](number each) { return to_double(each) < 0; };
+    if (has(value_type::unsigned_integer)) {
+      const bool is_mixed = std::any_of(elements.begin(), elements.end(), is_negative);
+      return {is_mixed ? value_type::double_precision : value_type::unsigned_integer, 3};
+    }
     if (!has(value_type::signed_integer)) return {value_type::boolean, 0};
     uint64_t magnitudes = 0;
     for (const number each : elements) magnitudes |= each.bits >> 63U != 0 ? ~each.bits : each.bits;

@@ -58,10 +58,11 @@ class byte_source : immovable {
 /// Why some of a file's events are missing.
 struct read_outcome {
   std::string damage;  // The first that was found.
+  uint64_t mistakes = 0;
   bool cut_short = false;
 
   void note(const std::string& cause) {
-    if (damage.empty()) damage = cause;
+    if (mistakes++ == 0) damage = cause;
   }
 };
 

@@ -1,8 +1,6 @@
 // The members of an event in Chrome trace JSON, however a tool spells them.
 #pragma once
 
-#include <cmath>
-
 #include "argument_packer.hpp"
 #include "json_values.hpp"
 
@@ -47,15 +45,7 @@ inline std::optional<int64_t> to_ns(text digits) noexcept {
   return std::llround(real);
 }
 
-/// A tool that keeps all numbers as floats writes 12 as 12.0.
-inline text without_point(text digits) noexcept {
-  return digits.size > 2 && digits.after(digits.size - 2) == ".0" ? digits.first(digits.size - 2) : digits;
-}
-
-inline uint64_t whole_number(const json_value& value) noexcept {
-  const number parsed = parse_number(without_point(value.spelled));
-  return is_float(parsed) ? 0 : parsed.bits;
-}
+inline uint64_t whole_number(const json_value& value) noexcept { return whole_bits(parse_number(value.spelled)); }
 
 /// An id is hexadecimal text, a number, or anything.
 inline uint64_t id_in(text spelled) noexcept {
@@ -67,7 +57,7 @@ inline uint64_t id_in(text spelled) noexcept {
 
 /// 0 unless it is a number that a viewer takes for the id of a process or a thread.
 inline uint32_t small_id_in(text spelled) noexcept {
-  const uint64_t id = id_in(without_point(spelled));
+  const uint64_t id = spelled.first(2) == "0x" ? id_in(spelled) : whole_bits(parse_number(spelled));
   return id <= INT32_MAX ? low_half(id) : 0;
 }
 

@@ -8,8 +8,6 @@ namespace {
 
 using kind = json_value::kind;
 
-constexpr uint32_t mistake_limit = 1000;
-
 class event_reader {
  public:
   explicit event_reader(saved_file& file) noexcept : file_(file) {}
@@ -25,7 +23,8 @@ class event_reader {
     find_process(fields.process);
     read_details(*fields.details, fields.name);
     if (fields.phase == 'M') return read_metadata(fields);
-    if (fields.phase != 'X' && std::string_view("BEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos) return;
+    if (fields.phase != 'X' && std::string_view("BEiIRnCbeSFstf").find(fields.phase) == std::string_view::npos)
+      return void(++left_out_);
     const std::optional<int64_t> since_zero_ns = to_ns(fields.time);
     const uint64_t ns = saved_zero_ns + static_cast<uint64_t>(since_zero_ns.value_or(0));
     if (!since_zero_ns || !is_saved_time(ns)) return file_.outcome.note("an event's \"ts\" is missing or out of range");
@@ -40,6 +39,12 @@ class event_reader {
   void set_base(uint64_t ns) noexcept { base_ns_ = is_saved_time(ns) ? ns : 0; }
 
   void finish() {
+    if (left_out_ != 0) {
+      file_.notices.push_back(std::to_string(left_out_) +
+                              " events are left out: samples, objects, counters with no number and the like");
+    }
+    if (is_reordered_)
+      file_.notices.emplace_back("a tool has reordered its keys, so its metrics and invocations may be wrong");
     const json_value& data = other_data_.value();
     const json_value& origin = data["origin_ns"];
     uint64_t lost_events = whole_number(data["lost_events"]);
@@ -242,16 +247,23 @@ class event_reader {
     mark.place_by_time(ns, ns);
     mark.kind = record_kind::counter;
     const json_value& series = *fields.arguments;
-    if (series.extent > 1 && (*series.begin()).key == "value") {
+    const json_value& first = series.extent > 1 ? *series.begin() : absent;
+    const text id = fields.id();
+    if (first.key == "value" && id.size == 0 && parse_number(first.spelled).type != value_type::padding) {
       fill(mark, fields, fields.name);
       return add(mark);
     }
+    std::string name(view_of(fields.name.first(text_limit)));
+    if (id.size != 0) name.append("[").append(view_of(id.first(key_limit))).append("]");
+    event_fields alone = fields;
+    alone.arguments = &absent;
     for (const json_value& each : series) {
-      mark.value = parse_number(each.spelled);
-      if (mark.value.type == value_type::padding) continue;
-      event_fields alone = fields;
-      alone.arguments = &absent;
-      fill(mark, alone, std::string(view_of(fields.name.first(text_limit))).append(" ").append(view_of(each.key)));
+      mark.value = each.type == kind::boolean ? number_of(each.spelled == "true") : parse_number(each.spelled);
+      if (mark.value.type == value_type::padding) {
+        ++left_out_;
+        continue;
+      }
+      fill(mark, alone, each.key == "value" ? name : name + " " + std::string(view_of(each.key)));
       add(mark);
     }
   }
@@ -291,6 +303,9 @@ class event_reader {
     if (target.site_id == 0) target.site_id = process_->site_named(name, fields.category);
     if (!is_mark(target.kind)) target.kind = process_->sites[target.site_id].kind;
     if (!packer_.start(*process_, target, own_details_, name)) file_.outcome.note("an event's \"tickline\" is corrupt");
+    // Details know an argument by its position.
+    if (!own_details_.numbers.empty() && fields.arguments != &absent && (*fields.all.begin()).key != "ph")
+      is_reordered_ = true;
     arguments_.add_all(*fields.arguments, process_->is_ours);
     packer_.finish();
   }
@@ -309,6 +324,8 @@ class event_reader {
   std::string track_spelled_;
   kept_json other_data_;
   uint64_t base_ns_ = 0;
+  uint64_t left_out_ = 0;
+  bool is_reordered_ = false;
   saved_detail details_;
   saved_detail own_details_;
   argument_packer packer_;
@@ -331,7 +348,7 @@ class file_reader {
   void note_mistake() {
     if (json_.is_at_end()) {
       outcome_.cut_short = true;
-    } else if (outcome_.damage.empty()) {
+    } else {
       outcome_.note(json_.describe_mistake());
     }
   }
@@ -340,16 +357,25 @@ class file_reader {
   bool read_events() {
     has_events_ = true;
     if (!json_.take('[')) return false;
-    for (uint32_t mistakes = 0; !json_.take(']'); json_.take(',')) {
-      if (const json_value* const next = json_.read_value()) {
-        events_.read_event(*next);
-        continue;
+    for (; !json_.take(']'); json_.take(',')) {
+      const json_value* next = json_.read_value();
+      if (next == nullptr) {
+        if (json_.is_at_end()) return false;
+        note_mistake();
+        next = find_event();
       }
-      if (json_.is_at_end() || ++mistakes == mistake_limit) return false;
-      note_mistake();
-      json_.skip_to_fresh_line();
+      if (next != nullptr) events_.read_event(*next);
     }
     return true;
+  }
+
+  /// After a mistake, however the file is indented. Null at the end of the events or of the file.
+  const json_value* find_event() {
+    while (json_.skip_to_object()) {
+      const json_value* const next = json_.read_value();
+      if (next != nullptr && (*next)["ph"].type == kind::string) return next;
+    }
+    return nullptr;
   }
 
   bool read_object() {

@@ -218,10 +218,12 @@ const json_value* json_reader::read_value() {
   }
 }
 
-void json_reader::skip_to_fresh_line() {
+bool json_reader::skip_to_object() {
   for (char previous = 0; !is_at_end(); previous = window_[at_++]) {
-    if (previous == '\n' && (window_[at_] == '{' || window_[at_] == ']')) return;
+    if (window_[at_] == '{') return true;
+    if (previous == '\n' && window_[at_] == ']') break;
   }
+  return false;
 }
 
 bool json_reader::is_at_end() { return at_ == window_.size() && !read_more(); }

@@ -56,8 +56,8 @@ class json_reader : immovable {
   bool take(char expected);
   /// Null if it is not valid. It lasts until the reader is used again.
   const json_value* read_value();
-  /// After a mistake: goes on to the next line that starts with a brace or a closing bracket.
-  void skip_to_fresh_line();
+  /// After a mistake: goes on to the next opening brace. Fails at a line that starts with `]`, and at the end.
+  bool skip_to_object();
 
   [[nodiscard]] bool is_at_end();
   /// What read_value() found wrong, if anything, and where the reader is.

@@ -7,12 +7,18 @@ namespace tickline::command {
 
 /// Makes spans of the begins and ends that stand apart. Returns how many ends had no begin.
 inline uint64_t pair_halves(saved_track& track, uint64_t latest_ns) {
+  argument_list cut;
+  cut.add(arguments_cut_key, true);
+  const text cut_mark = bytes_of(cut.packed(), lead_bytes);
   std::vector<counted_track::open_span> open;
   const auto close = [&](uint64_t ns, text more_arguments) {
     saved_event& span = open.back().event;
     std::string& arguments = open.back().arguments;
-    if (arguments.size() + more_arguments.size <= saved_event::argument_limit / 2)
+    if (arguments.size() + more_arguments.size <= saved_event::argument_limit / 2) {
       arguments.append(view_of(more_arguments));
+    } else if (more_arguments.size != 0 && arguments.size() + cut_mark.size <= saved_event::argument_limit) {
+      arguments.append(view_of(cut_mark));
+    }
     span.arguments = arguments;
     span.last = span.end_ns = ns;
     track.events.add(span);

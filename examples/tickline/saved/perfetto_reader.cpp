@@ -304,10 +304,7 @@ class file_reader {
     sequence->second->read(packet, bytes);
   }
 
-  void note_corruption() {
-    if (file_.outcome.damage.empty())
-      file_.outcome.note("the packet at byte " + std::to_string(offset_) + " is corrupt");
-  }
+  void note_corruption() { file_.outcome.note("the packet at byte " + std::to_string(offset_) + " is corrupt"); }
 
   byte_source& source_;
   saved_file& file_;
