@@ -41,7 +41,7 @@ struct process_facts {
 /// Takes the costs from a trace's notes.
 void read_costs(const trace_note* notes, size_t count, process_facts& process);
 
-class trace_consumer {
+class trace_consumer : public immovable {
  public:
   /// Once, before any process. A viewer's time 0 is `start.origin_for(process.start)` on a process's clock.
   virtual void begin(const timeline& /*start*/) {}
@@ -54,10 +54,6 @@ class trace_consumer {
 
   trace_consumer() = default;
   virtual ~trace_consumer() = default;
-  trace_consumer(const trace_consumer&) = delete;
-  trace_consumer(trace_consumer&&) = delete;
-  trace_consumer& operator=(const trace_consumer&) = delete;
-  trace_consumer& operator=(trace_consumer&&) = delete;
 };
 
 }  // namespace tickline::command

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tickline/core/config.hpp>
 
 namespace tickline::command {
 
@@ -11,15 +12,11 @@ namespace tickline::command {
 void say(std::string_view message);
 
 /// A line that shows how far long work has come. It appears only on a terminal, and only after half a second.
-class progress_line {
+class progress_line : detail::immovable {
  public:
   /// `total` is 0 if it is not known; the work is then counted in bytes.
   progress_line(std::string work, uint64_t total);
   ~progress_line();
-  progress_line(const progress_line&) = delete;
-  progress_line(progress_line&&) = delete;
-  progress_line& operator=(const progress_line&) = delete;
-  progress_line& operator=(progress_line&&) = delete;
 
   /// It reads the clock, so call it for blocks of work.
   void show(uint64_t done);

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tickline/core/config.hpp>
 #include <vector>
 
 namespace tickline::command {
@@ -57,15 +58,11 @@ class running_program {
 };
 
 /// Learns how a process has ended that another waits for.
-class process_watch {
+class process_watch : detail::immovable {
  public:
   /// It learns nothing unless that process has the file mapped: the id may be one of another namespace.
   process_watch(pid_t pid, const std::string& mapped_path);
   ~process_watch();
-  process_watch(const process_watch&) = delete;
-  process_watch(process_watch&&) = delete;
-  process_watch& operator=(const process_watch&) = delete;
-  process_watch& operator=(process_watch&&) = delete;
 
   /// Once its parent has collected it, on Linux 6.15 or later.
   [[nodiscard]] std::optional<int> status() const;

@@ -17,10 +17,6 @@ class trace_output final : public trace_consumer {
   /// Throws if the path doesn't end in .json or .pftrace, with or without .gz, or can't be written.
   explicit trace_output(const std::string& path);
   ~trace_output() override;
-  trace_output(const trace_output&) = delete;
-  trace_output(trace_output&&) = delete;
-  trace_output& operator=(const trace_output&) = delete;
-  trace_output& operator=(trace_output&&) = delete;
 
   /// No event may lie before `start`.
   void begin(const timeline& start) override { start_ = start; }

@@ -22,7 +22,6 @@ class sequence_reader : immovable {
   }
 
   void read(const packet_message& packet, text bytes) {
-    if (packet.has(packet_field::clock_snapshot)) read_snapshot(packet.text_at(packet_field::clock_snapshot));
     if (packet.has(packet_field::interned_data)) texts_.read_interned(packet.text_at(packet_field::interned_data));
     if (packet.has(packet_field::defaults)) {
       const small_message defaults(packet.text_at(packet_field::defaults), is_corrupt_);
@@ -58,12 +57,6 @@ class sequence_reader : immovable {
     if (uuid >> 63U == 0) return &track_of(low_half(uuid));
     const auto deep = deep_tracks_.find(uuid);
     return deep != deep_tracks_.end() ? &track_of(deep->second) : nullptr;
-  }
-
-  void read_snapshot(text bytes) {
-    const small_message clock(small_message(bytes, is_corrupt_).text_at(clock_field::clock), is_corrupt_);
-    if (is_saved_time(clock.number_at(clock_field::timestamp)))
-      process_.facts.start = {clock.number_at(clock_field::timestamp), 0};
   }
 
   void read_descriptor(text bytes) {
@@ -141,13 +134,6 @@ class sequence_reader : immovable {
     if (named != nullptr && target.site_id != 0) named->site_id = target.site_id;
     if (named != nullptr) target.site_id = named->site_id;
     if (target.site_id == 0) target.site_id = process_.site_named(name, category_in(fields));
-    saved_site& site = process_.sites[target.site_id];
-    if (!fields.has(event_field::source_location) || !site.source.empty()) return name;
-    const small_message source(fields.text_at(event_field::source_location), is_corrupt_);
-    site.source = std::string(view_of(source.text_at(source_field::file).first(text_limit))) + ":" +
-                  std::to_string(source.number_at(source_field::line));
-    site.function = view_of(source.text_at(source_field::function).first(text_limit));
-    process_.store.charge(site.source.size() + site.function.size());
     return name;
   }
 

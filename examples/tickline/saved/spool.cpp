@@ -146,7 +146,6 @@ void event_queue::add(const saved_event& added) {
     in_order_.append(bytes, size);
     newest_ = {added.first, added.last, added.rank};
   }
-  ++size_;
   held_bytes_ += size;
   spool_.held_bytes_ += size;
   if (spool_.held_bytes_ > spool_.budget_bytes_) spool_.spill();
@@ -220,7 +219,6 @@ struct event_cursor::run {
 
 event_cursor::event_cursor(event_queue& source) : spool_(source.spool_) {
   source.release();
-  source.size_ = 0;
   source.newest_ = {};
   add_run(std::exchange(source.stored_in_order_, {}), std::exchange(source.in_order_, {}));
   for (const spool::extent& late : std::exchange(source.stored_late_, {})) add_run({late}, {});

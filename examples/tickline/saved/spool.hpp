@@ -89,7 +89,6 @@ class event_queue : immovable {
   ~event_queue() { release(); }
 
   void add(const saved_event& added);
-  [[nodiscard]] uint64_t size() const noexcept { return size_; }
 
  private:
   friend class spool;
@@ -108,7 +107,6 @@ class event_queue : immovable {
   void release() noexcept;
 
   spool& spool_;
-  uint64_t size_ = 0;
   size_t held_bytes_ = 0;
   size_t holder_index_ = 0;
   place newest_;
