@@ -49,15 +49,27 @@ TEST_CASE_FIXTURE(workspace, "a span that was drawn early to hold its child stay
   CHECK(events.only("child").begin_ns == 10'500);
 }
 
-TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert") {
-  const std::string stored = TESTS "/hexagon/data/version_1.trace.json";
-  CHECK(difference(outline(as_trace({stored}), true), outline(load_trace(stored), true)) == "");
-  const trace events = as_trace({TESTS "/viewer/every_event.pftrace"});
-  CHECK(events.only("fill").path() == "open at exit/produce/fill");
-  CHECK(events.only("open at exit").args["unfinished"].boolean());
-  CHECK(events.track_name(events.only("receive")) == "receiver");
-  CHECK(contains(outline(events, false), "produce>consume\nsend>receive\n"));
-  CHECK(events.with_phase("b", "request").size() == 1);
+TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert, streamed or not") {
+  for (const std::string name : {"hexagon/data/version_1.trace.json", "command/data/version_1_0.json",
+                                 "command/data/version_1_0_streamed.json"}) {
+    const std::string stored = TESTS "/" + name;
+    CHECK(difference(outline(as_trace({stored}), true), outline(load_trace(stored), true)) == "");
+  }
+  CHECK(load_trace(at("out.json")).other_data["scope_cost_ns"].string() == "59.2");
+}
+
+TEST_CASE_FIXTURE(workspace, "every kind of event comes back from the stored protobufs and merged traces") {
+  for (const std::string name :
+       {"viewer/every_event.pftrace", "command/data/merged.json.gz", "command/data/merged.pftrace.gz"}) {
+    INFO(name);
+    const trace events = as_trace({TESTS "/" + name});
+    CHECK(events.only("fill").path() == "open at exit/produce/fill");
+    CHECK(events.only("produce").parent->unfinished());
+    CHECK(events.track_name(events.only("fill")) == "main \"thread\"");
+    CHECK(contains(outline(events, false), "produce>consume\nsend>receive\n"));
+    CHECK(events.with_phase("i", "arrived").size() == 1);
+    CHECK_FALSE(events.with_phase("b", "request").empty());
+  }
 }
 
 TEST_CASE_FIXTURE(workspace, "processes are merged on one timeline, under distinct ids") {

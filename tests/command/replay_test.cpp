@@ -15,6 +15,7 @@ namespace detail = tickline::detail;
 
 struct summing : command::trace_consumer {
   detail::event_sink& open_process(const command::process_facts& process) override {
+    summary.clear();
     sums.destroy();
     sums.create();
     sums->facts.cost = process.default_cost;
@@ -97,13 +98,21 @@ TEST_CASE_FIXTURE(workspace, "a ring that has wrapped keeps its losses") {
   }
 }
 
+// The recorder's, at release 1.1. In a merged file it is the last process.
 TEST_CASE_FIXTURE(workspace, "the stored traces add up as they always have") {
-  for (const std::string name : {"details.json", "details.pftrace"}) {
-    const json summary = parse_json(summary_of(TESTS "/command/data/" + name));
+  const std::tuple<std::string, int, int, int> stored[] = {
+      {"details.json", 120, 20'920, 122'893},      {"merged.pftrace.gz", 120, 20'920, 122'893},
+      {"details.pftrace", 120, 23'417, 132'910},   {"merged.json.gz", 120, 23'417, 132'910},
+      {"streamed.json.gz", 1200, 50'498, 197'072}, {"streamed.pftrace.gz", 1200, 50'510, 226'804}};
+  for (const auto& [name, passes, self_ns, cpu_time_ns] : stored) {
+    const std::string path = TESTS "/command/data/" + name;
+    INFO(path);
+    const json summary = parse_json(summary_of(path));
     std::map<std::string, const json*> rows;
     for (const json& row : summary["spans"].items) rows[row["name"].string()] = &row;
-    CHECK((*rows.at("row"))["count"].integer() == 120);
-    CHECK((*rows.at("work"))["cpu_time_ns"].integer() > 0);
+    CHECK((*rows.at("row"))["count"].integer() == passes);
+    CHECK((*rows.at("row"))["self_ns"].integer() == self_ns);
+    CHECK((*rows.at("work"))["cpu_time_ns"].integer() == cpu_time_ns);
     CHECK((*rows.at("open at exit"))["unfinished"].integer() == 1);
     CHECK(summary["invocations"].items.at(0)["peak_heap_bytes"].integer() == 100);
   }
