@@ -17,6 +17,14 @@ struct program_rig {
 
 }  // namespace
 
+// Every key of the stored report is still there, with a value of the same kind.
+static void check_has_all_of(const json& stored, const json& written) {
+  REQUIRE(written.type == stored.type);
+  for (std::size_t index = 0; index < stored.items.size(); ++index) {
+    check_has_all_of(stored.items[index], stored.keys.empty() ? written.items.at(index) : written[stored.keys[index]]);
+  }
+}
+
 TEST_CASE_FIXTURE(program_rig, "the example checks its output, and writes the trace and the report") {
   const run_result ran = start({VULKAN_COMPUTE, "--validate", "--size", "64", "--runs", "3", "--peak-gb-per-s", "100"});
   INFO(ran.err);
@@ -37,6 +45,7 @@ TEST_CASE_FIXTURE(program_rig, "the example checks its output, and writes the tr
   const json& matmul = report["shaders"].items.at(0);
   CHECK(matmul["runs"].integer() == 6);
   CHECK(matmul["share_of_peak_bandwidth"].number() == doctest::Approx(matmul["gb_per_second"].number() / 100));
+  check_has_all_of(parse_json(read_file(FIRST_REPORT)), report);
 }
 
 TEST_CASE_FIXTURE(program_rig, "the example names what is wrong") {
