@@ -139,6 +139,16 @@ TEST_CASE_FIXTURE(traced_run, "a path that can't be written is named with the ca
   CHECK(folder.names().size() == 1);  // A variable that is too long gives the default.
 }
 
+TEST_CASE_FIXTURE(traced_run, "a missing folder is named at the first event, while it can still be made") {
+  CHECK(count_lines(complete("one_scope").err, "does not exist") == 0);
+  SUBCASE("the trace's") { set("TICKLINE_OUTPUT=missing/trace.json"); }
+  SUBCASE("the summary's") { set("TICKLINE_SUMMARY=missing/summary.txt"); }
+  const std::string lines = complete("one_scope").err;
+  CHECK(count_lines(lines, "missing/ does not exist") == 1);
+  CHECK(lines.find("does not exist") < lines.find('\n'));
+  CHECK(count_lines(lines, "cannot write") == 1);
+}
+
 TEST_CASE_FIXTURE(traced_run, "a bad value gets one line that names the variable and what it accepts") {
   const std::pair<std::string, const char*> refused[] = {
       {"TICKLINE_ENABLED=maybe", "on/off"},

@@ -165,6 +165,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
       process.owes_trace = true;
       note_unwritten_events(process);
     }
+    if (process.enabled && !settings.stream.value) warn_of_missing_folder(process, settings.output.value);
+    if (process.enabled) warn_of_missing_folder(process, settings.summary.value);
     stream = settings.stream.value && !process.stream_started;
     crashes = settings.crash_dump.value && !process.catches_crashes;
     if (settings.dump_signal.value != process.caught_dump_signal) dump_signal = settings.dump_signal.value;

@@ -56,6 +56,15 @@ TICKLINE_DETAIL_COLD inline void expand_configured_path(const process_state& pro
   if (pattern.size == 0) path.assign();
 }
 
+/// With the process's lock. The failure itself comes only when the run is over. The program may yet make the folder.
+TICKLINE_DETAIL_COLD inline void warn_of_missing_folder(process_state& process, text pattern) noexcept {
+  if (process.warned_of_folder || process.settings.quiet.value || folder_of(pattern).size == 0) return;
+  expand_path(folder_of(pattern), false, "", process.scratch);
+  process.warned_of_folder = is_missing(process.scratch);
+  if (process.warned_of_folder)
+    warn("the folder ", shortened(process.scratch), " does not exist; create it before the exit, or its file is lost");
+}
+
 /// A signal handler may not ask for an error's text.
 TICKLINE_DETAIL_COLD inline result describe_failure(text path, int error, bool in_handler = false) noexcept {
   if (error == 0) return {};

@@ -137,6 +137,7 @@ struct process_state {
   ring_file_state ring_file;
   parting_state parting;
   bool owes_trace;  // It is listed in `children`, if it is one.
+  bool warned_of_folder;
 
   // None of these needs the lock.
   processor_set processors;  // From before the program could pin its threads.

@@ -30,6 +30,13 @@ TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noe
   anchored.append(path);
 }
 
+inline text folder_of(text path) noexcept {
+  while (path.size != 0 && path.data[path.size - 1] != '/') --path.size;
+  return path;
+}
+
+inline bool is_missing(const path_text& path) noexcept { return access(path.data(), F_OK) != 0 && errno == ENOENT; }
+
 /// A stream locks its file, and so does a process whose ring is in one.
 TICKLINE_DETAIL_COLD inline bool is_locked(const path_text& path) noexcept {
   const int file = open(path.data(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -184,11 +191,6 @@ class output_file : immovable {
   bool usable() noexcept {
     if (!is_open()) fail(EBADF);
     return error_ == 0;
-  }
-
-  static text folder_of(text path) noexcept {
-    while (path.size != 0 && path.data[path.size - 1] != '/') --path.size;
-    return path;
   }
 
   /// Renaming onto a symbolic link would replace the link, not the file that it names.

@@ -45,6 +45,7 @@ TICKLINE_DETAIL_IMPORT(write_fiber_slot, FlsSetValue, int(dword, void*));
 
 TICKLINE_DETAIL_IMPORT(working_folder, GetCurrentDirectoryW, dword(dword, wchar_t*));
 TICKLINE_DETAIL_IMPORT(full_path, GetFullPathNameW, dword(const wchar_t*, dword, wchar_t*, wchar_t**));
+TICKLINE_DETAIL_IMPORT(file_attributes, GetFileAttributesW, dword(const wchar_t*));
 TICKLINE_DETAIL_IMPORT(create_file, CreateFileW, handle(const wchar_t*, dword, dword, void*, dword, dword, handle));
 TICKLINE_DETAIL_IMPORT(write_file, WriteFile, int(handle, const void*, dword, dword*, void*));
 TICKLINE_DETAIL_IMPORT(seek_file, SetFilePointerEx, int(handle, uint64_t, void*, dword));

@@ -45,6 +45,18 @@ TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noe
   anchored.append(path);
 }
 
+inline text folder_of(text path) noexcept {
+  while (path.size != 0 && path.data[path.size - 1] != '/' && path.data[path.size - 1] != '\\') --path.size;
+  return path;
+}
+
+/// False where it can't tell: for a device's or a share's path, and for one beyond MAX_PATH.
+TICKLINE_DETAIL_COLD inline bool is_missing(text path) noexcept {
+  wchar_t wide[248];
+  if (widen(path, wide) < 2 || is_separator(wide[1]) || windows::file_attributes(wide) != UINT32_MAX) return false;
+  return windows::last_error() == 2 || windows::last_error() == 3;  // ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND
+}
+
 class output_file : immovable {
  public:
   output_file() = default;
