@@ -5,6 +5,26 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+// These serve a fixed_text of any capacity.
+
+TICKLINE_DETAIL_NOINLINE inline void append_cut(char* bytes, size_t capacity, size_t& size, bool& cut,
+                                                text part) noexcept {
+  cut = cut || part.size > capacity - size;
+  size += copy_cut(bytes + size, capacity - size, part);
+  bytes[size] = '\0';
+}
+
+TICKLINE_DETAIL_COLD inline void append_digits(char* bytes, size_t capacity, size_t& size, bool& cut,
+                                               uint64_t value) noexcept {
+  char digits[20];
+  size_t first = sizeof digits;
+  do {
+    digits[--first] = static_cast<char>('0' + value % 10);
+    value /= 10;
+  } while (value != 0);
+  append_cut(bytes, capacity, size, cut, {digits + first, sizeof digits - first});
+}
+
 /// All zeros is a valid, empty value. What does not fit is cut and marked.
 template <size_t Capacity>
 class fixed_text {
@@ -29,29 +49,12 @@ class fixed_text {
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool cut() const noexcept { return cut_; }
 
  private:
-  template <class Part>
-  TICKLINE_DETAIL_INLINE void append_part(const Part& part) noexcept {
-    if constexpr (is_number<Part>) {
-      append_number(static_cast<uint64_t>(part));
-    } else {
-      append_text(part);
-    }
-  }
-
-  TICKLINE_DETAIL_NOINLINE void append_text(text part) noexcept {
-    cut_ = cut_ || part.size > Capacity - size_;
-    size_ += copy_cut(bytes_ + size_, Capacity - size_, part);
-    bytes_[size_] = '\0';
-  }
-
-  TICKLINE_DETAIL_NOINLINE void append_number(uint64_t value) noexcept {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-      digits[--first] = static_cast<char>('0' + value % 10);
-      value /= 10;
-    } while (value != 0);
-    append_text({digits + first, sizeof digits - first});
+  // Overloads, because a template would be instantiated for each length of a literal.
+  TICKLINE_DETAIL_INLINE void append_part(text part) noexcept { append_cut(bytes_, Capacity, size_, cut_, part); }
+  TICKLINE_DETAIL_NOINLINE void append_part(const char* part) noexcept { append_part(text(part)); }
+  template <class Number, class = decltype(static_cast<uint64_t>(*static_cast<Number*>(nullptr)))>
+  TICKLINE_DETAIL_INLINE void append_part(Number part) noexcept {
+    append_digits(bytes_, Capacity, size_, cut_, static_cast<uint64_t>(part));
   }
 
   char bytes_[Capacity + 1] = {};

@@ -26,7 +26,7 @@ struct text_setting {
   text_setting() = default;
   template <class String, class = decltype(text(*static_cast<const String*>(nullptr)))>
   text_setting(const String& given) noexcept : assigned(true) {  // NOLINT(google-explicit-constructor)
-    value.assign(given);
+    value.assign(text(given));
   }
 
   path_text value;
