@@ -51,7 +51,7 @@ class fixed_text {
  private:
   // Overloads, because a template would be instantiated for each length of a literal.
   TICKLINE_DETAIL_INLINE void append_part(text part) noexcept { append_cut(bytes_, Capacity, size_, cut_, part); }
-  TICKLINE_DETAIL_NOINLINE void append_part(const char* part) noexcept { append_part(text(part)); }
+  TICKLINE_DETAIL_COLD void append_part(const char* part) noexcept { append_part(text(part)); }
   template <class Number, class = decltype(static_cast<uint64_t>(*static_cast<Number*>(nullptr)))>
   TICKLINE_DETAIL_INLINE void append_part(Number part) noexcept {
     append_digits(bytes_, Capacity, size_, cut_, static_cast<uint64_t>(part));

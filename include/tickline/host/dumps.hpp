@@ -7,7 +7,7 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// A forked child has its parent's lanes. Its first event starts its services anew, or takes a chunk.
-inline bool has_recorded(const process_state& process) noexcept {
+TICKLINE_DETAIL_COLD inline bool has_recorded(const process_state& process) noexcept {
   const bool idle_child =
       process.forked && load_relaxed(process.served_options_size) == 0 && load_relaxed(process.image->chunks.hand) == 0;
   return (newest_lane(process) != nullptr && !idle_child) || load_relaxed(process.image->dropped) != 0;

@@ -12,14 +12,14 @@ inline trace_image live_image(const process_state& process) noexcept {
   return trace_image::of_process({at_offset<char>(process.image, 0), byte_view::unbounded});
 }
 
-inline void call_flush_hooks(process_state& process) noexcept {
+TICKLINE_DETAIL_COLD inline void call_flush_hooks(process_state& process) noexcept {
   const word_lock lock(process.flush_lock);
   for (hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) hook->flush(hook->context);
 }
 
 class live_reader : immovable {
  public:
-  live_reader(process_state& process, bool in_batches) noexcept
+  TICKLINE_DETAIL_COLD live_reader(process_state& process, bool in_batches) noexcept
       : events(live_image(process), in_batches), process_(process) {}
 
   /// Tells the sinks all that has been recorded since the last batch. `summary` is null, or one of them.
@@ -50,7 +50,8 @@ class live_reader : immovable {
   image_reader events;
 
  private:
-  TICKLINE_DETAIL_LOCAL void take_clocks(dump_reason reason, bool last, int signal_number, totals* summary) noexcept {
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void take_clocks(dump_reason reason, bool last, int signal_number,
+                                                              totals* summary) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     for (uint32_t index = 0; index < process_.image->clock_count; ++index) update_anchor(process_, index);
     events.take_header();
@@ -67,7 +68,7 @@ class live_reader : immovable {
   }
 
   /// After the cut, so that no name is read before it is final.
-  void name_new_sites() noexcept {
+  TICKLINE_DETAIL_COLD void name_new_sites() noexcept {
     if (load_acquire(process_.name_sites) == nullptr) return;
     const word_lock lock(process_.flush_lock);
     const auto name_sites = load_acquire(process_.name_sites);

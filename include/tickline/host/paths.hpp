@@ -17,7 +17,7 @@ TICKLINE_DETAIL_COLD inline text without_compression_suffix(text path) noexcept 
   return path;
 }
 
-inline bool is_device_path(text path) noexcept {
+TICKLINE_DETAIL_COLD inline bool is_device_path(text path) noexcept {
   return (path.first(5) == "/dev/" && path.first(9) != "/dev/shm/") || path.first(14) == "/proc/self/fd/";
 }
 

@@ -66,7 +66,7 @@ class cost_meter : immovable {
     return read(now).low - (traced ? low_half(records_[0].wide) : begin);
   }
 
-  static uint64_t measure_page_ps() noexcept {
+  TICKLINE_DETAIL_COLD static uint64_t measure_page_ps() noexcept {
     constexpr size_t batch_chunks = 16;
     constexpr size_t batch_count = 5;
     auto* const chunks = static_cast<chunk*>(map_pages(batch_count * batch_chunks * chunk_bytes));
@@ -90,7 +90,7 @@ class cost_meter : immovable {
 };
 
 /// In nanoseconds, to one decimal.
-inline fixed_text<31> describe_whole_cost(const scope_cost& cost) noexcept {
+TICKLINE_DETAIL_COLD inline fixed_text<31> describe_whole_cost(const scope_cost& cost) noexcept {
   const uint64_t tenths = (cost.whole_ps + 50) / 100;
   return fixed_text<31>().append(tenths / 10, ".", tenths % 10);
 }

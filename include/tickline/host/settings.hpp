@@ -72,7 +72,9 @@ TICKLINE_DETAIL_COLD inline bool selects(text list, text category) noexcept {
   return named || !names_some;
 }
 
-inline bool is_when_full_choice(text word) noexcept { return word == "overwrite" || word == "wait"; }
+TICKLINE_DETAIL_COLD inline bool is_when_full_choice(text word) noexcept {
+  return word == "overwrite" || word == "wait";
+}
 
 inline bool is_buffer_size(int64_t megabytes) noexcept { return megabytes >= 1 && megabytes <= buffer_mb_limit; }
 
@@ -190,7 +192,7 @@ class environment_reader {
     return read_variable("TICKLINE_STREAM", value_) && parse_switch(trimmed(value_)) == 1;
   }
 
-  static void set_summary(options& settings, text target) noexcept {
+  TICKLINE_DETAIL_COLD static void set_summary(options& settings, text target) noexcept {
     if (target == "stderr") {
       settings.summary.value.assign(target);
     } else {

@@ -9,7 +9,8 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 class trace_file : immovable {
  public:
-  explicit trace_file(bool streamed) noexcept : streamed_(streamed), json_({&write_bytes, this}, streamed) {}
+  TICKLINE_DETAIL_COLD explicit trace_file(bool streamed) noexcept
+      : streamed_(streamed), json_({&write_bytes, this}, streamed) {}
 
   /// After `path` has been set, whose ending chooses the format.
   [[nodiscard]] TICKLINE_DETAIL_COLD trace_writer& writer() noexcept {
@@ -50,7 +51,7 @@ class trace_file : immovable {
   output_file file;
 
  private:
-  [[nodiscard]] bool is_protobuf() const noexcept {
+  [[nodiscard]] TICKLINE_DETAIL_COLD bool is_protobuf() const noexcept {
     return ends_with(path, ".pftrace") || ends_with(path, ".perfetto-trace");
   }
 

@@ -10,7 +10,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// Large, and a signal handler's stack is small: give it pages of its own.
 class trace_job : immovable {
  public:
-  trace_job(process_state& process, bool streamed, bool in_batches = false) noexcept
+  TICKLINE_DETAIL_COLD trace_job(process_state& process, bool streamed, bool in_batches = false) noexcept
       : reader(process, streamed || in_batches), trace(streamed), process_(process) {}
 
   /// Returns false if there is no memory for it.

@@ -74,7 +74,7 @@ text text_in(const char (&padded)[Size]) noexcept {
 }
 
 template <size_t Size>
-void set_text(char (&padded)[Size], text value) noexcept {
+TICKLINE_DETAIL_COLD void set_text(char (&padded)[Size], text value) noexcept {
   padded[copy_cut(padded, Size - 1, value)] = '\0';
 }
 

@@ -56,7 +56,7 @@ class paged : immovable {
 class byte_buffer : immovable {
  public:
   byte_buffer() = default;
-  ~byte_buffer() {
+  TICKLINE_DETAIL_COLD ~byte_buffer() {
     if (bytes_ != nullptr) unmap_pages(bytes_, capacity_);
   }
 
@@ -84,7 +84,7 @@ class byte_buffer : immovable {
     return room != nullptr;
   }
 
-  bool copy(const byte_buffer& source) noexcept {
+  TICKLINE_DETAIL_COLD bool copy(const byte_buffer& source) noexcept {
     size_ = 0;
     return append(source.bytes_, source.size_);
   }

@@ -58,7 +58,7 @@ class key_table : immovable {
     free_ = id;
   }
 
-  bool copy(const key_table& source) noexcept {
+  TICKLINE_DETAIL_COLD bool copy(const key_table& source) noexcept {
     end_ = source.end_;
     free_ = source.free_;
     mask_ = source.mask_;

@@ -10,7 +10,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
 class perfetto_writer final : public trace_writer {
  public:
-  perfetto_writer(byte_sink sink, bool streamed) noexcept : trace_writer(sink, streamed, false) {}
+  TICKLINE_DETAIL_COLD perfetto_writer(byte_sink sink, bool streamed) noexcept : trace_writer(sink, streamed, false) {}
 
   TICKLINE_DETAIL_COLD void begin_track(const track_facts& track) noexcept override {
     end_carried_spans(0);

@@ -13,7 +13,7 @@ enum class summary_format : uint8_t { terminal, text, csv, json };
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read.
 class summary_writer : immovable {
  public:
-  summary_writer(byte_sink sink, report& source) noexcept : out_(sink, false), report_(source) {}
+  TICKLINE_DETAIL_COLD summary_writer(byte_sink sink, report& source) noexcept : out_(sink, false), report_(source) {}
 
   TICKLINE_DETAIL_COLD void write(summary_format format) noexcept {
     format_ = format;

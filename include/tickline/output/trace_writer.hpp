@@ -20,7 +20,7 @@ struct file_share {
 class trace_writer : public event_sink {
  public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
-  trace_writer(byte_sink sink, bool streamed, bool whole_pages) noexcept
+  TICKLINE_DETAIL_COLD trace_writer(byte_sink sink, bool streamed, bool whole_pages) noexcept
       : out_(sink, whole_pages), streamed_(streamed) {}
 
   /// Before the first batch. The caller then writes what the file has only once.
@@ -178,9 +178,12 @@ class trace_writer : public event_sink {
   }
 
   template <size_t Count>
-  void add_detail(detail_tag tag, const uint64_t (&numbers)[Count], const text* texts = nullptr,
-                  size_t text_count = 0) noexcept {
-    append_detail({tag, numbers, Count, texts, text_count});
+  TICKLINE_DETAIL_INLINE void add_detail(detail_tag tag, const uint64_t (&numbers)[Count]) noexcept {
+    add_detail({tag, numbers, Count, nullptr, 0});
+  }
+
+  TICKLINE_DETAIL_NOINLINE void add_detail(const trace_detail& added) noexcept {
+    append_detail(added);
     if (details_end_ <= details_ + waiting_detail_limit) return;
     has_content_ = true;
     write_carrier();
@@ -191,14 +194,16 @@ class trace_writer : public event_sink {
     const text texts[] = {site.name, site.category, site.source, site.function};
     const bool owns_name = claim_name(site);
     site_flags_[id] |= owns_name ? site_flag::declared | site_flag::owns_name : site_flag::declared;
-    add_detail(detail_tag::site, {id, site.clock, owns_name, site.named_by_function}, texts, 4);
+    const uint64_t numbers[] = {id, site.clock, owns_name, site.named_by_function};
+    add_detail({detail_tag::site, numbers, 4, texts, 4});
   }
 
   TICKLINE_DETAIL_COLD void declare_track() noexcept {
     if (is_track_declared_) return;
     is_track_declared_ = true;
     const text name = detailed_track_->name();
-    add_detail(detail_tag::track, {detailed_track_->id, detailed_track_->os_thread_id}, &name, 1);
+    const uint64_t numbers[] = {detailed_track_->id, detailed_track_->os_thread_id};
+    add_detail({detail_tag::track, numbers, 2, &name, 1});
   }
 
   TICKLINE_DETAIL_COLD void take_facts(const batch_facts& batch) noexcept {

@@ -13,7 +13,8 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 class image_reader : immovable {
  public:
   /// With `in_batches`, each reading goes on from the last.
-  image_reader(const trace_image& source, bool in_batches) noexcept : image(source), in_batches_(in_batches) {}
+  TICKLINE_DETAIL_COLD image_reader(const trace_image& source, bool in_batches) noexcept
+      : image(source), in_batches_(in_batches) {}
 
   /// Begins a batch, with no lane in it. `held_chunks` is how many to copy at once, if writers may overwrite them.
   TICKLINE_DETAIL_COLD void begin(bool last, size_t held_chunks) noexcept {
@@ -126,7 +127,7 @@ class image_reader : immovable {
   }
 
   /// Goes on from where another reader of the same image is, without disturbing it.
-  bool continue_from(const image_reader& other) noexcept {
+  TICKLINE_DETAIL_COLD bool continue_from(const image_reader& other) noexcept {
     in_batches_ = true;
     facts_.lost_events = other.facts_.lost_events;
     reported_dropped_ = other.reported_dropped_;

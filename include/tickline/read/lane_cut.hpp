@@ -39,7 +39,7 @@ class lane_cut {
   slot arguments[host_argument_slots];
 
  private:
-  bool try_take(const lane& source) noexcept {
+  TICKLINE_DETAIL_COLD bool try_take(const lane& source) noexcept {
     lane_position before;
     track.id = load_acquire(source.track);
     if (!find_end(source, before)) return false;
@@ -65,7 +65,7 @@ class lane_cut {
   }
 
   /// Where the owner will write next. Fails if it is just changing chunks.
-  bool find_end(const lane& source, lane_position& found) const noexcept {
+  TICKLINE_DETAIL_COLD bool find_end(const lane& source, lane_position& found) const noexcept {
     found = {};
     const intptr_t before = load_acquire(source.cursor);
     if (before == 0) return true;
@@ -98,7 +98,7 @@ class lane_cut {
   }
 
   /// Steps back over one event; null at the oldest one that is left.
-  const slot* previous_event() noexcept {
+  TICKLINE_DETAIL_COLD const slot* previous_event() noexcept {
     for (size_t chunks_left = image_.bytes.size / chunk_bytes; chunks_left != 0; --chunks_left) {
       while (records_left_ != 0) {
         if (records_.levels[--records_left_] == chunk_records::track_end_level) continue;
@@ -111,7 +111,7 @@ class lane_cut {
     return nullptr;
   }
 
-  void copy_frames(const lane& source, int32_t top) noexcept {
+  TICKLINE_DETAIL_COLD void copy_frames(const lane& source, int32_t top) noexcept {
     const slot* const stacked = argument_stack(source, image_.frame_count);
     argument_count = 0;
     for (open_count = 0; open_count < image_.frame_count; ++open_count) {
@@ -133,7 +133,7 @@ class lane_cut {
   }
 
   /// A pass or a short call ends without a record, and then the frames copied after it may not be its children.
-  void forget_ended_frames(const lane& source) noexcept {
+  TICKLINE_DETAIL_COLD void forget_ended_frames(const lane& source) noexcept {
     for (uint32_t level = 0; level < open_count; ++level) {
       const frame& live = frame_at(source, outermost_top(image_.frame_count - level));
       const uint32_t meta = load_acquire(live.meta);
@@ -143,7 +143,7 @@ class lane_cut {
   }
 
   /// While a lane is busy, a scope can be in the ring already and on the stack still.
-  void forget_recorded_frame(const slot* newest) noexcept {
+  TICKLINE_DETAIL_COLD void forget_recorded_frame(const slot* newest) noexcept {
     if (newest == nullptr) return;
     const uint32_t depth = depth_in(image_.frame_count, newest->meta);
     if (depth < open_count && open[depth].begin_ticks == newest->wide &&

@@ -12,7 +12,8 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read.
 class lane_reader : immovable {
  public:
-  lane_reader(const trace_image& image, snapshot& cuts, const clock_scales& clocks, progress_table& progress) noexcept
+  TICKLINE_DETAIL_COLD lane_reader(const trace_image& image, snapshot& cuts, const clock_scales& clocks,
+                                   progress_table& progress) noexcept
       : image_(image), cuts_(cuts), clocks_(clocks), all_progress_(progress), cursor_(image), decoder_(image, clocks) {}
 
   /// What stays the same for a batch's lanes. `sinks` and `links` may be null.

@@ -126,7 +126,7 @@ class link_table : immovable {
 
   /// Keeps memory bounded: past the limit, whatever has had its chance goes. Arrows that are drawn already go first,
   /// and ends that only wait for the next batch don't count, or a busy program would lose long spans.
-  void retire(bool last, event_sink* sinks, uint64_t now_ns) noexcept {
+  TICKLINE_DETAIL_COLD void retire(bool last, event_sink* sinks, uint64_t now_ns) noexcept {
     size_t stuck = 0;
     for (const link_end& end : ends_) stuck += !end.used && end.age > 0 ? 1 : 0;
     size_t kept = 0;

@@ -34,7 +34,7 @@ struct cut_lane {
 
 class snapshot : immovable {
  public:
-  explicit snapshot(const trace_image& image) noexcept : image_(image), cut_(image) {}
+  TICKLINE_DETAIL_COLD explicit snapshot(const trace_image& image) noexcept : image_(image), cut_(image) {}
   ~snapshot() {
     if (held_ != nullptr) unmap_pages(held_, held_capacity_ * sizeof(slot));
   }
@@ -92,7 +92,7 @@ class snapshot : immovable {
 
  private:
   template <class Item>
-  item_range append(buffer<Item>& target, const Item* items, size_t count) noexcept {
+  TICKLINE_DETAIL_COLD item_range append(buffer<Item>& target, const Item* items, size_t count) noexcept {
     const item_range range{target.size(), count};
     const bool added = count == 0 || target.append(items, count);
     complete = complete && added;
@@ -103,7 +103,7 @@ class snapshot : immovable {
     return static_cast<intptr_t>(capture_layout(image_.capture).chunks_offset - capture_layout::ring_offset);
   }
 
-  item_range copy_loops(const lane& source) noexcept {
+  TICKLINE_DETAIL_COLD item_range copy_loops(const lane& source) noexcept {
     const size_t first = loops.size();
     const uint32_t count = smaller(load_acquire(source.loop_count), image_.loop_capacity);
     const bool follows = image_.is_capture();
@@ -145,7 +145,7 @@ class snapshot : immovable {
 
   /// Newest first, so that the hand, which takes the oldest, meets the copying as late as it can. Returns false if the
   /// chain is broken by anything but the hand.
-  bool list_by_chain(uint64_t events_read) noexcept {
+  TICKLINE_DETAIL_COLD bool list_by_chain(uint64_t events_read) noexcept {
     bool sound = true;
     const size_t first = chunks.size();
     uint64_t later_event = UINT64_MAX;
@@ -173,7 +173,7 @@ class snapshot : immovable {
   }
 
   /// In a capture, where a chunk's tag has its generation, or the one before while it is being claimed.
-  [[nodiscard]] bool is_overwritten(const lane_position& position) const noexcept {
+  [[nodiscard]] TICKLINE_DETAIL_COLD bool is_overwritten(const lane_position& position) const noexcept {
     const auto* const found = image_.bytes.find<chunk>(position.chunk_offset, offsetof(chunk, records));
     if (found == nullptr) return false;
     const uint32_t tag = load_acquire(found->writer);
@@ -182,7 +182,7 @@ class snapshot : immovable {
   }
 
   /// A capture is often cut short or damaged. Without the chain, such a chunk costs only its own events.
-  void list_by_tags(const lane& source, uint64_t events) noexcept {
+  TICKLINE_DETAIL_COLD void list_by_tags(const lane& source, uint64_t events) noexcept {
     const capture_layout layout(image_.capture);
     const size_t first = chunks.size();
     const auto from_start =

@@ -122,7 +122,7 @@ class invocation_totals : immovable {
     }
   }
 
-  bool copy(const invocation_totals& source) noexcept {
+  TICKLINE_DETAIL_COLD bool copy(const invocation_totals& source) noexcept {
     unlisted_runs = source.unlisted_runs;
     return runs.copy(source.runs) && pipelines.copy(source.pipelines) && blocks_.copy(source.blocks_) &&
            work_.copy(source.work_) && heap_.copy(source.heap_);

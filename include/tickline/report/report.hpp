@@ -18,7 +18,9 @@ struct report_facts {
 };
 
 /// Every trace has notes on its clock and on a scope's cost.
-inline bool is_news(text note_key) noexcept { return note_key != "clock" && note_key.first(10) != "scope_cost"; }
+TICKLINE_DETAIL_COLD inline bool is_news(text note_key) noexcept {
+  return note_key != "clock" && note_key.first(10) != "scope_cost";
+}
 
 class report : immovable {
  public:
@@ -143,7 +145,7 @@ class report : immovable {
   [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t name_of(uint32_t path) const noexcept {
     return low_half(spans_.path_at(path).key.second_key);
   }
-  [[nodiscard]] TICKLINE_DETAIL_NOINLINE uint32_t loops_at(uint32_t path) const noexcept {
+  [[nodiscard]] TICKLINE_DETAIL_COLD uint32_t loops_at(uint32_t path) const noexcept {
     return spans_.name_at(name_of(path)).loop ? 1 : 0;
   }
 
@@ -229,7 +231,7 @@ class report : immovable {
     }
   }
 
-  void fill_metrics(report_row& row, const name_totals& totals) const noexcept {
+  TICKLINE_DETAIL_COLD void fill_metrics(report_row& row, const name_totals& totals) const noexcept {
     for (uint32_t index = 0; index < spans_.metric_count; ++index) {
       uint64_t& cell = row.cells[column::first_metric + index];
       if ((totals.missing_metrics >> index & 1U) != 0) {

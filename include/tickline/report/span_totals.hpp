@@ -178,7 +178,7 @@ class span_totals : immovable {
     category = {name.end(), totals.category_size};
   }
 
-  bool copy(const span_totals& source) noexcept {
+  TICKLINE_DETAIL_COLD bool copy(const span_totals& source) noexcept {
     copy_bytes(static_cast<void*>(metric_names), source.metric_names, sizeof metric_names);
     metric_count = source.metric_count;
     too_many_metrics = source.too_many_metrics;

@@ -9,13 +9,14 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
 class totals final : public event_sink {
  public:
-  totals() noexcept {}  // NOLINT(modernize-use-equals-default): `= default` would let `()` write every zero.
+  TICKLINE_DETAIL_COLD totals() noexcept {
+  }  // NOLINT(modernize-use-equals-default): `= default` would let `()` write every zero.
 
   /// False if there was no memory to begin with. Nothing else may be called then.
   [[nodiscard]] bool usable() const noexcept { return spans_.usable() && invocations_.usable(); }
 
   /// Takes over what another has added up so far.
-  bool copy(const totals& source) noexcept {
+  TICKLINE_DETAIL_COLD bool copy(const totals& source) noexcept {
     return spans_.copy(source.spans_) && invocations_.copy(source.invocations_);
   }
 

@@ -44,7 +44,7 @@ enum class dump_reason {
 TICKLINE_DETAIL_LOCAL void dump_from_signal(dump_reason reason, int number) noexcept;
 
 /// An output path is a pattern, in which %% stands for a percent sign.
-inline void append_as_pattern(path_text& pattern, text folder) noexcept {
+TICKLINE_DETAIL_COLD inline void append_as_pattern(path_text& pattern, text folder) noexcept {
   for (const char& letter : folder) pattern.append(letter == '%' ? "%%" : text(&letter, 1));
 }
 

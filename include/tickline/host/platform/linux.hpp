@@ -19,7 +19,7 @@ inline bool thread_has_ended(uint32_t id) noexcept {
   return syscall(SYS_tgkill, getpid(), id, 0) != 0 && errno == ESRCH;
 }
 
-inline void read_own_thread_name(thread_name_text& name) noexcept {
+TICKLINE_DETAIL_COLD inline void read_own_thread_name(thread_name_text& name) noexcept {
   char bytes[17] = {};
   prctl(PR_GET_NAME, bytes);
   name.assign(bytes);
@@ -70,7 +70,7 @@ inline void allow_processors(pthread_t thread, const processor_set& allowed) noe
 #endif
 }
 
-inline text program_name() noexcept {
+TICKLINE_DETAIL_COLD inline text program_name() noexcept {
   if (app_name().size != 0) return app_name();
   text path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   while (path.find('/') < path.size) path = path.after(path.find('/') + 1);
@@ -100,7 +100,7 @@ TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
 }
 
 /// The header of the module that defines a function; null in a static program.
-TICKLINE_DETAIL_LOCAL inline const void* module_with(const char* function) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline const void* module_with(const char* function) noexcept {
   Dl_info module{};
   if (weak_dlsym == nullptr || weak_dladdr == nullptr) return nullptr;
   return weak_dladdr(weak_dlsym(RTLD_DEFAULT, function), &module) != 0 ? module.dli_fbase : nullptr;

@@ -79,7 +79,7 @@ class mapped_file {
   path_text path;
 
  private:
-  int open_path(int flags, struct stat& status) noexcept {
+  TICKLINE_DETAIL_COLD int open_path(int flags, struct stat& status) noexcept {
     descriptor_ = above_standard_streams(
         open(path.data(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600));
     if (descriptor_ < 0) return errno;

@@ -50,7 +50,7 @@ inline void* map_zeros(void* place, size_t bytes, int access, int flags) noexcep
 }
 
 /// After mlockall(MCL_FUTURE) a plain mapping would be filled at once, and use up the program's allowance.
-TICKLINE_DETAIL_NOINLINE inline void* map_pages(size_t bytes) noexcept {
+TICKLINE_DETAIL_COLD inline void* map_pages(size_t bytes) noexcept {
   void* pages = map_zeros(nullptr, bytes, PROT_NONE, MAP_PRIVATE);
   if (pages != nullptr) munlock(pages, bytes);
 #ifdef MREMAP_MAYMOVE
@@ -87,7 +87,7 @@ TICKLINE_DETAIL_COLD inline bool process_has_ended(uint32_t id) noexcept {
 }
 
 /// Returns false if the variable is not set, nor on Android the property that stands for it.
-inline bool read_variable(const char* name, path_text& value) noexcept {
+TICKLINE_DETAIL_COLD inline bool read_variable(const char* name, path_text& value) noexcept {
   const char* const found = getenv(name);  // NOLINT(concurrency-mt-unsafe): there is no other way to read it.
   if (found != nullptr) value.assign(found);
   return found != nullptr || read_property(name, value);
@@ -103,7 +103,7 @@ inline void sleep_us(uint32_t microseconds) noexcept {
 /// While one lives, no handler interrupts this thread, so none can meet a lock that it holds.
 class interruptions_blocked : immovable {
  public:
-  interruptions_blocked() noexcept {
+  TICKLINE_DETAIL_COLD interruptions_blocked() noexcept {
     sigset_t all;
     sigfillset(&all);
     // A fault that is blocked kills the process at once, without the program's handler.

@@ -137,14 +137,14 @@ class output_file : immovable {
   static constexpr int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
 #endif
 
-  void adopt(int descriptor) noexcept {
+  TICKLINE_DETAIL_COLD void adopt(int descriptor) noexcept {
     descriptor_ = above_standard_streams(descriptor);
     if (descriptor_ < 0) return fail(errno);
     identity_ = identify();
   }
 
   /// A new file too: the program may have printed to it while it had a standard stream's number.
-  void make_empty() noexcept {
+  TICKLINE_DETAIL_COLD void make_empty() noexcept {
     const off_t size = error_ == 0 ? lseek(descriptor_, 0, SEEK_END) : 0;
     if (size != 0 && (ftruncate(descriptor_, 0) != 0 || lseek(descriptor_, 0, SEEK_SET) != 0)) fail(errno);
   }
@@ -188,13 +188,13 @@ class output_file : immovable {
   /// A daemon closes every descriptor, and this one's number may be a file of its own by now.
   [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0 && identify() == identity_; }
 
-  bool usable() noexcept {
+  TICKLINE_DETAIL_COLD bool usable() noexcept {
     if (!is_open()) fail(EBADF);
     return error_ == 0;
   }
 
   /// Renaming onto a symbolic link would replace the link, not the file that it names.
-  void follow_links() noexcept {
+  TICKLINE_DETAIL_COLD void follow_links() noexcept {
     for (int depth = 0; depth < 16; ++depth) {
       const ssize_t size = readlink(path_.data(), link_, sizeof link_);
       if (size <= 0) return;

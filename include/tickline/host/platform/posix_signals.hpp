@@ -10,7 +10,7 @@ constexpr int signal_limit = 65;
 constexpr const char* dump_signal_choices = "USR1, USR2, HUP, QUIT or a real-time signal's number";
 
 /// Returns 0 for a name that is not one of dump_signal_choices.
-inline int signal_named(text name) noexcept {
+TICKLINE_DETAIL_COLD inline int signal_named(text name) noexcept {
   if (name.first(3) == "sig") name = name.after(3);
   if (name == "usr1" || name == "usr2") return name == "usr1" ? SIGUSR1 : SIGUSR2;
   if (name == "hup" || name == "quit") return name == "hup" ? SIGHUP : SIGQUIT;
