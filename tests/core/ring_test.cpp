@@ -77,7 +77,7 @@ class random_thread {
 void check_track(std::vector<const span*> kept, const std::vector<model_span>& model, std::int64_t tolerance_ns) {
   std::sort(kept.begin(), kept.end(), [](const span* left, const span* right) { return left->end_ns < right->end_ns; });
   REQUIRE(kept.size() <= model.size());
-  if (kept.empty()) return;
+  if (kept.empty()) return;  // A thread that ended early may have been overwritten whole.
   const std::int64_t offset_ns = kept.back()->end_ns - model.back().end_ns;
   auto expected = model.end() - static_cast<std::ptrdiff_t>(kept.size());
   for (const span* each : kept) {
@@ -116,6 +116,7 @@ void check_against_model(unsigned seed, std::uint64_t resolution_ns, std::size_t
   }
   const auto kept = static_cast<std::int64_t>(loaded.spans.size() + loaded.with_phase("i", "mark").size());
   CHECK(kept + loaded.lost_events() == recorded);
+  if (wraps) CHECK(kept > 10'000);  // The ring holds about twice that.
   CHECK((loaded.lost_events() != 0) == wraps);
 }
 
