@@ -210,7 +210,7 @@ TICKLINE_DETAIL_COLD inline void warn_of_memory(process_state& process, const ch
   process.warned_of_memory = true;
 }
 
-/// The process's state with its options read; null if there is no memory for it. host/lifecycle.hpp defines it.
+/// The process's state with its options read; null if there is no memory for it. host/configure.hpp defines it.
 TICKLINE_DETAIL_LOCAL process_state* started_process() noexcept;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -3,4 +3,4 @@
 
 #include <tickline/core/profile_paths.hpp>
 #include <tickline/host/clear.hpp>
-#include <tickline/host/lifecycle.hpp>
+#include <tickline/host/configure.hpp>
