@@ -235,7 +235,7 @@ class command_buffer {
     } else if (only->shader != nullptr) {
       begin_scope_of_dispatches(*only->shader, only->groups);
     } else {
-      begin_scope(only->name, vulkan::copy{group_.bytes}, "count", group_.count);
+      begin_scope(only->name, vulkan::copied_bytes{group_.bytes}, "count", group_.count);
     }
   }
 
@@ -256,7 +256,7 @@ class command_buffer {
     if (group_.dispatches != 0) {
       begin_scope(group_.name(), work_, "dispatches", group_.dispatches, "commands", group_.listing());
     } else {
-      const vulkan::copy moved{group_.all_have_bytes ? group_.bytes : 0};
+      const vulkan::copied_bytes moved{group_.all_have_bytes ? group_.bytes : 0};
       begin_scope(group_.name(), moved, "count", group_.count, "commands", group_.listing());
     }
   }

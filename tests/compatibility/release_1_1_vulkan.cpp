@@ -13,7 +13,7 @@ struct wrapped_submit_info : VkSubmitInfo {
 void trace_vulkan_as_runtimes_do(tickline::vulkan::tracer& tracer, VkCommandBuffer commands) {
   namespace vulkan = tickline::vulkan;
   const std::int64_t shape[4] = {1, 2, 3, 4};
-  const vulkan::copy upload{16};
+  const vulkan::copied_bytes upload{16};
   are<std::uint64_t>(upload.bytes);
   are<vulkan::boundaries>(vulkan::boundaries::fewest);
   const wrapped_submit_info submit{};

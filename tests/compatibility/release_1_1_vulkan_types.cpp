@@ -1,5 +1,6 @@
 // Programs for release 1.0 may depend on its exact types, and on members that have no overloads.
 #define TICKLINE_SEPARATE_RUNTIME
+#include <algorithm>
 #include <tickline/vulkan_api.hpp>
 
 #include "fields.hpp"
@@ -38,4 +39,10 @@ void use_exact_vulkan_types(tickline::vulkan::device_info info, VkQueue queue, V
   // New fields come last, and need no initialiser.
   const vulkan::scope_result scope{"scope", 0, {}, 1, 2, 1.0, {}, {}, 0.0, 0.0};
   const vulkan::batch_result batch{"batch", "queue", 0, false, {}, {}, 1, 2, 1.0F, 64, 1.0, 0, 0, {scope}};
+}
+
+// A type of the same name would hide a function that is found through its arguments.
+void copy_beside_vulkan_names(const std::vector<int>& from, std::vector<int>& to) {
+  using namespace tickline::vulkan;
+  copy(from.begin(), from.end(), to.begin());
 }

@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(driver_rig, "on a transfer queue the host resets and reads the
   const example::buffer target(*gpu, 1 << 20, example::device_memory);
   VkCommandBuffer commands = begin("transfer");
   {
-    TICKLINE_VULKAN_SCOPE(*tracer, commands, "fill", vulkan::copy{target.bytes});
+    TICKLINE_VULKAN_SCOPE(*tracer, commands, "fill", vulkan::copied_bytes{target.bytes});
     vkCmdFillBuffer(commands, target.handle, 0, target.bytes, 1);
   }
   end(commands);

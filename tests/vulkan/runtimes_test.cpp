@@ -16,7 +16,7 @@ struct runtime_rig : fake_rig {
 
   VkCommandBuffer record_copy(const std::string& name) {
     VkCommandBuffer commands = begin("copies");
-    TICKLINE_VULKAN_SCOPE(*tracer, commands, name, vulkan::copy{8000}, "tensor", "weights");
+    TICKLINE_VULKAN_SCOPE(*tracer, commands, name, vulkan::copied_bytes{8000}, "tensor", "weights");
     fake_driver::work(commands, 2000);
     return commands;
   }
@@ -262,7 +262,7 @@ TEST_CASE_FIXTURE(runtime_rig, "a scope's place keeps nothing of the scope that 
     return run_one(commands).scopes.at(0).gb_per_second;
   };
   CHECK(run(work, "key", 1) == 8);
-  CHECK(run(vulkan::copy{16}) == 2);
+  CHECK(run(vulkan::copied_bytes{16}) == 2);
   CHECK(run(vulkan::dispatch{}) == 0);
   CHECK(run(work) == 8);
   CHECK(run() == 0);

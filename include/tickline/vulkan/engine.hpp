@@ -106,7 +106,7 @@ class engine : immovable {
         request.kind = scope_kind::dispatch;
         request.work = &first;
         request.token = first.token;
-      } else if constexpr (is_same<First, vulkan::copy>) {
+      } else if constexpr (is_same<First, vulkan::copied_bytes>) {
         request.kind = scope_kind::copy;
         request.bytes = first.bytes;
       } else {

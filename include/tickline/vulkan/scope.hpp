@@ -25,8 +25,9 @@ class scope : detail::immovable {
     engine_.open_scope(commands, name, true, origin_, token, pairs...);
   }
 
-  /// The same with pairs alone, or with a `copy` and then pairs.
-  template <class First, class... Rest, class = std::enable_if_t<detail::is_text<First> || std::is_same_v<First, copy>>>
+  /// The same with pairs alone, or with `copied_bytes` and then pairs.
+  template <class First, class... Rest,
+            class = std::enable_if_t<detail::is_text<First> || std::is_same_v<First, copied_bytes>>>
   TICKLINE_DETAIL_INLINE scope(tracer& owner, VkCommandBuffer commands, detail::text name, const First& first,
                                const Rest&... rest)
       : engine_(*owner.engine_) {
@@ -70,7 +71,7 @@ class scope : detail::immovable {
 #endif
 
 /// Times the commands that are recorded from here to the end of the block. The name is any text. An invocation token or
-/// a `vulkan::copy` may follow it, and then pairs as for TICKLINE_SCOPE.
+/// `vulkan::copied_bytes` may follow it, and then pairs as for TICKLINE_SCOPE.
 ///
 ///     TICKLINE_VULKAN_SCOPE(tracer, commands, "shadow pass", "lights", 4);
 ///     vkCmdDraw(commands, 3, 1, 0, 0);

@@ -126,9 +126,9 @@ struct dispatch {
 
 /// Makes a scope one copy or fill, outside any render pass, with its throughput.
 ///
-///     TICKLINE_VULKAN_SCOPE(tracer, commands, "upload", tickline::vulkan::copy{region.size});
+///     TICKLINE_VULKAN_SCOPE(tracer, commands, "upload", tickline::vulkan::copied_bytes{region.size});
 ///     vkCmdCopyBuffer(commands, staging, weights, 1, &region);
-struct copy {
+struct copied_bytes {
   std::uint64_t bytes = 0;
 };
 

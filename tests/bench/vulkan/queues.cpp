@@ -80,7 +80,7 @@ void measure_queues(int rounds) {
   const lane upload(gpu, tracer, families[0], "upload");
   {
     const VkBufferCopy region{0, 0, staging.bytes};
-    TICKLINE_VULKAN_SCOPE(tracer, upload.commands.handle, "weights", vulkan::copy{region.size});
+    TICKLINE_VULKAN_SCOPE(tracer, upload.commands.handle, "weights", vulkan::copied_bytes{region.size});
     vkCmdCopyBuffer(upload.commands.handle, staging.handle, weights.handle, 1, &region);
   }
   upload.commands.end();
