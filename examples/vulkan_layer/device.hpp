@@ -46,7 +46,7 @@ class device {
 
     level = read_level(extension_list(info).has(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME));
     vulkan::options options;
-    options.boundaries = vulkan::boundaries::fewest;
+    options.boundaries = detail::gpu::layer_boundaries;
     allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
     tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function},
                    options);

@@ -1,5 +1,5 @@
 // Compiled and linked; tests/vulkan runs these calls, and sets TICKLINE_VULKAN_LEVEL, TICKLINE_VULKAN_BOUNDARIES and
-// TICKLINE_VULKAN_REPORT.
+// TICKLINE_VULKAN_REPORT. tests/layer sets TICKLINE_VULKAN_NAMES.
 #define TICKLINE_SEPARATE_RUNTIME
 #include <tickline/vulkan_api.hpp>
 
@@ -15,7 +15,6 @@ void trace_vulkan_as_runtimes_do(tickline::vulkan::tracer& tracer, VkCommandBuff
   const std::int64_t shape[4] = {1, 2, 3, 4};
   const vulkan::copied_bytes upload{16};
   are<std::uint64_t>(upload.bytes);
-  are<vulkan::boundaries>(vulkan::boundaries::fewest);
   const wrapped_submit_info submit{};
   are<const VkSubmitInfo*>(vulkan::as_native(&submit));
   tracer.set_render_pass(commands, false);

@@ -46,3 +46,16 @@ void copy_beside_vulkan_names(const std::vector<int>& from, std::vector<int>& to
   using namespace tickline::vulkan;
   copy(from.begin(), from.end(), to.begin());
 }
+
+// Stays free of warnings only while no enumerator is added.
+#pragma GCC diagnostic error "-Wswitch"
+bool shares_timestamps(tickline::vulkan::boundaries chosen) {
+  switch (chosen) {
+    case tickline::vulkan::boundaries::shared:
+      return true;
+    case tickline::vulkan::boundaries::separate:
+    case tickline::vulkan::boundaries::isolated:
+      break;
+  }
+  return false;
+}

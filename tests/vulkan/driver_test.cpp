@@ -136,7 +136,7 @@ TEST_CASE_FIXTURE(driver_rig, "each level and boundary, replayed: work lies betw
   SUBCASE("separate") { name = "separate"; }
   SUBCASE("shared") { name = "shared", options.boundaries = vulkan::boundaries::shared; }
   SUBCASE("isolated") { name = "isolated", options.boundaries = vulkan::boundaries::isolated; }
-  SUBCASE("fewest") { name = "fewest", options.boundaries = vulkan::boundaries::fewest; }
+  SUBCASE("the layer's") { name = "layered", options.boundaries = detail::gpu::layer_boundaries; }
   SUBCASE("batch") { name = "whole", options.level = vulkan::level::batch; }
   SUBCASE("no optional feature") { name = "plain", wanted.optional_features = false; }
   options.count_invocations = wanted.optional_features;

@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(fake_rig, "variables choose the level and the boundaries") {
   CHECK(commands_with("barrier", "shared") == "twtwt1");
   CHECK(commands_with("dispatch", "isolated") == "btwtbbtwtb1");
   CHECK(commands_with("fast", "") == "twttwt1");
-  check_one_message("TICKLINE_VULKAN_LEVEL is \"fast\", but accepts one of off, batch, dispatch");
+  check_one_message("TICKLINE_VULKAN_LEVEL is \"fast\", but accepts one of off, batch, dispatch, barrier");
 }
 
 TEST_CASE_FIXTURE(fake_rig, "a variable asks for a report of every batch, one file a tracer") {

@@ -6,6 +6,8 @@
 namespace tickline::test {
 namespace {
 
+using detail::gpu::layer_boundaries;
+
 struct runtime_rig : fake_rig {
   void use_transfer_queue() {
     static const VkPhysicalDeviceHostQueryResetFeatures reset{
@@ -64,7 +66,7 @@ void check_layer(fake_rig& rig, vulkan::boundaries boundaries, bool guarded, boo
 }  // namespace
 
 TEST_CASE_FIXTURE(runtime_rig, "a scope that is open across submits carries on, and holds all its dispatches") {
-  for (const auto boundaries : {vulkan::boundaries::separate, vulkan::boundaries::shared, vulkan::boundaries::fewest}) {
+  for (const auto boundaries : {vulkan::boundaries::separate, vulkan::boundaries::shared, layer_boundaries}) {
     for (const bool guarded : {true, false}) {
       for (const bool ends : {true, false}) {
         check_layer(*this, boundaries, guarded, ends);
@@ -175,8 +177,8 @@ TEST_CASE_FIXTURE(runtime_rig, "shared boundaries stay shared across plain scope
   }
 }
 
-TEST_CASE_FIXTURE(runtime_rig, "with the fewest boundaries a scope may begin after its commands, and write nothing") {
-  start(keeping_results(vulkan::boundaries::fewest));
+TEST_CASE_FIXTURE(runtime_rig, "with the layer's boundaries a scope may begin after its commands, and write nothing") {
+  start(keeping_results(layer_boundaries));
   const auto record_late = [&](const char* name, std::uint64_t duration_ns, bool ends) {
     VkCommandBuffer commands = begin(name);
     fake_driver::work(commands, duration_ns);
@@ -194,8 +196,8 @@ TEST_CASE_FIXTURE(runtime_rig, "with the fewest boundaries a scope may begin aft
   CHECK(batches[1].level == vulkan::level::dispatch);
 }
 
-TEST_CASE_FIXTURE(runtime_rig, "with the fewest boundaries a scope that takes in an unknown buffer is marked") {
-  start(keeping_results(vulkan::boundaries::fewest));
+TEST_CASE_FIXTURE(runtime_rig, "with the layer's boundaries a scope that takes in an unknown buffer is marked") {
+  start(keeping_results(layer_boundaries));
   VkCommandBuffer unknown = driver.command_buffer();
   VkCommandBuffer open = begin("open");
   tracer->begin_scope(open, "to the end", vulkan::dispatch{});

@@ -280,7 +280,7 @@ class batch_reader {
 
   [[nodiscard]] bool ends_batch(const batch::part& part) const {
     return &part == &batch_.parts.back() &&
-           (!batch_.ends_with_unknown || device_.options.boundaries == vulkan::boundaries::fewest);
+           (!batch_.ends_with_unknown || device_.options.boundaries == layer_boundaries);
   }
 
   bool measure(const recorded_scope& scope, const batch::part& part, const query_result* timestamps, interval& ticks) {

@@ -29,8 +29,7 @@ inline const char* access_name(vulkan::access access) {
 
 inline const char* boundaries_name(vulkan::boundaries boundaries) {
   if (boundaries == vulkan::boundaries::isolated) return "isolated";
-  if (boundaries == vulkan::boundaries::fewest) return "fewest";
-  return boundaries == vulkan::boundaries::shared ? "shared" : "separate";
+  return boundaries == vulkan::boundaries::separate ? "separate" : "shared";
 }
 
 template <class Number, std::size_t Capacity>

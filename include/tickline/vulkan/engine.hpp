@@ -13,6 +13,10 @@ class device;
 
 enum class scope_kind : std::uint8_t { plain, dispatch, copy };
 
+// The layer's: as `shared`, also across a batch's buffers. A begin writes nothing, so it may follow its commands, and
+// scopes that are open at `end` end with the batch.
+constexpr auto layer_boundaries = static_cast<vulkan::boundaries>(3);
+
 struct only_dispatch {};
 
 struct scope_request {

@@ -4,32 +4,31 @@
 #include <atomic>
 #include <string>
 #include <tickline/host/paths.hpp>
-#include <tickline/vulkan/types.hpp>
+#include <tickline/vulkan/engine.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-// `words` lists the enumerators in their order. `also` is accepted, and changes nothing.
-template <class Choice>
-void read_choice(const char* variable, text words, text also, Choice& chosen) {
+// The variable's place among `words`; nothing if it is not set, or is none of them.
+inline std::optional<std::uint8_t> read_choice(const char* variable, text words) {
   path_text value;
-  if (!read_variable(variable, value) || trimmed(value).size == 0) return;
+  if (!read_variable(variable, value) || trimmed(value).size == 0) return std::nullopt;
   const auto word = lowered(trimmed(value));
-  int index = 0;
-  for (text rest = words; rest.size != 0; ++index) {
-    if (take_item(rest) != word) continue;
-    chosen = static_cast<Choice>(index);
-    return;
+  std::uint8_t place = 0;
+  for (text rest = words; rest.size != 0; ++place) {
+    if (take_item(rest) == word) return place;
   }
-  if (word == also) return;
   warn(source_of_option(variable), " is \"", text(value).first(80), "\", but accepts one of ", words,
-       "; using the program's choice");
+       "; it is ignored");
+  return std::nullopt;
 }
 
+// The words are in the enumerators' order. `barrier` is the layer's, which shares the variable.
 inline vulkan::options with_environment(vulkan::options settings) {
-  read_choice("TICKLINE_VULKAN_LEVEL", "off, batch, dispatch", "barrier", settings.level);  // the layer's own level
-  // A program that asks for these may begin its scopes after their commands.
-  if (settings.boundaries == vulkan::boundaries::fewest) return settings;
-  read_choice("TICKLINE_VULKAN_BOUNDARIES", "separate, shared, isolated, fewest", {}, settings.boundaries);
+  const auto level = read_choice("TICKLINE_VULKAN_LEVEL", "off, batch, dispatch, barrier");
+  if (level && vulkan::level{*level} <= vulkan::level::dispatch) settings.level = vulkan::level{*level};
+  if (settings.boundaries == layer_boundaries) return settings;
+  const auto boundaries = read_choice("TICKLINE_VULKAN_BOUNDARIES", "separate, shared, isolated");
+  if (boundaries) settings.boundaries = vulkan::boundaries{*boundaries};
   return settings;
 }
 

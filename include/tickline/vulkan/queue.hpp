@@ -291,7 +291,7 @@ class queue {
 
   [[nodiscard]] bool must_end_batch() const {
     const batch& current = preparing_.back();
-    return device_.options.boundaries == vulkan::boundaries::fewest && !current.parts.empty() &&
+    return device_.options.boundaries == layer_boundaries && !current.parts.empty() &&
            current.parts.back().recording->ends_with_batch;
   }
 

@@ -260,7 +260,7 @@ class command_recording {
   }
 
   device& device_;
-  const bool leans_on_batch_ = device_.options.boundaries == vulkan::boundaries::fewest;
+  const bool leans_on_batch_ = device_.options.boundaries == layer_boundaries;
   const bool shares_ = leans_on_batch_ || device_.options.boundaries == vulkan::boundaries::shared;
   std::atomic<VkCommandBuffer> commands_{VK_NULL_HANDLE};
   std::atomic<std::uint64_t> serial_{0};

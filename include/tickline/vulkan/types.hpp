@@ -64,7 +64,6 @@ enum class boundaries : std::uint8_t {
   separate,  ///< A timestamp before and one after.
   shared,    ///< Begins at the timestamp before it, so it includes the commands between; ends with its last child.
   isolated,  ///< As `separate`, between two full barriers: no other work runs beside it.
-  fewest,    ///< As `shared`, also across a batch's buffers; scopes that are open at `end` end with the batch.
 };
 
 /// A tracer's settings. TICKLINE_VULKAN_LEVEL and TICKLINE_VULKAN_BOUNDARIES replace the first two.
