@@ -235,7 +235,7 @@ class command_buffer {
     } else if (only->shader != nullptr) {
       begin_scope_of_dispatches(*only->shader, only->groups);
     } else {
-      begin_scope(only->name, vulkan::copied_bytes{group_.bytes}, "count", group_.count);
+      begin_scope(only->name, vulkan::copied_bytes{group_.bytes}, "commands", group_.count);
     }
   }
 
@@ -254,10 +254,10 @@ class command_buffer {
   [[gnu::noinline]] void begin_scope_of_mixture() {
     work_.groups = work_.local_size = {};
     if (group_.dispatches != 0) {
-      begin_scope(group_.name(), work_, "dispatches", group_.dispatches, "commands", group_.listing());
+      begin_scope(group_.name(), work_, "dispatches", group_.dispatches, "listing", group_.listing());
     } else {
       const vulkan::copied_bytes moved{group_.all_have_bytes ? group_.bytes : 0};
-      begin_scope(group_.name(), moved, "count", group_.count, "commands", group_.listing());
+      begin_scope(group_.name(), moved, "commands", group_.count, "listing", group_.listing());
     }
   }
 

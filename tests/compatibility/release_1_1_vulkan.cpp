@@ -29,12 +29,12 @@ void trace_vulkan_as_runtimes_do(tickline::vulkan::tracer& tracer, VkCommandBuff
   tracer.begin_scope(commands, "dispatch", {{1, 1, 1}}, "m", 1);
   tracer.end_scope(commands);
   for (const vulkan::batch_result& batch : tracer.take_results()) {
-    are<std::uint64_t>(batch.omitted_before);
+    are<std::uint64_t>(batch.omitted_batches);
     for (const vulkan::scope_result& scope : batch.scopes) {
       are<std::vector<std::pair<std::string, std::string>>>(scope.pairs);
       are<std::optional<std::uint64_t>>(scope.copied_bytes);
       are<std::uint32_t>(scope.part);
-      are<std::string>(scope.unverified);
+      are<std::string>(scope.timing);
     }
   }
 }

@@ -121,9 +121,9 @@ TEST_CASE_FIXTURE(graph_rig, "only a foreign engine's times are marked as unveri
   const VkDataGraphProcessingEngineCreateInfoARM chosen{VK_STRUCTURE_TYPE_DATA_GRAPH_PROCESSING_ENGINE_CREATE_INFO_ARM,
                                                         nullptr, 1, &engine};
   create("foreign", &chosen);
-  run_one(record_graph("foreign"));
+  CHECK(run_one(record_graph("foreign")).scopes.at(0).timing == "unverified: foreign engine");
   create("native");
-  run_one(record_graph("native"));
+  CHECK(run_one(record_graph("native")).scopes.at(0).timing.empty());
   graph.emplace(*tracer);
   run_one(record_graph("made elsewhere"));
 

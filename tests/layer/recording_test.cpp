@@ -72,7 +72,7 @@ TEST_CASE("dispatches that may overlap share a span, and get no timestamp") {
   CHECK(traced.result.out == "sum 448\n");
   const span& shared = traced.recorded.only("a + b + c");
   CHECK(shared.args["dispatches"].integer() == 3);
-  CHECK(shared.args["commands"].string() == "a 4x1x1 of 64x1x1, b 2x1x1 of 64x1x1, c 1x1x1 of 64x1x1");
+  CHECK(shared.args["listing"].string() == "a 4x1x1 of 64x1x1, b 2x1x1 of 64x1x1, c 1x1x1 of 64x1x1");
   CHECK(ticks(shared, "begin_ticks") == ticks(*shared.parent, "begin_ticks"));
   CHECK(ticks(shared, "end_ticks") == ticks(*shared.parent, "end_ticks"));
   CHECK(contains(traced.recorded.other_data["Vulkan layer level"].string(), "barrier:"));
@@ -103,7 +103,8 @@ TEST_CASE("copies and fills have their bytes, and an indirect dispatch its shade
   CHECK(traced.recorded.only("vkCmdFillBuffer").args["bytes"].integer() == 1000);
   const span& copies = traced.recorded.only("vkCmdCopyBuffer + vkCmdUpdateBuffer");
   CHECK(copies.args["bytes"].integer() == 140);
-  CHECK(copies.args["commands"].string() == "vkCmdCopyBuffer 128 B, vkCmdUpdateBuffer 12 B");
+  CHECK(copies.args["commands"].integer() == 2);
+  CHECK(copies.args["listing"].string() == "vkCmdCopyBuffer 128 B, vkCmdUpdateBuffer 12 B");
   CHECK(traced.recorded.only("a").args["local_size"].string() == "64x1x1");
   CHECK_FALSE(traced.recorded.only("a").args.contains("groups"));
 }

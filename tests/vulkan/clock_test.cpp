@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(fake_rig, "timestamps in a tile-based GPU's render pass, and a
     }
     std::string letters;
     const vulkan::batch_result batch = run_one(commands);
-    for (const auto& scope : batch.scopes) letters += scope.unverified.empty() ? '-' : scope.unverified.at(12);
+    for (const auto& scope : batch.scopes) letters += scope.timing.empty() ? '-' : scope.timing.at(12);
     return letters;
   };
   CHECK(doubts() == "------");

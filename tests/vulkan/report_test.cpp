@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(fake_rig, "a report is refused if no batch was kept, and says 
   REQUIRE(static_cast<bool>(vulkan::write_report(folder() / "report.json", finish())));
   CHECK(parse_json(read_file(folder() / "report.json"))["omitted_batches"].integer() == 16);
   check_one_message("leaves out 16 batches");
-  CHECK(run_one(commands).omitted_before == 0);
+  CHECK(run_one(commands).omitted_batches == 0);
 }
 
 TEST_CASE_FIXTURE(fake_rig, "variables choose the level and the boundaries") {

@@ -206,7 +206,7 @@ TEST_CASE_FIXTURE(runtime_rig, "with the layer's boundaries a scope that takes i
   std::string marked;
   const auto batches = finish();
   for (const vulkan::scope_result& scope : batches.at(0).scopes) {
-    if (contains(scope.unverified, "not begun")) marked += scope.name + "; ";
+    if (contains(scope.timing, "not begun")) marked += scope.name + "; ";
   }
   CHECK(marked == "first 0; third 0; to the end; ");
 }

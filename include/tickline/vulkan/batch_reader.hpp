@@ -224,13 +224,14 @@ class batch_reader {
   TICKLINE_DETAIL_NOINLINE void add_result(const recorded_scope& scope, const scope_run& run) {
     const double measured_ns = host_timed() ? 0 : duration_ns(run.ticks);
     const auto if_so = [](bool so, auto value) { return so ? std::optional(value) : std::nullopt; };
+    const char* const graph_doubt = scope.is_graph() ? scope.work.pipeline->timing.c_str() : "";
     result_->scopes.push_back({scope.name, scope.depth, if_so(scope.kind == scope_kind::dispatch, run.dispatch_index),
                                run.ticks.begin_ticks, run.ticks.end_ticks, duration_ns(run.ticks), scope.work,
                                run.invocations != nullptr ? std::optional(*run.invocations) : std::nullopt,
                                billions_per_second(scope.bytes, measured_ns),
                                billions_per_second(scope.work.operations, measured_ns), scope.pairs_as_text(),
                                if_so(scope.kind == scope_kind::copy, scope.bytes), scope.part,
-                               run.doubt != nullptr ? run.doubt : ""});
+                               run.doubt != nullptr ? run.doubt : graph_doubt});
   }
 
   bool add_scope_span(const recorded_scope& scope, const scope_run& run, device_span& span) {

@@ -121,7 +121,8 @@ class graph_queries {
     }
     // Vulkan promises nothing about timestamps around a foreign engine.
     if (foreign || engines.empty()) {
-      facts.add("timing", std::string(foreign ? "unverified: foreign engine" : "unverified: unknown engine"));
+      facts.timing = foreign ? "unverified: foreign engine" : "unverified: unknown engine";
+      facts.add("timing", facts.timing);
     }
     if (!operation_sets.empty()) facts.add("operation_set", operation_sets);
   }

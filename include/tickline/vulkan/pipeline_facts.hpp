@@ -30,6 +30,7 @@ struct pipeline_facts {
 
   std::vector<std::pair<std::string, value>> facts;
   bool is_graph = false;
+  std::string timing;  // of a graph, if it is unverified
 };
 
 inline pipeline_facts::value statistic_value(const VkPipelineExecutableStatisticKHR& statistic) {

@@ -37,7 +37,7 @@ class report {
   explicit report(const vulkan::ceilings& peak = {}) : peak_(peak) {}
 
   void add(const vulkan::batch_result& batch) {
-    omitted_ += batch.omitted_before;
+    omitted_ += batch.omitted_batches;
     json_list identity;
     identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
     identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch");
@@ -118,7 +118,7 @@ class report {
     json_list pairs;
     for (const auto& [key, value] : scope.pairs) pairs.add(key, value);
     if (!scope.pairs.empty()) identity.add_json("pairs", pairs.object());
-    if (!scope.unverified.empty()) identity.add("unverified", scope.unverified);
+    if (!scope.timing.empty()) identity.add("timing", scope.timing);
     return identity;
   }
 

@@ -257,9 +257,9 @@ class submissions {
     }
     kept_.splice(kept_.end(), result);
     if (kept_.size() <= device_.options.kept_batches) return;
-    const std::uint64_t omitted = kept_.front().omitted_before + 1;
+    const std::uint64_t omitted = kept_.front().omitted_batches + 1;
     kept_.pop_front();
-    if (!kept_.empty()) kept_.front().omitted_before += omitted;
+    if (!kept_.empty()) kept_.front().omitted_batches += omitted;
   }
 
   void write_configured_report() {

@@ -161,7 +161,7 @@ struct scope_result {
   std::vector<std::pair<std::string, std::string>> pairs{};  ///< Its keys, and their values as text.
   std::optional<std::uint64_t> copied_bytes{};               ///< If it is a copy.
   std::uint32_t part = 1;                                    ///< From 2, it has carried on from an earlier buffer.
-  std::string unverified{};                                  ///< Why its timestamps can't be trusted, if so.
+  std::string timing{};  ///< "unverified: " and the reason if its timestamps can't be trusted; else empty.
 };
 
 /// One run of the command buffers of one `VkSubmitInfo`.
@@ -185,7 +185,7 @@ struct batch_result {
   std::uint64_t begin_ns = 0;        ///< On the host's monotonic clock...
   std::uint64_t clock_error_ns = 0;  ///< ...to within this.
   std::vector<scope_result> scopes;  ///< In recording order, parents first.
-  std::uint64_t omitted_before = 0;  ///< How many older batches `options::kept_batches` had no room for.
+  std::uint64_t omitted_batches = 0;  ///< How many older batches `options::kept_batches` had no room for.
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
