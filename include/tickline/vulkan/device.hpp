@@ -266,6 +266,7 @@ class device {
 #endif
     is_on_metal |= enabled("VK_KHR_portability_subset");  // which a program on MoltenVK has to enable
 
+#ifdef VK_VERSION_1_2
     const auto* alone = find_in_chain<VkPhysicalDeviceHostQueryResetFeatures>(
         create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES);
     const auto* core = find_in_chain<VkPhysicalDeviceVulkan12Features>(
@@ -275,6 +276,7 @@ class device {
       vk.ResetQueryPool = promoted_function(info, "vkResetQueryPoolEXT", "vkResetQueryPool");
       vk.GetQueryPoolResults = device_function(info, "vkGetQueryPoolResults");
     }
+#endif
 
     const auto* executables = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
         create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);

@@ -21,11 +21,15 @@ struct submit_form<VkSubmitInfo> {
 
   template <class Visit>
   static void for_each_semaphore(const VkSubmitInfo& info, bool waits, Visit visit) {
-    const auto* found =
-        find_in_chain<VkTimelineSemaphoreSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
-    const VkTimelineSemaphoreSubmitInfo timeline = found != nullptr ? *found : VkTimelineSemaphoreSubmitInfo{};
-    const std::uint64_t* values = waits ? timeline.pWaitSemaphoreValues : timeline.pSignalSemaphoreValues;
-    const std::uint32_t value_count = waits ? timeline.waitSemaphoreValueCount : timeline.signalSemaphoreValueCount;
+    const std::uint64_t* values = nullptr;
+    std::uint32_t value_count = 0;
+#ifdef VK_VERSION_1_2
+    if (const auto* timeline = find_in_chain<VkTimelineSemaphoreSubmitInfo>(
+            info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO)) {
+      values = waits ? timeline->pWaitSemaphoreValues : timeline->pSignalSemaphoreValues;
+      value_count = waits ? timeline->waitSemaphoreValueCount : timeline->signalSemaphoreValueCount;
+    }
+#endif
     for (std::uint32_t index = 0; index < (waits ? info.waitSemaphoreCount : info.signalSemaphoreCount); ++index) {
       visit((waits ? info.pWaitSemaphores : info.pSignalSemaphores)[index],
             values != nullptr && index < value_count ? values[index] : 0);
