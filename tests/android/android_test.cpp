@@ -1,5 +1,7 @@
 // Runs the programs of device/ as a shell or the zygote would.
 #include <doctest/doctest.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <filesystem>
@@ -131,6 +133,44 @@ TEST_CASE("each of an app's processes keeps its last two ring files") {
   phone.app({"be_killed"});
   CHECK(phone.cached() ==
         words{"com.example.chat-engine.ring", "com.example.chat.ring", "com.example.chat.ring.previous"});
+}
+
+TEST_CASE("an app's children, and a start beside a live process, take the first free names") {
+  const device phone;
+  for (int start = 0; start < 3; ++start) phone.app({"work", "work_in_child", "work_in_child", "be_killed"});
+  CHECK(phone.converted("com.example.chat-2.ring").with_phase("i", "child").size() == 1);
+
+  std::FILE* const in_use = std::fopen((phone.cache + "/com.example.chat.ring").c_str(), "re");
+  REQUIRE(flock(fileno(in_use), LOCK_EX | LOCK_NB) == 0);
+  CHECK(contains(logcat(phone.app({"be_killed"})).at(0), "recording into " + phone.cache + "/com.example.chat-2.ring"));
+  std::fclose(in_use);
+  CHECK(phone.cached() == words{"com.example.chat-2.ring", "com.example.chat-2.ring.previous", "com.example.chat.ring",
+                                "com.example.chat.ring.previous"});
+}
+
+TEST_CASE("an app makes no ring file until recording is switched on") {
+  const device phone;
+  const words off{"debug.tickline.enabled=0"};
+  CHECK(logcat(phone.app({"work", "calls", "work_in_child", "be_killed"}, off)).empty());
+  CHECK(phone.cached().empty());
+
+  CHECK(logcat(phone.app({"work", "switch_on", "work", "be_killed"}, off)).size() == 2);
+  const trace kept = phone.converted("com.example.chat.ring");
+  CHECK(kept.only("helper").tid != kept.only("work").tid);
+  CHECK(kept.only("around").unfinished());
+}
+
+TEST_CASE("a ring file suits shared storage: it needs no fallocate, and adb's group can read it") {
+  const device phone;
+  phone.app({"work", "be_killed"}, {"CANNOT_ALLOCATE=1"});
+  CHECK(!phone.converted("com.example.chat.ring").only("work").unfinished());
+  struct stat file {};
+  REQUIRE(stat((phone.cache + "/com.example.chat.ring").c_str(), &file) == 0);
+  CHECK((file.st_mode & 0777U) == 0640);
+
+  phone.shell("program", {"work"}, {"TICKLINE_RING_FILE=shell.ring"});
+  REQUIRE(stat((phone.folder / "shell.ring").c_str(), &file) == 0);
+  CHECK((file.st_mode & 0777U) == 0600);
 }
 
 TEST_CASE("properties set an app's options, and relative paths lie in its cache") {

@@ -25,12 +25,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
     note_closed_stderr();
     read_environment(process);
     const options& settings = process.settings;
-    const bool had_ring_file = process.ring_file.header != nullptr;
-    start_ring_file(process);
-    if (!had_ring_file && process.ring_file.header != nullptr && app_name().size != 0 && !settings.quiet.value) {
-      warn("recording into ", shortened(process.ring_file.file.path), ", which `tickline convert` makes a trace of");
-      tell_how_to_fetch(process.ring_file.file.path);
-    }
+    // An app has a ring file unasked. While recording is off, that is left to take_lane().
+    if (app_name().size == 0 || process.enabled || settings.stream.value || process.ring_file.is_owed)
+      start_ring_file(process);
     // dlclose can't be stopped once it has begun, so no thread or handler may start to use this module's code.
     if (load_relaxed(module_is_closing) && !is_executable()) return;
     if (!process.owes_trace && process.enabled && settings.output.value.size() != 0 &&

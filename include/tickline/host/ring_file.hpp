@@ -30,6 +30,15 @@ TICKLINE_DETAIL_COLD inline int create_ring_file(process_state& process) noexcep
     }
     return error;
   }
+  if (app_name().size != 0) {
+    // Nobody tidies an app's folder, so a process takes the first free name and not one with its id.
+    int error = EBUSY;
+    for (uint32_t rank = 1; error == EBUSY && rank <= 1000; ++rank) {
+      expand_path(pattern, false, rank == 1 ? fixed_text<15>() : fixed_text<15>().append("-", rank), path);
+      error = state.file.create(other.assign(path, ".previous"));
+    }
+    return error;
+  }
   expand_configured_path(process, pattern, "", path);
   const int error = state.file.create(other.assign(path, ".previous"));
   if (error != EBUSY) return error;
@@ -121,7 +130,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_s
     state.file.close();
   }
   store_relaxed(state.is_owed, false);
-  if (error == 0) return store_release(state.header->magic, ring_file_header::whole_magic);
+  if (error == 0) {
+    store_release(state.header->magic, ring_file_header::whole_magic);
+    if (app_name().size == 0 || process.settings.quiet.value) return;
+    warn("recording into ", shortened(state.file.path), ", which `tickline convert` makes a trace of");
+    return tell_how_to_fetch(state.file.path);
+  }
   store_relaxed(state.header, nullptr);
   pattern.assign();
   warn("cannot use ", shortened(state.file.path), " as a ring file: ", describe_error(error),

@@ -59,8 +59,14 @@ TICKLINE_DETAIL_COLD inline lane_entry* find_reusable_lane(process_state& proces
   return spare;
 }
 
+TICKLINE_DETAIL_LOCAL void start_ring_file(process_state& process) noexcept;  // host/ring_file.hpp defines it.
+
 /// With the process's lock. `own_thread_id` is 0 for a device track. Returns null, and says so, if memory has run out.
 TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32_t own_thread_id) noexcept {
+  if constexpr (has_apps) {
+    if (process.lanes.count == 0)
+      run_on_spare_stack([](void* state) { start_ring_file(*static_cast<process_state*>(state)); }, &process);
+  }
   if (load_relaxed(process.image->chunks.chunk_count) == 0 && !size_ring(process, process.settings.buffer_mb.value)) {
     warn_of_memory(process, "the event buffer (lower TICKLINE_BUFFER_MB)");
     return nullptr;

@@ -1,6 +1,7 @@
 // A library with steps for program.cpp to take.
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -53,6 +54,16 @@ void work() {
 
 void be_killed() {
   scope_around([] { raise(SIGKILL); });
+}
+
+void switch_on() { tickline::set_enabled(true); }
+
+void work_in_child() {
+  if (fork() == 0) {
+    TICKLINE_INSTANT("child");
+    _exit(0);
+  }
+  wait(nullptr);
 }
 
 void crash() { scope_around(&touch_closed_page); }

@@ -1,4 +1,5 @@
 // What the runtime meets on Android: properties, 16 KiB pages and no hard links. The linker's --wrap leads here.
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/system_properties.h>
 
@@ -60,6 +61,12 @@ int __wrap_madvise(void* place, size_t bytes, int advice) {
 int __wrap_linkat(int /*folder*/, const char* /*path*/, int /*new_folder*/, const char* /*new_path*/, int /*flags*/) {
   errno = EACCES;
   return -1;
+}
+
+// Bionic's has no fallback for a file system that can't allocate.
+int __wrap_posix_fallocate(int file, off_t offset, off_t bytes) {
+  if (std::getenv("CANNOT_ALLOCATE") != nullptr) return EOPNOTSUPP;
+  return fallocate(file, 0, offset, bytes) == 0 ? 0 : errno;
 }
 
 void* __wrap___emutls_get_address(void* variable) {

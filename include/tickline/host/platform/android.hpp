@@ -151,6 +151,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline const surroundings& look_aroun
 
 }  // namespace android
 
+constexpr bool has_apps = true;
+
 /// SELinux refuses hard links to apps and to the shell, so a file that was made without a name could never get one.
 constexpr bool may_link_files = false;
 
@@ -171,6 +173,9 @@ TICKLINE_DETAIL_LOCAL inline text default_output() noexcept {
   return app_name().size != 0 ? text(android::look_around().own.output) : "trace-%p.json";
 }
 TICKLINE_DETAIL_LOCAL inline text default_ring_file() noexcept { return android::look_around().own.ring_file; }
+
+/// `adb pull` reads an app's shared storage as a member of its group. The app's folders keep others out.
+TICKLINE_DETAIL_LOCAL inline uint32_t ring_file_mode() noexcept { return app_name().size != 0 ? 0640 : 0600; }
 
 /// What stands in for a variable that is not set. Returns false if that isn't set either.
 TICKLINE_DETAIL_COLD inline bool read_property(const char* variable, path_text& value) noexcept {

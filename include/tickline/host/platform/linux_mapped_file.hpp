@@ -29,7 +29,7 @@ class mapped_file {
       identity_ = status.st_ino;
       // Another process may have moved it aside before the lock was ours.
       if (stat(path.data(), &status) == 0 && status.st_ino == identity_) {
-        if (status.st_size == 0 && fchmod(descriptor_, 0600) == 0) return 0;
+        if (status.st_size == 0 && fchmod(descriptor_, static_cast<mode_t>(ring_file_mode())) == 0) return 0;
         if (aside.size() == 0) return give_up(EBUSY);
         if (rename(path.data(), aside.data()) != 0) return give_up(errno);
       }
@@ -48,7 +48,14 @@ class mapped_file {
   [[nodiscard]] TICKLINE_DETAIL_COLD int extend(uint64_t size, uint64_t new_size) const noexcept {
     rlimit limit{};  // Past it, the call would raise a signal that kills.
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && new_size > limit.rlim_cur) return EFBIG;
-    return posix_fallocate(descriptor_, static_cast<off_t>(size), static_cast<off_t>(new_size - size));
+    const int error = posix_fallocate(descriptor_, static_cast<off_t>(size), static_cast<off_t>(new_size - size));
+    if (error != EOPNOTSUPP) return error;
+    // Only glibc does this itself where the file system can't allocate.
+    constexpr uint64_t block_bytes = 4096;
+    for (uint64_t end = new_size; end > size; end -= smaller(end, block_bytes)) {
+      if (pwrite(descriptor_, "", 1, static_cast<off_t>(end - 1)) != 1) return errno;
+    }
+    return 0;
   }
 
   /// At `place`, unless that is null. `bytes` includes the room to grow. Null, with errno, on a failure.
