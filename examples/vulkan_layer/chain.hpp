@@ -1,16 +1,13 @@
-// Vulkan's pNext chains, and the loader's links in them.
+// The loader's links in Vulkan's pNext chains.
 #pragma once
 
 #include <vulkan/vk_layer.h>
 
+#include <tickline/vulkan.hpp>
+
 namespace tickline::layer {
 
-template <class Structure>
-const Structure* find_in_chain(const void* chain, VkStructureType type) {
-  const auto* link = static_cast<const VkBaseInStructure*>(chain);
-  while (link != nullptr && link->sType != type) link = link->pNext;
-  return reinterpret_cast<const Structure*>(link);
-}
+using detail::gpu::find_in_chain;
 
 /// The loader's entry for `function`, which a layer may write to. Null if there is none.
 template <class Entry>

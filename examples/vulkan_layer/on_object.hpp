@@ -7,9 +7,7 @@
 
 namespace tickline::layer {
 
-struct vulkan_category {
-  static constexpr const char* name = "vulkan";
-};
+using detail::gpu::vulkan_category;
 
 }  // namespace tickline::layer
 

@@ -7,7 +7,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-struct submit_category {
+struct vulkan_category {
   static constexpr const char* name = "vulkan";
 };
 
@@ -131,14 +131,14 @@ class queue {
   // The oldest batches in flight are open spans, which only a dump, a crash or a kill keeps.
   void show_pending() {
     constexpr std::size_t max_shown = 8;
-    if (shown_ >= smaller(pending_.size(), max_shown) || !recording(submit_category::name)) return;
+    if (shown_ >= smaller(pending_.size(), max_shown) || !recording(vulkan_category::name)) return;
     if (!pending_track_) pending_track_.emplace(message_text().append(timeline_.tracks.name, " pending"));
     auto one = std::next(pending_.begin(), static_cast<std::ptrdiff_t>(shown_));
     for (; one != pending_.end() && shown_ < max_shown; ++one, ++shown_) {
       if (!one->wanted.any()) continue;
       argument_list arguments;
       if (!one->waits.empty()) arguments.add("waited_for", describe_waits(one->waits));
-      pending_track_->begin(submit_category::name, fixed_text<127>().append("pending: ", one->name()),
+      pending_track_->begin(vulkan_category::name, fixed_text<127>().append("pending: ", one->name()),
                             one->window.submit_ns, arguments);
     }
   }

@@ -146,7 +146,7 @@ class submissions {
   template <class Submit, class Info>
   VkResult submit_batches(Submit driver_submit, VkQueue handle, std::uint32_t count, const Info* infos, VkFence fence,
                           vulkan::level level) {
-    TICKLINE_SCOPE_IN(submit_category, "vkQueueSubmit");
+    TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
     std::unique_lock lock(mutex_);
     mark_cuts(handle, count, infos);
     if (resources_.buffers.half_full()) collect_in_passing();
