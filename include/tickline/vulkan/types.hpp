@@ -182,9 +182,9 @@ struct batch_result {
   float period_ns = 0;
   std::uint32_t valid_bits = 0;
   double duration_ns = 0;
-  std::uint64_t begin_ns = 0;        ///< On the host's monotonic clock...
-  std::uint64_t clock_error_ns = 0;  ///< ...to within this.
-  std::vector<scope_result> scopes;  ///< In recording order, parents first.
+  std::uint64_t begin_ns = 0;         ///< On the host's monotonic clock...
+  std::uint64_t clock_error_ns = 0;   ///< ...to within this.
+  std::vector<scope_result> scopes;   ///< In recording order, parents first.
   std::uint64_t omitted_batches = 0;  ///< How many older batches `options::kept_batches` had no room for.
 };
 
