@@ -51,8 +51,7 @@ target_compile_definitions(android_test PRIVATE DEVICE="${device}"
 file(GLOB headers RELATIVE ${include} ${include}/tickline/*.hpp)
 list(FILTER headers EXCLUDE REGEX lwp_handler)
 list(TRANSFORM headers PREPEND "--include=")
-add_test(NAME public_headers_with_old_libcxx
-         COMMAND ${as_ndk} -UTICKLINE_SEPARATE_RUNTIME -fsyntax-only ${headers} -x c++ /dev/null)
-add_test(NAME adapter_with_old_vulkan_headers
-         COMMAND ${as_ndk} -fsyntax-only --include=vulkan_1_1.h --include=tickline/vulkan.hpp -x c++ /dev/null)
+add_test(NAME public_headers_with_old_libcxx_and_vulkan
+         COMMAND ${as_ndk} -UTICKLINE_SEPARATE_RUNTIME -fsyntax-only --include=vulkan_1_1.h ${headers}
+                 -x c++ /dev/null)
 add_test(NAME dsp_with_clang_10 COMMAND ${here}/check_dsp.sh ${CLANG_10} ${TICKLINE_WARNINGS})
