@@ -48,12 +48,14 @@ struct example_bench : workbench {
         missing += contains(found, '\n' + line + '\n') ? "" : table + line + '\n';
     }
     CHECK_MESSAGE(missing.empty(), trace, " lacks\n", missing);
-    CHECK(made["notes"].items.size() == summary["notes"].items.size());
+    const auto& notes = made["notes"].items;
+    const bool advises = !notes.empty() && contains(notes[0].string(), "a warm-up may distort");
+    CHECK(notes.size() == summary["notes"].items.size() + (advises ? 1 : 0));
   }
 
   // JSON moves times that tie by a nanosecond for the viewers' sake, so `slack_ns` is allowed for each span.
   // Recursion is found by the times, since the importer inverts a child that begins with its parent and comes first.
-  void check_against_importer(const std::string& trace, std::int64_t slack_ns) const {
+  void check_against_importer(const std::string& trace, std::int64_t slack_ns, const std::string& dsp_loop = "") const {
     const run_result answer = run({"node", ANSWERS_FOLDER "/../viewer/perfetto_query.mjs", folder / trace, R"(
         with spans as (
           select name, dur, ts + dur <= max(ts + dur) over (partition by track_id, name, category order by ts, dur desc
@@ -73,7 +75,9 @@ struct example_bench : workbench {
     CHECK(rows.size() == lines_of(answer.out).size());
     for (const std::string& line : lines_of(answer.out)) {
       INFO(trace, ": ", line);
-      const auto [count, total_ns] = rows[line.substr(line.find(' ', line.find(' ') + 1) + 1)];
+      const std::string name = line.substr(line.find(' ', line.find(' ') + 1) + 1);
+      if (name == dsp_loop) continue;  // The importer has only its first passes.
+      const auto [count, total_ns] = rows[name];
       CHECK(count == std::stoll(line));
       CHECK(std::abs(total_ns - std::stoll(line.substr(line.find(' ')))) <= slack_ns * count);
     }
@@ -114,6 +118,18 @@ TEST_CASE_FIXTURE(example_bench, "the report of Clang's trace is what Perfetto c
   REQUIRE(in_folder({"clang++", "-c", "-O1", "-ftime-trace", "-ftime-trace-granularity=100", "unit.cpp"}).exit_status ==
           0);
   check_against_importer("unit.json", 0);
+}
+
+TEST_CASE_FIXTURE(example_bench, "so is that of a DSP's capture, whose tokens and notes are given as they are") {
+  put("t.capture", read_file(ANSWERS_FOLDER "/../hexagon/data/version_2.capture"));
+  written({"convert", "t.capture"}, "t.pftrace");
+  check_against_importer("t.pftrace", 0, "row");
+  const words asked = {"report", "t.capture", "--by", "instance", "--match", "^pipeline$", "--slowest", "1"};
+  const json made = stored(asked);
+  CHECK(listed(made["spans"], {"instance"}) == "7801795208282113\n");
+  CHECK_HAS(listed(made["slowest"], {"arguments"}), "instance=7801795208282113");
+  CHECK(listed(made["invocations"], {"token"}) == "7801795208282113\n");
+  CHECK(!contains(tickline(asked).out, "t.capture: "));
 }
 
 TEST_CASE_FIXTURE(example_bench, "so is that of ONNX Runtime's, whose nodes add up by their operator") {

@@ -73,16 +73,17 @@ TEST_CASE_FIXTURE(diff_bench, "a diff shows what changed, came and went, and tha
   put("b.json", model_run(50, 1300, "<b>|softmax").text());
   const words asked = {"diff", "a.json", "b.json", "--by", "m"};
   CHECK(listed(stored(asked)["spans"], {"name", "m", "verdict", "old_count", "new_count", "new_self_ns",
-                                        "self_change_percent", "percent_of_change"}) ==
-        "matmul 64  1 1 1300000 30.000 120.000\nnorm  went 1 0 0 -100.000 -80.000\n<b>|softmax  came 0 1 200000 - "
-        "80.000\n"
-        "matmul 4  1 1 50000 -50.000 -20.000\nstep   1 1 100000 0.000 0.000\n");
+                                        "self_change_percent", "share_of_change_percent"}) ==
+        "matmul 64 - 1 1 1300000 30.000 120.000\nnorm - went 1 0 0 -100.000 -80.000\n"
+        "<b>|softmax - came 0 1 200000 - 80.000\nmatmul 4 - 1 1 50000 -50.000 -20.000\nstep - - 1 1 100000 0.000 "
+        "0.000\n");
   const run_result shown = tickline(asked);
   CHECK(shown.exit_status == 0);
   CHECK_HAS(shown.out, "Host time went from 1.40 ms to 1.65 ms (+17.9%).\nWith 1 old run and 1 new run, it can't tell");
   CHECK_HAS(shown.out.substr(shown.out.find("Rows that went")), "norm\n");
   const std::string markdown = written(asked, "d.md");
-  CHECK_HAS(markdown, "\n| 1.00 ms | 1.30 ms | +30.0% | 120.0% | +30.0% | 1 | 1 | `cpu` | `64` | `matmul` |\n");
+  CHECK_HAS(markdown,
+            "\n| 1.00 ms | 1.30 ms | +30.0% | 120.0% | +30.0% | +30.0% | 1 | 1 | `cpu` | `64` | `matmul` |\n");
   CHECK_HAS(markdown, "<code>&#60;b&#62;&#124;softmax</code>");
   CHECK_HAS(written(asked, "d.csv"), "\nmatmul,cpu,4,,1,1,100000,50000,-50.000,");
   CHECK_HAS(written(asked, "d.html"), "&#60;b&#62;|softmax");
@@ -92,6 +93,9 @@ TEST_CASE_FIXTURE(diff_bench, "a diff shows what changed, came and went, and tha
   CHECK(tickline({"diff", "a.json", "b.json", "--match", "matmul", "--fail-above", "23%"}).exit_status == 0);
   CHECK_HAS(refusal({"diff", "a.json", "b.json", "--match", "conv"}), "no row matches conv");
   CHECK_HAS(refusal({"diff", "a.json", "b.json", "--fail-above", "0.1"}), "such as 10%");
+  CHECK_HAS(refusal({"diff", "a.json", "b.json", "--fail-above", ""}), "not an empty word");
+  put("c.json", written_trace().thread("main").span("step", 0, 5).text());
+  CHECK_HAS(refusal({"diff", "a.json", "c.json", "--by", "m"}), "c.json: no span has the key m");
   CHECK_HAS(refusal({"diff", "a.json", "absent.json"}), "cannot read absent.json");
   CHECK_HAS(refusal({"diff", "a.json", "new"}), "new holds no file");
 }
@@ -110,17 +114,55 @@ TEST_CASE_FIXTURE(diff_bench, "several runs tell a change from noise") {
   CHECK(gate() == 1);
   CHECK(gate("new", "old") == 0);
   put_runs("new", {1200, 800, 1300, 1002, 1250});
-  CHECK(verdict() == "noise 1.000\n");
+  CHECK(verdict() == "within noise 1.000\n");
   CHECK(gate() == 0);
-  CHECK_HAS(tickline({"diff", "old", "new", "--fail-above", "10%"}).out, "The median of 1 row rose by that much");
+  CHECK_HAS(tickline({"diff", "old", "new", "--fail-above", "10%"}).out,
+            "the runs vary too much to tell; more would help: matmul; step.");
   put_runs("old", {1000, 1010, 990, 1400, 1500});
   put_runs("new", {1200, 1210, 1190, 1205, 1195});
   CHECK(gate() == 1);
   put_runs("old", {1000, 1010, 990, 1005, 1500, 1001, 1002, 1003});
   put_runs("new", {900, 910, 890, 905, 1400, 901, 902, 903});
   CHECK(verdict().substr(0, 11) == "faster 0.00");
+  // As in SciPy's permutation test. The normal distribution would give 0.079.
+  put_runs("old", {1000, 1000, 1000, 1000, 1000, 1000, 1000, 1000});
+  put_runs("new", {900, 900, 900, 1000, 1000, 1000, 1000, 1000});
+  CHECK(verdict() == "within noise 0.200\n");
+  // The nine fastest runs are new ones, but the median rose.
+  std::vector<int> spread(20, 1010);
+  std::fill_n(spread.begin(), 9, 500);
+  for (std::size_t run = 0; run < 20; ++run)
+    put("old/" + std::to_string(run) + ".json", model_run(100, 980 + static_cast<int>(run)).text());
+  put_runs("new", spread);
+  CHECK(verdict() == "within noise 0.044\n");
+  put_runs("old", std::vector<int>(40, 1000));
+  put_runs("new", std::vector<int>(40, 1010));
+  CHECK(verdict() == "slower 0.000\n");
   written({"report", "new/0.json"}, "new/summary.json");
   CHECK_HAS(refusal({"diff", "old", "new"}), "keep one kind a folder");
+}
+
+TEST_CASE_FIXTURE(diff_bench, "the typical span tells a slowdown that interruptions hide in the sums") {
+  const auto put_side = [&](const std::string& side, int typical_us, const std::vector<int>& interruptions_us) {
+    for (std::size_t run = 0; run < interruptions_us.size(); ++run) {
+      written_trace made;
+      made.thread("main").span("load", 0, run == 2 ? 500 : 1000);
+      for (int pass = 0; pass < 10; ++pass)
+        made.span("matmul", 2000 + 100 * pass,
+                  typical_us + static_cast<int>(run) + (pass == 9 ? interruptions_us[run] : 0));
+      put(side + '/' + std::to_string(run) + ".json", made.text());
+    }
+  };
+  put_side("old", 50, {0, 900, 300, 2000, 100});
+  put_side("new", 80, {0, 700, 400, 10, 1500});
+  const json made = stored({"diff", "old", "new"});
+  CHECK(listed(made["spans"], {"verdict", "old_p50_ns", "new_p50_ns", "p50_p"})
+            .rfind("slower p50 52000 82000 0.048\n", 0) == 0);
+  CHECK(made["new_host_ns"].integer() - made["old_host_ns"].integer() == 200'000);
+  CHECK(listed(made["spans"], {"share_of_change_percent"}) == "200.000\n0.000\n");
+  CHECK(gate() == 1);
+  put_side("new", 50, {0, 700, 700, 10, 1500});
+  CHECK(gate() == 0);
 }
 
 TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
@@ -133,7 +175,16 @@ TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
   written({"report", "cut.json"}, "cut_report.json");
   const std::string summary = written({"report", "a.json"}, "summary.json");
   put("cut_summary.json", summary.substr(0, summary.find("step")));
-  for (const char* path : {"lost.json", "open.json", "cut.json", "lost.csv", "cut_report.json", "cut_summary.json"}) {
+  put("twice.json", summary + summary);
+  put("signal.json", model_run(100, 1000).text(R"("signal":"11")"));
+  put("killed.json", model_run(100, 1000).text(R"("ending":"was killed by SIGKILL")"));
+  put("signal_summary.json", R"({"notes":["signal: 11"],)" + summary.substr(summary.find("\"spans\"")));
+  written({"report", "cut.json"}, "cut_report.CSV");
+  written({"report", "a.json", "--top", "1"}, "top.json");
+  written({"report", "a.json", "--top", "1"}, "top.csv");
+  for (const char* path :
+       {"lost.json", "open.json", "cut.json", "lost.csv", "cut_report.json", "cut_summary.json", "twice.json",
+        "signal.json", "killed.json", "signal_summary.json", "cut_report.CSV", "top.json", "top.csv"}) {
     const run_result result = tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%"});
     INFO(result.out, result.err);
     CHECK(result.exit_status == 2);
@@ -141,6 +192,61 @@ TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
     CHECK(tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%", "--allow-incomplete"})
               .exit_status == 0);
   }
+  put_runs("old", {1000, 1010, 990, 1005, 1002});
+  put_runs("new", {2000, 2010, 1990, 2005});
+  put("new/4.json", written_trace().text());
+  CHECK(gate() == 2);
+}
+
+TEST_CASE_FIXTURE(diff_bench, "a gate that passes names what may yet be slower") {
+  const auto timed = [](int count, const std::string& last) {
+    written_trace made;
+    made.thread("main");
+    for (int pass = 0; pass < count; ++pass) made.span("kernel", 1000 * pass, 1200 / count);
+    return made.span(last, 9000, 100).text();
+  };
+  put("a.json", timed(4, "save"));
+  put("b.json", timed(2, "store"));
+  const run_result result = tickline({"diff", "a.json", "b.json", "--fail-above", "10%", "-o", "d.md"});
+  CHECK(result.exit_status == 0);
+  CHECK_HAS(result.err, "Each span is slower by that much, but there are fewer: kernel.");
+  CHECK_HAS(result.err, "they were not compared: save; store.");
+  const std::string markdown = read_file(folder / "d.md");
+  CHECK(markdown.find("No row that matters") < markdown.find('|'));
+}
+
+TEST_CASE_FIXTURE(diff_bench, "every run loses the same warm-up, and no row that ran once after it") {
+  const auto runs = [](int encode_us, int save_us) {
+    written_trace made;
+    made.thread("main");
+    for (int run = 0; run < 3; ++run) made.span("encode", 1000 * run, encode_us).span("decode", 1000 * run + 500, 300);
+    return made.span("save", 5000, save_us).text();
+  };
+  put("a.json", runs(310, 100));
+  put("b.json", runs(290, 200));
+  const json made = stored({"diff", "a.json", "b.json", "--warmup", "1"});
+  CHECK(listed(made["spans"], {"name", "old_count", "new_count"}) == "save 1 1\nencode 2 2\ndecode 2 2\n");
+  CHECK_HAS(made["notes"].items.at(0).string(), "run 2 of the 3 of encode");
+  CHECK(tickline({"diff", "a.json", "b.json", "--warmup", "1", "--fail-above", "10%"}).exit_status == 1);
+}
+
+TEST_CASE_FIXTURE(diff_bench, "a summary's rows are those of its trace") {
+  written_trace made;
+  made.thread("main").span("a\\tb", 0, 100, R"("old_count":1)").device("NPU").span("conv", 0, 900, "", "npu");
+  put("t.json", made.text());
+  const std::string expected = written({"diff", "t.json", "t.json", "--by", "old_count"}, "d.json");
+  CHECK_HAS(expected, R"("old_host_ns":100000,"new_host_ns":100000,"old_device_ns":900000,)");
+  CHECK_HAS(expected, R"("by_old_count":"1")");
+  for (const char* summary : {"s.json", "s.csv"}) {
+    written({"report", "t.json", "--by", "old_count"}, summary);
+    CHECK(written({"diff", "t.json", summary, "--by", "old_count"}, "d.json") == expected);
+    CHECK(written({"diff", summary, summary}, "d.json").substr(0, 150) == expected.substr(0, 150));
+  }
+  const std::string head = "name,category,count,total_ns,self_ns\nstop at 10:30,cpu,1,9000,9000\n";
+  put("a.csv", head + "blur at a.cpp:10,cpu,1,100,100\nblur at a.cpp:20,cpu,1,100,100\n");
+  put("b.csv", head + "blur at a.cpp:11,cpu,1,300,300\nblur at a.cpp:21,cpu,1,100,100\n");
+  CHECK(listed(stored({"diff", "a.csv", "b.csv"})["spans"], {"name", "self_change_percent"}) ==
+        "blur 100.000\nstop at 10:30 0.000\n");
 }
 
 TEST_CASE_FIXTURE(diff_bench, "summaries of release 1.0 read, however they were saved") {
@@ -174,8 +280,35 @@ TEST_CASE_FIXTURE(diff_bench, "summaries of release 1.0 read, however they were 
   for (const std::string split : {"split.json", "split.csv"}) {
     written({"report", "a.json", "--by", "m"}, split);
     CHECK(listed(stored({"diff", "a.json", split, "--by", "m"})["spans"], {"name", "m", "self_change_percent"}) ==
-          "matmul 64 0.000\n=a,\"b  0.000\nstep  0.000\nmatmul 4 0.000\n");
+          "matmul 64 0.000\n=a,\"b - 0.000\nstep - 0.000\nmatmul 4 0.000\n");
   }
+}
+
+TEST_CASE_FIXTURE(diff_bench, "reports of release 1.1 read, and today's have all that they had") {
+  const std::string data = ANSWERS_FOLDER "/data/";
+  const words asked = {"report", data + "device_run.json", "--by", "count", "--slowest", "1"};
+  for (const char* name : {"report_1.json", "report_1.csv"}) {
+    const json made = stored({"diff", asked[1], data + name, "--by", "count"});
+    CHECK(listed(made["spans"], {"name", "by_count", "on_device", "new_count", "new_self_ns", "self_change_percent"}) ==
+          "step 2 0 1 900000 0.000\nconv 4 1 1 200000 0.000\nconv 8 1 1 100000 0.000\n");
+    CHECK_HAS(made["incomplete"].items.at(1).string(), "(signal: 15)");
+  }
+  const json first_version = parse_json(read_file(data + "report_1.json"));
+  const json made = stored(asked);
+  for (const std::string& key : first_version.keys) CHECK_MESSAGE(made.contains(key), key);
+  for (const char* table : {"spans", "call_tree", "slowest", "device_tracks", "idle_gaps"}) {
+    for (const json& row : first_version[table].items)
+      CHECK(listed(made[table], row.keys) == listed(first_version[table], row.keys));
+  }
+}
+
+TEST_CASE_FIXTURE(diff_bench, "the gate doesn't pass if narrowing loses the time of a loop") {
+  const std::string path = ANSWERS_FOLDER "/data/loops.json";
+  CHECK(gate(path, path) == 0);
+  const run_result result = tickline({"diff", path, path, "--by", "thread", "--fail-above", "10%"});
+  CHECK(result.exit_status == 2);
+  CHECK_HAS(result.out, "lack 3 of the 5 passes of loops that have no span around them");
+  CHECK_HAS(result.out, "only the passes on the timeline count");
 }
 
 TEST_CASE_FIXTURE(diff_bench,

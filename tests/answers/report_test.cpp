@@ -49,6 +49,10 @@ TEST_CASE_FIXTURE(workbench, "rows are split by arguments that spans have or inh
         "0 250000\n1 40000\n");
   CHECK(listed(stored({"report", "t.json", "--by", "thread", "--match", "matmul"})["spans"], {"thread", "total_ns"}) ==
         "main #2 700000\nmain 510000\n");
+  std::string late_main = two_layers().text();
+  put("late.json", late_main.replace(late_main.find(":100}"), 4, ":109"));
+  CHECK(listed(stored({"report", "late.json", "--by", "thread", "--match", "step"})["spans"], {"thread"}) ==
+        "main #2\n");
   CHECK_HAS(written({"report", "t.json", "--by", "shape,count"}, "t.csv"),
             "name,category,shape,by_count,count,total_ns,");
   CHECK_HAS(read_file(folder / "t.csv"), "\nmatmul,cpu,\"[64,8]\",x,1,300000,");
@@ -80,7 +84,7 @@ TEST_CASE_FIXTURE(workbench, "a GPU scope that carries on across command buffers
         "own argument 3 15000 5000 5000 5000\n");
   CHECK_HAS(listed(all["call_tree"], {"name", "count"}), "batch 10\nlayer 3\n");
   CHECK_HAS(listed(stored({"report", "t.json"})["invocations"].items.at(0)["stages"], {"name", "count"}), "layer 3\n");
-  CHECK(listed(stored({"report", "t.json", "--match", "layer", "--warmup", "1"})["spans"], columns) ==
+  CHECK(listed(stored({"report", "t.json", "--match", "layer", "--warmup", "layer:1"})["spans"], columns) ==
         "layer 2 500000 200000 200000 300000\n");
   CHECK(listed(stored({"report", "t.json", "--match", "layer", "--by", "part"})["spans"], {"part", "count"}) ==
         "2 2\n- 3\n3 1\n");
@@ -94,13 +98,19 @@ TEST_CASE_FIXTURE(workbench, "processes are added up, or kept apart, and so are 
                              "invocation");
     put(std::to_string(pid) + ".json", made.text());
   }
-  const json both = stored({"report", "7.json", "8.json"});
+  const json both = stored({"report", "."});
   CHECK(listed(both["spans"], {"name", "count", "total_ns"}) == "tile 2 150000\nblur 1 100000\nsharpen 1 100000\n");
   CHECK(listed(both["call_tree"], {"depth", "name", "total_ns"}) ==
         "0 sharpen 100000\n1 tile 80000\n0 blur 100000\n1 tile 70000\n");
   CHECK(listed(both["pipelines"], {"name", "work_ns"}) == "blur 170000\nsharpen 180000\n");
   CHECK(listed(stored({"report", "7.json", "8.json", "--by", "process", "--by", "frame", "--match", "tile"})["spans"],
                {"process", "frame", "total_ns"}) == "model #2 8 80000\nmodel 7 70000\n");
+  CHECK_HAS(tickline({"report", "7.json", "8.json", "--top", "1"}).out, "invocation  blur\n  and 1 more row\n\n");
+  CHECK(listed(stored({"report", "7.json", "8.json", "--match", "sharpen", "--top", "1"})["invocations"], {"name"}) ==
+        "sharpen\n");
+  CHECK(listed(both["invocations"], {"token"}) == "1\n1\n");
+  CHECK(listed(stored({"report", "7.json", "8.json", "--by", "instance", "--match", "sharpen"})["spans"],
+               {"instance"}) == "1\n");
 }
 
 TEST_CASE_FIXTURE(workbench, "rows are narrowed and ordered") {
@@ -113,7 +123,16 @@ TEST_CASE_FIXTURE(workbench, "rows are narrowed and ordered") {
   CHECK(listed(stored({"report", "t.json", "--slowest", "2", "--match", "matmul"})["slowest"],
                {"duration_ns", "begin_ns", "track", "arguments"}) ==
         "700000 100000 main #2 shape=[64,8]\n300000 630000 main shape=[64,8], type=q4_0\n");
-  CHECK_HAS(tickline({"report", "t.json", "--match", "conv("}).out, "No row matches conv(");
+  CHECK_HAS(refusal({"report", "t.json", "--match", "conv("}), "no row matches conv(");
+  CHECK_HAS(tickline({"report", "t.json", "--from", "9s", "-o", "t.csv"}).err, "There are no spans");
+  CHECK_HAS(refusal({"report", "out.json"}), "out.json is a summary");
+  for (const char* pattern : {"MatMul", "^MAT.*L$"})
+    CHECK(listed(stored({"report", "t.json", "--match", pattern})["spans"], {"name"}) == "matmul\n");
+  CHECK(stored({"report", "t.json", "--match", "CPU", "--top", "0"})["spans"].items.size() == 4);
+  CHECK_HAS(tickline({"report", "t.json"}).out, "Call tree");
+  put("flat.json", written_trace().thread("main").span("Add[", 0, 5).span("Mul", 10, 5).text());
+  CHECK(!contains(tickline({"report", "flat.json"}).out, "Call tree"));
+  CHECK(listed(stored({"report", "flat.json", "--match", "add["})["spans"], {"name"}) == "Add[\n");
   CHECK_HAS(refusal({"report", "t.json", "--from", "5"}), "--from takes a time in s, ms, us or ns");
   CHECK_HAS(refusal({"report", "t.json", "--from", "2s", "--to", "1s"}), "--to must be after --from");
   CHECK_HAS(refusal({"report", "t.json", "--sort", "speed"}), "--sort takes self, total,");
@@ -129,26 +148,63 @@ TEST_CASE_FIXTURE(workbench, "a warm-up that distorts a row is pointed out, and 
   for (int run = 0; run < 4; ++run) made.span("conv", 3000 + 300 * run, 100).span("pool", 3150 + 300 * run, 100);
   put("t.json", made.text());
   const std::string advice =
-      "Warning: a warm-up may distort 1 row: conv took 2.00 ms at first and 100 us on average after that. --warmup 1 "
-      "or "
-      "--from 2.010ms leaves it out.\n";
+      "Warning: a warm-up may distort 1 row: conv took 2.00 ms at first and 100 us on average after that. "
+      "--from 2.010ms leaves it out, and --warmup N the first N runs.\n";
   CHECK(tickline({"report", "t.json"}).out.substr(0, advice.size()) == advice);
-  const json warm = stored({"report", "t.json", "--warmup", "1"});
-  CHECK(listed(warm["spans"], {"name", "count", "total_ns"}) == "conv 4 400000\npool 4 400000\n");
-  CHECK(!warm.contains("advice"));
-  CHECK_HAS(warm["notes"].items.at(0).string(), "leave out 3 spans as a warm-up");
-  CHECK(!stored({"report", "t.json", "--from", "2.010ms"}).contains("advice"));
+  const auto warns = [&](const words& asked) { return contains(written(asked, "out.json"), "may distort"); };
+  CHECK(!warns({"report", "t.json", "--warmup", "1"}));
+  CHECK(!warns({"report", "t.json", "--from", "2.010ms"}));
 
   // One shader serves three layers, each with a pipeline of its own to compile. A slow span later on is no warm-up.
   written_trace shared;
   shared.thread("main");
   for (int run = 0; run < 30; ++run) shared.span("conv", 2000 * run, run < 3 ? 900 + run : 100);
   put("t.json", shared.text());
-  CHECK_HAS(stored({"report", "t.json"})["advice"].items.at(0).string(), "--warmup 4 or --from 4.902ms");
+  CHECK_HAS(stored({"report", "t.json"})["notes"].items.at(0).string(), "--from 4.902ms");
   put("t.json", written_trace(shared).thread("owner").span("conv", 0, 60000).text());
-  CHECK(!stored({"report", "t.json"}).contains("advice"));
+  CHECK(!warns({"report", "t.json"}));
   put("t.json", shared.span("conv", 70000, 800).text());
-  CHECK(!stored({"report", "t.json"}).contains("advice"));
+  CHECK(!warns({"report", "t.json"}));
+}
+
+TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole runs, on every track and in each process") {
+  // Loading takes longest. Each run has three operators, and starts a thread.
+  const auto process = [](int pid, int start) {
+    written_trace made(pid);
+    made.thread("main").span("main", start, 20000).span("read", start + 1, 4000).span("read", start + 4010, 4000);
+    for (int run = 0; run < 3; ++run) {
+      const int at = start + 10000 + 1000 * run;
+      made.span("net::run", at, 900);
+      for (int layer = 0; layer < 3; ++layer) made.span("conv", at + 1 + 250 * layer, run == 0 ? 200 : 10);
+    }
+    made.span("save", start + 15000, 70);
+    for (int run = 0; run < 3; ++run)
+      made.thread("worker").span("tile", start + 10001 + 1000 * run, run == 0 ? 800 : 20);
+    return made.text();
+  };
+  put("t.json", process(7, 0));
+  put("later.json", process(8, 50000));
+  put("helper.json", written_trace(9).thread("main").span("serve", 10500, 1000).text());
+  const auto rows = [&](words asked) {
+    asked.insert(asked.begin(), {"report", "--sort", "name", "t.json"});
+    return listed(stored(asked)["spans"], {"name", "count", "total_ns"});
+  };
+  CHECK(rows({"--warmup", "1"}) == "conv 6 60000\nmain 1 9000000\nnet::run 2 1800000\nsave 1 70000\ntile 2 40000\n");
+  CHECK(rows({"--warmup", "net::run:1"}) == rows({"--from", "11ms"}));
+  CHECK(rows({"--warmup", "conv:4"}) == rows({"--from", "11.251ms"}));
+  CHECK(rows({"--warmup", "1", "--to", "10.5ms"}).empty());
+  CHECK(rows({"later.json", "helper.json", "--warmup", "1", "--match", "conv|serve"}) ==
+        "conv 12 120000\nserve 1 500000\n");
+  CHECK_HAS(lines_of(tickline({"report", "t.json", "--warmup", "1"}).out).at(0), "before run 2 of the 3 of net::run");
+  written_trace flat;
+  flat.thread("main");
+  for (int at = 0; at < 6; ++at) flat.span(at % 3 == 0 ? "embed" : "matmul", 100 * at, 50);
+  put("flat.json", flat.text());
+  CHECK_HAS(refusal({"report", "flat.json", "--warmup", "1"}), "the rarest are embed (2 times), matmul (4 times)");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "9"}), "no span ran over 9 times");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run:3"}), "net::run ran only 3 times");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "run:1"}), "no span is named run");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run"}), "such as step:2");
 }
 
 TEST_CASE_FIXTURE(workbench, "a device has its own shares, its throughput, and its idle gaps with their causes") {
@@ -157,10 +213,26 @@ TEST_CASE_FIXTURE(workbench, "a device has its own shares, its throughput, and i
   CHECK(listed(made["device_tracks"], {"track", "busy_ns", "elapsed_ns", "busy_percent"}) ==
         "GPU 2500000 8000000 31.250\n");
   CHECK(listed(made["idle_gaps"], {"begin_ns", "duration_ns", "cause"}) ==
-        "1100000 3000000 main was in tokenize for 80% of it\n5000000 2000000 the work waited for upload done\n"
+        "1100000 3000000 thread main was in tokenize for 80% of it\n5000000 2000000 the work waited for upload done\n"
         "7500000 500000 the driver or the device: the work was submitted 3.96 ms before\n");
   CHECK(listed(stored({"report", "t.json", "--match", "matmul"})["spans"],
                {"count", "dispatches", "gb_per_second", "gflop_per_second"}) == "2 4 20.000 3000.000\n");
+  CHECK(listed(stored({"report", "t.json", "--match", "matmul", "--to", "310us"})["spans"],
+               {"total_ns", "gb_per_second", "gflop_per_second"}) == "200000 10.000 2000.000\n");
+  CHECK(stored({"report", "t.json", "--top", "2"})["idle_gaps"].items.size() == 2);
+  written_trace helped;
+  helped.thread("main").span("submit", 900, 10).arrow_out(905, 1).thread("main").span("compile", 200, 600);
+  helped.device("GPU")
+      .span("batch", 0, 100, R"("dispatches":1)", "gpu")
+      .span("batch", 1100, 100, "", "gpu")
+      .arrow_in(1100, 1);
+  put("helped.json", helped.text());
+  const json waited = stored({"report", "helped.json", "--match", "batch"});
+  CHECK(listed(waited["idle_gaps"], {"cause"}) ==
+        "other threads were in compile, and thread main was outside every span for 99% of it\n");
+  CHECK(listed(waited["spans"], {"dispatches"}) == "2\n");
+  put("pending.json", written_trace().device("GPU pending").span("untimed", 0, 5, "", "gpu").text());
+  CHECK(listed(stored({"report", "pending.json"})["spans"], {"on_device"}) == "1\n");
   const std::string text = tickline({"report", "t.json"}).out;
   CHECK_HAS(text.substr(0, text.find("Device spans")), "\n  56.6%      1  9.00 ms  5.09 ms");
   CHECK_HAS(text.substr(text.find("Device spans")), "\n  23.1%      1   600 us");
@@ -175,6 +247,7 @@ TEST_CASE_FIXTURE(workbench, "what is missing from a trace is said above its fig
   const words lines = lines_of(tickline({"report", "t.json"}).out);
   CHECK(lines.at(0) == "Warning: the trace lost 12 events, so the figures cover only the rest.");
   CHECK(lines.at(1) == "Warning: the trace has 1 unfinished span, counted up to its end.");
+  CHECK(lines.at(2) == "Warning: a process did not reach its normal end (signal: 9).");
   CHECK(lines.back() == "Note: signal: 9.");
   CHECK_HAS(tickline({"report", "t.json", "-o", "t.folded"}).err, "lost 12 events");
 
@@ -208,6 +281,15 @@ TEST_CASE_FIXTURE(workbench, "a trace reads the same however it was saved, and s
   CHECK(listed(stored({"report", "other.json", "--from", "60us"})["spans"], {"name", "total_ns"}) == "run 20000\n");
 }
 
+TEST_CASE_FIXTURE(workbench, "memory follows the rows, not the threads times the rows") {
+  written_trace made;
+  for (int job = 0; job < 20000; ++job) made.thread("worker").span("job " + std::to_string(job), job, 1);
+  put("t.json", made.text());
+  const run_result result = tickline({"report", "t.json"});
+  CHECK_HAS(result.out, "and 19960 more rows");
+  CHECK(result.peak_memory_kib < 250 * 1024);
+}
+
 TEST_CASE_FIXTURE(workbench, "the text fits the terminal") {
   written_trace made = with_a_queue();
   put("t.json", made.thread("long").span("begin" + std::string(300, 'x') + "end", 0, 7000).text());
@@ -233,6 +315,8 @@ TEST_CASE_FIXTURE(workbench, "names stay text") {
   const std::string markdown = written(asked, "t.md");
   CHECK(!contains(markdown, "<img"));
   CHECK(!contains(markdown, "|`a"));
+  put("@main #1 www.a.org", two_layers().text());
+  CHECK_HAS(written({"report", "@main #1 www.a.org"}, "t.md"), "&#64;&#8203;main &#35;&#8203;1 www.&#8203;a.org");
   CHECK(stored(asked)["spans"].items.at(1)["name"].string() ==
         parse_json(std::string("\"") + hostile_name + '"').string());
   CHECK(written({"report", "t.json"}, "t.folded") ==

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "report/tables.hpp"
 #include "report/words.hpp"
@@ -27,14 +28,17 @@ struct stored_summary {
   std::vector<record> rows;
   std::vector<std::string> keys;
   std::vector<std::string> faults;
+  std::vector<std::string> notes;
+  std::string damage;  // To this file itself.
 };
 
 /// At most `limit` bytes of it, unpacked.
 std::string contents_of(const std::string& path, size_t limit) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) throw std::runtime_error(std::generic_category().message(errno));
   std::string bytes;
   std::string block(head_bytes, '\0');
-  for (int count = 0; file && bytes.size() < limit && (count = gzread(file.get(), block.data(), head_bytes)) > 0;)
+  for (int count = 0; bytes.size() < limit && (count = gzread(file.get(), block.data(), head_bytes)) > 0;)
     bytes.append(block, 0, static_cast<size_t>(count));
   if (bytes.size() >= size_limit) throw std::runtime_error("a summary may have at most 1 GiB");
   return bytes;
@@ -65,6 +69,7 @@ class summary_handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, s
     if (depth_ == 1) made.top[member_].assign(bytes, size);
     if (depth_ == 2 && member_ == "keys") made.keys.emplace_back(bytes, size);
     if (depth_ == 2 && member_ == "incomplete") made.faults.emplace_back(bytes, size);
+    if (depth_ == 2 && member_ == "notes") made.notes.emplace_back(bytes, size);
     if (depth_ == 3 && member_ == "spans") row_[key_].assign(bytes, size);
     return true;
   }
@@ -96,11 +101,9 @@ std::optional<stored_summary> read_json(const std::string& path) {
   const rapidjson::ParseResult outcome = parse_json(contents_of(path, size_limit), whole);
   if (whole.made.top.count("version") != 0 && std::atof(whole.made.top["version"].c_str()) != 1)
     throw std::runtime_error("it is a summary of version " + whole.made.top["version"] + ", and only 1 is known");
-  if (whole.has_all_rows) return whole.made;
-  if (!outcome.IsError()) throw std::runtime_error("it has no list of spans");
-  const std::string fault = "it is cut short or damaged at byte " + std::to_string(outcome.Offset());
-  if (whole.made.rows.empty()) throw std::runtime_error(fault);
-  whole.made.faults.push_back(fault + ", after " + counted(whole.made.rows.size(), "row"));
+  if (outcome.IsError()) whole.made.damage = "it is cut short or damaged at byte " + std::to_string(outcome.Offset());
+  if (whole.made.rows.empty() && !whole.has_all_rows)
+    throw std::runtime_error(outcome.IsError() ? whole.made.damage : "it has no list of spans");
   return whole.made;
 }
 
@@ -129,6 +132,20 @@ std::string unguarded(const std::string& cell) {
   return cell[0] == '\'' && first != std::string::npos && text("=+-@").find(cell[first]) < 4 ? cell.substr(1) : cell;
 }
 
+/// Only a CSV has " at FILE:LINE" after the names of overloads, and an edit above them changes that.
+void join_overloads(std::vector<record>& rows) {
+  const auto function_of = [](const std::string& name) {
+    const size_t at = name.rfind(" at ");
+    const size_t colon = name.find_last_not_of("0123456789");
+    return at != std::string::npos && name[colon] == ':' && colon + 1 < name.size() ? name.substr(0, at) : name;
+  };
+  std::map<std::string, std::set<std::string>> overloads;
+  for (record& row : rows) overloads[function_of(row["name"])].insert(row["name"]);
+  for (record& row : rows) {
+    if (std::string name = function_of(row["name"]); overloads[name].size() > 1) row["name"] = std::move(name);
+  }
+}
+
 stored_summary read_csv(const std::string& path, const question& asked) {
   stored_summary made;
   std::vector<std::string> heads;
@@ -139,14 +156,16 @@ stored_summary read_csv(const std::string& path, const question& asked) {
       continue;
     }
     if (line.size() < heads.size()) {
-      made.faults.push_back("row " + std::to_string(made.rows.size() + 1) + " is cut short");
+      made.damage = "row " + std::to_string(made.rows.size() + 1) + " is cut short";
       continue;
     }
     record& row = made.rows.emplace_back();
     for (size_t index = 0; index < heads.size(); ++index) row[unguarded(heads[index])] = unguarded(line[index]);
     made.top["lost_events"] = row["lost_events"];
+    if (!row["incomplete"].empty()) made.faults = {row["incomplete"]};
   }
   if (heads.empty()) throw std::runtime_error("it is no summary: it has no column self_ns");
+  if (std::count(heads.begin(), heads.end(), "name") != 0) join_overloads(made.rows);
   for (const std::string& key : asked.keys) {
     if (std::count(heads.begin(), heads.end(), column_for_key(key, {})) != 0) made.keys.push_back(key);
   }
@@ -165,7 +184,7 @@ uint64_t figure_in(record& row, const std::string& key, bool required) {
 }
 
 findings findings_of(stored_summary stored, const question& asked) {
-  if (asked.from_ns || asked.to_ns || asked.warm_up_spans != 0 || !asked.name_key.empty())
+  if (asked.cuts_timeline() || !asked.name_key.empty())
     throw std::runtime_error(
         "a summary has no single spans for --from, --to, --warmup or --name-by to choose; give the trace");
   for (const std::string& key : asked.keys) {
@@ -181,16 +200,20 @@ findings findings_of(stored_summary stored, const question& asked) {
       throw std::runtime_error("row " + std::to_string(found.spans().size()) + " has no name");
     made.name = row["name"];
     made.category = row["category"];
-    made.on_device = made.category == "gpu" || made.category == "data_graph" || made.category == "dsp";
+    // A process's own summary tells only by the category.
+    made.on_device = row.count("on_device") != 0
+                         ? figure_in(row, "on_device", true) != 0
+                         : made.category == "gpu" || made.category == "data_graph" || made.category == "dsp";
     for (const std::string& key : asked.keys)
       made.values.push_back(row[row.count("by_" + key) != 0 ? "by_" + key : key]);
     for (const column::id id : {column::count, column::total_ns, column::self_ns, column::unfinished})
       made.cells[id] = figure_in(row, column_formats[id].key, id != column::unfinished);
+    made.cells[column::p50_ns] = row["p50_ns"].empty() ? report_row::absent : figure_in(row, "p50_ns", true);
   }
-  found.find_faults();
-  for (const std::string& fault : stored.faults) {
-    if (std::count(found.faults.begin(), found.faults.end(), fault) == 0) found.faults.push_back(fault);
-  }
+  found.notes = std::move(stored.notes);
+  found.faults = std::move(stored.faults);
+  if (found.faults.empty()) found.find_faults();
+  if (!stored.damage.empty()) found.faults.push_back(stored.damage);
   return found;
 }
 
@@ -200,8 +223,7 @@ std::optional<findings> read_summary(const std::string& path, const question& as
   std::error_code missing;
   if (!std::filesystem::is_regular_file(path, missing)) return {};
   try {
-    const bool is_csv = std::filesystem::path(path).extension() == ".csv";
-    std::optional<stored_summary> stored = is_csv ? read_csv(path, asked) : read_json(path);
+    std::optional<stored_summary> stored = extension_of(path) == ".csv" ? read_csv(path, asked) : read_json(path);
     if (!stored) return {};
     return findings_of(std::move(*stored), asked);
   } catch (const std::runtime_error& error) {

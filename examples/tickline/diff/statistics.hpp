@@ -1,7 +1,6 @@
 // Whether two sets of runs differ by more than the runs of each set do.
 #pragma once
 
-#include <bitset>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -18,55 +17,69 @@ inline double median_of(const std::vector<double>& values) {
   return (lower + upper) / 2;
 }
 
-/// Equal values share their ranks.
-inline std::vector<double> ranks_of(const std::vector<double>& values, double highest) {
+/// Twice each value's rank, which is whole even where equal values share theirs.
+inline std::vector<size_t> doubled_ranks_of(const std::vector<double>& values, size_t highest) {
   std::vector<double> sorted = values;
   std::sort(sorted.begin(), sorted.end());
-  std::vector<double> ranks;
+  std::vector<size_t> ranks;
   for (const double value : values) {
     const auto [first, past] = std::equal_range(sorted.begin(), sorted.end(), value);
-    ranks.push_back(std::min(highest, static_cast<double>((first - sorted.begin()) + (past - sorted.begin()) + 1) / 2));
+    ranks.push_back(std::min(2 * highest, static_cast<size_t>((first - sorted.begin()) + (past - sorted.begin()) + 1)));
   }
   return ranks;
 }
 
-/// The share of all ways to pick `count` ranks whose sum is as far to one side as that of the first `count`.
-inline double tail_of(const std::vector<double>& ranks, size_t count) {
-  constexpr size_t counted_limit = 12;
-  const double sum = std::accumulate(ranks.begin(), ranks.begin() + static_cast<std::ptrdiff_t>(count), 0.0);
-  if (ranks.size() > counted_limit) {
-    const auto all = static_cast<double>(ranks.size());
-    const auto picked = static_cast<double>(count);
-    const double mean = std::accumulate(ranks.begin(), ranks.end(), 0.0) / all;
-    double squares = 0;
-    for (const double rank : ranks) squares += (rank - mean) * (rank - mean);
-    const double variance = squares * picked * (all - picked) / all / (all - 1);
-    return variance > 0 ? std::erfc((std::abs(sum - picked * mean) - 0.5) / std::sqrt(2 * variance)) / 2 : 1;
+/// The share of all ways to pick `count` ranks whose sum is as far to one side as `sum`.
+inline double counted_tail(const std::vector<size_t>& ranks, size_t count, size_t sum, size_t largest_sum) {
+  std::vector<std::vector<double>> ways(count + 1, std::vector<double>(largest_sum + 1));  // By picks and their sum.
+  ways[0][0] = 1;
+  for (const size_t rank : ranks) {
+    for (size_t picks = count; picks > 0; --picks) {
+      for (size_t total = rank; total <= largest_sum / count * picks; ++total)
+        ways[picks][total] += ways[picks - 1][total - rank];
+    }
   }
-  double ways = 0;
-  double as_low = 0;
-  double as_high = 0;
-  for (unsigned picks = 0; picks < 1U << ranks.size(); ++picks) {
-    if (std::bitset<counted_limit>(picks).count() != count) continue;
-    double other = 0;
-    for (size_t index = 0; index < ranks.size(); ++index) other += (picks >> index & 1U) != 0 ? ranks[index] : 0;
-    ways += 1;
-    as_low += other <= sum ? 1 : 0;
-    as_high += other >= sum ? 1 : 0;
-  }
-  return std::min(as_low, as_high) / ways;
+  const auto own = ways[count].begin() + static_cast<std::ptrdiff_t>(sum);
+  const double lower = std::accumulate(ways[count].begin(), own, 0.0);
+  const double higher = std::accumulate(own + 1, ways[count].end(), 0.0);
+  return (std::min(lower, higher) + *own) / (lower + *own + higher);
 }
 
-/// The two-sided p of a rank-sum test. Other work on a machine only ever adds time, so from five runs a side the
-/// slowest runs share one rank: a single disturbed run then can't hide a change, as it does from Mann and Whitney's
-/// test.
-inline std::optional<double> chance_of_noise(const std::vector<double>& before, const std::vector<double>& after) {
-  const size_t fewer = std::min(before.size(), after.size());
+/// The same, if the sums were normally distributed.
+inline double estimated_tail(const std::vector<size_t>& ranks, size_t count, size_t sum) {
+  const auto all = static_cast<double>(ranks.size());
+  const auto picked = static_cast<double>(count);
+  const double mean = static_cast<double>(std::accumulate(ranks.begin(), ranks.end(), size_t{0})) / all;
+  double squares = 0;
+  for (const size_t rank : ranks) squares += std::pow(static_cast<double>(rank) - mean, 2);
+  const double variance = squares * picked * (all - picked) / all / (all - 1);
+  const double distance = std::abs(static_cast<double>(sum) - picked * mean) - 1;
+  return variance > 0 ? std::erfc(distance / std::sqrt(2 * variance)) / 2 : 1;
+}
+
+struct rank_test {
+  double chance;  // That noise alone gives such a difference, to either side.
+  bool rose;
+};
+
+/// Other work on a machine only ever adds time, so from five runs a side the slowest runs share one rank: a single
+/// disturbed run then can't hide a change, as it does from Mann and Whitney's test.
+inline std::optional<rank_test> test_ranks(const std::vector<double>& before, const std::vector<double>& after) {
+  constexpr double step_limit = 4e6;
+  const bool picks_old = before.size() <= after.size();
+  std::vector<double> all = picks_old ? before : after;
+  const size_t fewer = all.size();
   if (fewer < least_runs) return {};
-  std::vector<double> all = before;
-  all.insert(all.end(), after.begin(), after.end());
-  const auto highest = static_cast<double>(fewer > least_runs ? all.size() - fewer : all.size());
-  return std::min(1.0, 2 * tail_of(ranks_of(all, highest), before.size()));
+  for (const double value : picks_old ? after : before) all.push_back(value);
+  const size_t highest = fewer > least_runs ? all.size() - fewer : all.size();
+  const std::vector<size_t> ranks = doubled_ranks_of(all, highest);
+  const size_t sum = std::accumulate(ranks.begin(), ranks.begin() + static_cast<std::ptrdiff_t>(fewer), size_t{0});
+  const size_t largest_sum = 2 * highest * fewer;
+  const double steps = static_cast<double>(all.size() * fewer) * static_cast<double>(largest_sum);
+  const double tail =
+      steps <= step_limit ? counted_tail(ranks, fewer, sum, largest_sum) : estimated_tail(ranks, fewer, sum);
+  const bool picked_are_low = sum * all.size() < fewer * std::accumulate(ranks.begin(), ranks.end(), size_t{0});
+  return rank_test{std::min(1.0, 2 * tail), picked_are_low == picks_old};
 }
 
 }  // namespace tickline::command

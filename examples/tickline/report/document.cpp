@@ -119,12 +119,16 @@ std::string as_text(const table& source, size_t width) {
   return lines + '\n';
 }
 
-/// An entity is text to every dialect, in a table too. "@" and "#" would reach people and issues in a pull request.
+/// An entity is text to every dialect, in a table too. But a pull request looks for "@user", "#12" and addresses in the
+/// decoded text, so a space of no width breaks those up.
 std::string markdown_text(std::string_view words) {
   std::string made;
   for (const char letter : printable(words)) {
     const bool special = std::string_view("\\`*_[]<>|&~$@#:").find(letter) != std::string_view::npos;
+    const bool links = letter == '@' || letter == '#' ||
+                       (letter == '.' && made.size() >= 3 && made.compare(made.size() - 3, 3, "www") == 0);
     made += special ? "&#" + std::to_string(letter) + ';' : std::string(1, letter);
+    if (links) made += "&#8203;";
   }
   return made;
 }
@@ -197,13 +201,6 @@ cell cell::of(uint64_t value, unit measure) {
           !has_decimals && value > exact_integer_limit};
 }
 
-cell cell::of_change(int64_t value, unit measure) {
-  cell made = of(static_cast<uint64_t>(std::abs(value)), measure);
-  if (value != 0) made.shown.insert(0, value < 0 ? "-" : "+");
-  if (value < 0) made.stored.insert(0, "-");
-  return made;
-}
-
 cell cell::of_percent(double percent, bool with_sign) {
   if (!(std::abs(percent) < 1e12)) return {};
   const std::string sign = percent <= -0.05 ? "-" : "";
@@ -270,10 +267,15 @@ size_t terminal_width(int descriptor) {
   return ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
+std::string extension_of(const std::string& path) {
+  std::string extension = path.substr(smaller(path.rfind('.'), path.size()));
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return extension;
+}
+
 std::string format_of(const std::string& output, const std::vector<std::string>& known,
                       const std::vector<std::string>& inputs) {
-  std::string extension = output.substr(smaller(output.rfind('.'), output.size()));
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  std::string extension = extension_of(output);
   if (std::find(known.begin(), known.end(), extension) == known.end())
     throw std::runtime_error("cannot write " + output + ": its name must end in one of " + joined(known));
   refuse_to_overwrite(inputs, output);

@@ -16,9 +16,9 @@ struct cell {
   bool is_text = false;
 
   static cell of_text(const std::string& words) { return {words, words, true}; }
+  /// JSON leaves it out if there is none.
+  static cell of_any_text(const std::string& words) { return {words, words, !words.empty()}; }
   static cell of(uint64_t value, unit measure);
-  /// With its sign.
-  static cell of_change(int64_t value, unit measure);
   /// Empty unless it is finite.
   static cell of_percent(double percent, bool with_sign = false);
 };
@@ -68,6 +68,8 @@ std::string json_strings(const std::vector<std::string>& all);
 /// COLUMNS, or else the width of the terminal on that descriptor, or else 0.
 size_t terminal_width(int descriptor);
 
+/// In small letters, with its dot.
+std::string extension_of(const std::string& path);
 /// Its extension, which is among `known`. Throws if it is not, or if the path is one of the inputs.
 std::string format_of(const std::string& output, const std::vector<std::string>& known,
                       const std::vector<std::string>& inputs);

@@ -16,15 +16,16 @@ struct question {
   std::vector<std::string> keys;    // That split the rows.
   std::optional<uint64_t> from_ns;  // These two count from the trace's start.
   std::optional<uint64_t> to_ns;
-  uint64_t warm_up_spans = 0;
+  uint64_t warm_up_runs = 0;
+  std::string run_name;  // Of the span that is one run. If it is empty, one is chosen.
   uint64_t slowest = 0;
+  size_t listed_invocations = 0;  // Each takes a kilobyte, and there may be a million.
   name_filter match;
   std::vector<std::string> name_key{};  // The argument whose value stands for a span's name, if there is one.
   bool explains_gaps = false;
 
-  [[nodiscard]] bool divides_spans() const {
-    return !keys.empty() || !name_key.empty() || from_ns || to_ns || warm_up_spans != 0;
-  }
+  [[nodiscard]] bool cuts_timeline() const { return from_ns || to_ns || warm_up_runs != 0; }
+  [[nodiscard]] bool divides_spans() const { return !keys.empty() || !name_key.empty() || cuts_timeline(); }
 };
 
 constexpr size_t spread_steps = 48;
@@ -38,16 +39,13 @@ struct found_row {
   std::vector<std::string> values;  // One for each key; empty where the spans have none.
   uint32_t depth = 0;
   bool on_device = false;
-  bool is_warm_up = false;
   std::array<uint64_t, column_limit> cells{};
-  uint64_t dispatches = report_row::absent;  // Where a span says that it holds several.
+  uint64_t dispatches = report_row::absent;  // Where a span says how many it holds.
   uint64_t megabytes_per_second = report_row::absent;
   uint64_t megaflops_per_second = report_row::absent;
   std::vector<uint64_t> spread;  // How many durations fall in each step of a logarithmic scale from min to max.
 
-  [[nodiscard]] std::string label() const {
-    return name + (overload.empty() ? "" : " at " + overload) + (is_warm_up ? " (warm-up)" : "");
-  }
+  [[nodiscard]] std::string label() const { return name + (overload.empty() ? "" : " at " + overload); }
 };
 
 struct found_span {
@@ -79,18 +77,24 @@ struct findings {
   std::vector<std::string> keys;
   std::vector<std::string> metrics;
   std::array<std::vector<found_row>, 4> tables;  // By report_table.
+  size_t unlisted_invocations = 0;               // That match.
   std::vector<found_span> slowest;
   std::vector<found_queue> queues;
   uint64_t lost_events = 0;
   uint64_t scope_cost_ps = 0;
   std::vector<std::string> faults;  // Why the figures are incomplete.
-  std::vector<std::string> advice;
+  std::string distortion;           // By a warm-up that has not been left out.
+  std::string remedy;
   std::vector<std::string> notes;
+  std::string run_name;  // With --warmup.
+  std::string warm_up;   // What that left out, for a reader.
 
   [[nodiscard]] const std::vector<found_row>& spans() const { return tables[0]; }
   [[nodiscard]] const std::vector<found_row>& call_tree() const { return tables[1]; }
 
-  /// Adds to the faults what the rows tell.
+  [[nodiscard]] std::string advice() const { return distortion + ". " + remedy; }
+
+  /// Adds to the faults what the rows and the notes tell.
   void find_faults();
 };
 

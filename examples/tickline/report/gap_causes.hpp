@@ -60,7 +60,7 @@ class gap_causes final : public trace_consumer, event_sink {
   void begin_track(const track_facts& track) noexcept override {
     track_ = track.id;
     on_thread_ = track.os_thread_id != 0;
-    track_names_[track.id] = track.name().size != 0 ? string_of(track.name()) : "the submitting thread";
+    track_names_[track.id] = track.name().size != 0 ? "thread " + string_of(track.name()) : "the submitting thread";
   }
 
   void begin_span(const event& span) noexcept override {
@@ -107,10 +107,23 @@ class gap_causes final : public trace_consumer, event_sink {
     }
     std::map<std::string, int64_t>& by_name = watched.self_ns[submit.track];
     by_name[""] += static_cast<int64_t>(ns);
+    const auto [name, most_ns] = longest_in(by_name);
+    std::map<std::string, int64_t> elsewhere;
+    for (const auto& [track, spans] : watched.self_ns) {
+      for (const auto& [other, other_ns] : spans)
+        elsewhere[other] += track != submit.track && !other.empty() ? other_ns : 0;
+    }
+    const auto [other, other_ns] = longest_in(elsewhere);
+    const std::string share = " for " + percent_of(most_ns, ns) + " of it";
+    if (!name.empty()) return track_names_[submit.track] + " was in " + name + share;
+    return (other_ns >= ns / 2 ? "other threads were in " + other + ", and " : "") + track_names_[submit.track] +
+           " was outside every span" + share;
+  }
+
+  static std::pair<std::string, uint64_t> longest_in(const std::map<std::string, int64_t>& by_name) {
     const auto most = std::max_element(by_name.begin(), by_name.end(),
                                        [](const auto& left, const auto& right) { return left.second < right.second; });
-    return track_names_[submit.track] + " was " + (most->first.empty() ? "outside every span" : "in " + most->first) +
-           " for " + percent_of(static_cast<uint64_t>(most->second), ns) + " of it";
+    return {most->first, static_cast<uint64_t>(most->second)};
   }
 
   std::vector<found_queue>& queues_;

@@ -24,7 +24,7 @@ struct narrowing {
   std::string match;
   std::string from;
   std::string to;
-  uint64_t warm_up_spans = 0;
+  std::string warm_up = "0";
   uint64_t top = UINT64_MAX;
 
   void add_options(std::vector<option>& options) {
@@ -34,15 +34,21 @@ struct narrowing {
           &keys},
          {"--name-by", "KEY", "Add up the spans that have this argument under its value, whatever their names",
           &name_key},
-         {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category", &match},
+         {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category, in any case",
+          &match},
          {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
-         {"--warmup", "N", "Leave out each row's first N spans on each track", &warm_up_spans},
-         {"--top", "N", "At most so many rows a table", &top}});
+         {"--warmup", "[SPAN:]N", "Leave out the first N runs of the span that repeats, and all before them", &warm_up},
+         {"--top", "N", "At most so many rows a table; 0 for all", &top}});
   }
 
   [[nodiscard]] question asked() const {
-    question made{split_keys(), time_in("--from", from), time_in("--to", to), warm_up_spans, 0, name_filter(match)};
+    question made;
+    made.keys = split_keys();
+    made.from_ns = time_in("--from", from);
+    made.to_ns = time_in("--to", to);
+    made.match = name_filter(match);
+    read_warm_up(made);
     if (made.to_ns && *made.to_ns <= made.from_ns.value_or(0)) throw std::runtime_error("--to must be after --from");
     if (name_key == "thread" || name_key == "process")
       throw std::runtime_error("--name-by takes an argument's name; --by " + name_key + " splits the rows");
@@ -52,12 +58,22 @@ struct narrowing {
 
   /// Text and pages are for reading, so unless --top is given they have a limit of their own.
   [[nodiscard]] size_t row_limit(const std::string& format) const {
-    if (top != UINT64_MAX) return top;
+    if (top != UINT64_MAX) return top != 0 ? top : SIZE_MAX;
     if (format.empty() || format == ".md") return 40;
     return format == ".html" ? 2000 : SIZE_MAX;
   }
 
  private:
+  /// A name may have colons of its own.
+  void read_warm_up(question& made) const {
+    const size_t number = warm_up.rfind(':') + 1;
+    const auto [rest, error] = std::from_chars(&warm_up[number], &warm_up[warm_up.size()], made.warm_up_runs);
+    if (error != std::errc() || *rest != '\0')
+      throw std::runtime_error("--warmup takes a number of runs, or a span and a number, such as step:2; not " +
+                               warm_up);
+    if (number != 0) made.run_name = warm_up.substr(0, number - 1);
+  }
+
   /// After "args.", a comma is part of the argument's name.
   [[nodiscard]] std::vector<std::string> split_keys() const {
     std::vector<std::string> all;

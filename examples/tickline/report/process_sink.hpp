@@ -6,9 +6,6 @@
 
 namespace tickline::command {
 
-/// A row's group in the totals is that of its keys, doubled, plus this for spans that warm up.
-constexpr uint32_t warm_up_bit = 1;
-
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
 class trace_totals::process_sink final : public event_sink {
  public:
@@ -18,11 +15,16 @@ class trace_totals::process_sink final : public event_sink {
         asked_(owner.asked_),
         index_(owner.processes_.size()),
         process_(owner.processes_.emplace_back()),
-        counts_drawn_passes_(asked_.divides_spans()) {
+        counts_drawn_passes_(asked_.divides_spans()),
+        finds_runs_(owner.known_.runs && !asked_.cuts_timeline()) {
     process_.origin_ns = owner.start_.origin_for(facts.start);
     const uint64_t start_ns = process_.origin_ns + static_cast<uint64_t>(owner.known_.start_ns);
     if (asked_.from_ns) from_ns_ = start_ns + *asked_.from_ns;
     if (asked_.to_ns) to_ns_ = start_ns + *asked_.to_ns;
+    if (asked_.warm_up_runs != 0) {
+      const std::optional<int64_t> warm_ns = owner.known_.runs->warm_ns(index_);
+      from_ns_ = warm_ns ? larger(from_ns_, process_.origin_ns + static_cast<uint64_t>(*warm_ns)) : UINT64_MAX;
+    }
     for (uint32_t clock = 0; clock < clock_limit; ++clock) {
       if (facts.costs[clock].whole_ps != 0) costs_.emplace_back(clock, facts.costs[clock]);
     }
@@ -48,27 +50,28 @@ class trace_totals::process_sink final : public event_sink {
     if (is_new) all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
     track_index_ = known->second;
     track_ = &all_.tracks_[track_index_];
+    track_->os_thread_id = track.os_thread_id;
     track_->name = track.name().size != 0 ? string_of(track.name()) : "thread";
     const size_t key = all_.groups_.index_of("thread");
-    stack_.assign(1, {0, all_.groups_.with(process_group_, key, std::to_string(track_index_)), 0, 0, 0});
+    stack_.assign(1, {0, all_.groups_.with(process_group_, key, std::to_string(track_index_)), 0, 0});
     totals_.begin_track(track);
   }
 
   void begin_span(const event& span) noexcept override {
-    if (is_outside(span)) return;
-    enter(adapted(span));
+    count_pass(span);
+    if (!is_outside(span)) enter(adapted(span));
   }
 
   void end_span(const event& span) noexcept override {
-    if (is_outside(span)) return;
-    leave(adapted(span));
+    if (!is_outside(span)) leave(adapted(span), span.end_ns - span.begin_ns);
   }
 
   void add_leaf(const event& span) noexcept override {
+    count_pass(span);
     if (is_outside(span)) return;
     const event own = adapted(span);
     enter(own);
-    leave(own);
+    leave(own, span.end_ns - span.begin_ns);
   }
 
   void add_mark(const event& mark) noexcept override {
@@ -81,8 +84,11 @@ class trace_totals::process_sink final : public event_sink {
   }
 
   void add_loops(const loop_total* loops, size_t count) noexcept override {
-    all_.narrowed_loops_ = all_.narrowed_loops_ || counts_drawn_passes_;
-    if (counts_drawn_passes_) return;
+    if (counts_drawn_passes_) {
+      for (const loop_total* loop = loops; loop != loops + count; ++loop)
+        all_.passes_[loop->parent == loop_node::root ? 1 : 0].total += is_pass(loop->kind) ? loop->count : 0;
+      return;
+    }
     std::vector<loop_total> own(loops, loops + count);
     for (loop_total& loop : own) loop.site_id = shared_site(loop.site_id);
     totals_.add_loops(own.data(), count);
@@ -90,8 +96,8 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
     note_begin(begin.ns);
-    if (end.ns < from_ns_ || begin.ns > to_ns_) return;
-    totals_.spans().group = 2 * process_group_;
+    if (is_outside(begin.ns, end.ns)) return;
+    totals_.spans().group = process_group_;
     totals_.spans().add_async_span(shared_site(begin.site_id), smaller(end.ns, to_ns_) - larger(begin.ns, from_ns_),
                                    unfinished && end.ns <= to_ns_);
   }
@@ -109,14 +115,10 @@ class trace_totals::process_sink final : public event_sink {
   }
 
  private:
-  /// Every process counts its invocations from 1.
-  static constexpr uint64_t tokens_a_process = 1'000'000'000'000;
-
   struct open_span {
     uint32_t row;
     uint32_t group;
     uint64_t invocation;
-    uint64_t warmth_key;
     uint32_t drawn_depth;
   };
 
@@ -138,13 +140,18 @@ class trace_totals::process_sink final : public event_sink {
     return shared_sites_[id];
   }
 
+  void count_pass(const event& span) {
+    if (span.kind == record_kind::pass && !span.unfinished) ++all_.passes_[span.depth == 0 ? 1 : 0].drawn;
+  }
+
   void note_begin(uint64_t ns) {
     all_.known_.start_ns = smaller(all_.known_.start_ns, static_cast<int64_t>(ns - process_.origin_ns));
   }
 
-  [[nodiscard]] bool is_outside(const event& span) const {
-    return span.begin_ns >= to_ns_ || (span.end_ns <= from_ns_ && span.begin_ns < from_ns_);
+  [[nodiscard]] bool is_outside(uint64_t begin_ns, uint64_t end_ns) const {
+    return begin_ns >= to_ns_ || (end_ns <= from_ns_ && begin_ns < from_ns_) || from_ns_ >= to_ns_;
   }
+  [[nodiscard]] bool is_outside(const event& span) const { return is_outside(span.begin_ns, span.end_ns); }
 
   event adapted(const event& span) {
     event own = span;
@@ -152,7 +159,7 @@ class trace_totals::process_sink final : public event_sink {
     own.begin_ns = larger(span.begin_ns, from_ns_);
     own.end_ns = smaller(span.end_ns, to_ns_);
     own.unfinished = span.unfinished && span.end_ns <= to_ns_;
-    if (span.invocation != 0) own.invocation += index_ * tokens_a_process;
+    own.invocation = token_among_all(span.invocation, index_);
     if (is_pass(span.kind) && counts_drawn_passes_)
       own.kind = is_hidden(span.kind) ? record_kind::hidden_span : record_kind::span;
     return own;
@@ -185,15 +192,9 @@ class trace_totals::process_sink final : public event_sink {
     if (drawn) note_begin(span.begin_ns);
     own.drawn_depth += drawn ? 1 : 0;
     const event& named = renamed(span);
-    uint32_t warm = 0;
-    if (drawn && asked_.warm_up_spans != 0) {
-      own.warmth_key = hash_of(name_of(named, all_.sites_)) * 31 + hash_of(all_.sites_.find(span.site_id).category);
-      // A later part belongs to the last of the calls that have been counted.
-      const uint64_t ended = track_->warmed[own.warmth_key += own.group];
-      const bool is_later_part = ended != 0 && track_->queue != nullptr && part_of(span, all_.sites_) > 1;
-      warm = ended - (is_later_part ? 1 : 0) < asked_.warm_up_spans ? warm_up_bit : 0;
-    }
-    own.row = totals_.enter(named, 2 * own.group + warm);
+    if (drawn && finds_runs_ && !span.goes_on && (track_->queue == nullptr || part_of(span, all_.sites_) <= 1))
+      all_.known_.runs->add(name_of(named, all_.sites_), span, track_index_, index_, process_.origin_ns);
+    own.row = totals_.enter(named, own.group);
     stack_.push_back(own);
   }
 
@@ -214,7 +215,7 @@ class trace_totals::process_sink final : public event_sink {
     return group;
   }
 
-  void leave(const event& span) {
+  void leave(const event& span, uint64_t uncut_ns) {
     const open_span own = stack_.back();
     stack_.pop_back();
     totals_.end_span(span);
@@ -222,24 +223,24 @@ class trace_totals::process_sink final : public event_sink {
     if (own.row >= all_.rows_.size()) all_.rows_.resize(own.row + 1);
     row_state& row = all_.rows_[own.row];
     const uint64_t ns = span.end_ns - span.begin_ns;
-    if (own.row >= track_->earlier.size()) track_->earlier.resize(own.row + 1);
-    uint16_t& earlier = track_->earlier[own.row];
+    if (row.track != track_index_) {
+      all_.earlier_[{own.row, row.track}] = row.earlier;
+      row.track = track_index_;
+      row.earlier = all_.earlier_[{own.row, row.track}];
+    }
     const bool is_call = !totals_.spans().continued;
-    if (is_call) row.warmth.add(earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
-    if (is_call && earlier < warm_up_watch::counted_limit) ++earlier;
-    (track_->queue != nullptr ? row.on_device : row.on_thread) = true;
-    if (track_->queue != nullptr) add_device_work(row, span, is_call);
+    if (is_call) row.warmth.add(row.earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
+    if (is_call && row.earlier < warm_up_watch::counted_limit) ++row.earlier;
+    (track_->os_thread_id == 0 ? row.on_device : row.on_thread) = true;
+    if (track_->queue != nullptr) add_device_work(row, span, uncut_ns, is_call);
     if (track_->queue != nullptr && own.drawn_depth == 1) track_->queue->add(span.begin_ns, span.end_ns);
-    if (asked_.warm_up_spans != 0 && (track_->warmed[own.warmth_key] += is_call ? 1 : 0) <= asked_.warm_up_spans)
-      return;
     const std::vector<slow_span>& slowest = all_.slowest_;
     if (asked_.slowest != 0 && (slowest.size() < asked_.slowest || ns > slowest.front().span.duration_ns))
       add_slow_span(row, span);
   }
 
-  /// Release 1.0 gave rates in place of amounts.
-  static void add_device_work(row_state& row, const event& span, bool is_call) {
-    const uint64_t ns = span.end_ns - span.begin_ns;
+  /// The amounts are for all of `ns`, even if the span has been cut. Release 1.0 gave rates in their place.
+  static void add_device_work(row_state& row, const event& span, uint64_t ns, bool is_call) {
     double bytes = 0;
     double flops = 0;
     double dispatches = is_call ? 1 : 0;
@@ -250,6 +251,7 @@ class trace_totals::process_sink final : public event_sink {
       if (next.key == "bytes") bytes = value;
       if (next.key == "flops") flops = value;
       if (next.key == "dispatches") dispatches = value;
+      row.states_dispatches = row.states_dispatches || next.key == "dispatches";
       if (next.key == "gb_per_second" && bytes == 0) bytes = value * static_cast<double>(ns);
       if (next.key == "gflop_per_second" && flops == 0) flops = value * static_cast<double>(ns);
     }
@@ -263,7 +265,7 @@ class trace_totals::process_sink final : public event_sink {
     found_span found{string_of(name_of(renamed(span), all_.sites_)),
                      string_of(all_.sites_.find(span.site_id).category),
                      {},
-                     span.invocation != 0 ? "instance=" + std::to_string(span.invocation % tokens_a_process) : "",
+                     span.invocation != 0 ? "instance=" + std::to_string(token_in_trace(span.invocation)) : "",
                      span.begin_ns,
                      span.end_ns - span.begin_ns};
     row.matches = asked_.match.accepts(found.name, found.category);
@@ -290,6 +292,7 @@ class trace_totals::process_sink final : public event_sink {
   const size_t index_;
   process_state& process_;
   const bool counts_drawn_passes_;  // A loop's totals have no times or arguments to narrow or split them by.
+  const bool finds_runs_;
   uint64_t from_ns_ = 0;
   uint64_t to_ns_ = UINT64_MAX;
   std::vector<std::pair<uint32_t, scope_cost>> costs_;

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 
+#include "diff/saved_summary.hpp"
 #include "messages.hpp"
 #include "narrowing.hpp"
 #include "pictures.hpp"
+#include "run_files.hpp"
 #include "words.hpp"
 
 namespace tickline::command {
@@ -40,27 +42,48 @@ std::string written_as(const std::string& format, const findings& found, row_cho
   return as_html(shown);
 }
 
-int run_report(const report_options& given) {
+std::vector<std::string> traces_in(const std::vector<std::string>& inputs) {
+  std::vector<std::string> traces;
+  for (const std::string& input : inputs) {
+    for (const std::string& path : runs_in(input)) {
+      if (read_summary(path, {}))
+        throw std::runtime_error(path + " is a summary, which only diff reads; give the trace");
+      traces.push_back(path);
+    }
+  }
+  return traces;
+}
+
+int run_report(report_options given) {
+  given.inputs = traces_in(given.inputs);
   if (given.slowest > slowest_limit)
     throw std::runtime_error("--slowest takes at most " + std::to_string(slowest_limit));
   question asked = given.narrowed.asked();
   asked.slowest = given.slowest;
-  asked.explains_gaps = given.outputs.empty();
   const row_choice choice{asked.match, given.order};
   choice.check();
   std::vector<std::string> formats;
-  for (const std::string& output : given.outputs) {
+  formats.reserve(given.outputs.size());
+  for (const std::string& output : given.outputs)
     formats.push_back(format_of(output, {".txt", ".csv", ".json", ".md", ".folded", ".html"}, given.inputs));
-    asked.explains_gaps = asked.explains_gaps || (formats.back() != ".csv" && formats.back() != ".folded");
+  for (const std::string& format : formats.empty() ? std::vector<std::string>(1) : formats) {
+    if (format == ".csv" || format == ".folded") continue;
+    asked.explains_gaps = true;
+    asked.listed_invocations = larger(asked.listed_invocations, given.narrowed.row_limit(format));
   }
 
   const findings found = examine(given.inputs, asked);
+  if (!found.spans().empty() && chosen_spans(found, choice).empty()) {
+    for (const std::string& fault : found.faults) say(fault);
+    throw std::runtime_error("no row matches " + asked.match.pattern());
+  }
   if (given.outputs.empty()) {
     print(written_as("", found, choice, given));
     return 0;
   }
   for (const std::string& fault : found.faults) say(fault);
-  for (const std::string& advice : found.advice) say(advice);
+  if (!found.distortion.empty()) say(found.advice());
+  for (const std::string& remark : remarks_on(found)) say(remark);
   for (size_t index = 0; index < formats.size(); ++index)
     save(given.outputs[index], written_as(formats[index], found, choice, given));
   return 0;
@@ -71,7 +94,8 @@ int run_report(const report_options& given) {
 subcommand report_subcommand() {
   const auto given = std::make_shared<report_options>();
   std::vector<option> options = {
-      {"INPUT", "FILE", "Whatever convert reads, or another tool's Chrome trace", &given->inputs, true},
+      {"INPUT", "FILE", "Whatever convert reads, another tool's Chrome trace, or a folder of them", &given->inputs,
+       true},
       {"-o,--output", "FILE", "Ends in .txt, .csv, .json, .md, .folded or .html; may be repeated", &given->outputs},
       {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name (self)", &given->order},
       {"--slowest", "N", "List the N longest single spans, with their times and arguments", &given->slowest}};

@@ -12,6 +12,15 @@
 
 namespace tickline::command {
 
+/// Every process counts its invocations from 1, so each gets a range of its own. A DSP's tokens are apart already.
+constexpr uint64_t tokens_a_process = 1'000'000'000'000;
+constexpr uint64_t first_dsp_token = uint64_t{1} << 52U;
+
+inline uint64_t token_among_all(uint64_t token, size_t process) {
+  return token != 0 && token < first_dsp_token ? token + process * tokens_a_process : token;
+}
+inline uint64_t token_in_trace(uint64_t token) { return token < first_dsp_token ? token % tokens_a_process : token; }
+
 class row_groups {
  public:
   /// It has no value for any key.
@@ -63,7 +72,7 @@ class row_groups {
   uint32_t of_span(uint32_t group, const event& span, const site_names& sites) {
     if (source_key_ < keys_.size()) group = with(group, source_key_, view_of(sites.find(span.site_id).source));
     if (span.invocation != 0 && instance_key_ < keys_.size()) {
-      group = with(group, instance_key_, std::to_string(span.invocation));
+      group = with(group, instance_key_, std::to_string(token_in_trace(span.invocation)));
       found_[instance_key_] = true;
     }
     saw_invocation_ = saw_invocation_ || span.invocation != 0;

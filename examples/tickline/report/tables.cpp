@@ -17,7 +17,7 @@ constexpr column::id orders[] = {column::self_ns, column::total_ns, column::coun
 
 std::optional<uint32_t> column_to_order_by(const std::string& order) {
   for (const column::id id : orders) {
-    if (order == column_formats[id].heading || order == column_formats[id].key) return id;
+    if (order == column_formats[id].heading) return id;
   }
   return {};
 }
@@ -112,9 +112,7 @@ class row_table {
 
   void add_keys() {
     for (size_t index = 0; index < found_.keys.size(); ++index) {
-      const auto value_of = [index](const found_row& row) {
-        return row.values[index].empty() ? cell() : cell::of_text(row.values[index]);
-      };
+      const auto value_of = [index](const found_row& row) { return cell::of_any_text(row.values[index]); };
       add(column_for_key(found_.keys[index], found_.metrics), found_.keys[index], value_of, role::words);
     }
   }
@@ -195,12 +193,15 @@ table queue_table(const std::vector<found_queue>& queues) {
   return made;
 }
 
-table gap_table(const std::vector<found_queue>& queues, bool stored) {
+table gap_table(const std::vector<found_queue>& queues, size_t limit, bool stored) {
   const auto gaps = std::make_shared<std::vector<std::pair<const found_queue*, const idle_gap*>>>();
   for (const found_queue& queue : queues) {
     for (const idle_gap& gap : queue.gaps) gaps->emplace_back(&queue, &gap);
   }
-  table made{"idle_gaps", "Longest idle gaps", gaps->size()};
+  std::stable_sort(gaps->begin(), gaps->end(), [](const auto& left, const auto& right) {
+    return left.second->duration_ns > right.second->duration_ns;
+  });
+  table made{"idle_gaps", "Longest idle gaps", smaller(gaps->size(), limit)};
   made.columns = {
       {"duration_ns", "idle", [gaps](size_t row) { return cell::of((*gaps)[row].second->duration_ns, unit::ns); }},
       {"begin_ns", "at", [gaps](size_t row) { return moment((*gaps)[row].second->begin_ns); }},
@@ -254,10 +255,16 @@ void row_choice::check() const {
   throw std::runtime_error("cannot sort by " + order + "; --sort takes " + joined(known) + " or name");
 }
 
+std::string json_lists(const std::vector<std::string>& keys, const std::vector<std::string>& faults,
+                       const std::vector<std::string>& notes) {
+  return "\"keys\":" + json_strings(keys) + ",\"incomplete\":" + json_strings(faults) +
+         ",\"notes\":" + json_strings(notes);
+}
+
 std::string column_for_key(const std::string& key, const std::vector<std::string>& metrics) {
   bool taken = string_of(metric_key(key)) != key || key.rfind("by_", 0) == 0 ||
                std::find(metrics.begin(), metrics.end(), key) != metrics.end();
-  for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device"})
+  for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device", "incomplete"})
     taken = taken || key == other;
   return (taken ? "by_" : "") + key;
 }
@@ -295,28 +302,40 @@ row_list matching_paths(const std::vector<found_row>& tree, const name_filter& m
   return rows;
 }
 
+std::vector<std::string> remarks_on(const findings& found) {
+  std::vector<std::string> lines;
+  if (!found.warm_up.empty()) lines.push_back(found.warm_up + '.');
+  if (found.spans().empty()) lines.emplace_back("There are no spans.");
+  return lines;
+}
+
 document shown_report(const findings& found, const row_choice& choice, bool brief) {
   document made;
   made.warnings = found.faults;
-  made.warnings.insert(made.warnings.end(), found.advice.begin(), found.advice.end());
+  if (!found.distortion.empty()) made.warnings.push_back(found.advice());
   made.tables = {span_table(found, choice, brief, false), span_table(found, choice, brief, true),
-                 slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, false)};
-  if (made.tables[0].row_count + made.tables[1].row_count == 0)
-    made.opening.push_back(found.spans().empty() ? "There are no spans." : "No row matches " + choice.match.pattern());
+                 slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, choice.top, false)};
+  made.opening = remarks_on(found);
   for (size_t index = 1; index < found.tables.size(); ++index) {
     row_list rows = matching_paths(found.tables[index], choice.match);
-    if (static_cast<report_table>(index) == report_table::invocations)
-      rows.erase(std::remove_if(rows.begin(), rows.end(), [](const auto* row) { return row->depth != 0; }), rows.end());
+    const auto is_inner = [](const found_row* row) { return row->depth != 0; };
+    const bool lists_invocations = static_cast<report_table>(index) == report_table::invocations;
+    if (lists_invocations) rows.erase(std::remove_if(rows.begin(), rows.end(), is_inner), rows.end());
+    if (index == 1 && std::none_of(rows.begin(), rows.end(), is_inner)) continue;  // It would repeat the spans.
     const size_t left_out = index == 1 ? keep_longest(rows, choice.top) : keep_first(rows, choice.top);
     row_table listed(found, index, rows);
     listed.add_shown_figures(brief || found.scope_cost_ps == 0, "");
     listed.add_category();
     listed.add_keys();
     listed.add_label();
-    listed.made.left_out = left_out;
+    listed.made.left_out = left_out + (lists_invocations ? found.unlisted_invocations : 0);
     made.tables.push_back(listed.made);
   }
-  if (found.scope_cost_ps != 0) {
+  const auto has_corrected = [](const table& each) {
+    return std::any_of(each.columns.begin(), each.columns.end(),
+                       [](const table_column& shown) { return shown.key.rfind("corrected_", 0) == 0; });
+  };
+  if (found.scope_cost_ps != 0 && std::any_of(made.tables.begin(), made.tables.end(), has_corrected)) {
     made.closing.push_back("Corrected times leave out the tracer's own cost, measured as " +
                            rounded(found.scope_cost_ps, unit::thousandths) + " ns a scope." +
                            (brief ? " They are shown where they differ by more than 5%." : ""));
@@ -327,31 +346,37 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
 
 document stored_report(const findings& found, const row_choice& choice, bool for_csv) {
   document made;
+  std::vector<std::string> faults = found.faults;
+  if (const size_t count = chosen_spans(found, choice).size(); count > choice.top)
+    faults.push_back("--top left out " + counted(count - choice.top, "row"));
+  std::vector<std::string> notes;
+  if (!found.distortion.empty()) notes.push_back(found.advice());
+  if (!found.warm_up.empty()) notes.push_back(found.warm_up);
+  notes.insert(notes.end(), found.notes.begin(), found.notes.end());
   made.json_members = "\"version\":1,\"lost_events\":" + std::to_string(found.lost_events) +
-                      ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) +
-                      ",\"notes\":" + json_strings(found.notes);
-  if (!found.faults.empty()) made.json_members += ",\"incomplete\":" + json_strings(found.faults);
-  if (!found.advice.empty()) made.json_members += ",\"advice\":" + json_strings(found.advice);
-  if (!found.keys.empty()) made.json_members += ",\"keys\":" + json_strings(found.keys);
+                      ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) + ',' +
+                      json_lists(found.keys, faults, notes);
   const bool by_source = std::count(found.keys.begin(), found.keys.end(), "source") != 0;
   for (size_t index = 0; index < found.tables.size(); ++index) {
     row_list rows = index == 0 ? chosen_spans(found, choice) : matching_paths(found.tables[index], choice.match);
     if (index < 2) (index == 0 ? keep_first : keep_longest)(rows, choice.top);
     row_table listed(found, index, rows);
-    listed.add("name", "", [for_csv](const found_row& row) {
-      return cell::of_text(for_csv || row.is_warm_up ? row.label() : row.name);
-    });
+    listed.add("name", "", [for_csv](const found_row& row) { return cell::of_text(for_csv ? row.label() : row.name); });
     listed.add_category();
     listed.add_keys();
     listed.add_stored_figures();
     listed.add_if_any("dispatches", "", &found_row::dispatches, unit::plain);
     listed.add_throughput();
+    if (index == 0 && listed.any([](const found_row& row) { return row.on_device; }))
+      listed.add("on_device", "", [](const found_row& row) { return cell::of(row.on_device ? 1 : 0, unit::plain); });
+    if (for_csv && !faults.empty())
+      listed.add("incomplete", "", [all = joined(faults, "; ")](const found_row&) { return cell::of_text(all); });
     if (!by_source && !for_csv)
-      listed.add("source", "",
-                 [](const found_row& row) { return row.sources.empty() ? cell() : cell::of_text(row.sources); });
+      listed.add("source", "", [](const found_row& row) { return cell::of_any_text(row.sources); });
     made.tables.push_back(listed.made);
   }
-  for (const table& more : {slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, true)}) {
+  for (const table& more :
+       {slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, choice.top, true)}) {
     if (more.row_count != 0) made.tables.push_back(more);
   }
   return made;
@@ -365,16 +390,17 @@ document device_report(const findings& found) {
   work.made.title = "Device work, by self time";
   work.made.left_out = left_out;
   work.add_share(true);
-  work.add("", "count", [](const found_row& row) {
-    return cell::of(row.dispatches != report_row::absent ? row.dispatches : row.cells[column::count], unit::plain);
-  });
-  work.add_figure(column::self_ns, 0);
+  work.add_if_any("", "dispatches", &found_row::dispatches, unit::plain);
+  if (work.made.columns.size() == 1) work.add_figure(column::count, 0);
   work.add_figure(column::total_ns, 6);
+  work.add_figure(column::self_ns, 0);
   work.add_figure(column::max_ns, 7);
   work.add_throughput();
   work.add_label();
   document made;
   made.warnings = found.faults;
+  if (!found.distortion.empty())
+    made.warnings.push_back(found.distortion + ". `tickline report --warmup N` leaves out the first N runs");
   made.tables = {work.made, queue_table(found.queues)};
   return made;
 }

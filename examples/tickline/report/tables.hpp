@@ -18,12 +18,19 @@ struct row_choice {
   void check() const;
 };
 
+/// The members that a report's JSON and a diff's have alike.
+std::string json_lists(const std::vector<std::string>& keys, const std::vector<std::string>& faults,
+                       const std::vector<std::string>& notes);
+
 /// A key's column in CSV and JSON, which must not be taken for another.
 std::string column_for_key(const std::string& key, const std::vector<std::string>& metrics);
 
 /// The call tree's rows that match, with all inside them and the way to them. `is_way` marks the last.
 row_list matching_paths(const std::vector<found_row>& tree, const name_filter& match,
                         std::vector<bool>* is_way = nullptr);
+
+/// What stands between the warnings and the figures.
+std::vector<std::string> remarks_on(const findings& found);
 
 /// For a reader. `brief` leaves out corrected times that say nothing.
 document shown_report(const findings& found, const row_choice& choice, bool brief);

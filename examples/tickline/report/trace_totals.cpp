@@ -10,12 +10,9 @@ namespace tickline::command {
 namespace {
 
 /// The second of a name becomes "name #2".
-std::vector<std::string> told_apart(std::vector<std::string> names) {
-  std::map<std::string, size_t> uses;
-  for (std::string& name : names) {
-    if (const size_t use = ++uses[name]; use > 1) name += " #" + std::to_string(use);
-  }
-  return names;
+std::string told_apart(const std::string& name, std::map<std::string, size_t>& uses) {
+  const size_t use = ++uses[name];
+  return use > 1 ? name + " #" + std::to_string(use) : name;
 }
 
 }  // namespace
@@ -24,11 +21,17 @@ std::vector<std::string> told_apart(std::vector<std::string> names) {
 class trace_totals::collector {
  public:
   explicit collector(trace_totals& owner) : all_(owner), spans_(owner.totals_->spans()) {
+    std::map<std::string, size_t> programs;
     for (const process_state& process : all_.processes_)
-      process_names_.push_back(process.program.empty() ? "process" : process.program);
-    process_names_ = told_apart(process_names_);
-    for (const track_state& track : all_.tracks_) track_names_.push_back(in_process(track.process, track.name));
-    track_names_ = told_apart(track_names_);
+      process_names_.push_back(told_apart(process.program.empty() ? "process" : process.program, programs));
+    // Unlike the order in which threads first record, that of their ids is the same in every run.
+    std::multimap<std::pair<size_t, uint32_t>, size_t> by_id;
+    for (const track_state& track : all_.tracks_)
+      by_id.emplace(std::pair(track.process, track.os_thread_id), by_id.size());
+    track_names_.resize(by_id.size());
+    std::map<std::string, size_t> uses;
+    for (const auto& [id, index] : by_id)
+      track_names_[index] = told_apart(in_process(id.first, all_.tracks_[index].name), uses);
     all_.rows_.resize(spans_.names.end());
   }
 
@@ -78,32 +81,42 @@ class trace_totals::collector {
           static_cast<report_table>(table_),
           [](void* self, const report_row& row) { static_cast<collector*>(self)->add_row(row); }, this);
     }
+    end_invocation();
+  }
+
+  /// Takes back the rows of the latest one, unless it is to be listed.
+  void end_invocation() {
+    std::vector<found_row>& rows = found_.tables[static_cast<size_t>(report_table::invocations)];
+    const bool matches =
+        std::any_of(rows.begin() + static_cast<std::ptrdiff_t>(invocation_rows_), rows.end(),
+                    [&](const found_row& row) { return all_.asked_.match.accepts(row.name, row.category); });
+    if (matches && invocations_++ < all_.asked_.listed_invocations) invocation_rows_ = rows.size();
+    found_.unlisted_invocations = invocations_ - smaller(invocations_, all_.asked_.listed_invocations);
+    rows.resize(invocation_rows_);
   }
 
   void add_row(const report_row& row) {
     const uint32_t group = spans_.name_at(row.name_id).group;
     const row_state& state = all_.rows_[row.name_id];
-    if (table_ == 0 && (group & warm_up_bit) != 0) {
-      warm_up_spans_ += row.cells[column::count];
-      return;
-    }
+    if (static_cast<report_table>(table_) == report_table::invocations && row.depth == 0) end_invocation();
     found_row& found = found_.tables[table_].emplace_back();
     found.name = string_of(row.name);
     found.category = string_of(row.category);
     for (const text source : row.sources) found.sources = joined({found.sources, string_of(source)}, "; ");
     if (row.overloaded) found.overload = string_of(row.sources[0]);
-    found.values = all_.groups_.values_of(group / 2);
+    found.values = all_.groups_.values_of(group);
     spell_out(found.values, "thread", track_names_);
     spell_out(found.values, "process", process_names_);
     found.depth = row.depth;
     found.on_device = state.on_device || (!state.on_thread && found.category == "dsp");
-    found.is_warm_up = (group & warm_up_bit) != 0;
     std::copy(std::begin(row.cells), std::end(row.cells), found.cells.begin());
+    found.cells[column::token] = token_in_trace(found.cells[column::token]);
     if (table_ != 0) return;
-    if (state.dispatches > row.cells[column::count]) found.dispatches = state.dispatches;
+    if (state.states_dispatches) found.dispatches = state.dispatches;
     found.megabytes_per_second = millions_a_second(state.bytes);
     found.megaflops_per_second = millions_a_second(state.flops);
-    has_bare_passes_ = has_bare_passes_ || (found.category == "loop" && !spans_.name_at(row.name_id).loop);
+    has_bare_passes_ = has_bare_passes_ || (found.category == "loop" && !spans_.name_at(row.name_id).loop &&
+                                            all_.passes_[0].total + all_.passes_[1].total == 0);
     span_ids_.push_back(row.name_id);
   }
 
@@ -140,7 +153,6 @@ class trace_totals::collector {
     for (const found_row& row : found_.spans()) whole_ns[row.on_device ? 1 : 0] += row.cells[column::self_ns];
     std::vector<std::string> examples;
     size_t distorted = 0;
-    uint64_t spans = 0;
     uint64_t warm_ns = 0;
     for (size_t index = 0; index < span_ids_.size(); ++index) {
       const found_row& row = found_.spans()[index];
@@ -149,7 +161,6 @@ class trace_totals::collector {
       if (!slow || is_recursive || row.cells[column::self_ns] < whole_ns[row.on_device ? 1 : 0] / 50 ||
           !all_.asked_.match.accepts(row.name, row.category))
         continue;
-      spans = larger(spans, slow->spans);
       warm_ns = larger(warm_ns, static_cast<uint64_t>(slow->end_ns - all_.known_.start_ns));
       if (++distorted > example_limit) continue;
       examples.push_back(joined({row.label(), pairs_of(found_.keys, row.values)}, " with ") + " took " +
@@ -157,20 +168,22 @@ class trace_totals::collector {
                          " on average after that");
     }
     if (distorted == 0) return;
-    found_.advice.push_back("a warm-up may distort " + counted(distorted, "row") + ": " + joined(examples, "; ") +
-                            ". --warmup " + std::to_string(all_.asked_.warm_up_spans + spans) + " or --from " +
-                            decimal((warm_ns + 999) / 1000, 3) + "ms leaves it out");
+    found_.distortion = "a warm-up may distort " + counted(distorted, "row") + ": " + joined(examples, "; ");
+    found_.remedy =
+        "--from " + decimal((warm_ns + 999) / 1000, 3) + "ms leaves it out, and --warmup N the first N runs";
   }
 
   void add_notes() {
-    if (all_.narrowed_loops_ || has_bare_passes_) {
-      found_.notes.push_back(std::string(all_.narrowed_loops_ ? "a loop's totals can't be split or narrowed"
-                                                              : "this trace lacks its loops' totals") +
+    const bool lacks_passes =
+        all_.passes_[0].total + all_.passes_[1].total > all_.passes_[0].drawn + all_.passes_[1].drawn;
+    if (lacks_passes || has_bare_passes_) {
+      found_.notes.push_back(std::string(lacks_passes ? "a loop's totals can't be split or narrowed"
+                                                      : "this trace lacks its loops' totals") +
                              ", so only the passes on the timeline count; the others are self time of the span around");
     }
-    if (warm_up_spans_ != 0) {
-      found_.notes.push_back("the rows of spans leave out " + counted(warm_up_spans_, "span") +
-                             " as a warm-up, whose time stays in the totals of the spans around them");
+    if (const pass_counts& bare = all_.passes_[1]; bare.total > bare.drawn) {
+      found_.faults.push_back("the figures lack " + std::to_string(bare.total - bare.drawn) + " of the " +
+                              std::to_string(bare.total) + " passes of loops that have no span around them");
     }
     for (size_t process = 0; process < all_.processes_.size(); ++process) {
       for (const std::string& note : all_.processes_[process].notes) found_.notes.push_back(in_process(process, note));
@@ -184,7 +197,8 @@ class trace_totals::collector {
   findings found_;
   size_t table_ = 0;
   std::vector<uint32_t> span_ids_;  // Of the first table's rows.
-  uint64_t warm_up_spans_ = 0;
+  size_t invocations_ = 0;          // That match.
+  size_t invocation_rows_ = 0;      // That are kept.
   bool has_bare_passes_ = false;
 };
 
@@ -238,6 +252,13 @@ void findings::find_faults() {
     faults.push_back("the trace lost " + counted(lost_events, "event") + ", so the figures cover only the rest");
   if (unfinished != 0)
     faults.push_back("the trace has " + counted(unfinished, "unfinished span") + ", counted up to its end");
+  for (const std::string& note : notes) {
+    const std::string keyed_note = ": " + note;  // It may have a process's name before it.
+    if (keyed_note.find(": signal: ") == std::string::npos && keyed_note.find(": ending: ") == std::string::npos)
+      continue;
+    faults.push_back("a process did not reach its normal end (" + note + ')');
+    break;
+  }
 }
 
 findings examine(const std::vector<std::string>& inputs, const question& asked) {
@@ -247,16 +268,20 @@ findings examine(const std::vector<std::string>& inputs, const question& asked) 
   const auto read = [&](const question& now) {
     trace_totals sums(now, groups, names, known);
     std::vector<std::string> faults;
-    std::vector<std::string> notices;
+    std::vector<input_problem> notices;
     for (const input_problem& problem : read_inputs(inputs, sums)) {
       if (problem.severity == input_problem::level::unreadable) throw std::runtime_error(problem.message());
-      (problem.severity == input_problem::level::notice ? notices : faults).push_back(problem.message());
+      problem.severity == input_problem::level::notice ? notices.push_back(problem)
+                                                       : faults.push_back(problem.message());
     }
     groups.refuse_unknown_keys();
     names.refuse_unknown_keys();
     findings found = sums.finish();
     found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
-    found.notes.insert(found.notes.end(), notices.begin(), notices.end());
+    const std::string own_notes = joined(found.notes);  // A DSP's importer states its notices in the trace too.
+    for (const input_problem& notice : notices) {
+      if (own_notes.find(notice.cause) == std::string::npos) found.notes.push_back(notice.message());
+    }
     return found;
   };
   const bool can_read_again = std::all_of(inputs.begin(), inputs.end(), [](const std::string& path) {
@@ -264,11 +289,15 @@ findings examine(const std::vector<std::string>& inputs, const question& asked) 
     return std::filesystem::is_regular_file(path, unreadable);
   });
 
-  if (asked.from_ns || asked.to_ns) {
+  if (asked.cuts_timeline()) {
     question whole = asked;
     whole.from_ns = whole.to_ns = std::nullopt;
+    whole.warm_up_runs = whole.listed_invocations = 0;
+    if (asked.warm_up_runs != 0) known.runs.emplace(asked);
     read(whole);
-    if (!can_read_again) throw std::runtime_error("--from and --to take a second reading, which a pipe can't give");
+    if (!can_read_again)
+      throw std::runtime_error("--from, --to and --warmup take a second reading, which a pipe can't give");
+    if (known.runs) known.runs->choose();
     known.needs_second_reading = false;
   }
   findings found = read(asked);
@@ -276,6 +305,12 @@ findings examine(const std::vector<std::string>& inputs, const question& asked) 
   if (known.needs_second_reading && !can_read_again)
     found.faults.emplace_back(
         "adopted work lacks its invocation's keys: that takes a second reading, which a pipe can't give");
+  if (known.runs) {
+    found.run_name = known.runs->name();
+    found.warm_up = "--warmup leaves out all before run " + std::to_string(asked.warm_up_runs + 1) + " of the " +
+                    std::to_string(known.runs->most_runs()) + " of " + found.run_name +
+                    (asked.run_name.empty() ? "; --warmup SPAN:N chooses another span" : "");
+  }
   const bool has_gaps = std::any_of(found.queues.begin(), found.queues.end(),
                                     [](const found_queue& queue) { return !queue.gaps.empty(); });
   if (asked.explains_gaps && has_gaps && can_read_again) {

@@ -7,6 +7,7 @@
 
 #include "queue_use.hpp"
 #include "row_groups.hpp"
+#include "run_finder.hpp"
 #include "warm_up.hpp"
 
 namespace tickline::command {
@@ -16,6 +17,7 @@ struct hindsight {
   int64_t start_ns = INT64_MAX;  // From the timeline's origin to the first event, where a viewer's ruler begins.
   std::unordered_map<uint64_t, uint32_t> invocation_groups;  // By token, for the work that inherits from them.
   bool needs_second_reading = false;
+  std::optional<run_finder> runs;  // With --warmup. The reading of the whole timeline fills it.
 };
 
 class trace_totals final : public trace_consumer {
@@ -38,9 +40,8 @@ class trace_totals final : public trace_consumer {
   struct track_state {
     size_t process = 0;
     std::string name;
-    queue_use* queue = nullptr;                       // Null for a thread.
-    std::unordered_map<uint64_t, uint64_t> warmed{};  // How many spans of each row it has had.
-    std::vector<uint16_t> earlier{};                  // The same by a row's id, up to a limit.
+    queue_use* queue = nullptr;  // Null unless it has a device's timed work.
+    uint32_t os_thread_id = 0;   // 0 for a device.
   };
 
   struct process_state {
@@ -58,12 +59,20 @@ class trace_totals final : public trace_consumer {
 
   struct row_state {
     warm_up_watch warmth;
+    size_t track = 0;      // Of its latest span.
+    uint16_t earlier = 0;  // How many spans it has had there, up to a limit.
     bool on_thread = false;
     bool on_device = false;
     std::optional<bool> matches;
+    bool states_dispatches = false;
     uint64_t dispatches = 0;
     amount bytes;
     amount flops;
+  };
+
+  struct pass_counts {
+    uint64_t total;
+    uint64_t drawn;
   };
 
   struct slow_span {
@@ -98,9 +107,10 @@ class trace_totals final : public trace_consumer {
   std::deque<track_state> tracks_;
   std::deque<queue_use> queues_;
   std::vector<row_state> rows_;
-  std::vector<slow_span> slowest_;  // A heap, with the shortest on top.
+  std::map<std::pair<uint32_t, size_t>, uint16_t> earlier_;  // By row, for the other tracks that it has been on.
+  std::vector<slow_span> slowest_;                           // A heap, with the shortest on top.
   std::set<uint64_t> awaited_tokens_;
-  bool narrowed_loops_ = false;
+  std::array<pass_counts, 2> passes_{};  // Of loops whose totals are left out: inside a span, and outside all.
 };
 
 }  // namespace tickline::command

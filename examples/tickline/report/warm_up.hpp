@@ -14,7 +14,6 @@ class warm_up_watch {
   static constexpr uint16_t counted_limit = 1024;
 
   struct distortion {
-    uint64_t spans;  // The first so many on each track.
     uint64_t first_mean_ns;
     uint64_t later_mean_ns;
     int64_t end_ns;  // Of the last that is known to be slow.
@@ -38,8 +37,7 @@ class warm_up_watch {
       // Unless every track goes on, the first spans may just be those of a track with few and long ones.
       if (first.count == 0 || octaves_[split].count < first.count || later.count == 0 || later.count < 2 * first.count)
         break;
-      distortion found{uint64_t{1} << (split - 1), first.sum_ns / first.count, later.sum_ns / later.count,
-                       first.end_ns};
+      distortion found{first.sum_ns / first.count, later.sum_ns / later.count, first.end_ns};
       if (found.first_mean_ns <= 2 * found.later_mean_ns || first.most_ns <= 2 * later.most_ns ||
           first.sum_ns - first.count * found.later_mean_ns <= (first.sum_ns + later.sum_ns) / 11)
         continue;
