@@ -5,14 +5,14 @@ if(NOT Vulkan_INCLUDE_DIR OR NOT CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
   return()
 endif()
 
-add_library(vulkan_layer_objects OBJECT layer.cpp)
-target_include_directories(vulkan_layer_objects SYSTEM PUBLIC ${Vulkan_INCLUDE_DIR})
-target_link_libraries(vulkan_layer_objects PUBLIC tickline_headers)
-target_compile_definitions(vulkan_layer_objects PRIVATE VK_NO_PROTOTYPES)
-set_target_properties(vulkan_layer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
-                                                      VISIBILITY_INLINES_HIDDEN ON)
+add_library(tickline_layer_objects OBJECT layer.cpp)
+target_include_directories(tickline_layer_objects SYSTEM PUBLIC ${Vulkan_INCLUDE_DIR})
+target_link_libraries(tickline_layer_objects PUBLIC tickline_headers)
+target_compile_definitions(tickline_layer_objects PRIVATE VK_NO_PROTOTYPES)
+set_target_properties(tickline_layer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                                        VISIBILITY_INLINES_HIDDEN ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
-  target_compile_options(vulkan_layer_objects PRIVATE -O2)
+  target_compile_options(tickline_layer_objects PRIVATE -O2)
 endif()
 
 # tickline_link_layer(NAME EXPORTS): the library, with the exports that a file of this folder lists.
@@ -21,16 +21,16 @@ endif()
 function(tickline_link_layer name exports)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${exports})
   add_library(${name} MODULE)
-  target_link_libraries(${name} PRIVATE vulkan_layer_objects)
+  target_link_libraries(${name} PRIVATE tickline_layer_objects)
   target_link_options(${name} PRIVATE -static-libstdc++ $<$<NOT:$<BOOL:${ANDROID}>>:-static-libgcc>
                       LINKER:--version-script=${script},--gc-sections,-z,nodelete,-z,max-page-size=16384)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME VkLayer_tickline LINK_DEPENDS ${script})
 endfunction()
 
 if(ANDROID)
-  tickline_link_layer(vulkan_layer android_exports.map)
+  tickline_link_layer(tickline_layer android_exports.map)
 else()
-  tickline_link_layer(vulkan_layer exports.map)
+  tickline_link_layer(tickline_layer exports.map)
 endif()
 
 # The library's path is relative to the manifest, so that a tree can be moved.
@@ -42,5 +42,5 @@ set(manifest_folder share/vulkan/explicit_layer.d)
 file(RELATIVE_PATH library ${CMAKE_INSTALL_PREFIX}/${manifest_folder}
      ${CMAKE_INSTALL_FULL_LIBDIR}/libVkLayer_tickline.so)
 configure_file(manifest.json.in installed/VkLayer_tickline.json @ONLY)
-install(TARGETS vulkan_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS tickline_layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/VkLayer_tickline.json DESTINATION ${manifest_folder})

@@ -9,7 +9,7 @@ tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp
 example_use_vulkan(layer_test ../vulkan/increment.comp sized.comp)
 tickline_unite(layer_test)
 tickline_pass_path(layer_test PLAIN_PROGRAM layer_plain_program)
-tickline_pass_path(layer_test LAYER vulkan_layer)
+tickline_pass_path(layer_test LAYER tickline_layer)
 tickline_pass_path(layer_test LAYER_FOR_ANDROID layer_for_android)
 tickline_pass_path(layer_test COMMAND tickline_command)
 tickline_pass_path(layer_test VULKAN_COMPUTE vulkan_compute)
