@@ -51,7 +51,7 @@ subcommand convert_subcommand() {
   return {"convert",
           "Merge ring files, traces and DSP captures into one trace",
           "  tickline convert server.ring -o server.pftrace\n"
-          "  tickline convert trace.*.json -o all.json.gz\n"
+          "  tickline convert trace-*.json -o all.json.gz\n"
           "  tickline convert blur.capture --module libblur_skel.so -o blur.json\n",
           {{"INPUT", "FILE", "Ring files, .json and .pftrace traces, captures or lwp.json; they may be gzipped",
             &given->inputs, true},

@@ -70,9 +70,13 @@ void write_trace(running_program& program, const std::string& name, const fs::pa
   std::fputs(devices.c_str(), stderr);
   const std::string why_no_work = devices.empty() ? vulkan.why_no_work() : "";
   if (!why_no_work.empty()) say(why_no_work);
-  if (output.written().processes == 0) return say("no process recorded anything, so there is no trace");
+  if (output.written().processes == 0) {
+    return say("no process recorded anything, so there is no trace" +
+               (fs::is_regular_file(output.path()) ? "; " + output.path() + " is from before" : ""));
+  }
   output.finish();
   say(output.describe() + (follower.has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
+  if (!devices.empty()) say("the table includes any warm-up; `tickline report` can leave that out, and split the rows");
 }
 
 struct run_options {
@@ -104,7 +108,7 @@ int run(const run_options& given) {
 subcommand run_subcommand() {
   const auto given = std::make_shared<run_options>();
   return {"run",
-          "Trace a program and all its descendants into one file, however they end",
+          "Trace a program and all its descendants into one file, however they end, with their Vulkan work",
           "  tickline run -- ./server --port 8080\n"
           "  tickline run -o pool.pftrace -- python3 train.py\n"
           "  TICKLINE_WHEN_FULL=wait tickline run -o all.pftrace -- ./benchmark\n",

@@ -38,6 +38,7 @@ class trace_output final : public trace_consumer {
     uint64_t unmatched_link_ends = 0;
   };
   [[nodiscard]] const counts& written() const noexcept { return written_; }
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// "wrote 12 events of 2 processes to ...", and what was lost.
   [[nodiscard]] std::string describe() const;
 

@@ -81,6 +81,12 @@ TEST_CASE_FIXTURE(tree_workshop, "the program has the streams, descriptors and s
   CHECK(folder.names().empty());
 }
 
+TEST_CASE_FIXTURE(tree_workshop, "a run that records nothing keeps an earlier trace, and says that it is old") {
+  const run_result result = shell("echo earlier >out.json");
+  CHECK(contains(result.err, "there is no trace; out.json is from before"));
+  CHECK(read_file(folder / "out.json") == "earlier\n");
+}
+
 TEST_CASE_FIXTURE(tree_workshop, "a signal reaches the program, and the trace is written") {
   child_process running(
       {COMMAND, "run", "-o", "out.json", "sh", "-c", "echo \"$TICKLINE_RING_FILE\"; exec \"$0\" waits", SCENARIOS},

@@ -94,7 +94,8 @@ class row_groups {
 
   void refuse_unknown_keys() const {
     if (!missing()) return;
-    std::vector<std::string> known = {"thread", "process", "source", saw_invocation_ ? "instance" : ""};
+    std::vector<std::string> known = {"thread", "process", "source"};
+    if (saw_invocation_ && seen_.count("instance") == 0) known.emplace_back("instance");
     for (const std::string& key : seen_) known.push_back(is_built_in(key) ? "args." + key : key);
     throw std::runtime_error("no span has the key " + keys_[*missing()] + "; the keys are " + joined(known) +
                              (seen_.size() == seen_limit ? " and more" : ""));
