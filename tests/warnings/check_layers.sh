@@ -19,7 +19,7 @@ allowed() {
   read/*) echo "tickline/(core|clock|memory|image|read)/.*" ;;
   report/median.hpp | output/json_list.hpp) echo "tickline/(core|output)/.*|[a-z_]+" ;;
   report/*) echo "tickline/((core|memory|report)/.*|read/event_sink\.hpp)" ;;
-  output/*) echo "tickline/((core|memory|report|output)/.*|read/event_sink\.hpp)|charconv|new" ;;
+  output/*) echo "tickline/((core|memory|report|output)/.*|read/event_sink\.hpp)|charconv" ;;
   host/*) echo "tickline/(core|clock|memory|image|read|report|output|host)/.*|$c_library|new" ;;
   device/track_group.hpp) echo "tickline/device/.*|string" ;;
   device/clock_alignment.hpp) echo "tickline/device/.*|[a-z_]+" ;;

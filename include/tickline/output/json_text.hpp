@@ -2,8 +2,15 @@
 // the end of what it wrote.
 #pragma once
 
+#include <charconv>
+
 #include <tickline/core/arguments.hpp>
-#include <tickline/output/float_text.hpp>
+
+// Before 14, and so in NDK r25 and older, libc++ has no std::to_chars for floats.
+#if defined(_LIBCPP_VERSION) && _LIBCPP_VERSION < 14000
+#include <tickline/output/shortest_float.hpp>
+#define TICKLINE_DETAIL_LACKS_FLOAT_TO_CHARS
+#endif
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -119,7 +126,17 @@ TICKLINE_DETAIL_NOINLINE inline char* write_json_number(char* target, number val
   const bool quoted = is_float(value) ? !is_finite(value) : magnitude > exact_integer_limit;
   if (quoted) *target++ = '"';
   if (is_float(value)) {
-    target = write_float(target, value.bits, value.type == value_type::single_precision);
+#ifdef TICKLINE_DETAIL_LACKS_FLOAT_TO_CHARS
+    target = write_shortest_float(target, value.bits, value.type == value_type::single_precision);
+#else
+    const double real = to_double(value);
+    // Without an exponent, a large float would be taken for an integer beyond 2^53.
+    const auto format = real > 1e15 || real < -1e15 ? std::chars_format::scientific : std::chars_format::general;
+    char* const limit = target + json_number_limit - 2;
+    target = value.type == value_type::single_precision
+                 ? std::to_chars(target, limit, static_cast<float>(real), format).ptr
+                 : std::to_chars(target, limit, real, format).ptr;
+#endif
   } else {
     if (negative) *target++ = '-';
     target = write_integer(target, magnitude);
