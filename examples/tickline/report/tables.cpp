@@ -344,22 +344,35 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
   return made;
 }
 
+namespace {
+
+std::vector<std::string> stored_notes(const findings& found) {
+  std::vector<std::string> notes;
+  if (!found.distortion.empty()) notes.push_back(found.advice());
+  if (!found.warm_up.empty()) notes.push_back(found.warm_up);
+  notes.insert(notes.end(), found.notes.begin(), found.notes.end());
+  return notes;
+}
+
+row_list stored_rows(const findings& found, size_t index, const row_choice& choice) {
+  row_list rows = index == 0 ? chosen_spans(found, choice) : matching_paths(found.tables[index], choice.match);
+  if (index < 2) (index == 0 ? keep_first : keep_longest)(rows, choice.top);
+  return rows;
+}
+
+}  // namespace
+
 document stored_report(const findings& found, const row_choice& choice, bool for_csv) {
   document made;
   std::vector<std::string> faults = found.faults;
   if (const size_t count = chosen_spans(found, choice).size(); count > choice.top)
     faults.push_back("--top left out " + counted(count - choice.top, "row"));
-  std::vector<std::string> notes;
-  if (!found.distortion.empty()) notes.push_back(found.advice());
-  if (!found.warm_up.empty()) notes.push_back(found.warm_up);
-  notes.insert(notes.end(), found.notes.begin(), found.notes.end());
   made.json_members = "\"version\":1,\"lost_events\":" + std::to_string(found.lost_events) +
                       ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) + ',' +
-                      json_lists(found.keys, faults, notes);
+                      json_lists(found.keys, faults, stored_notes(found));
   const bool by_source = std::count(found.keys.begin(), found.keys.end(), "source") != 0;
   for (size_t index = 0; index < found.tables.size(); ++index) {
-    row_list rows = index == 0 ? chosen_spans(found, choice) : matching_paths(found.tables[index], choice.match);
-    if (index < 2) (index == 0 ? keep_first : keep_longest)(rows, choice.top);
+    const row_list rows = stored_rows(found, index, choice);
     row_table listed(found, index, rows);
     listed.add("name", "", [for_csv](const found_row& row) { return cell::of_text(for_csv ? row.label() : row.name); });
     listed.add_category();

@@ -261,27 +261,37 @@ void findings::find_faults() {
   }
 }
 
+namespace {
+
+void add_problems(findings& found, const std::vector<input_problem>& problems) {
+  std::vector<std::string> faults;
+  const std::string own_notes = joined(found.notes);  // A DSP's importer states its notices in the trace too.
+  for (const input_problem& problem : problems) {
+    if (problem.severity != input_problem::level::notice) {
+      faults.push_back(problem.message());
+    } else if (own_notes.find(problem.cause) == std::string::npos) {
+      found.notes.push_back(problem.message());
+    }
+  }
+  found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
+}
+
+}  // namespace
+
 findings examine(const std::vector<std::string>& inputs, const question& asked) {
   row_groups groups(asked.keys);
   row_groups names(asked.name_key);
   hindsight known;
   const auto read = [&](const question& now) {
     trace_totals sums(now, groups, names, known);
-    std::vector<std::string> faults;
-    std::vector<input_problem> notices;
-    for (const input_problem& problem : read_inputs(inputs, sums)) {
+    const std::vector<input_problem> problems = read_inputs(inputs, sums);
+    for (const input_problem& problem : problems) {
       if (problem.severity == input_problem::level::unreadable) throw std::runtime_error(problem.message());
-      problem.severity == input_problem::level::notice ? notices.push_back(problem)
-                                                       : faults.push_back(problem.message());
     }
     groups.refuse_unknown_keys();
     names.refuse_unknown_keys();
     findings found = sums.finish();
-    found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
-    const std::string own_notes = joined(found.notes);  // A DSP's importer states its notices in the trace too.
-    for (const input_problem& notice : notices) {
-      if (own_notes.find(notice.cause) == std::string::npos) found.notes.push_back(notice.message());
-    }
+    add_problems(found, problems);
     return found;
   };
   const bool can_read_again = std::all_of(inputs.begin(), inputs.end(), [](const std::string& path) {
