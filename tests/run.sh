@@ -99,8 +99,10 @@ elif [[ -n $requested ]]; then
 fi
 if [[ $requested == bench* ]]; then
   ctest_arguments+=(--verbose)
-  # To show that a benchmark builds takes no optimiser.
-  [[ " $* " == *" --show-only "* ]] && level=-O0 || level=-O2
+  # The runtime, the command and the layer are measured as users build them. To show that a benchmark builds takes no
+  # optimiser, and the suites' own objects will do.
+  level=-O0
+  [[ " $* " == *" --show-only "* ]] || level=-O2 compiler_flags="-O2 -Werror"
   cmake_options -DTICKLINE_BENCHMARK_LEVEL="$level"
 fi
 
