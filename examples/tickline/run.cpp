@@ -76,7 +76,6 @@ void write_trace(running_program& program, const std::string& name, const fs::pa
   }
   output.finish();
   say(output.describe() + (follower.has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
-  if (!devices.empty()) say("the table includes any warm-up; `tickline report` can leave that out, and split the rows");
 }
 
 struct run_options {
