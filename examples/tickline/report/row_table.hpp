@@ -1,0 +1,144 @@
+// The columns that a table of spans, call paths or invocations can have.
+#pragma once
+
+#include <algorithm>
+
+#include "tables.hpp"
+#include "words.hpp"
+
+namespace tickline::command {
+
+inline constexpr column::id orders[] = {column::self_ns, column::total_ns, column::count,  column::mean_ns,
+                                 column::min_ns,  column::p50_ns,   column::p99_ns, column::max_ns};
+
+inline std::optional<uint32_t> column_to_order_by(const std::string& order) {
+  for (const column::id id : orders) {
+    if (order == column_formats[id].heading) return id;
+  }
+  return {};
+}
+
+/// What a narrow terminal gives up first is highest.
+inline int need_of(uint32_t id) {
+  constexpr column::id last_to_first[] = {column::mean_ns,
+                                          column::work_ns,
+                                          column::wait_ns,
+                                          column::max_ns,
+                                          column::p50_ns,
+                                          column::corrected_self_ns,
+                                          column::corrected_total_ns,
+                                          column::p99_ns,
+                                          column::unfinished,
+                                          column::peak_heap_bytes,
+                                          column::mhz,
+                                          column::first_metric,
+                                          column::allocations,
+                                          column::mean_allocation_bytes,
+                                          column::min_ns};
+  const auto* const place =
+      std::find(std::begin(last_to_first), std::end(last_to_first), smaller<uint32_t>(id, column::first_metric));
+  return place != std::end(last_to_first) ? 2 * static_cast<int>(place - last_to_first) + 4 : 0;
+}
+
+/// Builds a table of rows, a column at a time.
+class row_table {
+  using role = table_column::role;
+
+ public:
+  row_table(const findings& found, size_t index, row_list rows)
+      : found_(found), format_(table_formats[index]), rows_(std::make_shared<row_list>(std::move(rows))) {
+    made = {format_.key, format_.title, rows_->size()};
+    made.depth_at = [all = rows_](size_t row) { return (*all)[row]->depth; };
+    made.has_stages = static_cast<report_table>(index) >= report_table::pipelines;
+  }
+
+  void add(const std::string& key, const std::string& heading, const std::function<cell(const found_row&)>& cell_of,
+           role kind = role::figure, int need = 0) {
+    made.columns.push_back(
+        {key, heading, [cell_of, all = rows_](size_t row) { return cell_of(*(*all)[row]); }, kind, need});
+  }
+
+  void add_stored_figures() {
+    for (const uint32_t id : listed(format_.stored)) add_figure(id, 0);
+  }
+
+  void add_shown_figures(bool brief, const std::string& order) {
+    for (const uint32_t id : listed(format_.shown)) {
+      if (any([&](const found_row& row) { return is_worth_showing(row.cells.data(), id, brief); }))
+        add_figure(id, id == column_to_order_by(order) ? 0 : need_of(id), brief);
+    }
+  }
+
+  void add_figure(uint32_t id, int need, bool brief = false) {
+    const column_format& format = column_formats[smaller<uint32_t>(id, column::first_metric)];
+    const bool is_metric = id >= column::first_metric;
+    const std::string heading = is_metric ? found_.metrics[id - column::first_metric] : format.heading;
+    add(
+        is_metric ? string_of(metric_key(heading)) : format.key, heading,
+        [id, brief, &format](const found_row& row) {
+          return !brief || is_worth_showing(row.cells.data(), id, true) ? cell::of(row.cells[id], format.measure)
+                                                                        : cell();
+        },
+        role::figure, need);
+  }
+
+  /// Of all the self time on the host, or on devices, chosen or not.
+  void add_share(bool on_device) {
+    double whole_ns = 0;
+    for (const found_row& row : found_.spans())
+      whole_ns += row.on_device == on_device ? static_cast<double>(row.cells[column::self_ns]) : 0;
+    add("", "share", [whole_ns](const found_row& row) {
+      return cell::of_percent(100 * static_cast<double>(row.cells[column::self_ns]) / whole_ns);
+    });
+  }
+
+  void add_if_any(const std::string& key, const std::string& heading, uint64_t found_row::*figure, unit measure) {
+    if (any([&](const found_row& row) { return row.*figure != report_row::absent; }))
+      add(
+          key, heading, [=](const found_row& row) { return cell::of(row.*figure, measure); }, role::figure, 5);
+  }
+
+  void add_throughput() {
+    add_if_any("gb_per_second", "GB/s", &found_row::megabytes_per_second, unit::thousandths);
+    add_if_any("gflop_per_second", "GFLOP/s", &found_row::megaflops_per_second, unit::thousandths);
+  }
+
+  void add_category() {
+    add(
+        "category", "category", [](const found_row& row) { return cell::of_text(row.category); }, role::words, 9);
+  }
+
+  void add_keys() {
+    for (size_t index = 0; index < found_.keys.size(); ++index) {
+      const auto value_of = [index](const found_row& row) { return cell::of_any_text(row.values[index]); };
+      add(column_for_key(found_.keys[index], found_.metrics), found_.keys[index], value_of, role::words);
+    }
+  }
+
+  void add_label() {
+    add(
+        "name", "name", [](const found_row& row) { return cell::of_text(row.label()); }, role::name);
+  }
+
+  [[nodiscard]] bool any(const std::function<bool(const found_row&)>& holds) const {
+    return std::any_of(rows_->begin(), rows_->end(), [&](const found_row* row) { return holds(*row); });
+  }
+
+  table made;
+
+ private:
+  [[nodiscard]] std::vector<uint32_t> listed(const uint8_t* list) const {
+    std::vector<uint32_t> ids;
+    for (; *list != column::none; ++list) {
+      const size_t count = *list == column::first_metric ? found_.metrics.size() : 1;
+      for (uint32_t index = 0; index < count; ++index) ids.push_back(*list + index);
+    }
+    return ids;
+  }
+
+  const findings& found_;
+  const table_format& format_;
+  std::shared_ptr<row_list> rows_;
+};
+
+}  // namespace tickline::command
