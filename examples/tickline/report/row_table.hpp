@@ -9,7 +9,7 @@
 namespace tickline::command {
 
 inline constexpr column::id orders[] = {column::self_ns, column::total_ns, column::count,  column::mean_ns,
-                                 column::min_ns,  column::p50_ns,   column::p99_ns, column::max_ns};
+                                        column::min_ns,  column::p50_ns,   column::p99_ns, column::max_ns};
 
 inline std::optional<uint32_t> column_to_order_by(const std::string& order) {
   for (const column::id id : orders) {
