@@ -38,7 +38,7 @@ target_compile_definitions(tickline INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:T
 
 add_custom_target(tickline_single_file
   COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DLICENSE=${PROJECT_SOURCE_DIR}/LICENSE
-          -DOUTPUT=${PROJECT_BINARY_DIR}/single_file -P ${PROJECT_SOURCE_DIR}/tests/package/single_file.cmake
+          -DOUTPUT=${PROJECT_BINARY_DIR}/single_file -P ${PROJECT_SOURCE_DIR}/tests/builds/package/single_file.cmake
   COMMENT "Writing a single-file copy of each public header to single_file/tickline"
   VERBATIM)
 
@@ -96,7 +96,7 @@ endif()
 
 set(programs "")
 if(TICKLINE_BUILD_EXAMPLES)
-  set(TICKLINE_EXAMPLES quick_start CACHE STRING "The folders under examples/ to build")
+  set(TICKLINE_EXAMPLES quick_start CACHE STRING "The examples and tools to build")
   set(programs ${TICKLINE_EXAMPLES})
 endif()
 if(TICKLINE_BUILD_TOOLS)
@@ -104,7 +104,14 @@ if(TICKLINE_BUILD_TOOLS)
 endif()
 list(REMOVE_DUPLICATES programs)
 foreach(program IN LISTS programs)
-  add_subdirectory(examples/${program})
+  if(program STREQUAL "tickline")
+    set(source examples/tools/command)
+  elseif(EXISTS ${PROJECT_SOURCE_DIR}/examples/tools/${program})
+    set(source examples/tools/${program})
+  else()
+    set(source examples/${program})
+  endif()
+  add_subdirectory(${source} examples/${program})
 endforeach()
 
 if(TICKLINE_BUILD_TESTS)

@@ -6,9 +6,11 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/support/needs_api.sh"
 
 example_name=${1:-quick_start}
-example_name=${example_name%/}
-if [[ ! -f $root/examples/$example_name/CMakeLists.txt ]]; then
-  known=$(cd "$root/examples" && dirname -- */CMakeLists.txt | paste -s -d ' ')
+example_name=$(basename "$example_name")
+[[ $example_name != command ]] || example_name=tickline
+if [[ ! -f $root/$(example_folder "$example_name")/CMakeLists.txt ]]; then
+  known=$(find "$root/examples" -maxdepth 3 -name CMakeLists.txt -printf '%h\n' | sed 's|.*/||; s/^command$/tickline/' |
+    sort | paste -s -d ' ')
   echo "examples/run.sh: there is no example '$example_name'; there are: $known" >&2
   exit 2
 fi

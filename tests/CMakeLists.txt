@@ -1,4 +1,4 @@
-set(TICKLINE_SUITES core CACHE STRING "The folders under tests/ to build")
+set(TICKLINE_SUITES core CACHE STRING "The suites to build")
 set(TICKLINE_BENCHMARK_LEVEL -O2 CACHE STRING "How the benchmarks are optimised")
 
 find_package(doctest QUIET)
@@ -59,5 +59,8 @@ function(tickline_pass_path target macro other)
 endfunction()
 
 foreach(suite IN LISTS TICKLINE_SUITES)
-  add_subdirectory(${suite})
+  file(GLOB folder ${suite}/CMakeLists.txt library/${suite}/CMakeLists.txt devices/${suite}/CMakeLists.txt
+       tools/${suite}/CMakeLists.txt builds/${suite}/CMakeLists.txt project/${suite}/CMakeLists.txt)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder} ${suite})
 endforeach()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# tests/run.sh [SUITE [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
+# tests/run.sh [SUITE|GROUP [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
 # With no suite it runs them all but bench and those in TICKLINE_WITHOUT. See docs/testing.md.
 # shellcheck disable=SC2317 # isolated() calls functions that seem unreachable
 set -euo pipefail
@@ -10,22 +10,30 @@ source "$(dirname "${BASH_SOURCE[0]}")/support/needs_api.sh"
 # each example.
 export CCACHE_DIR=${CCACHE_DIR:-$tools/ccache} CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=$build_root
 
-# suites_in FOLDER: the suites directly under it, named from tests/.
-suites_in() {
-  local folder
-  for folder in "$1"/*/; do
-    folder=${folder%/}
-    [[ -f $folder/CMakeLists.txt || -f $folder/needs.sh ]] || continue
-    [[ $folder == "$root"/tests/@(support|bench) ]] || echo "${folder#"$root/tests/"}"
-  done
-}
+# A suite is a folder in a group, such as tests/library/core, and is named without the group. A benchmark keeps it.
+declare -A folder_of=()
+suites=()
+benchmarks=()
+for folder in "$root"/tests/*/*/; do
+  folder=${folder%/}
+  [[ -f $folder/CMakeLists.txt || -f $folder/needs.sh ]] || continue
+  folder=${folder#"$root/"}
+  if [[ $folder == tests/bench/* ]]; then
+    benchmarks+=("${folder#tests/}")
+    folder_of[${folder#tests/}]=$folder
+  else
+    suites+=("${folder##*/}")
+    folder_of[${folder##*/}]=$folder
+  fi
+done
+all_suites=("${suites[@]}")
 
 # needs_of SUITE: under a lock, since its variants may be getting ready in another run.
 needs_of() {
   mkdir -p "$build_root/locks"
   {
     flock 8
-    needs "tests/$1"
+    needs "${folder_of[$1]}"
     flock --unlock 8
   } 8>"$build_root/locks/${1//\//_}"
 }
@@ -41,8 +49,8 @@ build_and_test() {
 # run_variant VARIANT: calls prepare_VARIANT, then runs the suites that list VARIANT in their `variants` file.
 run_variant() {
   local variant=$1 each chosen=()
-  for each in ${TICKLINE_VARIANT_SUITES:-$(suites_in "$root/tests")}; do
-    grep -qsx "$variant" "$root/tests/$each/variants" || continue
+  for each in ${TICKLINE_VARIANT_SUITES:-${all_suites[*]}}; do
+    grep -qsx "$variant" "$root/${folder_of[$each]}/variants" || continue
     needs_of "$each"
     chosen+=("$each")
   done
@@ -87,12 +95,15 @@ compiler_flags="-O1 -Werror"
 ctest_arguments=("${@:2}")
 requested=${1:-}
 requested=${requested%/}
-mapfile -t suites < <(suites_in "$root/tests")
-mapfile -t benchmarks < <(suites_in "$root/tests/bench")
 if [[ $requested == bench ]]; then
   suites=("${benchmarks[@]}")
-elif [[ " ${suites[*]} ${benchmarks[*]} " == *" ${requested:-/} "* ]]; then
+elif [[ -n ${folder_of[${requested:-/}]:-} ]]; then
   suites=("$requested")
+elif [[ -n $requested && $requested != support && -d $root/tests/$requested ]]; then
+  suites=()
+  for suite in "${all_suites[@]}"; do
+    [[ ${folder_of[$suite]}/ != "tests/$requested/"* ]] || suites+=("$suite")
+  done
 elif [[ -n $requested ]]; then
   echo "tests/run.sh: there is no suite '$requested'; there are: ${suites[*]} bench ${benchmarks[*]}" >&2
   exit 2

@@ -85,9 +85,15 @@ needs() {
   [[ ! -f $root/$1/needs.sh ]] || source "$root/$1/needs.sh"
 }
 
-# example NAME: builds that example too, so that its targets can be used.
+# example_folder NAME: prints the folder of that example or tool, from the top of the repository.
+example_folder() {
+  local tool=examples/tools/${1/#tickline/command}
+  if [[ -d $root/$tool ]]; then echo "$tool"; else echo "examples/$1"; fi
+}
+
+# example NAME: builds that example or tool too, so that its targets can be used.
 example() {
-  needs "examples/$1"
+  needs "$(example_folder "$1")"
   examples+=("$1")
 }
 

@@ -3,11 +3,11 @@
 set -euo pipefail
 tests=$(cd "$(dirname "$0")/../.." && pwd)
 compile=(clang++ --target=aarch64-linux-gnu -std=c++17 -fPIC -D__ANDROID__ -DTICKLINE_SEPARATE_RUNTIME
-  -isystem "$tests/android/device" -I"$tests/../include")
+  -isystem "$tests/devices/android/device" -I"$tests/../include")
 # Loading the C++ library would take more instructions than all that is counted.
 link=(-static-libstdc++ -static-libgcc -Xlinker --gc-sections -Xlinker --exclude-libs=ALL)
-"${compile[@]}" -c "$tests/counts/counted.cpp"
-"${compile[@]}" -c "$tests/android/device/system.cpp" -ffunction-sections -fvisibility=hidden
+"${compile[@]}" -c "$tests/library/counts/counted.cpp"
+"${compile[@]}" -c "$tests/devices/android/device/system.cpp" -ffunction-sections -fvisibility=hidden
 
 # total FUNCTION CALLS: QEMU logs a line for each instruction.
 total() {
@@ -17,7 +17,7 @@ calls=2032
 further() { echo $(($(total "$1" $((2 * calls))) - $(total "$1" $calls))); }
 
 for tls in -fno-emulated-tls -femulated-tls; do
-  "${compile[@]}" -O2 $tls -shared "$tests/counts/sites.cpp" "$tests/../include/tickline/runtime.cpp" system.o \
+  "${compile[@]}" -O2 $tls -shared "$tests/library/counts/sites.cpp" "$tests/../include/tickline/runtime.cpp" system.o \
     "${link[@]}" -o libsites.so
   "${compile[@]}" counted.o "$PWD/libsites.so" "${link[@]}" -o counted
   empty=$(further nothing)

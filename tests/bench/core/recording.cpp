@@ -4,7 +4,7 @@
 
 #include <tickline/tickline.hpp>
 
-#include "../../counts/sites.hpp"
+#include "../../library/counts/sites.hpp"
 #include "measure.hpp"
 
 __attribute__((noinline)) void empty_scope() { TICKLINE_SCOPE("scope"); }

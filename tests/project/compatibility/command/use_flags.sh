@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# use_flags.sh TICKLINE, from tests/: uses every subcommand, flag and file ending, and fails if --help has another.
+set -euo pipefail
+tickline=$1
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+trace=tools/command/data/details.json
+
+use() {
+  echo " $* " >>"$out/used"
+  "$tickline" "$@" >"$out/printed" 2>&1 || { echo "failed: tickline $*" && cat "$out/printed" && exit 1; }
+}
+
+use --version
+use --help
+use run --output "$out/run.pftrace" -- true
+for ending in json json.gz pftrace pftrace.gz perfetto-trace; do
+  use convert "$trace" tools/command/data/details.pftrace -o "$out/all.$ending"
+done
+clang-19 --target=hexagon-unknown-linux-musl -x c -c /dev/null -o "$out/module.o"
+use convert devices/hexagon/data/seed_lwp.json --module "$out/module.o" --load-address 0x1000 --mhz 1400 --output "$out/dsp.json"
+use report "$trace" --output "$out/report.txt" -o"$out/report."{csv,json,md,folded,html}
+for column in self total count mean min p50 p99 max name; do use report "$trace" --sort "$column" --slowest 3; done
+narrowing=(--by 'thread,process' --by source --name-by text --match e --from 1us --to 1.5s --warmup 1 --top 5)
+use report "$trace" "${narrowing[@]}"
+use diff "$trace" "$trace" "${narrowing[@]}"
+use diff "$trace" "$trace" --fail-above 10% --allow-incomplete --output "$out/diff.txt" -o"$out/diff."{csv,json,md,html}
+
+for subcommand in $("$tickline" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+  for flag in $("$tickline" "$subcommand" --help | sed -n 's/^  \(-.,\)\?\(--[a-z-]*\) .*/\2/p'); do
+    [[ $flag == --help ]] || grep -q -- "^ $subcommand .*$flag " "$out/used" || { echo "unused: $subcommand $flag" && exit 1; }
+  done
+done
