@@ -38,6 +38,22 @@ struct input_options {
 std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
                                        const input_options& options = {});
 
+/// The inputs of one command, which any number of consumers may be given in turn.
+class trace_inputs {
+ public:
+  explicit trace_inputs(std::vector<std::string> paths, input_options options = {})
+      : paths_(std::move(paths)), options_(std::move(options)) {}
+
+  void give(trace_consumer& consumer) { problems_ = read_inputs(paths_, consumer, options_); }
+  /// Complete after the first give().
+  [[nodiscard]] const std::vector<input_problem>& problems() const noexcept { return problems_; }
+
+ private:
+  std::vector<std::string> paths_;
+  input_options options_;
+  std::vector<input_problem> problems_;
+};
+
 /// Throws if writing to `output` would replace one of the inputs.
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output);
 
