@@ -1,5 +1,9 @@
 find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL libzstd re2)
+find_path(TICKLINE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 find_path(TICKLINE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 # All but main(), so that tests and other programs can link it.
@@ -7,8 +11,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(tickline_command_library STATIC ${sources})
 target_include_directories(tickline_command_library PUBLIC .)
-target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_RAPIDJSON_INCLUDE})
-target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLIB)
+target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_PROTOZERO_INCLUDE} ${TICKLINE_RAPIDJSON_INCLUDE})
+target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLIB PkgConfig::TICKLINE_COMMAND_PACKAGES
+                                               PRIVATE simdjson::simdjson)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
   target_compile_options(tickline_command_library PRIVATE -O2)
 endif()
