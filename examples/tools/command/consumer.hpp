@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <tickline/host/platform.hpp>
@@ -41,10 +42,14 @@ struct process_facts {
 /// Takes the costs from a trace's notes.
 void read_costs(const trace_note* notes, size_t count, process_facts& process);
 
+class activity;
+
 class trace_consumer : public immovable {
  public:
   /// Once, before any process. A viewer's time 0 is `start.origin_for(process.start)` on a process's clock.
   virtual void begin(const timeline& /*start*/) {}
+  /// An input's thread states and samples, before its processes. It may have these and no process.
+  virtual void add_activity(const std::shared_ptr<const activity>& /*added*/) {}
   /// The sink gets the process's batches. Several processes may be open, but a batch ends before the next begins.
   virtual event_sink& open_process(const process_facts& process) = 0;
   /// After the last batch, while its sites and notes are still there.
