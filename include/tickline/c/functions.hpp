@@ -23,7 +23,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void refuse_event([[maybe_unus
 #else
   process_state* const process = started_process();
   if (process == nullptr) return;
-  add_relaxed(process->image->dropped, 1);
+  count_dropped(*process, drop_cause::misuse);
   const auto index = static_cast<size_t>(mistake);
   if (!replace(mistake == c_mistake::span ? process->warned_of_ends : warned_of_mistake[index], false, true)) return;
   const char* const causes[] = {

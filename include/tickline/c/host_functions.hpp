@@ -20,7 +20,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kin
   if (site_id == 0) {
     const word_lock lock(process.lock);
     if (lock.held()) site_id = intern_site(process, texts, clock);
-    if (site_id == 0) add_relaxed(process.image->dropped, 1);
+    if (site_id == 0) count_dropped(process, drop_cause::table_full);
   }
   mark_value_slowly<c_clock>(meta_of(site_id, kind), id, value_type::unsigned_integer);
 }
@@ -29,7 +29,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kin
 TICKLINE_DETAIL_COLD inline result assign_option(options& given, text option, text value) noexcept {
   const struct {
     const char* name;
-    text_setting options::*field;
+    text_setting options::* field;
   } texts[] = {{"output", &options::output},
                {"categories", &options::categories},
                {"summary", &options::summary},
@@ -37,7 +37,7 @@ TICKLINE_DETAIL_COLD inline result assign_option(options& given, text option, te
                {"ring_file", &options::ring_file}};
   const struct {
     const char* name;
-    setting<bool> options::*field;
+    setting<bool> options::* field;
   } switches[] = {{"enabled", &options::enabled},
                   {"stream", &options::stream},
                   {"crash_dump", &options::crash_dump},

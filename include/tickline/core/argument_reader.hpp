@@ -17,13 +17,6 @@ TICKLINE_DETAIL_INLINE text bytes_of(slot_range packed, size_t lead) noexcept {
   return text(reinterpret_cast<const char*>(packed.data), packed.count * sizeof(slot)).after(lead);
 }
 
-struct argument {
-  value_type type = value_type::padding;
-  text key;
-  text string;        // Or a range's bytes.
-  uint64_t bits = 0;  // For a range, whether it has been cut.
-};
-
 /// Stops at the first argument that is malformed: the bytes may come from a damaged capture.
 class argument_reader {
  public:
@@ -71,6 +64,14 @@ class argument_reader {
   text keys_;
   bool left_out_ = false;
 };
+
+/// Adds as much of another list as fits.
+template <uint32_t Capacity>
+TICKLINE_DETAIL_INLINE void add_packed(basic_argument_list<Capacity>& list, slot_range packed) noexcept {
+  if (!TICKLINE_DETAIL_UNLIKELY(!list.try_add_packed(packed))) return;
+  argument_reader reader({bytes_of(packed, lead_bytes), {}});
+  for (argument next; reader.next(next);) list.add(next);
+}
 
 /// The name that was given at run time, if there is one.
 inline bool find_own_name(const packed_arguments& arguments, text& name) noexcept {

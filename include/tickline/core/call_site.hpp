@@ -22,9 +22,8 @@ TICKLINE_DETAIL_INLINE site_use use_site(const MakeTag& make_tag) noexcept {
 
 /// How many slots of an annex the values take, if they are all numbers and fit; otherwise 0.
 template <class... Stored>
-inline constexpr uint32_t slots_of_numbers = (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8
-                                                 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16
-                                                 : 0;
+inline constexpr uint32_t slots_of_numbers =
+    (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16 : 0;
 
 /// Put together anew for each call, a text stays in registers.
 TICKLINE_DETAIL_INLINE uint64_t copy_of(uint64_t bits) noexcept { return bits; }
@@ -43,7 +42,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_unresolved(site& where,
 template <class Clock>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_named_counter(site& where, text name, number value) noexcept {
   argument_list arguments;
-  arguments.add_text({}, name, value_type::name);
+  arguments.add_name(name);
   const site_description description = describe<Clock, cpu_category>(record_kind::counter);
   mark_packed(word_of(where, description), description.clock.now, value, arguments.packed());
 }
@@ -52,6 +51,15 @@ template <class Typed>
 struct literal_pair {
   const char* key;
   Typed value;
+};
+
+/// A pair's two types, by name: Microsoft's compiler can't expand a pack inside `decltype`.
+template <class Typed>
+struct pair_types;
+template <value_type Type, class Stored>
+struct pair_types<typed_value<Type, Stored>> {
+  using key = const char*;
+  using stored = Stored;
 };
 
 /// A scope with bare values that has begun, or with an empty open_scope one that has not.
@@ -126,7 +134,7 @@ struct recorder {
                                                                                  const text* name,
                                                                                  const Pairs&... pairs) noexcept {
     argument_list arguments;
-    if (name != nullptr) arguments.add_text({}, *name, value_type::name);
+    if (name != nullptr) arguments.add_name(*name);
     arguments.add_pairs(pairs...);
     const site_description description = describe<Clock, Category>(Kind, function);
     if constexpr (!is_mark(Kind)) return begin_slowly(where, description, arguments.packed());
@@ -136,8 +144,8 @@ struct recorder {
 
  private:
   template <class... Pairs>
-  static constexpr bool has_literal_keys = Counted == sizeof...(Pairs) && Counted % 2 == 0 &&
-                                           sizeof...(Pairs) / 2 < signature_key_limit;
+  static constexpr bool has_literal_keys =
+      Counted == sizeof...(Pairs) && Counted % 2 == 0 && sizeof...(Pairs) / 2 < signature_key_limit;
 
   template <value_type... Types, class... Keys>
   TICKLINE_DETAIL_INLINE static uint32_t resolve(site& where, const char* function, Keys... keys) noexcept {
@@ -158,8 +166,8 @@ struct recorder {
 
   template <class... Typed>
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE static scope_handle pairs_slowly(
-      site& where, decltype(Typed::stored)... values, const char* function,
-      decltype(literal_pair<Typed>::key)... keys) noexcept {
+      site& where, typename pair_types<Typed>::stored... values, const char* function,
+      typename pair_types<Typed>::key... keys) noexcept {
     uint32_t word = load_acquire(where.word);
     if (word == site::unresolved) word = resolve<Typed::type...>(where, function, keys...);
     if constexpr (!is_mark(Kind)) return begin_bare_slowly<Clock>(word, values...);
@@ -207,7 +215,7 @@ struct recorder {
   template <class... Typed>
   TICKLINE_DETAIL_INLINE static auto with_pairs(const site_use& use, const char* function,
                                                 const literal_pair<Typed>&... pairs) noexcept {
-    constexpr uint32_t count = slots_of_numbers<decltype(Typed::stored)...>;
+    constexpr uint32_t count = slots_of_numbers<typename pair_types<Typed>::stored...>;
     scope_handle handle = 0;
     if (TICKLINE_DETAIL_UNLIKELY(!try_bare<count>(use.word, handle, pairs.value.stored...)))
       handle = pairs_slowly<Typed...>(*use.where, copy_of(pairs.value.stored)..., function, pairs.key...);

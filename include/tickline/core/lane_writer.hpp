@@ -27,7 +27,23 @@ inline void start_lane(lane& fresh, const ring& chunks, uint32_t frame_count, ui
   store_release(fresh.top, static_cast<int32_t>(outermost_top(frame_count)));
 }
 
-inline void count_dropped(lane& owner, uint64_t events = 1) noexcept { add_relaxed(owner.dropped, events); }
+inline void note_drop_cause([[maybe_unused]] ring& chunks, [[maybe_unused]] drop_cause cause) noexcept {
+  if constexpr (!TICKLINE_DETAIL_DSP) {
+    const auto bit = static_cast<uint8_t>(cause);
+    for (uint8_t known = 0; ((known = load_relaxed(chunks.drop_causes)) & bit) == 0;)
+      replace(chunks.drop_causes, known, static_cast<uint8_t>(known | bit));
+  }
+}
+
+TICKLINE_DETAIL_INLINE void count_dropped(lane& owner, drop_cause cause, uint64_t events = 1) noexcept {
+  add_relaxed(owner.dropped, events);
+  if (events != 0) note_drop_cause(ring_of(owner), cause);
+}
+
+/// Why a lane with this `top` takes no event.
+TICKLINE_DETAIL_INLINE drop_cause cause_of_refusal(int32_t top) noexcept {
+  return top == lane::busy ? drop_cause::interrupted : drop_cause::too_deep;
+}
 
 inline void set_track_name(lane& owner, text name) noexcept {
   slot padded[track_name_slots];
@@ -137,7 +153,7 @@ TICKLINE_DETAIL_COMPACT inline void write_extended(lane& owner, uint32_t meta, u
   const uint32_t count = first + arguments.count + more.count;
   const uint32_t events = TICKLINE_DETAIL_DSP || kind_of(meta) != record_kind::track_end ? 1 : 0;
   slot* const record = reserve_slots(owner, count);
-  if (record == nullptr) return count_dropped(owner, events);
+  if (record == nullptr) return count_dropped(owner, drop_cause::no_chunk, events);
   store_slot(record[0], ticks, meta | extended_bit, count);
   store_slot(record[1], second.wide, second.meta, second.tail);
   copy_slots(record + first, arguments.data, arguments.count);
@@ -148,7 +164,7 @@ TICKLINE_DETAIL_COMPACT inline void write_extended(lane& owner, uint32_t meta, u
 
 TICKLINE_DETAIL_INLINE void write_plain(lane& owner, uint32_t meta, uint64_t ticks, uint32_t tail) noexcept {
   slot* const record = reserve_slots(owner, 1);
-  if (record == nullptr) return count_dropped(owner);
+  if (record == nullptr) return count_dropped(owner, drop_cause::no_chunk);
   store_slot(*record, ticks, meta & ~extended_bit, tail);
   publish_slots(owner, record, 1, 1);
 }
@@ -157,7 +173,7 @@ TICKLINE_DETAIL_INLINE void write_plain(lane& owner, uint32_t meta, uint64_t tic
 inline void write_mark(lane& owner, uint32_t meta, uint64_t ticks, number value, slot_range arguments,
                        slot_range more = {}) noexcept {
   const int32_t top = load_own(owner.top);
-  if (top < 0) return count_dropped(owner);
+  if (top < 0) return count_dropped(owner, cause_of_refusal(top));
   mark_busy(owner);
   meta |= static_cast<uint32_t>(top);
   if (!TICKLINE_DETAIL_DSP && arguments.count + more.count == 0 && value.type != value_type::padding &&
@@ -169,6 +185,24 @@ inline void write_mark(lane& owner, uint32_t meta, uint64_t ticks, number value,
   store_release(owner.top, top);
 }
 
+/// Records a span that has ended already, as a child of the innermost open one. It has arguments. Hosts only.
+TICKLINE_DETAIL_INLINE void write_finished_span(lane& owner, uint32_t meta, uint64_t begin_ticks, uint64_t end_ticks,
+                                                slot_range arguments, slot_range more = {}) noexcept {
+  const int32_t top = load_own(owner.top);
+  if (TICKLINE_DETAIL_UNLIKELY(top < 0)) return count_dropped(owner, cause_of_refusal(top));
+  mark_busy(owner);
+  const uint32_t count = 1 + arguments.count + more.count;
+  if (slot* const record = reserve_slots(owner, count)) {
+    store_slot(*record, begin_ticks, meta | static_cast<uint32_t>(top) | extended_bit, count);
+    copy_few_slots(copy_few_slots(record + 1, arguments), more);
+    store_relaxed(record[1].wide, end_ticks);
+    publish_slots(owner, record, count, 1);
+  } else {
+    count_dropped(owner, drop_cause::no_chunk);
+  }
+  store_release(owner.top, top);
+}
+
 /// Takes a frame and stacks the arguments of both ranges; fill_extended_frame() completes it. Returns the frame's
 /// offset, or a negative number after counting the scope as dropped.
 inline int32_t reserve_extended_frame(lane& owner, slot_range arguments, slot_range more) noexcept {
@@ -176,7 +210,7 @@ inline int32_t reserve_extended_frame(lane& owner, slot_range arguments, slot_ra
   const uint32_t first = load_own(owner.argument_top);
   const uint32_t count = arguments.count + more.count;
   if (top < 0 || first + count > owner.argument_capacity) {
-    count_dropped(owner);
+    count_dropped(owner, cause_of_refusal(top));
     return lane::busy;
   }
   store_relaxed(owner.argument_top, first + count);
@@ -238,7 +272,7 @@ inline uint32_t abandon_frames(lane& owner) noexcept {
 
 /// Gives the lane, and the rest of its chunk, to a new owner. That is why a thread that records little costs little.
 inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) noexcept {
-  count_dropped(owner, abandon_frames(owner));
+  count_dropped(owner, drop_cause::never_ended, abandon_frames(owner));
   if (load_own(owner.cursor) != 0) {
     uint32_t used = track_name_slots;
     while (used > 0 && load_relaxed(owner.name[used - 1].wide) == 0) --used;

@@ -23,7 +23,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline open_pass begin_pass_slowl
   }
   if (node == 0) {
     store_release(owner->top, free_top);
-    count_dropped(*owner);
+    count_dropped(*owner, free_top < 0 ? cause_of_refusal(free_top) : drop_cause::table_full);
     return {};
   }
   frame& opened = frame_at(*owner, top);
@@ -113,7 +113,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_pool_change(si
   const size_t size = copy_cut(&name[0], key_limit, pool);
   copy_bytes(&name[size], " bytes", ending_size);
   uint64_t* const total = find_pool(hash_of({&name[0], size}));
-  if (total == nullptr) return count_dropped(*owner);
+  if (total == nullptr) return count_dropped(*owner, drop_cause::table_full);
   argument_list arguments;
   arguments.add_text({}, {&name[0], size + ending_size}, value_type::name);
   plot_bytes(*owner, word, description.clock.now(), *total, change_bytes, arguments);

@@ -99,4 +99,13 @@ TICKLINE_DETAIL_COMPACT inline void copy_slots(slot* target, const slot* source,
 #endif
 }
 
+/// Cheaper than a call of memcpy. Returns the slot after the last.
+TICKLINE_DETAIL_INLINE slot* copy_few_slots(slot* target, slot_range source) noexcept {
+  for (const slot *next = source.data, *const end = next + source.count; next != end; ++next) {
+    copy_shared(target++, next, sizeof(slot));
+    signal_fence();  // Or the loop becomes that call.
+  }
+  return target;
+}
+
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

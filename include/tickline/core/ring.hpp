@@ -43,6 +43,17 @@ TICKLINE_DETAIL_INLINE constexpr uint32_t writer_tag(uint32_t state, uint32_t tr
   return generation_of(state) << 8U | (track & 0xFFU);
 }
 
+/// Why an event never reached the ring.
+enum class drop_cause : uint8_t {
+  never_ended = 1,  // A longjmp left its scope, or its thread ended first.
+  too_deep = 2,     // The stack of frames or of arguments was full.
+  interrupted = 4,  // A signal handler met a lane that was busy.
+  no_chunk = 8,
+  table_full = 16,  // There was no room for its site, loop, pool, function or lane.
+  device = 32,      // A device's span could not be timed or placed.
+  misuse = 64,      // A function was given a bad handle, name, type or time.
+};
+
 /// Starts as all zeros, and so do its chunks. Each chunk lies a multiple of chunk_bytes from the ring.
 struct ring {
   /// Contiguous chunks. A host adds an extent when its cap is raised after recording has begun.
@@ -60,6 +71,7 @@ struct ring {
   uint64_t heap_bytes;  // Allocated and not yet freed.
   uint32_t wait_site;   // Not 0: only chunks that the stream has read may be claimed, and this site names the waits.
   bool held;            // The last trace is being read from the chunks themselves, so none may be overwritten.
+  uint8_t drop_causes;  // Each drop_cause that has occurred. Hosts only.
 };
 
 inline chunk& chunk_at(const ring& chunks, uint32_t index) noexcept {

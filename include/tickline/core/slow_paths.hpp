@@ -93,7 +93,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void abandon_inner_frames(lane
     clear_frame(inner);
     give_up_span(owner, top);
     if (kind_of(meta) == record_kind::hidden_span) continue;
-    count_dropped(owner);
+    count_dropped(owner, drop_cause::never_ended);
     // A traced call is still open when a destructor ends a scope, and Clang doesn't end one that an exception leaves.
     if (kind_of(meta) != record_kind::call) report_misplaced_end();
   }
@@ -140,7 +140,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_in_new_chunk(cons
     copy_slots(record + 1, &annex, count);
     publish_slots(owner, record, count + 1, 1);
   } else {
-    count_dropped(owner);
+    count_dropped(owner, drop_cause::no_chunk);
   }
   free_frame(owner, top);
   record_wait(owner);
@@ -156,7 +156,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void next_slowly(site& whe
   lane* const owner = lane_for(word);
   if (owner == nullptr) return;
   const int32_t free_top = load_own(owner->top);
-  if (free_top < 0) return count_dropped(*owner);
+  if (free_top < 0) return count_dropped(*owner, cause_of_refusal(free_top));
   const uint32_t top = static_cast<uint32_t>(free_top) + uint32_t{sizeof(frame)};
   if (top > outermost_top(owner->frame_count) || free_top == load_own(owner->skipped_top)) return;
   const frame& open = frame_at(*owner, top);

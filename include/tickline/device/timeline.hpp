@@ -3,31 +3,23 @@
 #pragma once
 
 #include <tickline/clock/default.hpp>
-#include <tickline/core/bare_values.hpp>
 #include <tickline/device/call.hpp>
 #include <tickline/device/placer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-template <class Item, class Before>
-void sort_unless_sorted(Item* items, size_t count, Before before) noexcept {
-  for (size_t index = 1; index < count; ++index) {
-    if (before(items[index], items[index - 1])) return sort(items, count, before);
-  }
-}
-
 /// Any thread may call it.
 class device_timeline : immovable {
  public:
-  TICKLINE_DETAIL_COLD device_timeline(text name, double ticks_per_second, text category) noexcept {
+  TICKLINE_DETAIL_COLD device_timeline(text name, double ticks_per_second, text category) noexcept
+      : site_id_(site_for(category)),
+        flow_site_id_(site_for("flow")),
+        ns_per_tick_(ticks_per_second >= 1 && ticks_per_second <= 1e13 ? 1e9 / ticks_per_second : 0),
+        placer_(name, site_id_, ns_per_tick_) {
     const caller_protection protection;
-    placer_.name.append(name);
     if (process_ == nullptr) return;
-    placer_.site_id = category_site(*process_, category);
-    placer_.flow_site_id = category_site(*process_, "flow");
-    if (placer_.site_id != 0) is_selected_ = &process_->site_index->entries[placer_.site_id].selected;
-    if (ticks_per_second >= 1 && ticks_per_second <= 1e13) {
-      placer_.ns_per_tick = 1e9 / ticks_per_second;
+    if (site_id_ != 0) is_selected_ = &process_->site_index->entries[site_id_].selected;
+    if (ns_per_tick_ > 0) {
       longest_ticks_ = static_cast<uint64_t>(86'400 * ticks_per_second);
       process_id_ = process_->image->process_id;
     }
@@ -48,7 +40,7 @@ class device_timeline : immovable {
   [[nodiscard]] device_call call() const noexcept {
     if (!is_recording()) return {};
     const uint64_t flow = new_flow_id();
-    mark_packed(meta_of(placer_.flow_site_id, record_kind::flow_out), &monotonic_ns, number_of(flow), {});
+    mark_packed(meta_of(flow_site_id_, record_kind::flow_out), &monotonic_ns, number_of(flow), {});
     return {monotonic_ns(), flow, thread_invocation()};
   }
 
@@ -89,7 +81,7 @@ class device_timeline : immovable {
     if (process_ == nullptr || !is_usable()) return;
     // At the exit, the lock's holder may have been killed, or be the code that a handler has interrupted.
     if (!spin_lock::wait(lock_, 20'000))
-      return warn("the device track \"", placer_.name, "\" is stuck, so its latest spans are left out");
+      return warn("the device track \"", placer_.name(), "\" is stuck, so its latest spans are left out");
     write_waiting();
     if (is_last) store_relaxed(process_id_, destroyed);
     store_release(lock_, 0);
@@ -128,7 +120,7 @@ class device_timeline : immovable {
   };
 
   struct waiting_room {
-    waiting_span spans[slot_limit + 2];
+    waiting_span spans[slot_limit];
     slot slots[slot_limit + chunk_slots];
   };
 
@@ -151,12 +143,17 @@ class device_timeline : immovable {
 
   enum class problem { backwards, overlap, rate, forked, memory, destroyed };
 
+  [[nodiscard]] uint32_t site_for(text category) const noexcept {
+    const caller_protection protection;
+    return process_ != nullptr ? category_site(*process_, category) : 0;
+  }
+
   static void flush_of(void* timeline) noexcept { static_cast<device_timeline*>(timeline)->flush(); }
 
   TICKLINE_DETAIL_INLINE static bool comes_before(const waiting_span& left, const waiting_span& right) noexcept {
     if (left.begin_ns < right.begin_ns || left.begin_ns > right.begin_ns) return left.begin_ns < right.begin_ns;
     return left.end_ns < right.end_ns || left.end_ns > right.end_ns ? left.end_ns > right.end_ns
-                                                                    : left.first_slot < right.first_slot;
+                                                                    : left.arguments.data < right.arguments.data;
   }
 
   /// A forked child has its parent's spans, and may have its lock.
@@ -192,29 +189,34 @@ class device_timeline : immovable {
 
   /// Ticks are subtracted before they are scaled, because they can be too large for a double.
   [[nodiscard]] TICKLINE_DETAIL_INLINE double device_ns(uint64_t ticks) const noexcept {
-    return static_cast<double>(static_cast<int64_t>(ticks - origin_ticks_)) * placer_.ns_per_tick;
+    return static_cast<double>(static_cast<int64_t>(ticks - origin_ticks_)) * ns_per_tick_;
   }
 
-  [[nodiscard]] TICKLINE_DETAIL_INLINE double host_ns(uint64_t ns) const noexcept {
-    return static_cast<double>(static_cast<int64_t>(ns - placer_.origin_ns));
-  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE double host_ns(uint64_t ns) const noexcept { return placer_.host_ns(ns); }
 
   TICKLINE_DETAIL_INLINE void keep(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
                                    slot_range arguments, uint64_t seen_ticks) noexcept {
     const double begin_ns = device_ns(begin_ticks);
     const double end_ns = device_ns(end_ticks);
-    if (TICKLINE_DETAIL_UNLIKELY(begin_ns < last_end_ns_)) may_be_unsorted_ = true;
+    if (TICKLINE_DETAIL_UNLIKELY(begin_ns <= last_end_ns_) && !is_unsorted_) {
+      const waiting_span& previous = next_span_[-1];
+      is_unsorted_ = begin_ns < previous.begin_ns || (begin_ns <= previous.begin_ns && end_ns > previous.end_ns);
+    }
     last_end_ns_ = larger(last_end_ns_, end_ns);
     if (end_ns >= seen_end_ns_) {
       seen_end_ns_ = end_ns;
       seen_ticks_ = seen_ticks;
     }
-    waiting_span& span = *next_span_++;
-    span = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, slot_count_, 0};
-    span.slot_count =
-        pack(room_->slots + span.first_slot, name, call != nullptr ? call->detail_invocation : 0, arguments);
-    slot_count_ += span.slot_count;
-    if (call != nullptr && call->host_ns != 0) fit_.add_call(span.begin_ns, host_ns(call->host_ns));
+    span_arguments list;
+    list.add_name(name, device_name_limit);
+    if (call != nullptr && call->detail_invocation != 0) list.add_invocation(call->detail_invocation);
+    list.try_add_packed(arguments);  // One event's arguments always fit.
+    const slot_range packed = list.packed();
+    slot* const kept = room_->slots + slot_count_;
+    copy_few_slots(kept, packed);
+    slot_count_ += packed.count;
+    *next_span_++ = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, {kept, packed.count}};
+    if (call != nullptr && call->host_ns != 0) fit_.add_call(begin_ns, host_ns(call->host_ns));
   }
 
   TICKLINE_DETAIL_NOINLINE void add_slowly(const device_call* call, text name, uint64_t begin_ticks, uint64_t end_ticks,
@@ -254,36 +256,8 @@ class device_timeline : immovable {
     look_ = now;
   }
 
-  /// As argument_list would. Returns the slots that it has filled.
-  TICKLINE_DETAIL_INLINE static uint32_t pack(slot* target, text name, uint64_t invocation,
-                                              slot_range arguments) noexcept {
-    char* next = reinterpret_cast<char*>(target) + lead_bytes;
-    const auto put_type = [&next](value_type type) {
-      const auto head = static_cast<uint16_t>(type);
-      copy_bytes(next, &head, sizeof head);
-      next += sizeof head;
-    };
-    put_type(value_type::name);
-    if (TICKLINE_DETAIL_UNLIKELY(name.size > device_track::leaf_name_limit)) {
-      const auto length = static_cast<uint16_t>(copy_cut(next + 2, device_track::leaf_name_limit, name));
-      copy_bytes(next, &length, 2);
-      next += 2 + length;
-    } else {
-      put_bare(next, name);
-    }
-    if (invocation != 0) {
-      put_type(value_type::invocation);
-      put_bare(next, invocation);
-    }
-    const slot padding{};
-    copy_bytes(next, &padding, sizeof padding);
-    const auto count = static_cast<uint32_t>(next - reinterpret_cast<char*>(target) + 15) / 16;
-    copy_few_slots(target + count, arguments);
-    return count + arguments.count;
-  }
-
   TICKLINE_DETAIL_COLD void refuse(problem cause, uint64_t events = 1) noexcept {
-    add_relaxed(process_->image->dropped, events);
+    count_dropped(*process_, drop_cause::device, events);
     if (!replace(warned_[static_cast<size_t>(cause)], false, true)) return;
     const char* const causes[] = {"has times that run backwards, or a span of more than a day",
                                   "has more than 64 spans that overlap",
@@ -291,7 +265,7 @@ class device_timeline : immovable {
                                   "was made before this process was forked",
                                   "has no memory",
                                   "has been destroyed"};
-    warn("the device track \"", placer_.name, "\" ", causes[static_cast<size_t>(cause)],
+    warn("the device track \"", placer_.name(), "\" ", causes[static_cast<size_t>(cause)],
          "; such events are counted as lost");
   }
 
@@ -306,33 +280,31 @@ class device_timeline : immovable {
       look();
       waiting_span* const spans = room_->spans;
       const auto count = static_cast<size_t>(next_span_ - spans);
-      if (may_be_unsorted_)
-        sort_unless_sorted(spans, count, [](auto& left, auto& right) { return comes_before(left, right); });
-      next_span_->begin_ns = clock_fit::unbounded;
-      const clock_fit::knot* const knots = fit_.settle(spans->begin_ns, last_end_ns_);
-      const double stated_ns = placer_.worst_error_ns;
-      const uint64_t lost = knots != nullptr ? placer_.place(fit_, knots, spans, next_span_, room_->slots) : count;
-      if (lost != 0) refuse(knots != nullptr ? problem::overlap : problem::memory, lost);
+      if (is_unsorted_) sort(spans, count, [](auto& left, auto& right) { return comes_before(left, right); });
+      const bool is_settled = fit_.settle(spans->begin_ns, last_end_ns_);
+      const double stated_ns = placer_.worst_error_ns();
+      const uint64_t lost = is_settled ? placer_.place(fit_, spans, next_span_) : count;
+      if (lost != 0) refuse(is_settled ? problem::overlap : problem::memory, lost);
       fit_.keep_latest(last_end_ns_);
-      if (placer_.worst_error_ns > stated_ns) state_error();
+      if (placer_.worst_error_ns() > stated_ns) state_error();
       next_span_ = spans;
     } else if (fit_.knot_count() >= knot_limit) {
       fit_.settle(device_ns(last_reading_.ticks), device_ns(last_reading_.ticks));
       fit_.keep_latest(device_ns(last_reading_.ticks));
     }
     slot_count_ = slot_room_ = 0;
-    may_be_unsorted_ = false;
+    is_unsorted_ = false;
     last_end_ns_ = -clock_fit::unbounded;
   }
 
   TICKLINE_DETAIL_COLD void state_error() const noexcept {
     message_text method;
-    if (placer_.worst_error_ns < span_placer::error_limit_ns) {
-      method.append("aligned to within ", static_cast<int64_t>(placer_.worst_error_ns), " ns");
+    if (placer_.worst_error_ns() < span_placer::error_limit_ns) {
+      method.append("aligned to within ", static_cast<int64_t>(placer_.worst_error_ns()), " ns");
     } else {
       method.append("estimated: with no reading and no call, some spans are placed only by when they were added");
     }
-    set_trace_note(message_text().append(placer_.name, " clock"), method);
+    set_trace_note(message_text().append(placer_.name(), " clock"), method);
   }
 
   TICKLINE_DETAIL_COLD void state_risk() noexcept {
@@ -343,6 +315,9 @@ class device_timeline : immovable {
   }
 
   process_state* process_ = adapter_process();
+  uint32_t site_id_;
+  uint32_t flow_site_id_;
+  double ns_per_tick_;  // 0 if the rate is refused.
   const bool* is_selected_ = nullptr;
   uint32_t process_id_ = 0;  // It stays 0 if the rate is refused.
   uint64_t longest_ticks_ = 0;
@@ -350,7 +325,7 @@ class device_timeline : immovable {
 
   uint32_t lock_ = 0;  // Guards what follows.
   bool has_origin_ = false;
-  bool may_be_unsorted_ = false;
+  bool is_unsorted_ = false;
   bool doubts_reading_ = false;
   bool has_stated_risk_ = false;
   uint32_t slot_count_ = 0;

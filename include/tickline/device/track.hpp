@@ -2,25 +2,33 @@
 // cap, streaming, summaries and crash dumps hold for them too.
 #pragma once
 
+#include <tickline/core/loop_table.hpp>
 #include <tickline/host/adapter_api.hpp>
 #include <tickline/host/threads.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-/// Cheaper than a call of memcpy. Returns the slot after the last.
-TICKLINE_DETAIL_INLINE slot* copy_few_slots(slot* target, slot_range source) noexcept {
-  for (const slot *next = source.data, *const end = next + source.count; next != end; ++next) {
-    copy_shared(target++, next, sizeof(slot));
-    signal_fence();  // Or the loop becomes that call.
-  }
-  return target;
+/// A device's span has a name and an invocation besides the arguments of one event. The slots that this leaves of a
+/// chunk are for the record's times, and for a few numbers that are added later.
+using span_arguments = basic_argument_list<chunk_slots - 10>;
+
+/// A name is never cut to less than this, however many arguments follow it.
+constexpr size_t device_name_limit = 256;
+
+TICKLINE_DETAIL_INLINE void pack_span(span_arguments& list, text name, uint64_t invocation, slot_range own,
+                                      slot_range more = {}) noexcept {
+  const bool has_few = own.count + more.count + text_limit / sizeof(slot) <= argument_slot_limit;
+  list.add_name(name, has_few ? text_limit : device_name_limit);
+  if (invocation != 0) list.add_invocation(invocation);
+  add_packed(list, own);
+  add_packed(list, more);
 }
 
 /// One caller at a time. Calls come in time order and nest; times are monotonic_ns(), and may tie. Work that really
 /// overlaps needs further tracks. It records whether or not tracing is on: ask recording() first.
-class device_track : immovable {
+class track_writer : immovable {
  public:
-  explicit device_track(text name) noexcept {
+  explicit track_writer(text name) noexcept {
     if (process_ == nullptr) return;
     const word_lock lock(process_->lock);
     lane_entry* const entry = take_lane(*process_, 0);
@@ -28,7 +36,7 @@ class device_track : immovable {
     rename(name);
   }
 
-  ~device_track() {
+  ~track_writer() {
     if (lane_ == nullptr) return;
     const word_lock lock(process_->lock);
     entry_of(*lane_).use = lane_use::free;
@@ -45,27 +53,24 @@ class device_track : immovable {
 
   void begin(text category, text name, uint64_t begin_ns, slot_range arguments, uint64_t invocation, record_kind kind,
              text source = {}, text function = {}) noexcept {
-    const uint32_t site_id = site_for(category, source.size != 0 ? name : text(), source, function);
-    argument_list head;
-    fill_head(head, name, invocation, arguments);
-    if (invocation == 0 && kind == record_kind::hidden_span) head.add_number({}, {value_type::invocation, 0});
-    const int32_t top = site_id != 0 ? reserve_extended_frame(*lane_, head.packed(), arguments) : lane::busy;
+    span_arguments list;
+    if (kind == record_kind::hidden_span) {
+      list.add_invocation(invocation);  // Even 0, which stands for none.
+    } else {
+      pack_span(list, name, invocation, arguments);
+    }
+    begin(meta_of(site_for(category, source.size != 0 ? name : text(), source, function), kind), begin_ns,
+          list.packed());
+  }
+
+  /// `arguments` start as pack_span() makes them.
+  void begin(uint32_t meta, uint64_t begin_ns, slot_range arguments, slot_range more = {}) noexcept {
+    const int32_t top = accepts(meta) ? reserve_extended_frame(*lane_, arguments, more) : lane::busy;
     if (top >= 0) {
-      fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta_of(site_id, kind), begin_ns);
+      fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta, begin_ns);
     } else {
       ++dropped_depth_;
     }
-  }
-
-  /// With a site and arguments as for leaf().
-  void begin(uint32_t site_id, uint64_t begin_ns, slot_range named, slot_range more) noexcept {
-    const bool records = lane_ != nullptr && dropped_depth_ == 0;
-    const int32_t top = records ? reserve_extended_frame(*lane_, named, more) : lane::busy;
-    if (top >= 0) {
-      return fill_extended_frame(*lane_, static_cast<uint32_t>(top), meta_of(site_id, record_kind::span), begin_ns);
-    }
-    if (!records) count_lost(1);
-    ++dropped_depth_;
   }
 
   /// Takes the open spans back, as if they had never begun.
@@ -86,35 +91,17 @@ class device_track : immovable {
     free_frame(*lane_, top);
   }
 
-  /// With this, a leaf's name, a full argument list and a few numbers fit in a chunk.
-  static constexpr size_t leaf_name_limit = 256;
-
-  /// A span with nothing inside it, for far less than begin() and end(). `named` starts with its name and invocation.
-  /// The site is category_site()'s, which a caller with many leaves asks for once.
-  TICKLINE_DETAIL_INLINE void leaf(uint32_t site_id, uint64_t begin_ns, uint64_t end_ns, slot_range named,
+  /// A span with nothing inside it, for less than begin() and end().
+  TICKLINE_DETAIL_INLINE void leaf(uint32_t meta, uint64_t begin_ns, uint64_t end_ns, slot_range arguments,
                                    slot_range more) noexcept {
-    if (lane_ == nullptr || dropped_depth_ != 0 || site_id == 0) return count_lost(1);
-    lane& owner = *lane_;
-    const int32_t top = load_own(owner.top);
-    const uint32_t count = 1 + named.count + more.count;
-    const intptr_t cursor = load_own(owner.cursor);
-    const uint32_t meta = meta_of(site_id, record_kind::span);
-    if (TICKLINE_DETAIL_UNLIKELY(top < 0 || count == 1 ||
-                                 cursor + static_cast<intptr_t>(count * sizeof(slot)) > load_own(owner.limit)))
-      return write_mark(owner, meta, begin_ns, {value_type::padding, end_ns}, named, more);
-    // No signal handler shares this lane, so it need not be marked busy.
-    slot* const record = at_offset<slot>(&owner, cursor);
-    copy_few_slots(copy_few_slots(record + 1, named), more);
-    store_slot(*record, begin_ns, meta | static_cast<uint32_t>(top) | extended_bit, count);
-    store_relaxed(record[1].wide, end_ns);
-    publish_slots(owner, record, count, 1);
+    if (accepts(meta)) write_finished_span(*lane_, meta, begin_ns, end_ns, arguments, more);
   }
 
   /// The head of an arrow, in the span that is open.
   void flow_in(uint64_t id, uint64_t at_ns) noexcept {
-    if (flow_site_ == 0 && lane_ != nullptr) flow_site_ = category_site(*process_, "flow");
-    if (flow_site_ == 0 || dropped_depth_ != 0) return count_lost(1);
-    write_mark(*lane_, meta_of(flow_site_, record_kind::flow_in), at_ns, number_of(id), {});
+    if (flow_site_ == 0) flow_site_ = site_for("flow");
+    const uint32_t meta = meta_of(flow_site_, record_kind::flow_in);
+    if (accepts(meta)) write_mark(*lane_, meta, at_ns, number_of(id), {});
   }
 
   void instant(text category, text name, uint64_t at_ns, const argument_list& arguments) noexcept {
@@ -122,16 +109,15 @@ class device_track : immovable {
   }
 
   void mark(record_kind kind, text category, text name, uint64_t at_ns, number value, slot_range arguments) noexcept {
-    const uint32_t site_id = site_for(category);
-    if (site_id == 0) return;
-    argument_list head;
-    fill_head(head, name, 0, arguments);
-    write_mark(*lane_, meta_of(site_id, kind), at_ns, value, head.packed(), arguments);
+    const uint32_t meta = meta_of(site_for(category), kind);
+    span_arguments list;
+    pack_span(list, name, 0, arguments);
+    if (accepts(meta)) write_mark(*lane_, meta, at_ns, value, list.packed());
   }
 
   /// Either end of an async span. The two are named, and paired, by their site.
   void async_end(record_kind kind, text category, text name, uint64_t at_ns, number id) noexcept {
-    const uint32_t site_id = lane_ != nullptr ? named_site(*process_, name, category) : 0;
+    const uint32_t site_id = site_for(category, name);
     if (site_id == 0) return count_lost(1);
     write_mark(*lane_, meta_of(site_id, kind), at_ns, id, {});
   }
@@ -141,9 +127,9 @@ class device_track : immovable {
 
   void count_lost(uint64_t events) noexcept {
     if (lane_ != nullptr) {
-      count_dropped(*lane_, events);
+      count_dropped(*lane_, drop_cause::device, events);
     } else if (process_ != nullptr) {
-      add_relaxed(process_->image->dropped, events);
+      count_dropped(*process_, drop_cause::device, events);
     }
   }
 
@@ -151,20 +137,16 @@ class device_track : immovable {
   [[nodiscard]] lane* recorder() const noexcept { return lane_; }
 
  private:
-  /// The name is cut to what the arguments leave of a chunk.
-  static void fill_head(argument_list& head, text name, uint64_t invocation, slot_range arguments) noexcept {
-    char cut[text_limit];
-    const size_t room = (chunk_slots - smaller(chunk_slots - 1, arguments.count + 3)) * sizeof(slot);
-    head.add_text({}, {cut, copy_cut(cut, smaller(room, text_limit), name)}, value_type::name);
-    if (invocation != 0) head.add_number({}, {value_type::invocation, invocation});
+  /// 0 if there is no room for it.
+  uint32_t site_for(text category, text name = {}, text source = {}, text function = {}) noexcept {
+    return lane_ != nullptr ? named_site(*process_, name, category, source, function) : 0;
   }
 
-  /// Returns 0, having counted a lost event, if this one can't be recorded. Nor can any inside a span that wasn't.
-  uint32_t site_for(text category, text name = {}, text source = {}, text function = {}) noexcept {
-    const uint32_t id =
-        lane_ != nullptr && dropped_depth_ == 0 ? named_site(*process_, name, category, source, function) : 0;
-    if (id == 0) count_lost(1);
-    return id;
+  /// Counts a lost event if this one can't be recorded. Nor can any inside a span that wasn't.
+  TICKLINE_DETAIL_INLINE bool accepts(uint32_t meta) noexcept {
+    const bool records = lane_ != nullptr && dropped_depth_ == 0 && site_id_of(meta) != 0;
+    if (TICKLINE_DETAIL_UNLIKELY(!records)) count_lost(1);
+    return records;
   }
 
   process_state* process_ = adapter_process();
@@ -172,5 +154,39 @@ class device_track : immovable {
   uint32_t dropped_depth_ = 0;
   uint32_t flow_site_ = 0;
 };
+
+using device_track = track_writer;  // Until vulkan/ has the new name.
+
+/// Loop totals that were counted elsewhere, such as on a DSP.
+struct imported_loop {
+  uint32_t parent = loop_node::root;  // What an earlier import on this track returned, or a loop_node constant.
+  record_kind kind = record_kind::hidden_pass;  // Any other kind: a span that loops ran under, which has no totals.
+  text category;
+  text name;
+  uint64_t name_hash = 0;  // Stands for the name of a span that is named at run time.
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+  uint64_t least_ns = 0;
+  uint64_t most_ns = 0;
+  uint64_t cycles = 0;
+};
+
+/// Adds to the totals that the summary reports, and returns the `parent` for what ran inside.
+TICKLINE_DETAIL_LOCAL inline uint32_t import_loop(track_writer& track, const imported_loop& added) noexcept {
+  lane* const owner = track.recorder();
+  const uint32_t site_id = owner != nullptr ? named_site(*adapter_process(), added.name, added.category) : 0;
+  const uint32_t meta = meta_of(site_id, added.kind) | extended_bit;  // Marks it as imported.
+  uint32_t offset = site_id != 0 ? find_node(*owner, added.parent, meta, added.name_hash) : 0;
+  if (offset == 0 && site_id != 0 && is_pass(added.kind)) offset = find_node(*owner, loop_node::unplaced, meta, 0);
+  if (offset == 0) {
+    track.count_lost(added.count);
+    return loop_node::unplaced;
+  }
+  loop_node& node = node_at(*owner, offset);
+  if (added.count != 0) widen_range(node, added.least_ns, added.most_ns);
+  store_relaxed(node.cycles, load_own(node.cycles) + added.cycles);
+  add_passes(node, added.count, added.total_ns);
+  return offset;
+}
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

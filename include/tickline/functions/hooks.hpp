@@ -58,7 +58,7 @@ TICKLINE_DETAIL_HOOK call_start begin_call_slowly(uintptr_t address) noexcept {
   const int32_t top = load_own(owner->top);
   if (top < load_relaxed(functions.lowest_top)) return call_start::too_deep;
   if (top < 0) {
-    count_dropped(*owner);
+    count_dropped(*owner, cause_of_refusal(load_own(owner->top)));
     return call_start::lost;
   }
   reserve_call(*owner, static_cast<uint32_t>(top));

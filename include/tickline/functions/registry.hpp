@@ -246,7 +246,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline site* resolve_function(uintptr
     if (!slot->has_site) add_function_site(*process, *slot, module);
   }
   if (slot == nullptr || !slot->has_site) {
-    add_relaxed(process->image->dropped, 1);
+    count_dropped(*process, drop_cause::table_full);
     return nullptr;
   }
   if (by_name && !keeps_function(functions.filter, name)) {

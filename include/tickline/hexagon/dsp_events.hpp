@@ -77,12 +77,8 @@ inline void unpack_arguments(const packed_arguments& source, argument_list& argu
       name = next.string;
     } else if (next.type == value_type::invocation) {
       invocation = next.bits;
-    } else if (next.type == value_type::string) {
-      arguments.add(next.key, next.string);
-    } else if (is_range(next.type)) {
-      arguments.add_stored(next.key, next.type, cut_range{{next.string.data, next.string.size}, next.bits != 0});
     } else {
-      arguments.add_number(next.key, {next.type, next.bits});
+      arguments.add(next);
     }
   }
 }

@@ -6,9 +6,10 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <tickline/core/invocation.hpp>
-#include <tickline/device/clock_alignment.hpp>
-#include <tickline/device/loops.hpp>
+#include <tickline/device/clock_fit.hpp>
+#include <tickline/device/track.hpp>
 #include <tickline/hexagon/capture_reader.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -26,7 +27,7 @@ using host_calls = std::map<uint64_t, host_call>;
 
 /// Where an import goes: this process's trace. The tickline command has another such class, which needs no ring.
 struct own_trace {
-  static device_track new_track() noexcept { return device_track(""); }
+  static track_writer new_track() noexcept { return track_writer(""); }
   static bool records() noexcept { return recording(dsp_category); }
   static uint64_t origin_ns() noexcept { return adapter_process()->image->origin_ns; }
   static uint64_t now_ns() noexcept { return monotonic_ns(); }
@@ -51,7 +52,9 @@ class dsp_replay : immovable {
     }
     clock_ = clock;
     scale_ = tick_scale({}, os_clock::ticks_per_second, clock.ticks_per_second);
-    alignment_ = {};
+    fit_.forget();
+    is_aligned_ = false;
+    assumed_offset_ns_.reset();
     found_ = {};
     earliest_ticks_ = UINT64_MAX;
     latest_ticks_ = 0;
@@ -73,7 +76,7 @@ class dsp_replay : immovable {
   [[nodiscard]] const findings& found() const noexcept { return found_; }
 
   void add(const std::vector<dsp_thread>& threads, const site_finder& site_of_id, host_calls& calls, uint64_t now_ns) {
-    const int64_t placed_ns = dsp_ns(latest_ticks_);
+    if (is_aligned_) fit_.keep_latest(static_cast<double>(dsp_ns(latest_ticks_)));
     for (const dsp_thread& thread : threads) survey(thread);
     std::vector<std::vector<step>> steps;
     std::vector<answer> answers;
@@ -85,15 +88,8 @@ class dsp_replay : immovable {
       steps.push_back(steps_of(thread.ended, thread.open));
       if (found_.clock_advances) find_answers(track, steps.back(), calls, answers);
     }
-    alignment_.measure(round_trips(answers, calls, now_ns), placed_ns);
-    if (alignment_.empty() && found_.clock_advances) {
-      // The newest event is put at the present, unless the oldest would then come too early to be shown.
-      uint64_t floor_ns = target_.origin_ns();
-      for (const auto& [key, track] : tracks_) floor_ns = larger(floor_ns, track.floor_ns);
-      alignment_.assume(
-          larger(static_cast<int64_t>(now_ns) - dsp_ns(latest_ticks_),
-                 static_cast<int64_t>(floor_ns) + 1'000'000 - dsp_ns(smaller(earliest_ticks_, latest_ticks_))));
-    }
+    for (const answer& each : answers) add_round_trip(each, calls, now_ns);
+    if (found_.clock_advances) align(now_ns);
     for (size_t index = 0; index < threads.size(); ++index) {
       track_state& track = tracks_.at(threads[index].key);
       for (const step& next : steps[index]) play(track, threads[index], next, site_of_id, !calls.empty());
@@ -182,28 +178,53 @@ class dsp_replay : immovable {
     }
   }
 
-  [[nodiscard]] std::vector<round_trip> round_trips(const std::vector<answer>& answers, const host_calls& calls,
-                                                    uint64_t now_ns) const {
-    std::vector<round_trip> trips;
-    for (const auto& [span, end_ticks] : answers) {
-      const auto call = calls.find(span.call_id);
-      if (call == calls.end() || call->second.answered_ticks != span.answered_ticks) continue;
-      round_trip trip{static_cast<int64_t>(call->second.begin_ns),
-                      static_cast<int64_t>(call->second.end_ns != 0 ? call->second.end_ns : now_ns),
-                      dsp_ns(span.event.begin_ticks), dsp_ns(larger(end_ticks, span.answered_ticks))};
-      // A span that outlasts the call is a server's loop or the like. The mark itself still lies inside the call.
-      if (trip.device_end_ns - trip.device_begin_ns > trip.host_end_ns - trip.host_begin_ns) {
-        trip.device_begin_ns = trip.device_end_ns = dsp_ns(span.answered_ticks);
-      }
-      trips.push_back(trip);
-    }
-    return trips;
+  /// The host's times count from the trace's origin, which keeps them exact in a double.
+  [[nodiscard]] double host_ns(uint64_t ns) const noexcept {
+    return static_cast<double>(static_cast<int64_t>(ns - target_.origin_ns()));
+  }
+
+  void add_round_trip(const answer& given, const host_calls& calls, uint64_t now_ns) {
+    const open_span& span = given.span;
+    const auto call = calls.find(span.call_id);
+    if (call == calls.end() || call->second.answered_ticks != span.answered_ticks) return;
+    const double called_ns = host_ns(call->second.begin_ns);
+    const double seen_ns = host_ns(call->second.end_ns != 0 ? call->second.end_ns : now_ns);
+    auto begin_ns = static_cast<double>(dsp_ns(span.event.begin_ticks));
+    auto end_ns = static_cast<double>(dsp_ns(larger(given.end_ticks, span.answered_ticks)));
+    // A span that outlasts the call is a server's loop or the like. The mark itself still lies inside the call.
+    if (end_ns - begin_ns > seen_ns - called_ns) begin_ns = end_ns = static_cast<double>(dsp_ns(span.answered_ticks));
+    fit_.add_round_trip(begin_ns, end_ns, called_ns, seen_ns);
+  }
+
+  void align(uint64_t now_ns) noexcept {
+    const int64_t first_ns = dsp_ns(smaller(earliest_ticks_, latest_ticks_));
+    const int64_t last_ns = dsp_ns(latest_ticks_);
+    is_aligned_ = fit_.has_readings() && fit_.settle(static_cast<double>(first_ns - 1), static_cast<double>(last_ns));
+    if (is_aligned_ || assumed_offset_ns_) return;
+    // The newest event is put at the present, unless the oldest would then come too early to be shown.
+    uint64_t floor_ns = target_.origin_ns();
+    for (const auto& [key, track] : tracks_) floor_ns = larger(floor_ns, track.floor_ns);
+    assumed_offset_ns_ =
+        larger(static_cast<int64_t>(now_ns) - last_ns, static_cast<int64_t>(floor_ns) + 1'000'000 - first_ns);
+  }
+
+  /// A whole number, so that durations stay as the DSP measured them.
+  [[nodiscard]] int64_t offset_ns(uint64_t ticks) const noexcept {
+    if (!is_aligned_) return assumed_offset_ns_.value_or(0);
+    const auto ns = static_cast<double>(dsp_ns(ticks));
+    return static_cast<int64_t>(target_.origin_ns()) + std::llround(fit_.place(ns).offset_ns(ns));
+  }
+
+  /// Negative if the clocks are not aligned.
+  [[nodiscard]] int64_t clock_error_ns(uint64_t ticks) const noexcept {
+    const auto ns = static_cast<double>(dsp_ns(ticks));
+    return is_aligned_ ? std::llround(fit_.place(ns).error_ns(ns)) + 1 : -1;
   }
 
   /// Never before the track's last time.
   uint64_t place(track_state& track, uint64_t ticks) const noexcept {
     const int64_t ns =
-        found_.clock_advances ? alignment_.place(dsp_ns(ticks)).ns : static_cast<int64_t>(target_.now_ns());
+        found_.clock_advances ? dsp_ns(ticks) + offset_ns(ticks) : static_cast<int64_t>(target_.now_ns());
     track.floor_ns = larger(track.floor_ns, static_cast<uint64_t>(larger(ns, int64_t{0})));
     return track.floor_ns;
   }
@@ -243,7 +264,7 @@ class dsp_replay : immovable {
     if (event.kind == record_kind::span && !site.category.empty() && site.category != cpu_category::name) {
       arguments.add("category", site.category);
     }
-    const int64_t error_ns = alignment_.place(dsp_ns(event.begin_ticks)).error_ns;
+    const int64_t error_ns = clock_error_ns(event.begin_ticks);
     found_.error_ns = larger(found_.error_ns, error_ns);
     if (error_ns >= 0) arguments.add("clock_error_ns", error_ns);
     if (clock_.estimated) arguments.add("time_estimated", true);
@@ -316,7 +337,10 @@ class dsp_replay : immovable {
   std::string name_;
   dsp_clock clock_;
   tick_scale scale_;
-  clock_alignment alignment_;
+  // Linux slews its clock by at most 500 parts in a million, which is far more than two crystals differ by.
+  clock_fit fit_{500e-6};
+  bool is_aligned_ = false;
+  std::optional<int64_t> assumed_offset_ns_;  // For want of round trips: any offset, with no claim that it is right.
   std::map<uint32_t, track_state> tracks_;
   findings found_;
   uint64_t earliest_ticks_ = UINT64_MAX;

@@ -2,10 +2,17 @@
 #pragma once
 
 #include <tickline/core/invocation.hpp>
+#include <tickline/core/lane_writer.hpp>
 #include <tickline/host/clocks.hpp>
 #include <tickline/host/settings.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+/// For events that no lane counts.
+TICKLINE_DETAIL_COLD inline void count_dropped(process_state& process, drop_cause cause, uint64_t events = 1) noexcept {
+  add_relaxed(process.image->dropped, events);
+  if (events != 0) note_drop_cause(process.image->chunks, cause);
+}
 
 TICKLINE_DETAIL_NOINLINE inline uint32_t& bucket_of(process_state& process, const site_texts& texts) noexcept {
   const uint64_t hash = hash_of(texts.name) + (texts.source.size != 0 ? hash_of(texts.source) : 0);
@@ -88,7 +95,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_site(site& un
     }
   }
   if (!lock.held() || unresolved.id == 0) {
-    add_relaxed(process->image->dropped, load_relaxed(process->enabled) ? 1 : 0);
+    if (load_relaxed(process->enabled))
+      count_dropped(*process, lock.held() ? drop_cause::table_full : drop_cause::interrupted);
     return site::unresolved;
   }
   uint32_t word = site::off;

@@ -197,27 +197,37 @@ TEST_CASE("with drift and sleep, work stays inside its call, and the stated erro
     const std::int64_t drift_ppm = up_to(900) - 450;
     std::int64_t offset_ns = up_to(1LL << 50U);
     std::int64_t now_ns = 0;
-    std::vector<tickline::detail::round_trip> trips;
-    std::vector<std::int64_t> true_begins_ns;
+    struct round_trip {
+      double host_begin_ns, host_end_ns, device_begin_ns, device_end_ns;
+    };
+    std::vector<round_trip> trips;
+    std::vector<double> true_begins_ns;
     const auto on_dsp = [&](std::int64_t ns) { return ns + ns * drift_ppm / 1'000'000 + offset_ns; };
     for (int call = 0; call < 50; ++call) {
       if (call == 25) offset_ns += 60'000'000'000;
       now_ns += up_to(trial % 2 == 0 ? 100'000 : 1'000'000'000);
       const std::int64_t begin_ns = now_ns + 5000 + up_to(200'000);
       const std::int64_t end_ns = begin_ns + up_to(5'000'000);
-      trips.push_back({now_ns, end_ns + 5000 + up_to(200'000), on_dsp(begin_ns), on_dsp(end_ns)});
-      true_begins_ns.push_back(begin_ns);
-      now_ns = trips.back().host_end_ns;
+      const std::int64_t seen_ns = end_ns + 5000 + up_to(200'000);
+      trips.push_back({static_cast<double>(now_ns), static_cast<double>(seen_ns), static_cast<double>(on_dsp(begin_ns)),
+                       static_cast<double>(on_dsp(end_ns))});
+      true_begins_ns.push_back(static_cast<double>(begin_ns));
+      now_ns = seen_ns;
     }
-    tickline::detail::clock_alignment alignment;
-    alignment.measure(trips, 0);
+    tickline::detail::clock_fit fit(500e-6);
+    for (const round_trip& trip : trips)
+      fit.add_round_trip(trip.device_begin_ns, trip.device_end_ns, trip.host_begin_ns, trip.host_end_ns);
+    REQUIRE(fit.settle(trips.front().device_begin_ns - 1, trips.back().device_end_ns));
+    const auto placed = [&](double ns) { return ns + std::round(fit.place(ns).offset_ns(ns)); };
     int wrong = 0;
     for (size_t call = 0; call < trips.size(); ++call) {
-      const auto begin = alignment.place(trips[call].device_begin_ns);
-      const auto end = alignment.place(trips[call].device_end_ns);
-      const bool inside = begin.ns >= trips[call].host_begin_ns && end.ns <= trips[call].host_end_ns;
-      const bool same_length = end.ns - begin.ns == trips[call].device_end_ns - trips[call].device_begin_ns;
-      const bool honest = std::abs(begin.ns - true_begins_ns[call]) <= begin.error_ns && begin.error_ns < 220'000;
+      const round_trip& trip = trips[call];
+      const double begin_ns = placed(trip.device_begin_ns);
+      const double end_ns = placed(trip.device_end_ns);
+      const double error_ns = fit.place(trip.device_begin_ns).error_ns(trip.device_begin_ns);
+      const bool inside = begin_ns >= trip.host_begin_ns && end_ns <= trip.host_end_ns;
+      const bool same_length = std::abs(end_ns - begin_ns - (trip.device_end_ns - trip.device_begin_ns)) < 0.5;
+      const bool honest = std::abs(begin_ns - true_begins_ns[call]) <= error_ns && error_ns < 220'000;
       wrong += inside && same_length && honest ? 0 : 1;
     }
     CHECK_MESSAGE(wrong == 0, "trial ", trial);

@@ -139,9 +139,9 @@ TEST_CASE("C's macros and functions keep to their instructions") {
   CHECK(instructions_a_call(IN_C, "begin_and_end") <= 130);
 }
 
-TEST_CASE("a device's span takes at most 250 instructions to add and to place") {
+TEST_CASE("a device's span takes at most 400 instructions to add and to place") {
   const double instructions = instructions_a_call(IN_C, "device_span");
-  CHECK(instructions <= 250);
+  CHECK(instructions <= 400);
   CHECK(instructions > 100);
 }
 

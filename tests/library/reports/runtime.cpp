@@ -1,12 +1,12 @@
 #define TICKLINE_IMPLEMENTATION
-#include <tickline/device/loops.hpp>
+#include <tickline/device/track.hpp>
 #include <tickline/functions.hpp>
 
 // As an adapter would: a span of 1000 ns and 1500 cycles, around a loop of 8 passes.
 void import_device_work() {
   namespace detail = tickline::detail;
   const uint64_t now_ns = detail::monotonic_ns();
-  detail::device_track track("dsp 0");
+  detail::track_writer track("dsp 0");
   detail::argument_list cycles;
   cycles.add_number("cycles", {detail::value_type::metric, 1500});
   track.begin("dsp", "blur", now_ns, cycles);

@@ -36,7 +36,7 @@ TICKLINE_DETAIL_INLINE void enter_function(uint32_t address) noexcept {
   }
   const uint32_t word = !paused && static_cast<int32_t>(found.top) >= 0 ? function_word(address) : 0;
   if (TICKLINE_DETAIL_UNLIKELY(word == 0)) {
-    if (!paused) count_dropped(*found.owner);
+    if (!paused) count_dropped(*found.owner, drop_cause::too_deep);
     if (frame* const outer = innermost_frame(found)) ++annex_of(*outer).unrecorded_calls;
     return;
   }
