@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL libzstd re2)
+pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL libdw libelf libzstd re2)
 find_path(TICKLINE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 find_path(TICKLINE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 

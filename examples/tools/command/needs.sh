@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-debian libcli11-dev libprotozero-dev libre2-dev libsimdjson-dev libzstd-dev pkg-config rapidjson-dev zlib1g-dev
+debian libcli11-dev libdw-dev libprotozero-dev libre2-dev libsimdjson-dev libzstd-dev pkg-config rapidjson-dev zlib1g-dev
 [[ -n ${suite:-} ]] || example vulkan_layer

@@ -64,7 +64,7 @@ class block_reader {
   bool is_intact_ = true;
 };
 
-bool has_processor(thread_state state) { return state == thread_state::running || state == thread_state::mixed; }
+bool has_processor(thread_state state) { return state == thread_state::running || state >= thread_state::mixed; }
 
 /// The ids in `stacks` of the block's frames, of which 0 is the root. Empty if they are corrupt.
 std::vector<uint32_t> unpack_frames(block_reader& block, stack_table& stacks) {
@@ -80,7 +80,13 @@ std::vector<uint32_t> unpack_frames(block_reader& block, stack_table& stacks) {
     const uint32_t caller = frame_ids[frames.number(frame_ids.size() - 1)];
     frame_ids.push_back(stacks.add_frame(caller, function_ids[frames.number(function_ids.size() - 1)]));
   }
-  return functions.is_intact() && frames.is_intact() ? frame_ids : std::vector<uint32_t>();
+  block_reader renamings(block.text());
+  while (renamings.has_more()) {
+    const std::string_view name = renamings.text(stack_table::name_limit);
+    const std::string_view module = renamings.text(short_name_limit);
+    stacks.rename_function(name, module, renamings.text(stack_table::name_limit));
+  }
+  return functions.is_intact() && frames.is_intact() && renamings.is_intact() ? frame_ids : std::vector<uint32_t>();
 }
 
 }  // namespace
@@ -94,6 +100,13 @@ uint32_t stack_table::add_function(std::string_view name, std::string_view modul
   name_bytes_ += 2 * key.size() + 128;
   functions.push_back(std::move(added));
   return function_ids_[key] = static_cast<uint32_t>(functions.size() - 1);
+}
+
+void stack_table::rename_function(std::string_view name, std::string_view module, std::string_view new_name) {
+  const auto known = function_ids_.extract(std::string(name).append(1, '\0').append(module));
+  if (!known) return;
+  functions[known.mapped()].name = new_name;
+  name_bytes_ += new_name.size();
 }
 
 uint32_t stack_table::add_frame(uint32_t caller, uint32_t function_id) {
@@ -131,7 +144,7 @@ bool unpack_items(std::string_view bytes, std::vector<stretch>& items) {
     const uint64_t head = reader.number(2 * follows_gap - 1);
     stretch& item = items.emplace_back();
     item.state = static_cast<thread_state>(head % follows_gap);
-    if (item.state > thread_state::mixed) return false;
+    if (item.state > thread_state::waking) return false;
     item.begin_ns = last_ns + (head >= follows_gap ? reader.number(time_limit_ns - last_ns) : 0);
     item.end_ns = item.begin_ns + reader.number(time_limit_ns - item.begin_ns);
     if (has_processor(item.state)) item.processor = reader.small_number(no_processor);
@@ -151,8 +164,13 @@ bool unpack_items(std::string_view bytes, std::vector<sample>& items) {
   return reader.is_intact();
 }
 
+void block_writer::flush_if_full() {
+  if (thread_bytes_ + function_bytes_.size() + frame_bytes_.size() + renaming_bytes_.size() >= full_block_bytes)
+    flush();
+}
+
 block_writer::thread_part& block_writer::part_of(const thread_identity& thread) {
-  if (thread_bytes_ + function_bytes_.size() + frame_bytes_.size() >= full_block_bytes) flush();
+  flush_if_full();
   const auto [place, is_new] = threads_.try_emplace(thread.key());
   if (is_new) {
     place->second.identity = thread;
@@ -180,6 +198,13 @@ void block_writer::add(const thread_identity& thread, sample item) {
 
 void block_writer::rename(const thread_identity& thread) { part_of(thread).identity = thread; }
 
+void block_writer::rename(const stack_table::function& function, std::string_view new_name) {
+  flush_if_full();
+  put_text(renaming_bytes_, function.name);
+  put_text(renaming_bytes_, function.module);
+  put_text(renaming_bytes_, new_name.substr(0, stack_table::name_limit));
+}
+
 uint32_t block_writer::own_frame(uint32_t frame) {
   if (frame == stack_table::root) return 0;
   if (const auto known = own_frames_.find(frame); known != own_frames_.end()) return known->second;
@@ -196,13 +221,14 @@ uint32_t block_writer::own_frame(uint32_t frame) {
 }
 
 void block_writer::flush() {
-  if (threads_.empty() && lost_records_ == 0) return;
+  if (threads_.empty() && renaming_bytes_.empty() && lost_records_ == 0) return;
   std::string block;
   for (const uint64_t value : {block_version, static_cast<uint64_t>(method_.states), method_.sample_period_ns,
-                               static_cast<uint64_t>(method_.has_stacks), lost_records_})
+                               static_cast<uint64_t>(method_.has_stacks), method_.boot_ahead_ns, lost_records_})
     put_number(block, value);
   put_text(block, function_bytes_);
   put_text(block, frame_bytes_);
+  put_text(block, renaming_bytes_);
   for (const auto& [key, part] : threads_) {
     const thread_identity& thread = part.identity;
     for (const uint32_t id : {thread.process_id, thread.thread_id, thread.own_process_id, thread.own_thread_id})
@@ -217,6 +243,7 @@ void block_writer::flush() {
   own_frames_.clear();
   function_bytes_.clear();
   frame_bytes_.clear();
+  renaming_bytes_.clear();
   thread_bytes_ = lost_records_ = 0;
   take_block_(block);
 }
@@ -230,6 +257,7 @@ std::optional<unpacked_block> unpack_block(std::string_view bytes, stack_table& 
       static_cast<activity_method::source>(reader.number(static_cast<uint64_t>(activity_method::source::schedstat)));
   block.method.sample_period_ns = reader.number(period_limit_ns);
   block.method.has_stacks = reader.number(1) != 0;
+  block.method.boot_ahead_ns = reader.number();
   block.lost_records = reader.number();
   const std::vector<uint32_t> frame_ids = unpack_frames(reader, stacks);
   if (frame_ids.empty()) return {};

@@ -37,6 +37,8 @@ class block_writer {
   void add(const thread_identity& thread, const stretch& item);
   void add(const thread_identity& thread, sample item);
   void rename(const thread_identity& thread);
+  /// Also in the blocks before this one.
+  void rename(const stack_table::function& function, std::string_view new_name);
   void add_lost_records(uint64_t count) { lost_records_ += count; }
   /// Ends the block, if anything is in it.
   void flush();
@@ -48,6 +50,7 @@ class block_writer {
     packed_items samples;
   };
 
+  void flush_if_full();
   thread_part& part_of(const thread_identity& thread);
   uint32_t own_frame(uint32_t frame);
 
@@ -59,6 +62,7 @@ class block_writer {
   std::unordered_map<uint32_t, uint32_t> own_frames_;
   std::string function_bytes_;
   std::string frame_bytes_;
+  std::string renaming_bytes_;
   size_t thread_bytes_ = 0;
   uint64_t lost_records_ = 0;
 };

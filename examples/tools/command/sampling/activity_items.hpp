@@ -39,7 +39,14 @@ inline state_times scaled(const state_times& times, uint64_t part, uint64_t whol
 }
 
 /// The values are stored in traces.
-enum class thread_state : uint8_t { running, runnable, sleeping, unknown, mixed };
+enum class thread_state : uint8_t {
+  running,
+  runnable,
+  sleeping,
+  unknown,
+  mixed,
+  waking  // The kernel is bringing it onto a processor. The thread's own clock counts that as running.
+};
 
 constexpr uint32_t no_processor = 0xFFFF;
 
@@ -54,7 +61,7 @@ struct stretch {
 
   /// Of the `ns` that some interval shares with it.
   [[nodiscard]] state_times times_in(uint64_t ns) const noexcept {
-    if (state == thread_state::running) return {ns, 0, 0};
+    if (state == thread_state::running || state == thread_state::waking) return {ns, 0, 0};
     if (state == thread_state::runnable) return {0, ns, 0};
     if (state == thread_state::sleeping) return {0, 0, ns};
     if (state == thread_state::unknown) return {};
@@ -91,6 +98,7 @@ struct activity_method {
   source states = source::none;
   uint64_t sample_period_ns = 0;  // 0 if no samples were taken.
   bool has_stacks = false;
+  uint64_t boot_ahead_ns = 0;  // From CLOCK_MONOTONIC to the time since the machine started.
 };
 
 /// Call stacks, as a tree of frames. Past its limits, new stacks lose their callers, and new functions their names.
@@ -113,6 +121,8 @@ class stack_table {
 
   uint32_t add_function(std::string_view name, std::string_view module);
   uint32_t add_frame(uint32_t caller, uint32_t function_id);
+  /// For code that a JIT compiler names only after it has run.
+  void rename_function(std::string_view name, std::string_view module, std::string_view new_name);
 
   std::vector<function> functions{{"(other functions)", ""}};
   std::vector<frame> frames{{root, 0, 0}};
