@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tickline VERSION 1.1.0 DESCRIPTION "A header-only C++17 tracer that writes Chrome trace JSON" LANGUAGES CXX)
+project(tickline VERSION 1.2.0 DESCRIPTION "A header-only C++17 tracer that writes Chrome trace JSON" LANGUAGES CXX)
 
 option(TICKLINE_BUILD_TESTS "Build Tickline's tests" ${PROJECT_IS_TOP_LEVEL})
 option(TICKLINE_BUILD_EXAMPLES "Build Tickline's examples" ${PROJECT_IS_TOP_LEVEL})

@@ -62,7 +62,7 @@ struct thread_cpu_time {
   static uint64_t read() noexcept { return detail::read_thread_cpu_ns(); }
 };
 
-/// This and the next three are Linux's perf_event counters, for the thread and in user mode.
+/// This and the next two are Linux's perf_event counters, for the thread and in user mode.
 struct cpu_cycles {
   static constexpr const char* name = "cycles";
   static uint64_t read() noexcept { return detail::read_counter<detail::counter::cycles>(name); }
@@ -78,9 +78,10 @@ struct cache_misses {
   static uint64_t read() noexcept { return detail::read_counter<detail::counter::cache_misses>(name); }
 };
 
+/// The faults of the thread, with those that the kernel takes on its behalf.
 struct page_faults {
   static constexpr const char* name = "page_faults";
-  static uint64_t read() noexcept { return detail::read_counter<detail::counter::page_faults>(name); }
+  static uint64_t read() noexcept { return detail::read_page_faults(); }
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE

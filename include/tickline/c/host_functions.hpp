@@ -25,49 +25,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kin
   mark_value_slowly<c_clock>(meta_of(site_id, kind), id, value_type::unsigned_integer);
 }
 
-/// apply_options() checks the rest.
-TICKLINE_DETAIL_COLD inline result assign_option(options& given, text option, text value) noexcept {
-  const struct {
-    const char* name;
-    text_setting options::* field;
-  } texts[] = {{"output", &options::output},
-               {"categories", &options::categories},
-               {"summary", &options::summary},
-               {"summary_filter", &options::summary_filter},
-               {"ring_file", &options::ring_file}};
-  const struct {
-    const char* name;
-    setting<bool> options::* field;
-  } switches[] = {{"enabled", &options::enabled},
-                  {"stream", &options::stream},
-                  {"crash_dump", &options::crash_dump},
-                  {"quiet", &options::quiet}};
-  const text word = trimmed(value);
-  for (const auto& each : texts) {
-    if (option != each.name) continue;
-    (given.*each.field).value.assign(value);
-    (given.*each.field).assigned = true;
-    return {};
-  }
-  for (const auto& each : switches) {
-    if (option != each.name) continue;
-    given.*each.field = parse_switch(word) == 1;
-    return parse_switch(word) >= 0 ? result()
-                                   : refusal("options.", option, " accepts 1/0, on/off, true/false or yes/no");
-  }
-  if (option == "when_full") {
-    given.when_full = lowered(word);
-  } else if (option == "buffer_mb") {
-    given.buffer_mb = parse_whole_number(word);
-  } else if (option == "dump_signal") {
-    const int64_t number = larger<int64_t>(parse_whole_number(word), signal_named(lowered(word)));
-    given.dump_signal = word == "0" ? 0 : (is_dump_signal(number) ? static_cast<int>(number) : -1);
-  } else {
-    return refusal("there is no option \"", option, "\"");
-  }
-  return {};
-}
-
 TICKLINE_DETAIL_COLD inline int status_of(const result& outcome) noexcept {
   if (!outcome) write_message(outcome.message());
   return outcome ? 0 : -1;

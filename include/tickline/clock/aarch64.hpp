@@ -5,6 +5,9 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// Without an `isb`, the processor may read the counter as far ahead of earlier instructions as its out-of-order window
+/// reaches, as it may an unfenced `rdtsc`. That moves a span's edge by about one cache miss at most, and nesting never
+/// depends on times. An `isb` would drain the pipeline twice in every scope, and so slow the code that is measured.
 struct native_clock {
   TICKLINE_DETAIL_INLINE static uint64_t now() noexcept {
     uint64_t ticks = 0;

@@ -53,9 +53,7 @@
 
 // Every name lives in a namespace of its release, so a loader never mixes the code of two. It is not an inline
 // namespace, because Clang warns when a nested definition reopens one.
-#define TICKLINE_DETAIL_RELEASE                                          \
-  TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_JOIN(release_, TICKLINE_VERSION), \
-                       TICKLINE_DETAIL_JOIN(_abi, TICKLINE_DETAIL_ABI))
+#define TICKLINE_DETAIL_RELEASE TICKLINE_DETAIL_JOIN(release_, TICKLINE_DETAIL_ABI)
 
 namespace tickline {
 namespace TICKLINE_DETAIL_RELEASE {}

@@ -127,6 +127,9 @@ TICKLINE_DETAIL_NOINLINE inline bool has_been_read(const chunk& candidate, uint3
   return load_acquire(pace.read_chunks_end) > load_relaxed(candidate.first_event);
 }
 
+/// Lets the ring have the chunks of threads that have ended unnoticed. host/threads.hpp defines it.
+TICKLINE_DETAIL_LOCAL void release_ended_threads() noexcept;
+
 struct unread_chunks {
   uint32_t count;
   uint32_t first;
@@ -148,6 +151,9 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     const uint32_t hand = load_relaxed(chunks.hand);
     const uint32_t index = hand < count ? hand : 0;
     if (!replace(chunks.hand, hand, index + 1)) continue;
+    if constexpr (!TICKLINE_DETAIL_DSP) {
+      if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
+    }
     chunk& candidate = chunk_at(chunks, index);
     // On a page that is new, a read and then a write would be two faults.
     if (!TICKLINE_DETAIL_DSP && take_chunk(candidate, 0)) return &candidate;

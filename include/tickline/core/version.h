@@ -7,11 +7,11 @@
 /// The release, as major * 10000 + minor * 100 + patch.
 ///
 ///     #if TICKLINE_VERSION >= 10000
-#define TICKLINE_VERSION 10100
+#define TICKLINE_VERSION 10200
 
-// Raised whenever anything that modules share moves: a field of host/process.hpp, an image or a record.
+// Only modules with the same number share a trace. The tests define another, to stand for another release.
 #ifndef TICKLINE_DETAIL_ABI
-#define TICKLINE_DETAIL_ABI 2
+#define TICKLINE_DETAIL_ABI TICKLINE_VERSION
 #endif
 
 // Qualcomm's toolchain calls itself hosted, but under QuRT much of what the host's runtime needs is missing.

@@ -59,14 +59,13 @@ TICKLINE_DETAIL_INLINE function_slot& slot_of(uintptr_t address, bool& found) no
 /// With the process's flush lock. Nothing else writes to the entry of a site that has been added.
 TICKLINE_DETAIL_LOCAL inline void demangle_new_sites(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
-  site_table& sites = *process.sites;
-  const uint32_t count = load_acquire(sites.count);
+  const uint32_t count = load_acquire(process.sites->count);
   for (uint32_t id = load_relaxed(process.named_site_count); id < count; ++id) {
     const char* const symbol = load_relaxed(functions.symbol_of_site[id]);
     if (symbol == nullptr) continue;
     const demangled_name name(symbol);
     const word_lock lock(process.lock);
-    if (name.data() != symbol) name_site(sites, id, name, function_category);
+    if (name.data() != symbol && reserve_site(process)) name_site(*process.sites, id, name, function_category);
   }
   store_release(process.named_site_count, count);
 }
@@ -198,7 +197,7 @@ TICKLINE_DETAIL_LOCAL inline void add_function_site(process_state& process, func
 
   const uint32_t clock = find_clock(process, clock_traits<default_clock>::source());
   const uint32_t next_id = load_relaxed(process.sites->count);
-  if (next_id == site_limit) return;
+  if (next_id == site_limit || !reserve_site(process)) return;
   store_relaxed(functions.address_of_site[next_id], slot.address);
   store_relaxed(functions.symbol_of_site[next_id], slot.symbol);
   const uint32_t id = add_site(

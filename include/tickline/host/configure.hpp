@@ -5,12 +5,13 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-/// With the process's lock. A module of a later release reads the options that earlier ones did not know.
-TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexcept {
-  if (process.options_size >= sizeof(options)) return;
-  environment_reader(process.scratch).complete(process.settings);
+/// With the process's lock.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexcept {
+  if (process.has_options) return;
+  warn_of_misspelt_variables();
+  read_variables(process.settings, process.scratch);
   store_relaxed(process.enabled, process.settings.enabled.value);
-  process.options_size = sizeof(options);
+  store_release(process.has_options, true);
 }
 
 /// Starts what the options ask for and nothing has started yet. It may wait for the loader, so it holds no lock then.
@@ -22,14 +23,15 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
   {
     const word_lock lock(process.lock);
     if (!lock.held()) return;
-    note_closed_stderr();
     read_environment(process);
     const options& settings = process.settings;
     // An app has a ring file unasked. While recording is off, that is left to take_lane().
     if (app_name().size == 0 || process.enabled || settings.stream.value || process.ring_file.is_owed)
       start_ring_file(process);
-    // dlclose can't be stopped once it has begun, so no thread or handler may start to use this module's code.
-    if (load_relaxed(module_is_closing) && !is_executable()) return;
+    claim_path(process, process.output_claim, settings.output.value, nullptr);
+    claim_path(process, process.summary_claim, settings.summary.value, nullptr);
+    if (is_being_unloaded()) return;
+    guard_default_signals(process);
     if (!process.owes_trace && process.enabled && settings.output.value.size() != 0 &&
         process.ring_file.header == nullptr) {
       process.owes_trace = true;
@@ -44,36 +46,42 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
     process.catches_crashes = process.catches_crashes || crashes;
     process.caught_dump_signal = settings.dump_signal.value;
   }
-  if (stream || crashes || dump_signal != 0) pin_module();
+  if (stream || crashes || dump_signal != 0) stay_loaded(process);
   if (crashes) catch_fatal_signals();
   if (dump_signal != 0) catch_signal(dump_signal);
   if (stream) start_stream(process);
   choose_waiting(process);
-  store_release(process.served_options_size,
-                larger<uint32_t>(load_relaxed(process.served_options_size), sizeof(options)));
+  store_release(process.has_services, true);
+}
+
+/// Leaves it to a module that stays loaded, if there is one. The first event may be on a small stack.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void serve_options(process_state& process) noexcept {
+  const auto start = load_acquire(process.start_services);
+  on_spare_stack([&] { (start != nullptr ? start : &start_services)(process); });
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_module(process_state& process) noexcept {
+  if (!replace(this_module.has_started, false, true) || load_relaxed(this_module.stays_loaded)) return;
+  on_spare_stack([&] {
+    if (this_module.file_count != 0 && !load_relaxed(this_module.is_closing))
+      call_at_exit_or_unload(&note_exit_in_library);
+    // The last module that had the handlers may have taken them with it.
+    const word_lock lock(process.lock);
+    if (lock.held() && process.has_services) guard_default_signals(process);
+  });
 }
 
 TICKLINE_DETAIL_NOINLINE inline process_state* started_process() noexcept {
   join_process();
   process_state* const process = load_acquire(joined_process);
-  if (process != nullptr && load_acquire(process->served_options_size) < sizeof(options)) {
-    // The first event may be on a small stack, and the loader and a new thread need kilobytes.
-    run_on_spare_stack([](void* state) { start_services(*static_cast<process_state*>(state)); }, process);
-  }
+  if (process != nullptr && !load_acquire(process->has_services)) serve_options(*process);
+  if (process != nullptr && !load_relaxed(this_module.has_started)) start_module(*process);
   return process;
-}
-
-template <class Value>
-TICKLINE_DETAIL_INLINE void take_setting(setting<Value>& target, const setting<Value>& given) noexcept {
-  if (!given.assigned) return;
-  store_relaxed(target.value, given.value);
-  target.assigned = true;
 }
 
 /// With the process's lock.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_state& process,
                                                                       const options& given) noexcept {
-  options& settings = process.settings;
   if (given.ring_file.assigned && !may_choose_ring_file(process))
     return failure("the ring has its place already; set options.ring_file before the first event");
   if (process.ring_file.is_owed) start_ring_file(process);
@@ -81,29 +89,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_st
       !size_ring(process, given.buffer_mb.value)) {
     return failure("no memory for a buffer of ", given.buffer_mb.value, " MiB");
   }
-  if (given.output.assigned) anchor_path(given.output.value, settings.output.value);
-  if (given.ring_file.assigned) anchor_path(given.ring_file.value, settings.ring_file.value);
-  if (given.summary.assigned) environment_reader::set_summary(settings, given.summary.value);
-  if (given.summary_filter.assigned) settings.summary_filter = given.summary_filter;
-  if (given.categories.assigned) settings.categories = given.categories;
-  if (given.when_full.assigned) settings.when_full = given.when_full;
-  settings.output.assigned = settings.output.assigned || given.output.assigned;
-  settings.ring_file.assigned = settings.ring_file.assigned || given.ring_file.assigned;
-  settings.summary.assigned = settings.summary.assigned || given.summary.assigned;
-  take_setting(settings.enabled, given.enabled);
-  take_setting(settings.buffer_mb, given.buffer_mb);
-  take_setting(settings.stream, given.stream);
-  take_setting(settings.crash_dump, given.crash_dump);
-  take_setting(settings.dump_signal, given.dump_signal);
-  take_setting(settings.quiet, given.quiet);
+  copy_options(given, process.settings);
   read_environment(process);
   select_categories(process);
   select_sites(process, given.enabled.assigned ? given.enabled.value : process.enabled);
   return {};
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result apply_options(const options& given) noexcept {
-  const caller_protection protection;
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_and_apply(const options& given) noexcept {
   result outcome = check_options(given);
   join_process();
   process_state* const process = load_acquire(joined_process);
@@ -122,8 +115,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result apply_options(const opt
     write_message(outcome.message());
     return outcome;
   }
-  start_services(*process);
-  if (given.crash_dump.value) attach_lane();  // Gives this thread its stack for handlers.
+  serve_options(*process);
+  return outcome;
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result apply_options(const options& given) noexcept {
+  const result outcome = result_on_spare_stack([&] { return check_and_apply(given); });
+  if (outcome && given.crash_dump.value) attach_lane();  // Gives this thread its stack for handlers.
   return outcome;
 }
 
@@ -134,7 +132,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void switch_recording(bool ena
   const word_lock lock(process->lock);
   if (!lock.held()) return;
   process->settings.enabled = enabled;
-  if (process->options_size != 0 && enabled != process->enabled) select_sites(*process, enabled);
+  if (!process->has_options || enabled == process->enabled) return;
+  select_sites(*process, enabled);
+  if (process->signal_module == nullptr) on_spare_stack([&] { guard_default_signals(*process); });
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -9,7 +9,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// A forked child has its parent's lanes. Its first event starts its services anew, or takes a chunk.
 TICKLINE_DETAIL_COLD inline bool has_recorded(const process_state& process) noexcept {
   const bool idle_child =
-      process.forked && load_relaxed(process.served_options_size) == 0 && load_relaxed(process.image->chunks.hand) == 0;
+      process.forked && !load_relaxed(process.has_services) && load_relaxed(process.image->chunks.hand) == 0;
   return (newest_lane(process) != nullptr && !idle_child) || load_relaxed(process.image->dropped) != 0;
 }
 
@@ -19,6 +19,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_configured_trace(pr
                                                                               int signal_number) noexcept {
   // A child that was made without fork()'s handlers holds its parent's events.
   if (process.image->process_id != process_id()) return true;
+  if (reason >= dump_reason::signal) {
+    const word_lock lock(process.flush_lock, patience_ms(reason));
+    for (const hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) {
+      if (hook->is_signal_safe) hook->flush(hook->context);
+    }
+  }
   if (reason != dump_reason::signal) note_written_events(process);
   // A stream shows open scopes only when it ends. If it goes on, or can't be ended, they go in a file beside it.
   const bool streamed = load_acquire(process.stream.job) != nullptr;
@@ -39,9 +45,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_configured_trace(pr
 TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number) noexcept {
   process_state& process = *load_acquire(joined_process);
   if (reason == dump_reason::last_signal) replace(process.dying_thread, 0, thread_id());
-  // When two threads crash, the second waits: it would otherwise end the process under the first.
-  const word_lock lock(process.signal_lock, 60'000);
-  const bool wanted = is_dump_signal(number) || load_relaxed(process.settings.crash_dump.value);
+  const word_lock lock(process.signal_lock, signal_patience_ms);
+  const setting<bool>& crash_dump = process.settings.crash_dump;
+  const bool wanted = is_dump_signal(number) || load_relaxed(crash_dump.value) || !load_relaxed(crash_dump.assigned);
   if (!lock.held() || !wanted || process.finished) return;
   write_configured_trace(process, reason, number);
   process.finished = reason == dump_reason::last_signal;
@@ -51,13 +57,12 @@ TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool finish_trace() noexcept {
   process_state* const process = started_process();
   if (process == nullptr) return false;
-  const caller_protection protection;
+  const word_lock lock(process->signal_lock, signal_patience_ms);
   process->finished = true;
   return write_configured_trace(*process, dump_reason::exit, 0);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result dump_to(text path) noexcept {
-  const caller_protection protection;
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_dump(text path) noexcept {
   if (path.size == 0 || path.find('\0') < path.size) return refusal("cannot write a trace to \"", path, "\"");
   process_state* const process = started_process();
   if (process == nullptr) return refusal(no_memory_for_trace);
@@ -76,10 +81,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result dump_to(text path) noex
   return job->outcome();
 }
 
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result dump_to(text path) noexcept {
+  return result_on_spare_stack([&] { return write_dump(path); });
+}
+
 /// Hands the summary so far to `consume` if there is one, and otherwise writes it to `target`.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result summarize_to(text target, text filter, report_consumer consume,
-                                                                      void* context) noexcept {
-  const caller_protection protection;
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_summary_to(text target, text filter,
+                                                                          report_consumer consume,
+                                                                          void* context) noexcept {
   summary_filter chosen;
   if (!parse_summary_filter(filter, chosen)) return refusal("a summary's filter is ", filter_choices);
   if (consume == nullptr && (target.size == 0 || target.find('\0') < target.size || !is_summary_target(target))) {
@@ -98,6 +107,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result summarize_to(text targe
   expand_path(target, false, "", output.path);
   output.write(*job->summary);
   return describe_failure(output.path, output.file.error());
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result summarize_to(text target, text filter, report_consumer consume,
+                                                                      void* context) noexcept {
+  return result_on_spare_stack([&] { return write_summary_to(target, filter, consume, context); });
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

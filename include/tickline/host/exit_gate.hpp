@@ -14,7 +14,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pass_exit_gate(void* owne
   const caller_protection protection;
   if (replace(process.exiting_thread, 0, thread_id())) {
     // Threads that set out together arrive now, not in the moment before the loader's destructors renew the gates.
-    if (newest_lane(process) != nullptr && has_other_threads()) sleep_us(2000);
+    // A sleep could last long enough for others to use the objects that have just been destroyed.
+    const bool awaits_others = newest_lane(process) != nullptr && has_other_threads();
+    for (const uint64_t due_ns = monotonic_ns() + 100'000; awaits_others && monotonic_ns() < due_ns;) {
+    }
   } else if (load_relaxed(process.exiting_thread) != thread_id()) {
     store_relaxed(process.exit_is_awaited, true);
     add_exit_handler(&pass_exit_gate, owner);  // For the next one.
@@ -59,7 +62,7 @@ TICKLINE_DETAIL_COLD inline void wait_for_fatal_signal(process_state& process) n
   const uint32_t dying = load_relaxed(process.dying_thread);
   if (dying == 0 || dying == thread_id() || exit_kills_threads_first) return;
   sleep_us(10'000);
-  { const word_lock written(process.signal_lock, 60'000); }
+  { const word_lock written(process.signal_lock, signal_patience_ms); }
   sleep_us(500'000);
 }
 

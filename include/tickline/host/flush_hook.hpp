@@ -14,12 +14,12 @@ TICKLINE_DETAIL_LOCAL inline process_state* adapter_process() noexcept {
 #endif
 }
 
-/// While one lives, `flush` is called before each dump, each streamed batch and the write at exit; never from a signal
-/// handler. Don't create or destroy one under a lock that `flush` takes.
+/// While one lives, `flush` is called before each dump, each streamed batch and the write at exit; from a signal
+/// handler only if it `is_signal_safe`. Don't create or destroy one under a lock that `flush` takes.
 class flush_hook : immovable {
  public:
-  TICKLINE_DETAIL_INLINE flush_hook(void (*flush)(void*), void* context) noexcept
-      : entry_{nullptr, &call, this}, flush_(flush), context_(context) {
+  TICKLINE_DETAIL_INLINE flush_hook(void (*flush)(void*), void* context, bool is_signal_safe = false) noexcept
+      : entry_{nullptr, &call, this, is_signal_safe}, flush_(flush), context_(context) {
     if (process_ == nullptr) return;
     const word_lock lock(process_->flush_lock);
     entry_.next = process_->hooks;

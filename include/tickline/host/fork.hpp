@@ -40,7 +40,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexce
   if (process.stream.job != nullptr) process.stream.disown(process.stream.job);
   process.stream = {};
   process.stream_started = process.finished = process.image->chunks.held = false;
-  process.served_options_size = process.exiting_thread = process.dying_thread = 0;
+  process.has_services = false;
+  process.output_claim.release();
+  process.summary_claim.release();
+  process.exiting_thread = process.dying_thread = 0;
   process.owes_trace = process.has_stream_thread = process.exit_is_being_written = process.exit_is_written = false;
   process.parting = {};
 

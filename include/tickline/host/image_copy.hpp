@@ -43,8 +43,9 @@ TICKLINE_DETAIL_COLD inline void copy_names(const image_header& source, image_he
                                             uint32_t text_capacity) noexcept {
   copy_shared(&target, &source, sizeof target);
   const site_table& table = *at_offset<site_table>(&source, source.sites);
+  target.sites = sizeof target;
   site_table& copy = *at_offset<site_table>(&target, target.sites);
-  copy = {load_acquire(table.count), table.capacity, 0, text_capacity};
+  copy = {load_acquire(table.count), site_limit, 0, text_capacity};
   copy_shared(&entry_of(copy, 0), &entry_of(table, 0), copy.count * sizeof(site_entry));
   copy.text_size = smaller(load_acquire(table.text_size), text_capacity);
   copy_shared(site_text(copy), site_text(table), copy.text_size);

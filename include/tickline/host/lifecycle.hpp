@@ -1,30 +1,30 @@
 // How a module joins the process's trace and leaves it. The last to leave writes the trace.
 #pragma once
 
-#include <tickline/host/dumps.hpp>
-#include <tickline/host/exit_gate.hpp>
 #include <tickline/host/flush_hook.hpp>
 #include <tickline/host/fork.hpp>
-#include <tickline/host/parting.hpp>
+#include <tickline/host/last_trace.hpp>
 #include <tickline/host/platform/file_hooks.hpp>
 #include <tickline/host/ring_file.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 TICKLINE_DETAIL_LOCAL inline bool tried_to_join = false;
-TICKLINE_DETAIL_LOCAL inline bool module_is_closing = false;
+
+TICKLINE_DETAIL_LOCAL void start_services(process_state& process) noexcept;  // host/configure.hpp defines it.
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_state(
     const shared_state_search& search) noexcept {
-  constexpr uint32_t site_text_bytes = 16U << 20U;
-  constexpr size_t image_bytes = sizeof(image_header) + site_table_bytes(site_limit, site_text_bytes);
-  auto* const process =
-      static_cast<process_state*>(map_pages(process_state::mapped_bytes + image_bytes + sizeof(site_lookup)));
+  constexpr uint32_t first_site_count = 512;
+  constexpr uint32_t first_text_bytes = 64U << 10U;
+  constexpr size_t state_bytes = whole_chunks(sizeof(process_state));
+  constexpr size_t image_bytes = sizeof(image_header) + site_table_bytes(first_site_count, first_text_bytes);
+  auto* const process = static_cast<process_state*>(map_pages(state_bytes + image_bytes + sizeof(site_lookup)));
   if (process == nullptr) {
     write_message("no memory to start tracing; nothing is recorded");
     return nullptr;
   }
-  process->image.move_to(at_offset<image_header>(process, process_state::mapped_bytes));
+  process->image.move_to(at_offset<image_header>(process, state_bytes));
   process->image->sites = sizeof(image_header);
   process->sites.move_to(at_offset<site_table>(process->image, process->image->sites));
   process->site_index = at_offset<site_lookup>(process->image, image_bytes);
@@ -40,7 +40,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_
   read_allowed_processors(process->processors);
   process->children = static_cast<unwritten_children*>(map_pages_shared_with_children(sizeof(unwritten_children)));
   process->has_lane_key = create_thread_key(process->lane_key, nullptr);
-  start_site_table(*process->sites, site_limit, site_text_bytes);
+  start_site_table(*process->sites, first_site_count, first_text_bytes);
+  reserve_site(*process);
+  set_note(*process->image, "calendar_offset_ns", fixed_text<31>().append(calendar_ns() - monotonic_ns()));
+  if (const auto id = boot_id(); id.size() != 0) set_note(*process->image, "boot_id", id);
+  process->stderr_identity = stderr_identity;
   const bool shared = publish_shared_state(process) && search.searched;
   process->stands_apart = search.found_other_version || (!shared && !is_executable());
   if (process->stands_apart) {
@@ -51,25 +55,46 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_
   return process;
 }
 
+/// Keeps this module loaded, so that a thread or a signal handler may run its code. It waits for the loader.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void stay_loaded(process_state& process) noexcept {
+  if (load_relaxed(this_module.stays_loaded)) return;
+  pin_module();
+  store_relaxed(this_module.stays_loaded, true);
+  replace(process.start_services, nullptr, &start_services);
+}
+
+/// A library's destructor function can't tell an exit from a dlclose, but this is called earlier only in an exit.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_exit_in_library() noexcept {
+  const caller_protection protection;
+  if (!load_relaxed(this_module.is_closing) && has_other_threads()) stay_loaded(*load_acquire(joined_process));
+}
+
 /// Runs while the module is loaded, before its threads can.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
   if (tried_to_join) return;
   tried_to_join = true;
   keep_file_hooks();
   const caller_protection protection;
-  note_closed_stderr();
   static_cast<void>(app_name());                             // The first call needs the loader.
   static_cast<void>(clock_traits<default_clock>::source());  // Asking a virtual machine about its clock is slow.
   const shared_state_search search = find_shared_state();
-  auto* const process =
-      search.state != nullptr ? static_cast<process_state*>(search.state) : create_process_state(search);
+  auto* process = static_cast<process_state*>(search.state);
+  stderr_identity =
+      process != nullptr && !is_executable() ? process->stderr_identity : identify_stderr(is_executable());
+  if (process == nullptr) process = create_process_state(search);
   if (process == nullptr) return;
   locate_thread_slot(process->thread_slot_word);
   store_release(joined_process, process);
   restart_in_child();  // In case of a fork while no module was loaded.
   call_at_fork(&save_own_lane, &forget_saved_lane, &restart_in_child);
   const word_lock lock(process->lock);
-  if (is_executable()) process->has_exit_key = create_thread_key(process->exit_key, &note_thread_exit);
+  if (is_executable()) {
+    process->stderr_identity = stderr_identity;
+    store_relaxed(process->has_exit_key, create_thread_key(process->exit_key, &note_thread_exit));
+    this_module.stays_loaded = true;
+    store_release(process->start_services, &start_services);
+  }
+  this_module.guard_signals = &guard_default_signals;
   if (process->ring_file.header != nullptr) store_relaxed(process->ring_file.header->has_exited, 0);
   this_module.next = process->modules;
   store_release(process->modules, &this_module);
@@ -94,14 +119,26 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
     module_entry** link = &process->modules;
     while (*link != &this_module) link = &(*link)->next;
     *link = this_module.next;
+    hand_over_default_signals(*process);
+    // A module that stays loaded leaves only in exit().
+    if (this_module.stays_loaded) process->write_at_exit = &write_trace_after_last_module;
     if (process->modules != nullptr) return;
   }
   note_exit_in_ring_file(*process);
-  const exit_hold hold(*process);
-  wait_for_fatal_signal(*process);
-  if (process->options_size != 0 && !process->finished) write_parting_trace(*process);
-  report_unwritten_children(*process);
-  wait_for_fatal_signal(*process);
+  // Other libraries' destructors may wait for their threads, so those are paused only afterwards.
+  const auto write_at_exit = process->write_at_exit;
+  if (write_at_exit == nullptr || !has_other_threads() || !call_after_all_destructors(write_at_exit))
+    return write_trace_after_last_module(nullptr);
+  if (this_module.stays_loaded) install_exit_gates();
+}
+
+/// With the process's lock. A child that is started before this process's first event must find the name taken.
+TICKLINE_DETAIL_COLD inline void claim_variables_path(process_state& process, const char* variable, path_claim& claim,
+                                                      const char* owner_variable) noexcept {
+  const paged<path_text> pattern;
+  if (!pattern || !read_variable(variable, process.scratch) || process.scratch == "stderr") return;
+  anchor_path(process.scratch, *pattern);
+  claim_path(process, claim, *pattern, owner_variable);
 }
 
 TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
@@ -112,18 +149,29 @@ TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
   if (process == nullptr) return;
   const caller_protection protection;
   if (is_executable()) install_exit_gates();
-  bool asked = false;
+  call_at_quick_exit([] { on_spare_stack([] { write_dying_trace(0); }); });
+  bool streams = false;
+  bool needs_code = false;
   {
     const word_lock lock(process->lock);
-    asked = environment_reader(process->scratch).asks_for_stream();
+    streams = variable_is_on("TICKLINE_STREAM", &as_switch, process->scratch);
+    needs_code = streams || variable_is_on("TICKLINE_CRASH_DUMP", &as_switch, process->scratch) ||
+                 variable_is_on("TICKLINE_DUMP_SIGNAL", &as_dump_signal, process->scratch);
+    if (!process->has_options) {
+      claim_variables_path(*process, "TICKLINE_OUTPUT", process->output_claim, "TICKLINE_DETAIL_OUTPUT_OWNER");
+      claim_variables_path(*process, "TICKLINE_SUMMARY", process->summary_claim, "TICKLINE_DETAIL_SUMMARY_OWNER");
+    }
   }
+  // The first event can't ask the loader for this: a constructor may be waiting for its thread, with the loader's lock.
+  const bool is_allocator = may_run_inside_allocator();
+  if (is_allocator || (needs_code && load_acquire(process->start_services) == nullptr)) stay_loaded(*process);
   // Starting a thread calls the allocator, whose lock the first event may hold. So the thread starts now, and waits.
   const bool begun = load_acquire(process->stream.job) != nullptr && process->stream.write_batch == &write_stream_batch;
-  if (begun || (asked && may_run_inside_allocator())) start_stream_thread(*process);
+  if (begun || (streams && is_allocator)) start_stream_thread(*process);
 }
 
 TICKLINE_DETAIL_COLD inline void note_file_closing() noexcept {
-  if (!replace(module_is_closing, false, true)) return;
+  if (!replace(this_module.is_closing, false, true)) return;
   if (is_executable() && load_acquire(joined_process) != nullptr) install_exit_gates();
 }
 

@@ -11,9 +11,8 @@ using path_text = fixed_text<path_limit>;
 using message_text = fixed_text<1023>;
 
 /// A field that knows whether it has been assigned. std::optional would triple the light header's compile time.
-/// It leaves `options` no padding for another to hide in, so that their size tells which ones a release has.
 template <class Value>
-struct alignas(8) setting {
+struct setting {
   setting() = default;
   setting(Value given) noexcept : value(given), assigned(true) {}  // NOLINT(google-explicit-constructor)
 
@@ -46,7 +45,7 @@ struct options {
   detail::setting<int64_t> buffer_mb;   ///< The cap on event memory for the whole process.
   detail::text_setting categories;      ///< A comma-separated list; `-name` leaves one out.
   detail::setting<bool> stream;         ///< Write while the program runs.
-  detail::setting<bool> crash_dump;     ///< Also write on a fatal signal, SIGINT and SIGTERM.
+  detail::setting<bool> crash_dump;     ///< On: write ahead of the program's own handlers too. Off: install none.
   detail::setting<int> dump_signal;     ///< A signal that writes the trace and lets the program carry on; 0 for none.
   detail::text_setting summary;         ///< `stderr`, or a path that ends in `.txt`, `.csv` or `.json`.
   detail::text_setting summary_filter;  ///< Any of `max_depth=N`, `min_height=N`, `siblings` and `loops_only`.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tickline/host/dumps.hpp>
+#include <tickline/host/exit_gate.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -41,7 +42,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(proce
   paged<trace_job> job(process, false, true);
   if (!job) return write_message(no_memory_for_trace);
   if (!job->start_configured(dump_reason::exit, true)) return;
-  auto* const earlier = parting.release == TICKLINE_VERSION ? static_cast<trace_job*>(parting.job) : nullptr;
+  auto* const earlier = static_cast<trace_job*>(parting.job);
   const bool resumed = earlier != nullptr && resume_job(*job, *earlier);
   loose_end_finder loose_ends;
   job->read(dump_reason::exit, true, 0, &loose_ends);
@@ -55,7 +56,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(proce
     earlier->~trace_job();
     unmap_pages(earlier, sizeof(trace_job));
   }
-  parting = {written && !loose_ends.found ? job.release() : nullptr, TICKLINE_VERSION, true, loose_ends.found};
+  parting = {written && !loose_ends.found ? job.release() : nullptr, true, loose_ends.found};
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -7,11 +7,12 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Nothing here compresses, and plain text under such a name would mislead whatever opens it.
-TICKLINE_DETAIL_COLD inline text without_compression_suffix(text path) noexcept {
+TICKLINE_DETAIL_COLD inline text without_compression_suffix(text path, bool warns = true) noexcept {
   for (text suffixes = ".gz,.bz2,.xz,.zst,.zip"; suffixes.size != 0;) {
     const text suffix = take_item(suffixes);
     if (!ends_with(path, suffix)) continue;
-    warn("cannot compress ", path.first(600), "; it is written as plain text, without ", suffix, " in its name");
+    if (warns)
+      warn("cannot compress ", path.first(600), "; it is written as plain text, without ", suffix, " in its name");
     return path.first(path.size - suffix.size);
   }
   return path;
@@ -47,13 +48,30 @@ TICKLINE_DETAIL_COLD inline void expand_path(text pattern, bool own_file, text m
   }
 }
 
-/// With the process's lock. An empty pattern gives an empty path.
+/// With the process's lock. An empty pattern gives an empty path. Only one process writes to a file's plain name.
 TICKLINE_DETAIL_COLD inline void expand_configured_path(const process_state& process, text pattern, text suffix,
                                                         path_text& path) noexcept {
   fixed_text<31> mark;
   if (process.stands_apart) mark.append("-", reinterpret_cast<uintptr_t>(&process) / chunk_bytes);
-  expand_path(pattern, process.forked, mark.append(suffix), path);
+  const bool is_taken =
+      process.forked || process.output_claim.excludes(pattern) || process.summary_claim.excludes(pattern);
+  expand_path(without_compression_suffix(pattern, false), false, "", path);
+  expand_path(pattern, is_taken && !is_pipe_or_device(path), mark.append(suffix), path);
   if (pattern.size == 0) path.assign();
+}
+
+/// With the process's lock. `variable` is null, or the one through which the claim passes to descendants.
+TICKLINE_DETAIL_COLD inline void claim_path(process_state& process, path_claim& claim, text pattern,
+                                            const char* variable) noexcept {
+  if (process.forked || process.stands_apart || claim.pattern_hash == hash_of(pattern)) return;
+  claim.release();
+  claim.pattern_hash = hash_of(pattern);
+  bool is_unique = pattern.size == 0 || pattern == "stderr" || is_device_path(pattern);
+  for (text rest = pattern; rest.size != 0; rest = rest.after(rest.find('%') + 2))
+    is_unique = is_unique || rest.after(rest.find('%')).first(2) == "%p";
+  if (is_unique) return;
+  expand_path(without_compression_suffix(pattern, false), false, "", process.scratch);
+  claim.take(process.scratch, variable);
 }
 
 /// With the process's lock. The failure itself comes only when the run is over. The program may yet make the folder.

@@ -2,7 +2,7 @@
 #pragma once
 
 #if defined(__linux__)
-#include <tickline/host/platform/linux.hpp>
+#include <tickline/host/platform/linux_exit.hpp>
 #include <tickline/host/platform/linux_mapped_file.hpp>
 #elif defined(__APPLE__)
 #include <tickline/host/platform/apple.hpp>

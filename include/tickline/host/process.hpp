@@ -1,6 +1,5 @@
 // The state that all modules of a process share. It lives in pages of its own, which no unload or exit takes away.
-// A later release may add fields at its end, and options at the end of theirs. Moving one means raising
-// TICKLINE_DETAIL_ABI.
+// Modules of another release keep a state of their own, so the layout may change freely.
 #pragma once
 
 #include <tickline/clock/os.hpp>
@@ -11,11 +10,17 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+struct process_state;
+
 /// An executable or a shared library that includes the header.
 struct module_entry {
   module_entry* next;
   site* sites;  // Those that have been resolved.
   uint32_t file_count;
+  void (*guard_signals)(process_state&);
+  bool has_started;   // It has recorded, or has called a function that needs the options.
+  bool stays_loaded;  // Until the process ends.
+  bool is_closing;
 };
 
 /// The host's own notes on the sites, beside the image's table.
@@ -27,17 +32,24 @@ struct site_lookup {
     bool selected;
   };
 
+  /// Mapped a block at a time, as sites are added. An entry never moves.
+  struct entry_blocks {
+    static constexpr uint32_t block_size = 4096;
+    entry* blocks[site_limit / block_size];
+    entry& operator[](uint32_t id) const noexcept { return blocks[id / block_size][id % block_size]; }
+  };
+
   uint32_t buckets[bucket_count];
-  entry entries[site_limit];
+  entry_blocks entries;
 };
 
 struct hook_entry {
   hook_entry* next;
   void (*flush)(void*);
   void* context;
+  bool is_signal_safe;
 };
 
-struct process_state;
 struct unwritten_children;
 
 /// A word that holds its owner's thread id, so that a thread that meets its own lock, in a crash, doesn't wait for it.
@@ -48,8 +60,7 @@ struct stream_service {
   void* job;
   bool (*write_batch)(process_state& process, dump_reason reason, int signal_number);
   void (*disown)(void* job);  // In a forked child.
-  uint32_t release;
-  lock_word lock;  // Guards the job, and the flags that follow.
+  lock_word lock;             // Guards the job, and the flags that follow.
   bool ended;
   bool paused;  // The background thread is about to be killed.
   bool busy;    // Still set if a thread was killed in the middle of a batch.
@@ -60,8 +71,7 @@ struct stream_service {
 
 /// What the last module to leave hands on to one that is loaded later. The loader lets one at a time use it.
 struct parting_state {
-  void* job;  // A trace_job of that release, whose file can be added to; or null.
-  uint32_t release;
+  void* job;  // A trace_job whose file can be added to; or null.
   bool has_written;
   bool must_rewrite;
 };
@@ -87,11 +97,9 @@ class image_pointer {
   Part* place_;
 };
 
-/// Starts as zeros, in pages that have room for it to grow.
+/// Starts as zeros.
 struct process_state {
-  static constexpr size_t mapped_bytes = size_t{256} * 1024;
-
-  uint32_t options_size;  // How much of `settings` has been completed from the environment; 0 until tracing starts.
+  bool has_options;  // The environment has been read into `settings`, which happens when tracing starts.
   image_pointer<image_header> image;
   image_pointer<site_table> sites;
   site_lookup* site_index;
@@ -107,7 +115,11 @@ struct process_state {
   stream_service stream;
   bool finished;  // The last trace has been written ahead of the exit.
   bool warned_of_ends;
-  uint32_t served_options_size;  // Whatever so much of the options asks for has been started.
+  bool has_services;  // Whatever the options ask for has been started.
+  uint64_t stderr_identity;
+  /// These are functions of a module that stays loaded, or null. The second is set once the process is exiting.
+  void (*start_services)(process_state&);
+  void (*write_at_exit)(void*);
 
   // Guards all that follows, and the image's clocks and notes. Recording takes it only at a site's and a thread's first
   // event.
@@ -129,10 +141,12 @@ struct process_state {
   uint32_t track_count;
   clock_entry clocks[clock_limit];
   path_text scratch;
-  union {
-    options settings;
-    char room_for_settings[mapped_bytes / 2];
-  };
+  options settings;
+  path_claim output_claim;
+  path_claim summary_claim;
+  default_signal_state default_signals;
+  const module_entry* signal_module;  // The one whose handlers those are; null while none are installed.
+  uint64_t lanes_swept_ns;
 
   ring_file_state ring_file;
   parting_state parting;
@@ -171,6 +185,11 @@ inline lane_entry* own_lane(const process_state& process) noexcept {
 TICKLINE_DETAIL_LOCAL inline module_entry this_module{};
 TICKLINE_DETAIL_LOCAL inline process_state* joined_process = nullptr;
 
+/// dlclose can't be stopped once it has begun, so no thread or handler may start to use this module's code then.
+TICKLINE_DETAIL_LOCAL inline bool is_being_unloaded() noexcept {
+  return load_relaxed(this_module.is_closing) && !load_relaxed(this_module.stays_loaded);
+}
+
 /// Holds a lock_word. Nothing that holds one may wait for the loader or the program.
 class word_lock : immovable {
  public:
@@ -198,6 +217,9 @@ class word_lock : immovable {
   interruptions_blocked blocked_;
   lock_word* held_ = nullptr;
 };
+
+/// When two threads crash, the second waits for the first one's trace: it would otherwise end the process under it.
+constexpr uint32_t signal_patience_ms = 60'000;
 
 /// The thread that holds a lock may be the one that has crashed.
 inline uint32_t patience_ms(dump_reason reason) noexcept {

@@ -1,4 +1,5 @@
-// Checks options, and reads them from the environment.
+// The table of options: each one's name, parser and default. Values from code, from C and from the environment all
+// pass through it.
 #pragma once
 
 #include <tickline/core/atomic.hpp>
@@ -8,19 +9,8 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-constexpr int64_t buffer_mb_limit = sizeof(void*) == 8 ? 65536 : 1024;
-constexpr const char* buffer_mb_choices =
-    sizeof(void*) == 8 ? "a whole number from 1 to 65536" : "a whole number from 1 to 1024";
 constexpr const char* summary_choices = "stderr, or a path that ends in .txt, .csv or .json";
 constexpr const char* filter_choices = "a comma-separated list of max_depth=N, min_height=N, siblings and loops_only";
-constexpr const char* when_full_choices = "overwrite or wait";
-constexpr const char* text_choices = "at most 4095 bytes";
-
-TICKLINE_DETAIL_COLD inline bool is_when_full_choice(text word) noexcept {
-  return word == "overwrite" || word == "wait";
-}
-
-inline bool is_buffer_size(int64_t megabytes) noexcept { return megabytes >= 1 && megabytes <= buffer_mb_limit; }
 
 TICKLINE_DETAIL_COLD inline bool is_summary_target(text target) noexcept {
   return target.size == 0 || target == "stderr" || ends_with(target, ".txt") || ends_with(target, ".csv") ||
@@ -47,140 +37,193 @@ TICKLINE_DETAIL_COLD inline bool parse_summary_filter(text list, summary_filter&
   return true;
 }
 
-/// Null if the signal can be a dump signal.
-inline const char* choices_unless_dump_signal(int64_t number) noexcept {
-  return is_dump_signal(number) ? choices_if_signal_is_kept(number) : dump_signal_choices;
+struct parsed_option {
+  const char* choices;  // Null if the value is good; otherwise what the option accepts.
+  int64_t number;
+  text words;
+  bool is_path;
+};
+
+using option_parser = parsed_option (*)(text value);
+
+inline parsed_option as_text(text value) noexcept { return {nullptr, 0, value, false}; }
+inline parsed_option as_path(text value) noexcept { return {nullptr, 0, value, true}; }
+
+inline parsed_option as_summary_target(text value) noexcept {
+  return {is_summary_target(value) ? nullptr : summary_choices, 0, value, value != "stderr"};
+}
+
+inline parsed_option as_summary_filter(text value) noexcept {
+  summary_filter unused;
+  return {parse_summary_filter(value, unused) ? nullptr : filter_choices, 0, value, false};
+}
+
+inline parsed_option as_switch(text value) noexcept {
+  const int meaning = parse_switch(trimmed(value));
+  return {meaning >= 0 ? nullptr : "1/0, on/off, true/false or yes/no", meaning, {}, false};
+}
+
+inline parsed_option as_when_full(text value) noexcept {
+  const auto word = lowered(trimmed(value));
+  if (word == "wait") return as_text("wait");
+  return {word == "overwrite" ? nullptr : "overwrite or wait", 0, "overwrite", false};
+}
+
+inline parsed_option as_buffer_size(text value) noexcept {
+  constexpr bool is_wide = sizeof(void*) == 8;
+  constexpr const char* choices = is_wide ? "a whole number from 1 to 65536" : "a whole number from 1 to 1024";
+  const int64_t megabytes = parse_whole_number(trimmed(value));
+  return {megabytes >= 1 && megabytes <= (is_wide ? 65536 : 1024) ? nullptr : choices, megabytes, {}, false};
+}
+
+inline parsed_option as_dump_signal(text value) noexcept {
+  const text word = trimmed(value);
+  if (word == "0") return {nullptr, 0, {}, false};
+  const int64_t number = larger<int64_t>(parse_whole_number(word), signal_named(lowered(word)));
+  return {is_dump_signal(number) ? choices_if_signal_is_kept(number) : dump_signal_choices, number, {}, false};
+}
+
+struct option_rule {
+  const char* variable;
+  option_parser parse;
+  text fallback;
+
+  /// The name of its field in `options`.
+  [[nodiscard]] fixed_text<15> field_name() const noexcept { return lowered(text(variable).after(9)); }
+};
+
+/// Calls `visit(field, rule)` for each option.
+template <class Visit>
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void for_each_option(const Visit& visit) noexcept {
+  visit(&options::output, option_rule{"TICKLINE_OUTPUT", &as_path, default_output()});
+  visit(&options::ring_file, option_rule{"TICKLINE_RING_FILE", &as_path, default_ring_file()});
+  visit(&options::categories, option_rule{"TICKLINE_CATEGORIES", &as_text, ""});
+  visit(&options::summary, option_rule{"TICKLINE_SUMMARY", &as_summary_target, ""});
+  visit(&options::summary_filter, option_rule{"TICKLINE_SUMMARY_FILTER", &as_summary_filter, ""});
+  visit(&options::enabled, option_rule{"TICKLINE_ENABLED", &as_switch, "on"});
+  visit(&options::stream, option_rule{"TICKLINE_STREAM", &as_switch, "off"});
+  // While this one is unassigned, host/last_trace.hpp catches the signals that nobody else does.
+  visit(&options::crash_dump, option_rule{"TICKLINE_CRASH_DUMP", &as_switch, "off"});
+  visit(&options::quiet, option_rule{"TICKLINE_QUIET", &as_switch, "off"});
+  visit(&options::when_full, option_rule{"TICKLINE_WHEN_FULL", &as_when_full, "overwrite"});
+  visit(&options::buffer_mb, option_rule{"TICKLINE_BUFFER_MB", &as_buffer_size, "64"});
+  visit(&options::dump_signal, option_rule{"TICKLINE_DUMP_SIGNAL", &as_dump_signal, "0"});
+}
+
+TICKLINE_DETAIL_COLD inline parsed_option parse_option(const option_rule& rule, const path_text& value) noexcept {
+  return value.cut() ? parsed_option{"at most 4095 bytes", 0, {}, false} : rule.parse(value);
+}
+
+inline parsed_option parse_option(const option_rule& rule, const text_setting& given) noexcept {
+  return parse_option(rule, given.value);
+}
+
+template <class Number>
+parsed_option parse_option(const option_rule& rule, const setting<Number>& given) noexcept {
+  return rule.parse(fixed_text<31>().append(given.value));  // A negative number comes out too large, and is refused.
+}
+
+TICKLINE_DETAIL_COLD inline void store_option(text_setting& field, const parsed_option& parsed,
+                                              bool assigned) noexcept {
+  if (parsed.is_path) {
+    anchor_path(parsed.words, field.value);
+  } else {
+    field.value.assign(parsed.words);
+  }
+  field.assigned = assigned;
+}
+
+template <class Number>
+void store_option(setting<Number>& field, const parsed_option& parsed, bool assigned) noexcept {
+  store_relaxed(field.value, static_cast<Number>(parsed.number));
+  store_release(field.assigned, assigned);  // Another thread may fork at any moment.
 }
 
 /// Says why `given` can't be applied; true if it can.
-TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
-  const char* field = nullptr;
-  const char* choices = text_choices;
-  if (given.output.value.cut()) {
-    field = "output";
-  } else if (given.ring_file.value.cut()) {
-    field = "ring_file";
-  } else if (given.categories.value.cut()) {
-    field = "categories";
-  } else if (given.summary.value.cut() || !is_summary_target(given.summary.value)) {
-    field = "summary";
-    choices = summary_choices;
-  } else if (summary_filter unused; !parse_summary_filter(given.summary_filter.value, unused)) {
-    field = "summary_filter";
-    choices = filter_choices;
-  } else if (given.when_full.assigned && !is_when_full_choice(given.when_full.value)) {
-    field = "when_full";
-    choices = when_full_choices;
-  } else if (given.buffer_mb.assigned && !is_buffer_size(given.buffer_mb.value)) {
-    field = "buffer_mb";
-    choices = buffer_mb_choices;
-  } else if (given.dump_signal.value != 0 && choices_unless_dump_signal(given.dump_signal.value) != nullptr) {
-    field = "dump_signal";
-    choices = choices_unless_dump_signal(given.dump_signal.value);
-  }
-  return field == nullptr ? result() : failure("options.", field, " accepts ", choices);
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
+  result outcome;
+  for_each_option([&](auto field, const option_rule& rule) {
+    const char* const choices = (given.*field).assigned ? parse_option(rule, given.*field).choices : nullptr;
+    if (choices != nullptr && outcome) outcome = failure("options.", rule.field_name(), " accepts ", choices);
+  });
+  return outcome;
+}
+
+/// Copies the fields that are assigned. check_options() has passed them.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void copy_options(const options& given, options& settings) noexcept {
+  for_each_option([&](auto field, const option_rule& rule) {
+    if ((given.*field).assigned) store_option(settings.*field, parse_option(rule, given.*field), true);
+  });
+}
+
+/// Assigns the field that has this name from text, as its variable would.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result assign_option(options& given, text name, text value) noexcept {
+  result outcome = refusal("there is no option \"", name, "\"");
+  for_each_option([&](auto field, const option_rule& rule) {
+    if (rule.field_name() != name) return;
+    const parsed_option parsed = rule.parse(value);
+    if (parsed.choices == nullptr) store_option(given.*field, parsed, true);
+    outcome = parsed.choices == nullptr ? result() : failure("options.", name, " accepts ", parsed.choices);
+  });
+  return outcome;
 }
 
 TICKLINE_DETAIL_COLD inline void refuse_variable(const char* name, text value, const char* choices) noexcept {
   warn(source_of_option(name), " is \"", value.first(80), "\", but accepts ", choices, "; using the default");
 }
 
-/// Assigns the fields of an `options` that nothing has assigned yet. A bad value gets a message, and the default.
-class environment_reader {
- public:
-  /// `scratch` spares the stack: a program's first scope may be in a signal handler.
-  explicit environment_reader(path_text& scratch) noexcept : value_(scratch) {}
+/// How many letters of `typed` are not those of `known`, once what both begin and end with is set aside. A part that
+/// only one of them has counts as two, however long.
+TICKLINE_DETAIL_COLD inline size_t typing_distance(text typed, text known) noexcept {
+  const auto same = [](char given, char capital) { return (given | 0x20) == (capital | 0x20); };
+  size_t start = 0;
+  size_t end = 0;
+  const size_t shorter = smaller(typed.size, known.size);
+  while (start < shorter && same(typed.data[start], known.data[start])) ++start;
+  while (start + end < shorter && same(typed.data[typed.size - 1 - end], known.data[known.size - 1 - end])) ++end;
+  const size_t distance = larger(typed.size, known.size) - start - end;
+  const bool is_shortened = start + end == shorter && shorter >= length_of("TICKLINE_OUT");
+  return is_shortened ? smaller<size_t>(distance, 2) : distance;
+}
 
-  TICKLINE_DETAIL_COLD void complete(options& settings) noexcept {
-    if (takes(settings.output)) anchor_path(read_text("TICKLINE_OUTPUT", default_output()), settings.output.value);
-    if (takes(settings.ring_file))
-      anchor_path(read_text("TICKLINE_RING_FILE", default_ring_file()), settings.ring_file.value);
-    if (takes(settings.categories)) settings.categories.value.assign(read_text("TICKLINE_CATEGORIES", ""));
-    if (takes(settings.summary)) {
-      const text target = read_text("TICKLINE_SUMMARY", "");
-      if (is_summary_target(target)) {
-        set_summary(settings, target);
-      } else {
-        refuse(summary_choices);
-      }
+/// Only a name that is close to one of ours gets a line, since scripts may have a TICKLINE_ROOT of their own.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void warn_of_misspelt_variables() noexcept {
+  for (char** entry = environment_entries(); entry != nullptr && *entry != nullptr; ++entry) {
+    const text name = text(*entry).first(text(*entry).find('='));
+    text nearest;
+    size_t least_distance = 3;
+    const auto compare = [&](text known) {
+      const size_t distance = typing_distance(name, known);
+      if (distance < least_distance || name == known) nearest = known;
+      least_distance = smaller(least_distance, distance);
+    };
+    for_each_option([&](auto /*field*/, const option_rule& rule) { compare(rule.variable); });
+    text adapters_variables =
+        "TICKLINE_FUNCTIONS,TICKLINE_VULKAN_LEVEL,TICKLINE_VULKAN_BOUNDARIES,TICKLINE_VULKAN_REPORT,"
+        "TICKLINE_VULKAN_NAMES";
+    while (adapters_variables.size != 0) compare(take_item(adapters_variables));
+    if (nearest.size != 0 && nearest != name) warn(name.first(80), " is not an option; did you mean ", nearest, "?");
+  }
+}
+
+/// Fills the fields that nothing has assigned. A bad value gets a message, and the default. `value` is scratch space.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_variables(options& settings, path_text& value) noexcept {
+  for_each_option([&](auto field, const option_rule& rule) {
+    if ((settings.*field).assigned) return;
+    if (read_variable(rule.variable, value)) {
+      const parsed_option parsed = parse_option(rule, value);
+      if (parsed.choices == nullptr) return store_option(settings.*field, parsed, true);
+      if (trimmed(value).size != 0) refuse_variable(rule.variable, value, parsed.choices);
     }
-    if (takes(settings.summary_filter)) {
-      settings.summary_filter.value.assign(read_text("TICKLINE_SUMMARY_FILTER", ""));
-      if (summary_filter unused; !parse_summary_filter(settings.summary_filter.value, unused)) refuse(filter_choices);
-    }
-    read_switch("TICKLINE_ENABLED", settings.enabled, true);
-    read_switch("TICKLINE_STREAM", settings.stream, false);
-    read_switch("TICKLINE_CRASH_DUMP", settings.crash_dump, false);
-    read_switch("TICKLINE_QUIET", settings.quiet, false);
-    if (takes(settings.when_full)) {
-      settings.when_full.value.assign(lowered(read_word("TICKLINE_WHEN_FULL", "overwrite")));
-      if (!is_when_full_choice(settings.when_full.value)) refuse(when_full_choices);
-    }
-    if (takes(settings.buffer_mb)) {
-      const int64_t megabytes = parse_whole_number(read_word("TICKLINE_BUFFER_MB", "64"));
-      settings.buffer_mb.value = is_buffer_size(megabytes) ? megabytes : 64;
-      if (!is_buffer_size(megabytes)) refuse(buffer_mb_choices);
-    }
-    if (takes(settings.dump_signal)) {
-      const text word = read_word("TICKLINE_DUMP_SIGNAL", "0");
-      const int64_t number = larger<int64_t>(parse_whole_number(word), signal_named(lowered(word)));
-      const char* const choices = choices_unless_dump_signal(number);
-      settings.dump_signal.value = choices == nullptr ? static_cast<int>(number) : 0;
-      if (choices != nullptr && word != "0") refuse(choices);
-    }
-    finish_field();
-  }
+    store_option(settings.*field, rule.parse(rule.fallback), false);
+  });
+}
 
-  /// For use before the options are read. A bad value gets its message then.
-  TICKLINE_DETAIL_COLD bool asks_for_stream() noexcept {
-    return read_variable("TICKLINE_STREAM", value_) && parse_switch(trimmed(value_)) == 1;
-  }
-
-  TICKLINE_DETAIL_COLD static void set_summary(options& settings, text target) noexcept {
-    if (target == "stderr") {
-      settings.summary.value.assign(target);
-    } else {
-      anchor_path(target, settings.summary.value);
-    }
-  }
-
- private:
-  /// A field counts as assigned only once it has been read, because another thread may fork at any moment.
-  template <class Setting>
-  bool takes(Setting& field) noexcept {
-    finish_field();
-    being_read_ = &field.assigned;
-    return !field.assigned;
-  }
-  void finish_field() noexcept {
-    if (being_read_ != nullptr) store_release(*being_read_, true);
-  }
-
-  TICKLINE_DETAIL_COLD text read_text(const char* name, text fallback) noexcept {
-    name_ = name;
-    if (!read_variable(name, value_)) return fallback;
-    if (value_.cut()) refuse(text_choices);
-    return value_.cut() ? fallback : value_;
-  }
-
-  /// An empty variable counts as one that is not set.
-  TICKLINE_DETAIL_COLD text read_word(const char* name, text fallback) noexcept {
-    const text word = trimmed(read_text(name, fallback));
-    return word.size != 0 ? word : fallback;
-  }
-
-  TICKLINE_DETAIL_COLD void read_switch(const char* name, setting<bool>& field, bool fallback) noexcept {
-    if (!takes(field)) return;
-    const int meaning = parse_switch(read_word(name, fallback ? "1" : "0"));
-    field.value = meaning < 0 ? fallback : meaning == 1;
-    if (meaning < 0) refuse("1/0, on/off, true/false or yes/no");
-  }
-
-  TICKLINE_DETAIL_COLD void refuse(const char* choices) const noexcept { refuse_variable(name_, value_, choices); }
-
-  path_text& value_;
-  const char* name_ = "";
-  bool* being_read_ = nullptr;
-};
+/// For use before the options are read. A bad value gets its message then.
+TICKLINE_DETAIL_COLD inline bool variable_is_on(const char* name, option_parser parse, path_text& value) noexcept {
+  if (!read_variable(name, value)) return false;
+  const parsed_option parsed = parse(value);
+  return parsed.choices == nullptr && (parsed.number != 0 || parsed.words.size != 0);
+}
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

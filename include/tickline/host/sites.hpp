@@ -29,13 +29,39 @@ TICKLINE_DETAIL_NOINLINE inline uint32_t find_site(process_state& process, const
   return id;
 }
 
+/// With the process's lock. Makes room for one more site's entries and texts, if it can. The tables start small,
+/// because mlockall() counts even untouched address space. An outgrown table stays mapped for those still reading it.
+TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
+  constexpr uint32_t block_size = site_lookup::entry_blocks::block_size;
+  constexpr uint32_t largest_site_bytes = 8192;
+  constexpr uint32_t text_byte_limit = 16U << 20U;
+  const site_table& table = *process.sites;
+  site_lookup::entry*& block = process.site_index->entries.blocks[smaller(table.count, site_limit - 1) / block_size];
+  if (block == nullptr) block = static_cast<site_lookup::entry*>(map_pages(block_size * sizeof *block));
+  const uint32_t capacity = table.count == table.capacity ? smaller(4 * table.capacity, site_limit) : table.capacity;
+  const uint32_t text_capacity = table.text_capacity - table.text_size < largest_site_bytes
+                                     ? smaller(4 * table.text_capacity, text_byte_limit)
+                                     : table.text_capacity;
+  const bool grows = capacity != table.capacity || text_capacity != table.text_capacity;
+  if (!grows || process.ring_file.header != nullptr) return block != nullptr;
+  auto* const grown = static_cast<site_table*>(map_pages(site_table_bytes(capacity, text_capacity)));
+  if (grown == nullptr) return false;
+  *grown = {table.count, capacity, table.text_size, text_capacity};
+  copy_bytes(&entry_of(*grown, 0), &entry_of(table, 0), table.count * sizeof(site_entry));
+  copy_bytes(site_text(*grown), site_text(table), table.text_size);
+  store_release(process.image->sites, offset_between(process.image, grown));
+  process.sites.move_to(grown);
+  return block != nullptr;
+}
+
 /// With the process's lock. Equal sites share an id, so reloading a library uses none up. Returns 0 when there is no
 /// room.
 TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const site_texts& texts, uint32_t clock,
                                                  bool named_by_function = false) noexcept {
   uint32_t id = find_site(process, texts, clock);
   if (id != 0) return id;
-  if (clock < clock_limit) id = add_site(*process.sites, texts, static_cast<uint8_t>(clock), named_by_function);
+  if (clock < clock_limit && reserve_site(process))
+    id = add_site(*process.sites, texts, static_cast<uint8_t>(clock), named_by_function);
   if (id == 0) {
     if (!process.warned_of_sites) warn("too many distinct names or clocks; events of further ones are counted as lost");
     process.warned_of_sites = true;

@@ -67,7 +67,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_stat
   paged<trace_job> job(process, true);
   if (!job) return write_message(no_memory_for_trace);
   if (!job->start_configured(dump_reason::request, true)) return;
-  process.stream.release = TICKLINE_VERSION;
   process.stream.write_batch = &write_stream_batch;
   process.stream.disown = &disown_stream;
   store_relaxed(process.waits_for_reader, true);
@@ -93,15 +92,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_st
 /// The stream's file may not exist yet, so its lock can't tell.
 TICKLINE_DETAIL_COLD inline bool is_streamed_to(const process_state& process, text path) noexcept {
   const auto* const streamed = static_cast<const trace_job*>(load_acquire(process.stream.job));
-  return streamed != nullptr && process.stream.release == TICKLINE_VERSION && !load_relaxed(process.stream.ended) &&
-         streamed->trace.path == path;
+  return streamed != nullptr && !load_relaxed(process.stream.ended) && streamed->trace.path == path;
 }
 
 /// Makes a job's summary go on from the stream's, if there is one. Returns false if memory runs out.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool continue_streamed_summary(process_state& process,
                                                                                  trace_job& job) noexcept {
   const auto* const streamed = static_cast<const trace_job*>(load_acquire(process.stream.job));
-  if (streamed == nullptr || process.stream.release != TICKLINE_VERSION) return true;
+  if (streamed == nullptr) return true;
   const word_lock lock(process.stream.lock, stream_patience_ms);
   if (!lock.held() || process.stream.busy || process.stream.ended || !streamed->summary ||
       streamed->reader.events.was_cleared())

@@ -7,6 +7,7 @@
 #include <tickline/host/api.hpp>
 #include <tickline/host/image_memory.hpp>
 #include <tickline/host/left_chunks.hpp>
+#include <tickline/host/sites.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -35,6 +36,18 @@ TICKLINE_DETAIL_COLD inline void make_spare_if_unowned(process_state& process, l
   entry.is_spare = true;
   entry.next_spare = process.lanes.spares;
   store_release(process.lanes.spares, &entry);  // A fork may copy the list at any moment.
+}
+
+/// Runs once a lap of the ring. Only an executable is told when a thread ends, so without one this asks the system.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void release_ended_threads() noexcept {
+  process_state* const process = load_acquire(joined_process);
+  if (process == nullptr || load_relaxed(process->has_exit_key)) return;
+  const word_lock lock(process->lock, 0);
+  // A ring whose chunks are all in use laps at every attempt. So at most 1% of the time goes into asking.
+  if (!lock.held() || monotonic_ns() - process->lanes_swept_ns < uint64_t{process->lanes.count} * 30'000) return;
+  for (lane_entry* entry = newest_lane(*process); entry != nullptr; entry = older_lane(*process, *entry))
+    make_spare_if_unowned(*process, *entry);
+  process->lanes_swept_ns = monotonic_ns();
 }
 
 /// With the process's lock. Asking about a thread is a system call, so each new thread examines only the next eight
@@ -150,10 +163,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane* attach_lane() noexcept {
   const word_lock lock(process->lock);
   lane_entry* const entry = lock.held() && process->has_lane_key ? find_own_lane(*process) : nullptr;
   if (entry == nullptr) {
-    add_relaxed(process->image->dropped, 1);
+    count_dropped(*process, drop_cause::table_full);
     return nullptr;
   }
-  if (process->settings.crash_dump.value) provide_signal_stack(entry->signal_stack);
+  if (process->settings.crash_dump.value || process->default_signals.catches_overflows)
+    provide_signal_stack(entry->signal_stack);
   set_current_lane(entry->recorder);
   return &entry->recorder;
 }

@@ -19,13 +19,15 @@ class site_names {
   site_names() = default;
   /// `table` starts with a site_table.
   explicit site_names(byte_view table) noexcept : table_(table) {}
+  /// The table of the running process, which moves when it grows. `offset` counts from `base`.
+  site_names(byte_view base, const intptr_t* offset) noexcept : table_(base), live_offset_(offset) {}
   /// The two parts of a capture.
   site_names(byte_view names, byte_view functions, uint32_t version) noexcept
       : names_(names), functions_(functions), version_(version) {}
 
   /// Ids from 1 up to this may be in a process's table.
   [[nodiscard]] uint32_t end() const noexcept {
-    const auto* const table = table_.find<site_table>(0);
+    const auto* const table = table_bytes().find<site_table>(0);
     return table != nullptr ? smaller(load_acquire(table->count), site_limit) : 0;
   }
 
@@ -34,15 +36,20 @@ class site_names {
   }
 
  private:
+  [[nodiscard]] byte_view table_bytes() const noexcept {
+    return {at_offset<char>(table_.data, live_offset_ != nullptr ? load_acquire(*live_offset_) : 0), table_.size};
+  }
+
   [[nodiscard]] site_facts find_in_table(uint32_t id) const noexcept {
-    const auto* const table = table_.find<site_table>(0);
+    const byte_view bytes = table_bytes();
+    const auto* const table = bytes.find<site_table>(0);
     site_entry entry{};
     if (table == nullptr || id == 0 || id >= load_acquire(table->count) ||
-        !table_.read(site_table_bytes(id, 0), entry)) {
+        !bytes.read(site_table_bytes(id, 0), entry)) {
       return {};
     }
     const uint64_t offset = uint64_t{table->capacity} * sizeof entry + sizeof *table + entry.text_offset;
-    return {split_site_texts(table_.part(offset, 8192), entry.sizes), entry.clock, 0, true,
+    return {split_site_texts(bytes.part(offset, 8192), entry.sizes), entry.clock, 0, true,
             *reinterpret_cast<const char*>(&entry.named_by_function) != 0};
   }
 
@@ -67,6 +74,7 @@ class site_names {
   }
 
   byte_view table_;
+  const intptr_t* live_offset_ = nullptr;
   byte_view names_;
   byte_view functions_;
   uint32_t version_ = 0;

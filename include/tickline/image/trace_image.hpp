@@ -94,10 +94,12 @@ struct trace_image {
   static trace_image of_process(byte_view memory) noexcept {
     trace_image image{memory, depth_limit, host_argument_slots, loop_node_limit, {}, {}};
     const image_header* const header = image.header();
-    const char* const table = header != nullptr ? memory.find<char>(header->sites) : nullptr;
-    if (table == nullptr) return image;
-    const size_t before = memory.size != byte_view::unbounded ? static_cast<size_t>(header->sites) : 0;
-    image.sites = site_names({table, memory.size - before});
+    if (header == nullptr) return image;
+    if (memory.size == byte_view::unbounded) {
+      image.sites = site_names(memory, &header->sites);
+    } else if (const char* const table = memory.find<char>(header->sites)) {
+      image.sites = site_names({table, memory.size - static_cast<size_t>(header->sites)});
+    }
     return image;
   }
 

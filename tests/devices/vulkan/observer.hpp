@@ -25,6 +25,7 @@ class observer {
     REQUIRE(file != nullptr);
     dup2(fileno(file), STDERR_FILENO);
     std::fclose(file);
+    tickline::detail::stderr_identity = 0;  // Messages go only to the first stderr that the library sees.
   }
   ~observer() {
     dup2(own_stderr_, STDERR_FILENO);

@@ -23,6 +23,7 @@ void* tickline::detail::map_pages(size_t bytes) noexcept {
   return allocations_left-- != 0 ? calloc(1, bytes) : nullptr;
 }
 void tickline::detail::unmap_pages(void* pages, size_t /*bytes*/) noexcept { free(pages); }
+void tickline::detail::release_ended_threads() noexcept {}
 tickline::detail::chunk* tickline::detail::wait_for_chunk(lane& /*owner*/, uint64_t /*events*/) noexcept {
   return nullptr;
 }

@@ -111,14 +111,54 @@ TEST_CASE_FIXTURE(hosted_run, "a crash is dumped after the plugin that asked for
 
 #ifndef _WIN32
 
-TEST_CASE_FIXTURE(hosted_run, "a plugin whose first event is in a destructor unloads, with no thread or handler left") {
+TEST_CASE_FIXTURE(hosted_run, "a plugin whose first event is in a destructor unloads, with no handler left") {
   SUBCASE("a static object's") { set("RECORD_IN_DESTRUCTOR=1"); }
   SUBCASE("a function") { set("RECORD_IN_DESTRUCTOR_FUNCTION=1"); }
-  set("TICKLINE_STREAM=on");
-  set("TICKLINE_CRASH_DUMP=on");
   const run_result result = run(command(PLAIN_HOST, "load:visible unload:visible pause abort"), options());
   CHECK(result.signal == SIGABRT);
   CHECK(only_outline() == "destructor");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a constructor may wait for the thread that records the first event") {
+  for (const char* option : {"TICKLINE_QUIET=on", "TICKLINE_STREAM=on", "TICKLINE_CRASH_DUMP=on",
+                             "TICKLINE_DUMP_SIGNAL=USR1", "TICKLINE_SUMMARY=stderr"}) {
+    CAPTURE(option);
+    hosted_run fresh;
+    fresh.set("WARM_UP_ON_A_THREAD=1");
+    fresh.set(option);
+    fresh.host(PLAIN_HOST, "load:hidden load:visible");
+    CHECK(fresh.only_outline() == "warm up, warm up");
+  }
+}
+
+TEST_CASE_FIXTURE(hosted_run, "the default handlers pass from a plugin that is unloaded to one that stays") {
+  const std::string steps = "load:hidden load:visible call:hidden unload:hidden call:visible { terminate }";
+  CHECK(run(command(PLAIN_HOST, steps), options()).signal == SIGTERM);
+  CHECK(only_outline() == "hidden, visible");
+}
+
+// 32-bit Arm has no relay, and ThreadSanitizer calls the handlers itself.
+TEST_CASE_FIXTURE(hosted_run, "a program may use the handler that it has replaced after the plugin has gone" *
+                                  doctest::skip(variant == "arm" || variant == "thread")) {
+  const std::string start = "load:hidden call:hidden handle unload:hidden ";
+  CHECK(host(PLAIN_HOST, start + "terminate").out == "unloaded\n");
+  CHECK(run(command(PLAIN_HOST, start + "restore terminate"), options()).signal == SIGTERM);
+  CHECK(run(command(PLAIN_HOST, "load:hidden call:hidden unload:hidden terminate"), options()).signal == SIGTERM);
+  CHECK(only_outline() == "hidden");
+}
+
+TEST_CASE_FIXTURE(hosted_run, "a plugin that is loaded after a file has taken descriptor 2 writes nothing to it") {
+  host(PLAIN_HOST, "lose_stderr load:hidden call:hidden");
+  CHECK(read_file(folder / "own.txt") == "");
+  CHECK(load().spans.size() == 2);
+}
+
+TEST_CASE_FIXTURE(hosted_run, "threads that have ended leave the ring to the others" * doctest::skip(!plain)) {
+  set("TICKLINE_BUFFER_MB=1");
+  host(PLAIN_HOST, "load:hidden pool:hidden");
+  const trace loaded = load();
+  CHECK(loaded.named("hidden").size() >= 4000);
+  CHECK(static_cast<std::int64_t>(loaded.spans.size()) + loaded.lost_events() == 2 * 4251);
 }
 
 TEST_CASE_FIXTURE(hosted_run, "unloading again and again adds to the file, and to the summary") {

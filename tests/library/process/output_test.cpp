@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(streamed_run, "a streamed trace follows a clock that drifts") 
 TEST_CASE_FIXTURE(streamed_run, "a second process leaves a file alone while the first streams to it") {
   const child_process first(scenario_command("record_then_hang", 1), options());
   REQUIRE(eventually([&] { return count_lines(so_far(), R"("ph":"X")") == 2; }));
-  CHECK(contains(complete("one_scope").err, "cannot write"));
+  CHECK(contains(complete("one_scope").err, "trace-"));
   CHECK(outline(load("trace.json", ending::cut_short)) == "finished, on a thread that ended");
 }
 

@@ -64,8 +64,15 @@ TEST_CASE_FIXTURE(traced_run, "forking never deadlocks while other threads hold 
   CHECK(count == 40);
 }
 
-TEST_CASE_FIXTURE(traced_run, "no handler is installed unless asked for, nor for a signal that is ignored") {
-  CHECK(complete("list_handlers").out == "");
+TEST_CASE_FIXTURE(traced_run,
+                  "only signals at their default action are caught, and none if there is nothing to write") {
+  CHECK(complete("list_handlers").out == std::to_string(SIGHUP) + " " + std::to_string(SIGQUIT) + " " +
+                                             std::to_string(SIGABRT) + " " + std::to_string(SIGTERM) + " ");
+  for (const char* variable : {"TICKLINE_CRASH_DUMP=off", "TICKLINE_ENABLED=off", "TICKLINE_OUTPUT="}) {
+    traced_run other;
+    other.set(variable);
+    CHECK(other.complete("list_handlers").out == "");
+  }
   set("TICKLINE_CRASH_DUMP=on");
   CHECK(complete("list_handlers").out == std::to_string(SIGABRT) + " " + std::to_string(SIGTERM) + " ");
 }
@@ -102,6 +109,7 @@ TEST_CASE_FIXTURE(traced_run, "the dump signal shows where a program hangs, and 
     name = "trace-snapshot.json";
   }
   set("TICKLINE_DUMP_SIGNAL=SIGUSR1");
+  set("TICKLINE_CRASH_DUMP=off");
   child_process hung(scenario_command("record_then_hang", 3), options());
   REQUIRE(hung.wait_for_output("ready"));
   for (int time = 0; time < 2; ++time) {

@@ -34,6 +34,7 @@ run_result traced_run::complete(const std::string& scenario, long count, int exi
 
 run_result traced_run::crash(const std::string& scenario, long count) {
   traced_run undumped;
+  undumped.set("TICKLINE_CRASH_DUMP=off");
   const run_result expected = undumped.attempt(scenario, count);
   CHECK(undumped.folder.names().empty());
   set("TICKLINE_CRASH_DUMP=on");

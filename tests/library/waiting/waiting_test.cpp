@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <thread>
+#include <tickline/host/platform.hpp>
 #include <tickline/summary.hpp>
 
 #include "../core/fresh_process.hpp"
@@ -47,6 +48,7 @@ template <class Work>
 std::string messages_of(Work work) {
   const int file = open("messages", O_WRONLY | O_CREAT, 0600);
   REQUIRE(dup2(file, STDERR_FILENO) == STDERR_FILENO);
+  tickline::detail::stderr_identity = 0;  // Messages go only to the first stderr that the library sees.
   work();
   return read_file("messages");
 }

@@ -47,6 +47,8 @@ inline void run_exit_handlers(void* /*owner*/) noexcept {}
 /// Starting a thread doesn't call the allocator here.
 inline bool may_run_inside_allocator() noexcept { return false; }
 
+inline bool has_python() noexcept { return dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr; }
+
 inline text program_name() noexcept { return getprogname(); }
 
 TICKLINE_DETAIL_LOCAL inline Dl_info own_module() noexcept {

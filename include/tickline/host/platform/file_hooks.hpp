@@ -10,8 +10,8 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 #if defined(__ELF__) && !defined(TICKLINE_DISABLE)
 
 #define TICKLINE_DETAIL_HOOK_NAME(event) "tickline_" #event "_" TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_RELEASE)
-#define TICKLINE_DETAIL_ARRAY_ENTRY(section, event)                     \
-  ".pushsection " section ",\"aw\"\n\t.balign " TICKLINE_DETAIL_STRING( \
+#define TICKLINE_DETAIL_ARRAY_ENTRY(section, subsection, event)                       \
+  ".pushsection " section ",\"aw\"\n\t" subsection ".balign " TICKLINE_DETAIL_STRING( \
       __SIZEOF_POINTER__) "\n\t.dc.a " TICKLINE_DETAIL_HOOK_NAME(event) "\n\t.popsection\n\t"
 
 #ifdef __clang__
@@ -30,8 +30,9 @@ TICKLINE_DETAIL_NAMED_BY_ASM void note_file_closing() noexcept __asm__(TICKLINE_
 /// only in a file that uses the runtime. Destructors run last to first, and a subsection puts one behind the file's
 /// own.
 TICKLINE_DETAIL_INLINE void keep_file_hooks() noexcept {
-  __asm__ __volatile__(TICKLINE_DETAIL_ARRAY_ENTRY(".init_array.00101", load) TICKLINE_DETAIL_ARRAY_ENTRY(
-                           ".fini_array.00101", unload) TICKLINE_DETAIL_ARRAY_ENTRY(".fini_array, 1", close)
+  __asm__ __volatile__(TICKLINE_DETAIL_ARRAY_ENTRY(".init_array.00101", "", load)
+                           TICKLINE_DETAIL_ARRAY_ENTRY(".fini_array.00101", "", unload)
+                               TICKLINE_DETAIL_ARRAY_ENTRY(".fini_array", ".subsection 1\n\t", close)
                        :
                        : "r"(&note_file_loaded), "r"(&note_file_unloaded), "r"(&note_file_closing));
 }
@@ -50,6 +51,14 @@ struct TICKLINE_DETAIL_LOCAL file_hooks : immovable {
   file_hooks() noexcept { note_file_loaded(); }
   ~file_hooks() { note_file_unloaded(); }
 };
+
+#if defined(_MSC_VER) && !defined(__MINGW32__)
+// The C library runs the initialisers in .CRT$XCL ahead of all the program's own, which are in .CRT$XCU.
+inline void __cdecl make_file_hooks() noexcept { static const file_hooks this_module_hooks; }
+#pragma section(".CRT$XCL", read)
+__declspec(allocate(".CRT$XCL")) TICKLINE_DETAIL_USED
+    static void(__cdecl* volatile file_initialiser)() = &make_file_hooks;
+#endif
 
 #ifdef __MINGW32__
 __attribute__((init_priority(101)))

@@ -25,35 +25,42 @@ TICKLINE_DETAIL_COLD inline void read_own_thread_name(thread_name_text& name) no
   name.assign(bytes);
 }
 
-/// Fails if the thread has ended.
-TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
-  const int file = open(name.assign("/proc/self/task/", id, "/comm").data(), O_RDONLY | O_CLOEXEC);
+/// The first line of a file of the kernel's, without its newline. Returns false if it can't be read.
+TICKLINE_DETAIL_COLD inline bool read_short_file(const char* path, fixed_text<63>& line) noexcept {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  char bytes[32];
+  char bytes[64];
   const ssize_t size = ::read(file, bytes, sizeof bytes);
   close(file);
-  if (size > 0) name.assign(text(bytes, static_cast<size_t>(size) - 1));
+  if (size > 0) line.assign(text(bytes, static_cast<size_t>(size) - 1));
   return size > 0;
 }
 
-/// Whether main() has ended in pthread_exit, and every thread but the caller has ended since.
-TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
-  const int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  char bytes[512];
-  text fields(bytes, static_cast<size_t>(larger<ssize_t>(::read(file, bytes, sizeof bytes), 0)));
-  close(file);
-  while (fields.find(')') < fields.size) fields = fields.after(fields.find(')') + 1);
-  if (fields.first(3) != " Z ") return false;
-  // The third field is the main thread's state. The twentieth counts the threads, with that one.
-  for (int field = 2; field < 20; ++field) fields = fields.after(fields.find(' ') + 1);
-  return fields.first(2) == "2 ";
+/// Fails if the thread has ended.
+TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
+  return read_short_file(name.assign("/proc/self/task/", id, "/comm").data(), name);
 }
 
-/// A folder has two links, and one for each folder in it.
-inline bool has_other_threads() noexcept {
+/// Tells one start of the machine from another; empty if it is unknown.
+TICKLINE_DETAIL_COLD inline fixed_text<63> boot_id() noexcept {
+  fixed_text<63> id;
+  read_short_file("/proc/sys/kernel/random/boot_id", id);
+  return id;
+}
+
+/// With a main thread that has ended; 0 without /proc. A folder has two links, and one for each folder in it.
+inline size_t thread_count() noexcept {
   struct stat threads {};
-  return stat("/proc/self/task", &threads) == 0 && threads.st_nlink > 3;
+  return stat("/proc/self/task", &threads) == 0 ? threads.st_nlink - 2 : 0;
+}
+
+inline bool has_other_threads() noexcept { return thread_count() > 1; }
+
+/// Whether main() has ended in pthread_exit, which takes away /proc/self/exe, and every thread but the caller has ended
+/// since. It opens nothing, since a descriptor could take a number that the program is about to use.
+TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
+  char letter = 0;
+  return thread_count() == 2 && readlink("/proc/self/exe", &letter, 1) < 0 && errno == ENOENT;
 }
 
 /// Those of the main thread.
@@ -144,25 +151,40 @@ TICKLINE_DETAIL_COLD inline void examine_mapping(text line, shared_state_search&
   search.state = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// The loader's lock keeps two modules from searching at once.
-TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
-  shared_state_search search;
+/// Calls `visit` with each line of the process's memory map. Returns false if that can't be read.
+template <class Visit>
+TICKLINE_DETAIL_COLD bool for_each_mapping(Visit visit) noexcept {
   int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);  // The main thread's is empty after pthread_exit.
   if (file < 0) file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  search.searched = file >= 0;
-  if (file < 0) return search;
+  if (file < 0) return false;
   char bytes[1024];
-  char line[160];
+  char line[512];
   size_t line_size = 0;
-  for (ssize_t size = 0; search.state == nullptr && (size = ::read(file, bytes, sizeof bytes)) > 0;) {
+  for (ssize_t size = 0; (size = ::read(file, bytes, sizeof bytes)) > 0;) {
     for (const char letter : text(bytes, static_cast<size_t>(size))) {
-      if (letter == '\n') examine_mapping({line, line_size}, search);
+      if (letter == '\n') visit(text(line, line_size));
       if (line_size < sizeof line) line[line_size++] = letter;
       if (letter == '\n') line_size = 0;
     }
   }
   close(file);
+  return true;
+}
+
+/// The loader's lock keeps two modules from searching at once.
+TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
+  shared_state_search search;
+  search.searched = for_each_mapping([&](text line) { examine_mapping(line, search); });
   return search;
+}
+
+static int weak_python_function() __attribute__((weakref("Py_IsInitialized")));
+
+/// It doesn't ask the loader, whose lock may be held by a constructor that waits for this thread.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool has_python() noexcept {
+  bool found = weak_python_function != nullptr;
+  for_each_mapping([&](text line) { found = found || line.after(folder_of(line).size).first(9) == "libpython"; });
+  return found;
 }
 
 TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {

@@ -14,6 +14,10 @@
 
 #include <tickline/host/platform/common.hpp>
 
+#ifdef __APPLE__
+extern "C" char** environ;
+#endif
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// Whether a thread can be stopped for good, perhaps with a lock held, before the last module has written the trace.
@@ -93,6 +97,10 @@ TICKLINE_DETAIL_COLD inline bool read_variable(const char* name, path_text& valu
   return found != nullptr || read_property(name, value);
 }
 
+inline char** environment_entries() noexcept { return environ; }
+
+inline uint64_t calendar_ns() noexcept { return posix_clock_ns(CLOCK_REALTIME); }
+
 inline void sleep_us(uint32_t microseconds) noexcept {
   timespec wait{};
   wait.tv_sec = static_cast<time_t>(microseconds / 1'000'000);
@@ -126,7 +134,10 @@ inline bool create_thread_key(thread_key& key, void (*at_thread_exit)(void*)) no
 inline void* read_thread_key(thread_key key) noexcept { return pthread_getspecific(key); }
 inline void write_thread_key(thread_key key, void* value) noexcept { pthread_setspecific(key, value); }
 
-/// Each system's file defines it.
+// Each system's file defines these.
+TICKLINE_DETAIL_LOCAL uint32_t thread_id() noexcept;
+TICKLINE_DETAIL_LOCAL bool has_other_threads() noexcept;
+TICKLINE_DETAIL_LOCAL bool has_python() noexcept;
 TICKLINE_DETAIL_LOCAL void allow_processors(pthread_t thread, const processor_set& allowed) noexcept;
 
 /// The thread takes none of the program's signals, nor its creator's processors or real-time priority. It calls the

@@ -63,16 +63,43 @@ TICKLINE_DETAIL_COLD inline int write_all(int descriptor, text bytes, const bool
   return error;
 }
 
-TICKLINE_DETAIL_LOCAL inline bool stderr_is_lost = false;
+/// Tells files apart; 0 if the descriptor is closed. A program may close any, and its number then goes to another file.
+TICKLINE_DETAIL_COLD inline uint64_t identity_of(int descriptor) noexcept {
+#if defined(__GLIBC__) && !defined(__LP64__)
+  struct stat64 status {};  // The plain call fails past 2 GiB.
+  if (fstat64(descriptor, &status) != 0) return 0;
+#else
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) return 0;
+#endif
+  return (static_cast<uint64_t>(status.st_dev) << 44U ^ status.st_ino) | uint64_t{1} << 63U;
+}
 
-/// Once standard error has been closed, its number may be that of any file of the program's.
-TICKLINE_DETAIL_LOCAL inline void note_closed_stderr() noexcept {
-  if (fcntl(STDERR_FILENO, F_GETFD) < 0) store_relaxed(stderr_is_lost, true);
+constexpr uint64_t no_stderr = 1;
+
+/// The only file that messages go to. It is 0 until this module has looked.
+TICKLINE_DETAIL_LOCAL inline uint64_t stderr_identity = 0;
+
+/// A library may be loaded after another file has taken descriptor 2. What a process inherits as stderr is not closed
+/// on exec. If it is a socket or a named file that can be read too, it is stdout as well.
+TICKLINE_DETAIL_COLD inline uint64_t identify_stderr(bool at_start) noexcept {
+  struct stat status {};
+  if (fstat(STDERR_FILENO, &status) != 0 && errno == EBADF) return no_stderr;
+  const bool holds_data = S_ISSOCK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink != 0);
+  const bool is_programs = (fcntl(STDERR_FILENO, F_GETFD) & FD_CLOEXEC) != 0 ||
+                           (holds_data && (fcntl(STDERR_FILENO, F_GETFL) & O_ACCMODE) != O_WRONLY &&
+                            identity_of(STDERR_FILENO) != identity_of(STDOUT_FILENO));
+  return is_programs && !at_start ? no_stderr : identity_of(STDERR_FILENO);
+}
+
+TICKLINE_DETAIL_LOCAL inline bool has_original_stderr() noexcept {
+  if (load_relaxed(stderr_identity) == 0) store_relaxed(stderr_identity, identify_stderr(true));
+  return identity_of(STDERR_FILENO) == load_relaxed(stderr_identity);
 }
 
 TICKLINE_DETAIL_LOCAL inline void write_to_stderr(text bytes) noexcept {
-  if (!write_to_logcat(bytes) && !load_relaxed(stderr_is_lost) && write_all(STDERR_FILENO, bytes) == ETIMEDOUT)
-    store_relaxed(stderr_is_lost, true);
+  if (!write_to_logcat(bytes) && has_original_stderr() && write_all(STDERR_FILENO, bytes) == ETIMEDOUT)
+    store_relaxed(stderr_identity, no_stderr);
 }
 
 /// The program's descriptor for the file at `path`: the one that it names, as /dev/fd/5 does, or a standard stream

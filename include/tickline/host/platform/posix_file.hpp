@@ -46,6 +46,71 @@ TICKLINE_DETAIL_COLD inline bool is_locked(const path_text& path) noexcept {
   return locked;
 }
 
+inline bool is_pipe_or_device(const path_text& path) noexcept {
+  struct stat status {};
+  return stat(path.data(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/// The right to write to an output's plain name. A lock on one byte of the folder, chosen by the file's name, keeps out
+/// processes that run at the same time. A variable keeps out descendants, which may start after this one has ended.
+class path_claim : public claim_outcome {
+ public:
+  /// Changes `path`. With a `variable` it may call the allocator.
+  TICKLINE_DETAIL_COLD void take(path_text& path, const char* variable) noexcept {
+    const size_t folder_size = folder_of(path).size;
+    const uint64_t name_hash = hash_of(text(path).after(folder_size));
+    *at_offset<char>(path.data(), static_cast<intptr_t>(folder_size)) = '\0';
+    folder_ = above_standard_streams(open(path.data(), O_RDONLY | O_CLOEXEC | O_DIRECTORY));
+    identity_ = identity_of(folder_);
+    // The variable holds "FILE,PROCESS". A process that has called exec is still the owner.
+    const auto file = fixed_text<31>().append(identity_ ^ name_hash, ",");
+    const auto own = fixed_text<47>().append(file, process_id());
+    const text inherited = variable != nullptr ? getenv(variable) : nullptr;  // NOLINT(concurrency-mt-unsafe)
+    is_taken = (inherited.first(file.size()) == file && inherited != own) || !lock(name_hash % INT32_MAX);
+    if (is_taken) close_folder();
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists.
+    if (!is_taken && variable != nullptr && !has_other_threads()) setenv(variable, own.data(), 1);
+  }
+
+  /// In a forked child this leaves the parent's lock as it is.
+  void release() noexcept {
+    close_folder();
+    is_taken = false;
+  }
+
+ private:
+  void close_folder() noexcept {
+    if (identity_ != 0 && identity_of(folder_) == identity_) close(folder_);
+    identity_ = 0;
+  }
+
+  /// A folder takes only shared locks, so this sets one and then looks for another's. Two that meet both try again.
+  /// Returns true too where locks don't work.
+  [[nodiscard]] TICKLINE_DETAIL_COLD bool lock([[maybe_unused]] uint64_t byte) const noexcept {
+#ifdef F_OFD_SETLK
+    const auto ask = [&](int command, short type) {
+      struct flock range {};
+      range.l_type = type;
+      range.l_start = static_cast<int32_t>(byte);
+      range.l_len = 1;
+      return fcntl(folder_, command, &range) == 0 && range.l_type != F_UNLCK;
+    };
+    while (!ask(F_OFD_GETLK, F_WRLCK)) {
+      ask(F_OFD_SETLK, F_RDLCK);
+      if (!ask(F_OFD_GETLK, F_WRLCK)) return true;
+      ask(F_OFD_SETLK, F_UNLCK);
+      sleep_us(static_cast<uint32_t>(monotonic_ns() % 499));
+    }
+    return false;
+#else
+    return true;
+#endif
+  }
+
+  uint64_t identity_;  // Of the folder; 0 while none is open.
+  int folder_;
+};
+
 class output_file : immovable {
  public:
   output_file() = default;
@@ -59,6 +124,7 @@ class output_file : immovable {
     struct stat earlier {};
     const bool exists = stat(path_.data(), &earlier) == 0;
     const int shared = exists ? descriptor_behind(path_, earlier) : -1;
+    if (shared == STDERR_FILENO && !has_original_stderr()) return fail(EBADF);
     in_order_ = shared >= 0 || (exists && !S_ISREG(earlier.st_mode));
     // Opened anew, a file would have a second position, and the two would write over each other. A socket can't be.
     if (shared >= 0 && (S_ISREG(earlier.st_mode) || S_ISSOCK(earlier.st_mode))) return adopt(duplicate(shared));
@@ -140,7 +206,7 @@ class output_file : immovable {
   TICKLINE_DETAIL_COLD void adopt(int descriptor) noexcept {
     descriptor_ = above_standard_streams(descriptor);
     if (descriptor_ < 0) return fail(errno);
-    identity_ = identify();
+    identity_ = identity_of(descriptor_);
   }
 
   /// A new file too: the program may have printed to it while it had a standard stream's number.
@@ -167,7 +233,7 @@ class output_file : immovable {
     // Without O_NONBLOCK, a pipe that nobody reads would hang the program.
     adopt(::open(path_.data(), flags | O_CREAT | O_NONBLOCK, 0666));
     if (error_ != 0 || in_order_) return;
-    // A program that this one has started inherits the output path, and two streams in one file would ruin both.
+    // Two streams in one file would ruin both.
     if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) fail(EBUSY);
     make_empty();
   }
@@ -178,15 +244,8 @@ class output_file : immovable {
     temporary_.assign();
   }
 
-  /// Tells files apart; 0 if the descriptor is closed.
-  [[nodiscard]] TICKLINE_DETAIL_COLD uint64_t identify() const noexcept {
-    struct stat status {};
-    if (fstat(descriptor_, &status) != 0) return errno == EOVERFLOW ? identity_ : 0;  // Past 2 GiB, on 32 bits.
-    return static_cast<uint64_t>(status.st_dev) << 44U ^ status.st_ino;
-  }
-
   /// A daemon closes every descriptor, and this one's number may be a file of its own by now.
-  [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0 && identify() == identity_; }
+  [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0 && identity_of(descriptor_) == identity_; }
 
   TICKLINE_DETAIL_COLD bool usable() noexcept {
     if (!is_open()) fail(EBADF);

@@ -1,7 +1,8 @@
-// The signal handlers behind crash dumps. None is installed until an option asks for it.
+// Signal handlers: those that stand in for a default action, and those that an option puts ahead of the program's.
 #pragma once
 
 #include <tickline/core/atomic.hpp>
+#include <tickline/host/platform/signal_relay.hpp>
 #include <tickline/host/platform/spare_stack.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -27,7 +28,6 @@ inline bool is_dump_signal(int64_t number) noexcept {
 TICKLINE_DETAIL_LOCAL inline struct sigaction earlier_actions[signal_limit];
 
 TICKLINE_DETAIL_LOCAL void handle_signal(int number, siginfo_t* details, void* context) noexcept;
-TICKLINE_DETAIL_LOCAL uint32_t thread_id() noexcept;  // Each system's file defines it.
 
 /// Means nothing for these signals, so it can mark a handler as that of a Tickline of any version.
 constexpr int own_handler_flag = SA_NOCLDSTOP;
@@ -65,58 +65,67 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t count_repeats(const c
   return repeats;
 }
 
-/// Writes the trace and, where the program has no handler, does what the system would have.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void answer_signal(void* signal_caught) noexcept {
-  const auto& caught = *static_cast<const caught_signal*>(signal_caught);
+/// Does what the system would have done with a signal that has no handler, after `write` has written the trace.
+/// `installed` is the address under which the caller was installed. Returns false if it leaves the signal to a later
+/// handler that has called this one, and this is not the same fault again.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool die_by(const caught_signal& caught, signal_handler installed,
+                                                              void (*write)(int number)) noexcept {
   const int number = caught.number;
-  if (is_dump_signal(number) || has_handler(earlier_actions[number])) {
-    // A handler may repair a fault, as a garbage collector's does, or stop the program at leisure. None survives
-    // abort().
-    const bool last =
-        number == SIGABRT || (!is_dump_signal(number) && is_debuggerd_handler(earlier_actions[number].sa_handler));
-    return dump_from_signal(last ? dump_reason::last_signal : dump_reason::signal, number);
-  }
   struct sigaction current {};
   sigaction(number, nullptr, &current);
+  const bool has_details = (current.sa_flags & SA_SIGINFO) != 0;
   const bool memory_fault = number == SIGSEGV || number == SIGBUS;
+  const bool is_first = current.sa_sigaction == installed;
   bool comes_again = true;
-  if (current.sa_sigaction != &handle_signal && (current.sa_flags & own_handler_flag) == 0) {
-    // A later handler has called this one. Untraced it would have called none, so the outcome is for it to decide,
-    // unless it keeps leaving a fault to us.
-    const bool fault = memory_fault || number == SIGILL || number == SIGFPE;
-    const uint32_t repeats = fault ? count_repeats(caught, (current.sa_flags & SA_SIGINFO) != 0) : 0;
-    if (repeats == 0) dump_from_signal(dump_reason::signal, number);
-    if (repeats < 1000) return;
+  if (!is_first && ((current.sa_flags & own_handler_flag) == 0 || is_dump_signal(number))) {
+    // Untraced, the later handler would have called none. So the outcome is for it to decide, unless it keeps leaving a
+    // fault to us.
+    const uint32_t repeats =
+        memory_fault || number == SIGILL || number == SIGFPE ? count_repeats(caught, has_details) : 0;
+    if (repeats < 1000) return repeats != 0;
   } else {
     // A fault repeats by itself on return, which keeps its address in the core file.
-    comes_again = memory_fault && caught.details->si_code > 0 && caught.details->si_addr != nullptr;
+    comes_again = memory_fault && has_details && caught.details->si_code > 0 && caught.details->si_addr != nullptr;
   }
-  dump_from_signal(dump_reason::last_signal, number);
+  write(number);
   signal(number, SIG_DFL);
-  if (comes_again) return;
+  if (comes_again) return true;
   raise(number);
   // sigsuspend, ppoll and their kin let the signal in only while they wait, and the return would block it again.
-  if (current.sa_sigaction == &handle_signal && (current.sa_flags & SA_SIGINFO) != 0)
-    sigdelset(&static_cast<ucontext_t*>(caught.context)->uc_sigmask, number);
+  if (is_first && has_details) sigdelset(&static_cast<ucontext_t*>(caught.context)->uc_sigmask, number);
+  return true;
 }
 
 TICKLINE_DETAIL_COLD inline void handle_signal(int number, siginfo_t* details, void* context) noexcept {
-  caught_signal caught{number, details, context};
-  run_on_spare_stack(&answer_signal, &caught);
   const struct sigaction& earlier = earlier_actions[number];
+  on_spare_stack([&] {
+    if (is_dump_signal(number) || has_handler(earlier)) {
+      // A handler may repair a fault, as a garbage collector's does, or stop the program at leisure. None survives
+      // abort().
+      const bool last = number == SIGABRT || (!is_dump_signal(number) && is_debuggerd_handler(earlier.sa_handler));
+      dump_from_signal(last ? dump_reason::last_signal : dump_reason::signal, number);
+    } else if (!die_by({number, details, context}, &handle_signal,
+                       [](int fatal) { dump_from_signal(dump_reason::last_signal, fatal); })) {
+      dump_from_signal(dump_reason::signal, number);
+    }
+  });
   if (!has_handler(earlier)) return;
   if ((earlier.sa_flags & SA_SIGINFO) != 0) return earlier.sa_sigaction(number, details, context);
   earlier.sa_handler(number);
+}
+
+/// The first process of a container ignores a request to stop unless it handles it.
+inline bool is_spared_by_default(int number) noexcept {
+  return process_id() == 1 && (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
 }
 
 /// Goes in front of the program's own handler, with its mask, its flags and so its stack.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_signal(int number) noexcept {
   struct sigaction action {};
   if (sigaction(number, nullptr, &action) != 0 || action.sa_sigaction == &handle_signal) return;
-  // The first process of a container ignores these unless it handles them.
-  const bool spared = process_id() == 1 && !has_handler(action) && (number == SIGINT || number == SIGTERM);
-  if (spared || (action.sa_handler == SIG_IGN && !is_dump_signal(number))) return;
-  run_on_spare_stack([](void* /*nothing*/) {}, nullptr);  // The loader needs kilobytes of stack to bind a first call.
+  const bool is_ignored = action.sa_handler == SIG_IGN || (!has_handler(action) && is_spared_by_default(number));
+  if (is_ignored && !is_dump_signal(number)) return;
+  on_spare_stack([] {});  // The loader needs kilobytes of stack to bind a first call.
   earlier_actions[number] = action;
   action.sa_flags = SA_SIGINFO | (has_handler(action) ? action.sa_flags : SA_RESTART | SA_ONSTACK);
   action.sa_flags |= own_handler_flag;
@@ -124,9 +133,59 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_signal(int number) 
   sigaction(number, &action, nullptr);
 }
 
+constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE, SIGABRT, SIGTRAP,
+                                 SIGSYS,  SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noexcept {
-  const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGINT, SIGTERM};
-  for (const int number : fatal) catch_signal(number);
+  for (const int number : fatal_signals) {
+    if (!is_dump_signal(number)) catch_signal(number);
+  }
+}
+
+/// Shared by all modules.
+struct default_signal_state {
+  signal_handler installed;
+  signal_handler relay;
+  signal_handler relay_target;
+  bool catches_overflows;
+};
+
+TICKLINE_DETAIL_LOCAL inline const default_signal_state* own_default_signals = nullptr;
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void handle_default_signal(int number, siginfo_t* details,
+                                                                             void* context) noexcept {
+  const default_signal_state& state = *load_acquire(own_default_signals);
+  on_spare_stack([&] { die_by({number, details, context}, load_relaxed(state.installed), &write_dying_trace); });
+}
+
+/// Stands in for the default action of each fatal signal that still has it. Python takes SIGINT only if it finds the
+/// default there.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_default_signals(default_signal_state& state,
+                                                                             bool stays_loaded) noexcept {
+  store_release(own_default_signals, &state);
+  store_release(state.relay_target, &handle_default_signal);
+  if (!stays_loaded && state.relay == nullptr) state.relay = make_signal_relay(&state.relay_target);
+  store_relaxed(state.installed, state.relay != nullptr ? state.relay : &handle_default_signal);
+  on_spare_stack([] {});  // The loader needs kilobytes of stack to bind a first call.
+  for (const int number : fatal_signals) {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    if (is_spared_by_default(number) || (number == SIGINT && has_python())) continue;
+    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | own_handler_flag;
+    action.sa_sigaction = state.installed;
+    sigaction(number, &action, nullptr);
+    state.catches_overflows = state.catches_overflows || number == SIGSEGV;
+  }
+}
+
+/// Leaves alone a handler that the program has installed since.
+TICKLINE_DETAIL_COLD inline void release_default_signals(default_signal_state& state) noexcept {
+  for (const int number : fatal_signals) {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_sigaction == state.installed) signal(number, SIG_DFL);
+  }
+  store_release(state.relay_target, nullptr);
+  state.catches_overflows = false;
 }
 
 /// Gives this thread a stack for handlers unless it has one: after an overflow its own is of no use. `stack` keeps the

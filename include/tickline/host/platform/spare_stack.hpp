@@ -44,7 +44,7 @@ TICKLINE_DETAIL_LOCAL __attribute__((cold, noipa))
 
 /// Signals wait meanwhile: the kernel takes the signal stack for unused, and would put their frames over the caller's.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void run_on_spare_stack(void (*work)(void*), void* context) noexcept {
-  constexpr size_t stack_bytes = size_t{256} * 1024;
+  constexpr size_t stack_bytes = size_t{1} << 20U;
   const caller_protection protection;
   const interruptions_blocked blocked;
   void* const stack = map_pages(stack_bytes);

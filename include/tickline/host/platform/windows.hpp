@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tickline/host/platform/common.hpp>
@@ -92,6 +93,15 @@ TICKLINE_DETAIL_COLD inline bool read_variable(const char* name, path_text& valu
   return true;
 }
 
+inline char** environment_entries() noexcept { return _environ; }
+
+inline uint64_t calendar_ns() noexcept {
+  constexpr uint64_t units_from_1601_to_1970 = 116'444'736'000'000'000;
+  uint64_t units_of_100_ns = 0;
+  windows::calendar_time(&units_of_100_ns);
+  return (units_of_100_ns - units_from_1601_to_1970) * 100;
+}
+
 inline void sleep_us(uint32_t microseconds) noexcept { windows::sleep_ms((microseconds + 999) / 1000); }
 
 /// Nothing interrupts a thread here: a console's events arrive on a new one.
@@ -100,7 +110,10 @@ struct interruptions_blocked : immovable {
 };
 
 /// No thread has less than 64 KiB here.
-inline void run_on_spare_stack(void (*work)(void*), void* context) noexcept { work(context); }
+inline void run_on_spare_stack(void (*work)(void*), void* context) noexcept {
+  const caller_protection protection;
+  work(context);
+}
 
 /// Only a fiber's slot has a destructor. Such a key is written, never read.
 struct thread_key {

@@ -23,6 +23,7 @@ TICKLINE_DETAIL_IMPORT(create_mapping, CreateFileMappingA, handle(intptr_t, void
 TICKLINE_DETAIL_IMPORT(map_view, MapViewOfFile, void*(handle, dword, dword, dword, size_t));
 TICKLINE_DETAIL_IMPORT(unmap_view, UnmapViewOfFile, int(const void*));
 
+TICKLINE_DETAIL_IMPORT(calendar_time, GetSystemTimePreciseAsFileTime, void(uint64_t*));
 TICKLINE_DETAIL_IMPORT(own_process, GetCurrentProcess, handle());
 TICKLINE_DETAIL_IMPORT(own_process_id, GetCurrentProcessId, dword());
 TICKLINE_DETAIL_IMPORT(process_times, GetProcessTimes, int(handle, uint64_t*, uint64_t*, uint64_t*, uint64_t*));

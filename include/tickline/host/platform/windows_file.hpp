@@ -14,7 +14,8 @@ TICKLINE_DETAIL_COLD inline int write_all(windows::handle file, text bytes) noex
 }
 
 /// No new file takes the place of a standard handle.
-inline void note_closed_stderr() noexcept {}
+inline uint64_t stderr_identity = 0;
+inline uint64_t identify_stderr(bool /*at_start*/) noexcept { return 0; }
 
 /// A console would show UTF-8 in its own code page.
 TICKLINE_DETAIL_COLD inline void write_to_stderr(text bytes) noexcept {
@@ -56,6 +57,27 @@ TICKLINE_DETAIL_COLD inline bool is_missing(text path) noexcept {
   if (widen(path, wide) < 2 || is_separator(wide[1]) || windows::file_attributes(wide) != UINT32_MAX) return false;
   return windows::last_error() == 2 || windows::last_error() == 3;  // ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND
 }
+
+inline bool is_pipe_or_device(text path) noexcept { return path.first(4) == R"(\\.\)" || lowered(path) == "nul"; }
+
+/// A named mapping exists as long as a process has it open.
+class path_claim : public claim_outcome {
+ public:
+  TICKLINE_DETAIL_COLD void take(const path_text& path, const char* /*variable*/) noexcept {
+    const auto name = fixed_text<63>().append("Local\\tickline-output-", hash_of(path));
+    mapping_ = windows::create_mapping(-1, nullptr, page_read_write, 0, 1, name.data());
+    is_taken = windows::last_error() == 183;  // ERROR_ALREADY_EXISTS
+  }
+
+  void release() noexcept {
+    if (mapping_ != nullptr) windows::close_handle(mapping_);
+    mapping_ = nullptr;
+    is_taken = false;
+  }
+
+ private:
+  windows::handle mapping_;
+};
 
 class output_file : immovable {
  public:

@@ -50,15 +50,38 @@ TICKLINE_DETAIL_COLD inline int handle_break(windows::dword event) noexcept {
 
 inline void catch_signal(int /*SIGBREAK*/) noexcept { windows::set_console_handler(&handle_break, 1); }
 
+constexpr int raised_signals[] = {SIGABRT, SIGTERM};
+inline bool has_exception_filter = false;
+
 TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noexcept {
-  earlier_filter = windows::set_exception_filter(&handle_exception);
-  windows::set_console_handler(&handle_stop, 1);
-  const int raised[] = {SIGABRT, SIGTERM};
-  for (const int number : raised) {
-    earlier_handlers[number] = signal(number, &handle_signal);
-    if (earlier_handlers[number] == SIG_IGN) signal(number, SIG_IGN);
+  if (!has_exception_filter) {
+    earlier_filter = windows::set_exception_filter(&handle_exception);
+    windows::set_console_handler(&handle_stop, 1);
+  }
+  has_exception_filter = true;
+  for (const int number : raised_signals) {
+    const signal_handler earlier = signal(number, &handle_signal);
+    if (earlier != &handle_signal) earlier_handlers[number] = earlier;
+    if (earlier == SIG_IGN) signal(number, SIG_IGN);
   }
 }
+
+struct default_signal_state {
+  bool catches_overflows;
+};
+
+/// The filter sees only exceptions that nobody handles, and the console's handler passes its event on.
+TICKLINE_DETAIL_COLD inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
+  if (!stays_loaded) return;  // A later filter would keep a library's address after it has gone.
+  catch_fatal_signals();
+  for (const int number : raised_signals) {
+    if (earlier_handlers[number] != SIG_DFL) signal(number, earlier_handlers[number]);
+  }
+  state.catches_overflows = true;
+}
+
+/// They stay installed, and do as `crash_dump` says.
+inline void release_default_signals(default_signal_state& /*state*/) noexcept {}
 
 /// After an overflow the filter runs on what the thread has set aside of its own stack.
 inline void provide_signal_stack(void*& /*stack*/) noexcept {

@@ -1,14 +1,18 @@
 // host STEP...: loads, calls and unloads plugins as its arguments say. It is built with and without TRACED.
 //
 //   load:NAME  unload:NAME  call:NAME  linked  off  on  pause  abort  link:NAME  remove
+//   terminate  handle  restore  lose_stderr  pool:NAME
 //   call:NAME {  and  linked {  and  thread {  run the steps up to the matching } inside that call or thread
+#include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <string>
 #include <thread>
+#include <vector>
 
 #ifdef TRACED
 #include <tickline/tickline.hpp>
@@ -35,6 +39,37 @@ auto* block() {
   return opens ? &run_steps : nullptr;
 }
 
+// Between two calls on this thread, 250 threads call the plugin at the same time and end. Then this one goes on.
+void run_pool(plugin_entry* entry) {
+  static std::atomic<int> arrived{0};
+  entry(nullptr);
+  std::vector<std::thread> pool(250);
+  for (std::thread& thread : pool) {
+    thread = std::thread([entry] {
+      entry(nullptr);
+      for (++arrived; arrived < 250;) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    });
+  }
+  for (std::thread& thread : pool) thread.join();
+  for (int call = 0; call < 4000; ++call) entry(nullptr);
+}
+
+#ifndef _WIN32
+struct sigaction earlier_action;
+
+void run_signal_step(const std::string& verb) {
+  struct sigaction chaining {};
+  chaining.sa_flags = SA_SIGINFO;
+  chaining.sa_sigaction = [](int number, siginfo_t* details, void* context) {
+    if (earlier_action.sa_handler != SIG_DFL) earlier_action.sa_sigaction(number, details, context);
+  };
+  if (verb == "handle") sigaction(SIGTERM, &chaining, &earlier_action);
+  if (verb == "restore") sigaction(SIGTERM, &earlier_action, nullptr);
+  if (verb == "terminate") std::raise(SIGTERM);
+  if (verb == "lose_stderr" && std::freopen("own.txt", "w+", stderr) == nullptr) std::abort();
+}
+#endif
+
 void run_step(const std::string& verb, const std::string& name) {
   const std::string path = PLUGIN_FOLDER "/" + name + ".plugin";
   if (verb == "load") modules[name] = load_module(path);
@@ -45,6 +80,10 @@ void run_step(const std::string& verb, const std::string& name) {
   if (verb == "link") std::filesystem::create_hard_link("trace.json", name);
   if (verb == "remove") std::filesystem::remove("trace.json");
   if (verb == "abort") std::abort();
+  if (verb == "pool") run_pool(reinterpret_cast<plugin_entry*>(find_symbol(modules.at(name), "plugin")));
+#ifndef _WIN32
+  run_signal_step(verb);
+#endif
 #ifdef TRACED
   if (verb == "linked") linked_entry(block());
   if (verb == "on" || verb == "off") tickline::set_enabled(verb == "on");

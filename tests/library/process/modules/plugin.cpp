@@ -14,8 +14,9 @@ struct microsecond_clock {
 #endif
 
 #include <cstdlib>
+#include <thread>
 
-#include <tickline/tickline.hpp>
+#include <tickline/metrics.hpp>
 
 #include "plugin.hpp"
 
@@ -27,6 +28,12 @@ struct traced_destructor {
     TICKLINE_SCOPE("destructor");
   }
 } const at_unload;
+
+[[maybe_unused]] const bool is_warm = [] {
+  if (std::getenv("WARM_UP_ON_A_THREAD") == nullptr) return false;
+  std::thread([] { TICKLINE_SCOPE_WITH(tickline::cache_misses, "warm up"); }).join();
+  return true;
+}();
 
 __attribute__((destructor)) void destructor_function() {
   if (std::getenv("RECORD_IN_DESTRUCTOR_FUNCTION") == nullptr) return;

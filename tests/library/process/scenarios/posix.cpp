@@ -44,7 +44,7 @@ void allow_more_memory(long kib) {
 // The loader calls this before any constructor, Tickline's included.
 __attribute__((section(".preinit_array"), used)) void (*const before_constructors)(int, char**) = [
 ](int count, char** arguments) __attribute__((no_sanitize("address", "thread", "undefined"))) {
-  if (count > 1 && arguments[1][0] == '!') allow_more_memory(1024);
+  if (count > 1 && arguments[1][0] == '!') allow_more_memory(128);
 };
 
 std::atomic<bool> heap_is_broken{false};
@@ -52,11 +52,12 @@ std::atomic<bool> ids_repeat{false};
 
 }  // namespace
 
-// The linker sends the runtime's calls to syscall() here. None has more than three arguments.
+// The linker sends the runtime's calls to syscall() here. None has more than four arguments.
 extern "C" long real_syscall(long number, ...) __asm__("__real_syscall");
-extern "C" long wrapped_syscall(long number, long first, long second, long third) __asm__("__wrap_syscall");
-long wrapped_syscall(long number, long first, long second, long third) {
-  return ids_repeat && number == SYS_gettid ? getpid() : real_syscall(number, first, second, third);
+extern "C" long wrapped_syscall(long number, long first, long second, long third,
+                                long fourth) __asm__("__wrap_syscall");
+long wrapped_syscall(long number, long first, long second, long third, long fourth) {
+  return ids_repeat && number == SYS_gettid ? getpid() : real_syscall(number, first, second, third, fourth);
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
