@@ -118,7 +118,7 @@ class basic_argument_list {
     if (TICKLINE_DETAIL_DSP || size_ + sizeof bits <= usable) append(&bits, sizeof bits);
   }
 
-  TICKLINE_DETAIL_COMPACT void add_bare(text value, size_t later = 0) noexcept { add_bare(value, later, text_limit); }
+  TICKLINE_DETAIL_NOINLINE void add_bare(text value, size_t later = 0) noexcept { add_bare(value, later, text_limit); }
 
   TICKLINE_DETAIL_INLINE void add_bare(text value, size_t later, size_t limit) noexcept {
     const size_t spare = spare_bytes(later);
