@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "blocks/tickline_input.hpp"
 #include "ring_input.hpp"
 #include "saved/readers.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 using level = input_problem::level;
 
-enum class file_format { ring, chrome_json, perfetto, dsp };
+enum class file_format { ring, blocks, chrome_json, perfetto, dsp };
 
 /// By the first bytes, whatever the file is called.
 file_format format_of(const byte_source& source) {
@@ -24,6 +25,7 @@ file_format format_of(const byte_source& source) {
   if (head.empty())
     throw std::runtime_error(source.is_cut_short() ? "it is cut short before its first byte" : "it is empty");
   if (starts_with("TICKRING")) return file_format::ring;
+  if (starts_with(tickline_input::magic)) return file_format::blocks;
   if (starts_with("TICKDSP\n")) return file_format::dsp;
   // A packet's key and length, and the key of its sequence's id.
   if (head.size() > 2 && head[0] == '\x0A' && head[2] == '\x50') return file_format::perfetto;
@@ -82,6 +84,7 @@ class input : immovable {
       byte_source source(path_);
       const file_format format = format_of(source);
       if (format == file_format::ring) load_ring(source);
+      if (format == file_format::blocks) blocks_.emplace(path_);
       if (format == file_format::chrome_json) read_chrome_json(source, saved_);
       if (format == file_format::perfetto) read_perfetto(source, saved_);
       if (format == file_format::dsp) read_dsp_file(source, options, saved_);
@@ -106,6 +109,8 @@ class input : immovable {
   /// Of the processes whose times are on the machine's clock.
   void add_starts(std::vector<timeline>& starts) const {
     if (ring_start_) starts.push_back(*ring_start_);
+    for (size_t index = 0; blocks_ && index < blocks_->process_count(); ++index)
+      starts.push_back(blocks_->start_of(index));
     for (const auto& process : saved_.processes) {
       if (is_on_timeline(*process)) starts.push_back(process->facts.start);
     }
@@ -143,6 +148,7 @@ class input : immovable {
   /// The saved time `own_origin_ns` on the file's own clock is put where the timeline starts.
   void give(trace_consumer& consumer, const timeline& start, epoch shared, uint64_t own_origin_ns) {
     if (ring_start_) return give_ring(consumer);
+    if (blocks_) return give_blocks(consumer);
     uint64_t stray_ends = 0;
     uint64_t overlapping = 0;
     for (std::unique_ptr<saved_process>& process : saved_.processes) {
@@ -192,8 +198,18 @@ class input : immovable {
     if (!damage.empty()) add_problem(level::damaged, damage);
   }
 
+  void give_blocks(trace_consumer& consumer) {
+    if (blocks_->stored_activity()) consumer.add_activity(blocks_->stored_activity());
+    for (size_t index = 0; index < blocks_->process_count(); ++index) blocks_->read(index, consumer, path_);
+    if (!blocks_->damage().empty()) {
+      add_problem(level::damaged, blocks_->damage());
+    } else if (blocks_->is_cut_short()) {
+      add_problem(level::cut_short, "it is cut short; all that is whole has been read");
+    }
+  }
+
   void state_outcome() {
-    const bool has_events = ring_start_ || !saved_.processes.empty();
+    const bool has_events = ring_start_ || blocks_ || !saved_.processes.empty();
     for (const std::string& notice : saved_.notices) add_problem(level::notice, notice);
     if (!saved_.outcome.damage.empty()) {
       add_problem(has_events ? level::damaged : level::unreadable, saved_.outcome.damage);
@@ -208,6 +224,7 @@ class input : immovable {
 
   std::string path_;
   saved_file saved_;
+  std::optional<tickline_input> blocks_;
   std::optional<timeline> ring_start_;
   uint64_t ring_began_ns_ = 0;
   std::unique_ptr<temporary_file> ring_copy_;

@@ -1,11 +1,10 @@
 #include "ring_input.hpp"
 
-#include <fstream>
+#include <algorithm>
 #include <stdexcept>
 #include <system_error>
 #include <tickline/functions/demangle.hpp>
 #include <tickline/host/scope_cost.hpp>
-#include <tickline/read/image_reader.hpp>
 
 #include "ring_repair.hpp"
 
@@ -45,7 +44,9 @@ void add_own_pair(image_header& header) {
   const clock_anchor& os = header.clocks[os_clock_index].latest;
   const uint64_t now_ns = now.ns + (os.ns - os.ticks);
   const uint64_t expected_ns = tick_scale::through(pairs.first, pairs.latest).to_ns(now.ticks);
-  if (larger(now_ns, expected_ns) - smaller(now_ns, expected_ns) <= (now_ns - pairs.first.ns) / 1000)
+  // The line of a process that has just begun rests on a short baseline, and each reading may be off by some 100 ns.
+  const uint64_t precision = std::clamp<uint64_t>((pairs.latest.ns - pairs.first.ns) / 1000, 10, 1000);
+  if (larger(now_ns, expected_ns) - smaller(now_ns, expected_ns) <= (now_ns - pairs.first.ns) / precision)
     pairs.latest = {now.ticks, now_ns};
 }
 
@@ -70,78 +71,22 @@ struct ring_survey final : event_sink {
   uint64_t nameless_events = 0;
 };
 
-}  // namespace
-
-struct ring_input::mapping : immovable {
-  mapping(const std::string& path, bool writes)
-      : file(open(path.c_str(), (writes ? O_RDWR : O_RDONLY) | O_CLOEXEC)) {  // NOLINT(*-vararg)
-    was_live = is_locked();
-    ring_file_header header{};
-    if (pread(file.number, &header, sizeof header, 0) < 0) throw_errno();
-    if (header.magic != ring_file_header::whole_magic) throw std::runtime_error("it is no ring file");
-    if (header.version > ring_file_header::present_version) {
-      throw std::runtime_error("it is a ring file of version " + std::to_string(header.version) +
-                               ", which needs a newer Tickline");
-    }
-    if (size() < image_offset + sizeof(image_header)) throw std::runtime_error("it ends inside its header");
-    // A file that has ended is repaired in a private copy, and one that lives may grow.
-    const bool shared = was_live || writes;
-    bytes = shared ? larger(header.size_limit, size()) : size();
-    if (bytes > largest_file_bytes) throw std::runtime_error("it is larger than a ring file can be (65 GiB)");
-    const int access = shared && !writes ? PROT_READ : PROT_READ | PROT_WRITE;
-    start = mmap(nullptr, bytes, access, shared ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE, file.number, 0);
-    if (start == MAP_FAILED) throw_errno();  // NOLINT(performance-no-int-to-ptr): inside MAP_FAILED.
-  }
-  ~mapping() { munmap(start, bytes); }
-
-  [[nodiscard]] uint64_t size() const {
-    return static_cast<uint64_t>(larger<off_t>(lseek(file.number, 0, SEEK_END), 0));
-  }
-
-  [[nodiscard]] bool is_locked() const {
-    if (flock(file.number, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
-    flock(file.number, LOCK_UN);
-    return false;
-  }
-
-  [[nodiscard]] byte_view image_bytes() const {
-    return {at_offset<char>(start, image_offset), larger(smaller(size(), bytes), image_offset) - image_offset};
-  }
-
-  descriptor file;
-  bool was_live;
-  void* start;
-  uint64_t bytes;
-};
-
-/// A reader, with its own copy of what the process may change under it.
-class ring_input::reading : immovable {
+/// A process demangles its functions' names only when it writes a trace.
+class demangled_sites : immovable {
  public:
-  reading(const mapping& file, bool in_batches) : file_(file) {
-    trace_image image = image_of_ring_file(*at_offset<ring_file_header>(file.start, 0), file.image_bytes());
-    events.create(image, in_batches);
-    if (!events || !names_) throw std::bad_alloc();
-    start_site_table(names_->table, site_limit, text_bytes);
-    events->image.sites = site_names({at_offset<char>(names_.get(), 0), sizeof *names_});
-  }
-
-  void cut(bool last, bool running, bool on_this_machine) {
-    // A thread that begins meanwhile may get a lane beyond the size that was known.
-    for (size_t size = SIZE_MAX; size != file_.image_bytes().size; size = events->image.bytes.size) {
-      events->image.bytes = file_.image_bytes();
-      const size_t ring_chunks =
-          smaller<size_t>(live_header().chunks.chunk_count, events->image.bytes.size / chunk_bytes);
-      events->cut_all(last, running ? ring_chunks : 0, running ? &monotonic_ns : nullptr);
+  explicit demangled_sites(const site_names& sites) {
+    if (!copies_) throw std::bad_alloc();
+    start_site_table(copies_->table, site_limit, text_bytes);
+    for (uint32_t id = 1; id < sites.end(); ++id) {
+      site_facts site = sites.find(id);
+      const std::string symbol(site.category == "function" ? view_of(site.name) : "");
+      const demangled_name name(symbol.c_str());
+      if (!symbol.empty()) site.name = name;
+      if (add_site(copies_->table, site, static_cast<uint8_t>(site.clock), site.named_by_function) == 0) break;
     }
-    copy_new_names();
-    copy_shared(&header_, &live_header(), sizeof header_);
-    for (uint32_t index = 0; index < smaller(header_.clock_count, clock_limit); ++index)
-      header_.clocks[index].latest = steady_latest(live_header().clocks[index]);
-    if (on_this_machine) add_own_pair(header_);
-    events->take_header(&header_);
   }
 
-  paged<image_reader> events{nullptr};
+  [[nodiscard]] site_names names() const { return site_names({at_offset<char>(copies_.get(), 0), sizeof *copies_}); }
 
  private:
   static constexpr uint32_t text_bytes = 64U << 20U;
@@ -151,43 +96,85 @@ class ring_input::reading : immovable {
     char rest[site_table_bytes(site_limit, text_bytes)];
   };
 
-  [[nodiscard]] const image_header& live_header() const { return *at_offset<image_header>(file_.start, image_offset); }
+  paged<name_copies> copies_;
+};
 
-  /// A process demangles its functions' names only when it writes a trace.
-  void copy_new_names() {
-    const site_names sites = trace_image::of_process(events->image.bytes).sites;
-    for (uint32_t id = names_->table.count; id < sites.end(); ++id) {
-      site_facts site = sites.find(id);
-      const std::string symbol(site.category == "function" ? view_of(site.name) : "");
-      const demangled_name name(symbol.c_str());
-      if (!symbol.empty()) site.name = name;
-      if (add_site(names_->table, site, static_cast<uint8_t>(site.clock), site.named_by_function) == 0) break;
+}  // namespace
+
+class ring_input::mapping : immovable {
+ public:
+  mapping(const std::string& path, bool writes)
+      // Other users' processes can put files into a follower's folder.
+      : file_(open(path.c_str(), (writes ? O_RDWR | O_NOFOLLOW : O_RDONLY) | O_CLOEXEC)) {  // NOLINT(*-vararg)
+    was_live = is_locked();
+    is_shared_ = was_live || writes;
+    ring_file_header header{};
+    if (pread(file_.number, &header, sizeof header, 0) < 0) throw_errno();
+    if (header.magic != ring_file_header::whole_magic) throw std::runtime_error("it is no ring file");
+    if (header.version > ring_file_header::present_version) {
+      throw std::runtime_error("it is a ring file of version " + std::to_string(header.version) +
+                               ", which needs a newer Tickline");
     }
+    if (size() < image_offset + sizeof(image_header)) throw std::runtime_error("it ends inside its header");
+    if (size() > largest_file_bytes) throw std::runtime_error("it is larger than a ring file can be (65 GiB)");
+    // A file that has ended is repaired in a private copy.
+    bytes = is_shared_ ? image_offset + sizeof(image_header) : size();
+    const int access = is_shared_ && !writes ? PROT_READ : PROT_READ | PROT_WRITE;
+    start = mmap(nullptr, bytes, access, is_shared_ ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE, file_.number, 0);
+    if (start == MAP_FAILED) throw_errno();  // NOLINT(performance-no-int-to-ptr): inside MAP_FAILED.
+  }
+  ~mapping() { munmap(start, bytes); }
+
+  [[nodiscard]] bool is_locked() const {
+    if (flock(file_.number, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    flock(file_.number, LOCK_UN);
+    return false;
   }
 
-  const mapping& file_;
-  paged<name_copies> names_;
-  image_header header_{};
+  /// Maps as much of a live file as its process uses, and some more. That may move it.
+  trace_image image() {
+    const uint64_t file_bytes = smaller(size(), largest_file_bytes);
+    const ring::extent& first = at_offset<image_header>(start, image_offset)->chunks.extents[0];
+    const uint64_t ring_offset = image_offset + static_cast<uint64_t>(first.offset);
+    const uint64_t ready = load_acquire(first.ready_count);
+    const bool ends_with_ring = ready != 0 && file_bytes == ring_offset + uint64_t{first.chunk_count} * chunk_bytes;
+    const uint64_t wanted = ends_with_ring ? smaller(file_bytes, ring_offset + 4 * ready * chunk_bytes) : file_bytes;
+    if (is_shared_ && wanted > bytes) {
+      void* const moved = mremap(start, bytes, wanted, MREMAP_MAYMOVE);  // NOLINT(*-vararg)
+      if (moved == MAP_FAILED) throw_errno();                            // NOLINT(performance-no-int-to-ptr)
+      start = moved;
+      bytes = wanted;
+    }
+    return image_of_ring_file(
+        *static_cast<ring_file_header*>(start),
+        {at_offset<char>(start, image_offset), larger(smaller(file_bytes, bytes), image_offset) - image_offset});
+  }
+
+  bool was_live;
+  void* start;
+  uint64_t bytes;
+
+ private:
+  [[nodiscard]] uint64_t size() const {
+    return static_cast<uint64_t>(larger<off_t>(lseek(file_.number, 0, SEEK_END), 0));
+  }
+
+  descriptor file_;
+  bool is_shared_;
 };
 
 ring_input::ring_input(const std::string& path, role own_role)
     : role_(own_role), file_(std::make_unique<mapping>(path, own_role == role::follower)) {
+  if (!steady_header_) throw std::bad_alloc();
   if (role_ == role::visitor && !file_->was_live) damage_ = repair_ring_file(header(), file_->bytes);
 }
 
 ring_input::~ring_input() = default;
 
-bool ring_input::is_begun(const std::string& path) {
-  uint64_t magic = 0;
-  std::ifstream(path).read(reinterpret_cast<char*>(&magic), sizeof magic);
-  return magic == ring_file_header::whole_magic;
-}
-
 ring_file_header& ring_input::header() const { return *static_cast<ring_file_header*>(file_->start); }
 image_header& ring_input::image() const { return *at_offset<image_header>(file_->start, image_offset); }
 timeline ring_input::start() const { return {image().origin_ns, image().boot_ahead_ns}; }
-const batch_facts& ring_input::last_batch() const { return reading_->events->facts(); }
-bool ring_input::is_live() const { return file_->is_locked(); }
+bool ring_input::is_locked() const { return file_->is_locked(); }
 
 process_facts ring_input::facts(const std::string& shown_path) const {
   process_facts process{shown_path, std::string(view_of(text_in(image().program))), image().process_id, start()};
@@ -196,7 +183,9 @@ process_facts ring_input::facts(const std::string& shown_path) const {
   return process;
 }
 
-bool ring_input::is_filling() const { return has_filled(image().chunks, hand_, 16); }
+std::vector<trace_note> ring_input::notes() const {
+  return {image().notes, image().notes + smaller(image().note_count, note_limit)};
+}
 
 void ring_input::note_end(uint64_t os_ns) const {
   clock_pairs& pairs = image().clocks[os_clock_index];
@@ -208,45 +197,68 @@ void ring_input::note_end(uint64_t os_ns) const {
 void ring_input::survey() {
   const clock_anchor latest = steady_latest(image().clocks[os_clock_index]);
   note_end(latest.ticks);
-  const auto first = std::make_unique<reading>(*file_, false);
-  first->cut(true, false, false);
   ring_survey found;
-  first->events->read(&found);
+  cut(true, false).read(&found);
+  reader_.destroy();
   note_end(latest.ticks + (larger(found.last_ns, latest.ns) - latest.ns));
   if (damage_.empty() && found.nameless_events != 0)
     damage_ = std::to_string(found.nameless_events) + " of its events are corrupt, or their names are";
 }
 
-void ring_input::read_batch(event_sink& sink, bool last, std::string_view ending) {
+image_reader& ring_input::cut(bool last, bool running, std::string_view ending) {
   const bool follows = role_ == role::follower;
-  if (!reading_) reading_ = std::make_unique<reading>(*file_, follows);
-  const bool running = follows ? is_live() : file_->was_live;
-  hand_ = load_relaxed(image().chunks.hand);
-  reading_->cut(last, running || !last, running || follows);
-  image_reader& events = *reading_->events;
-  if (last) {
-    const uint32_t clock = default_clock_of(image());
-    const scope_cost cost = facts({}).default_cost;
-    events.add_note("clock", clock == native_clock_index ? "counter" : "os");
-    events.add_note("scope_cost_ns", describe_whole_cost(cost));
-    events.add_note("scope_costs_ps", describe_cost(clock, cost));
-    if (!ending.empty()) events.add_note("ending", ending);
+  trace_image mapped = file_->image();
+  bool in_batches = true;  // That also gives each lane a key that is the same for a follower and a visitor.
+  if (!reader_) reader_.create(mapped, in_batches);
+  if (!reader_) throw std::bad_alloc();
+  // The process may use a part that has not been mapped yet.
+  for (size_t size = 0; size == 0 || (reader_->damage() != nullptr && size != mapped.bytes.size);) {
+    size = mapped.bytes.size;
+    reader_->image = mapped;
+    const size_t held_chunks = running && !follows ? smaller<size_t>(chunks().chunk_count, size / chunk_bytes) : 0;
+    reader_->cut_all(last, held_chunks, running ? &monotonic_ns : nullptr);
+    if (reader_->damage() != nullptr) reader_->image = mapped = file_->image();
   }
-  events.read(&sink);
-  if (!events.complete()) throw std::bad_alloc();
-  if (follows && waits_for_follower()) events.release_read_events();
-  if (last && damage_.empty() && events.damage() != nullptr) damage_ = events.damage();
+  if (!reader_->complete()) throw std::bad_alloc();
+  image_header& steady = *steady_header_;
+  const uint32_t clock_count = smaller(load_acquire(image().clock_count), clock_limit);
+  copy_shared(&steady, &image(), offsetof(image_header, clocks) + clock_count * sizeof(clock_pairs));
+  steady.clock_count = clock_count;
+  if (last) copy_shared(steady.notes, image().notes, smaller(steady.note_count, note_limit) * sizeof(trace_note));
+  for (uint32_t index = 0; index < clock_count; ++index)
+    steady.clocks[index].latest = steady_latest(image().clocks[index]);
+  if (running || follows) add_own_pair(steady);
+  reader_->take_header(&steady);
+  if (!last) return *reader_;
+
+  const uint32_t clock = default_clock_of(steady);
+  scope_cost cost{};
+  copy_bytes(&cost, header().scope_cost_ps, sizeof cost);
+  reader_->add_note("clock", clock == native_clock_index ? "counter" : "os");
+  reader_->add_note("scope_cost_ns", describe_whole_cost(cost));
+  reader_->add_note("scope_costs_ps", describe_cost(clock, cost));
+  if (!ending.empty()) reader_->add_note("ending", ending);
+  if (damage_.empty() && reader_->damage() != nullptr) damage_ = reader_->damage();
+  return *reader_;
+}
+
+image_reader& ring_input::cut_whole() {
+  reader_.destroy();
+  if (file_->was_live) return cut(true, true, "was still running");
+  survey();
+  return cut(true, false,
+             header().has_exited != 0 ? "" : "ended by a signal, _exit or exec; its open scopes end at its last event");
 }
 
 std::string ring_input::read(trace_consumer& consumer, const std::string& shown_path) {
-  if (!file_->was_live) survey();
-  const char* const ending = file_->was_live ? "was still running"
-                             : has_exited()  ? ""
-                                            : "ended by a signal, _exit or exec; its open scopes end at its last event";
+  image_reader& events = cut_whole();
+  const demangled_sites sites(events.image.sites);
+  events.image.sites = sites.names();
   event_sink& sink = consumer.open_process(facts(shown_path));
-  read_batch(sink, true, ending);
+  events.read(&sink);
+  if (!events.complete()) throw std::bad_alloc();
   consumer.close_process(sink);
-  return damage_;
+  return damage_.empty() && events.damage() != nullptr ? events.damage() : damage_;
 }
 
 }  // namespace tickline::command

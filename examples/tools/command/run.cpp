@@ -2,7 +2,10 @@
 
 #include <sys/resource.h>
 
+#include "input.hpp"
+#include "report/device_summary.hpp"
 #include "run_follower.hpp"
+#include "run_output.hpp"
 #include "vulkan_launch.hpp"
 
 namespace tickline::command {
@@ -17,8 +20,6 @@ variable_list variables_for(const fs::path& folder) {
   // With the slash, a process that comes after the folder has gone makes no file of its name.
   variables.emplace_back("TICKLINE_RING_FILE", pattern.append("/").data());
   variables.emplace_back("TICKLINE_OUTPUT", "");
-  // A ring has only to bridge the time between two readings, and all of it is allocated at once.
-  if (path_text given; !read_variable("TICKLINE_BUFFER_MB", given)) variables.emplace_back("TICKLINE_BUFFER_MB", "32");
   return variables;
 }
 
@@ -30,7 +31,7 @@ void follow(running_program& program, tree_follower& follower, vulkan_watch& vul
   uint64_t program_ns = start_ns;
   for (;;) {
     const bool were_descendants = program.has_descendants();
-    const std::chrono::microseconds pause = follower.read_what_is_due();
+    const std::chrono::microseconds pause = follower.save_what_is_due(program.status().has_value());
     if (program.is_told_to_stop()) return;
     const uint64_t now_ns = monotonic_ns();
     if (!program.status()) program_ns = now_ns;
@@ -59,41 +60,69 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void write_trace(running_program& program, const std::string& name, const fs::path& folder, trace_output& output) {
-  tree_follower follower(folder, output, program);
+class device_reading final : public trace_consumer {
+ public:
+  event_sink& open_process(const process_facts& /*process*/) override { return summary.add_process(); }
+  void close_process(event_sink& /*sink*/) override {}
+
+  device_summary summary;
+};
+
+void describe_devices(const run_file& file, bool has_devices, const vulkan_watch& vulkan) {
+  std::string table;
+  if (has_devices) {
+    device_reading devices;
+    trace_inputs({file.path()}).give(devices);
+    table = devices.summary.text();
+  }
+  std::fputs(table.c_str(), stderr);
+  const std::string why_no_work = table.empty() ? vulkan.why_no_work() : "";
+  if (!why_no_work.empty()) say(why_no_work);
+}
+
+/// Returns false if there is no trace, or it could not be saved to its end.
+bool write_trace(running_program& program, const std::string& name, std::optional<ring_folder>& folder,
+                 run_output& output) {
+  run_file& file = output.file();
+  tree_follower follower(folder->path, file, program);
   vulkan_watch vulkan;
   follow(program, follower, vulkan);
   follower.finish();
+  file.finish();
+  folder.reset();
   const int status = program.status().value_or(0);
   if (WIFSIGNALED(status) && !follower.has_told_of(program.pid())) say(name + " " + describe_status(status));
-  const std::string devices = follower.devices.text();
-  std::fputs(devices.c_str(), stderr);
-  const std::string why_no_work = devices.empty() ? vulkan.why_no_work() : "";
-  if (!why_no_work.empty()) say(why_no_work);
-  if (output.written().processes == 0) {
-    return say("no process recorded anything, so there is no trace" +
-               (fs::is_regular_file(output.path()) ? "; " + output.path() + " is from before" : ""));
+  describe_devices(file, follower.has_devices(), vulkan);
+  if (follower.process_count == 0 && !file.has_activity()) {
+    output.discard();
+    say("no process recorded anything, so there is no trace");
+    return false;
   }
-  output.finish();
-  say(output.describe() + (follower.has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
+  if (file.error() != 0) {
+    say("cannot write all of " + file.path() + ": " + std::generic_category().message(file.error()) +
+        "; what came after that is counted as lost");
+  }
+  const bool has_overflowed = follower.has_overflowed && file.error() == 0;
+  say(output.write({follower.process_count, follower.saved_events, follower.lost_events, 0}) +
+      (has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
+  return file.error() == 0;
 }
 
 struct run_options {
-  std::string output = "trace-" + std::to_string(getpid()) + ".json";
+  std::string output;
   std::vector<std::string> command;
 };
 
 int run(const run_options& given) {
-  trace_output output(given.output);
   std::optional<ring_folder> folder(std::in_place);
+  run_output output(given.output, *folder);
   running_program program(given.command, variables_for(folder->path));
   allow_many_descriptors();
-  bool written = true;
+  bool written = false;
   try {
-    write_trace(program, given.command[0], folder->path, output);
+    written = write_trace(program, given.command[0], folder, output);
   } catch (const std::exception& error) {
     say(error.what());
-    written = false;
   }
   folder.reset();  // Whatever has failed, the program goes on to its end, and waits for nobody.
   while (!program.status()) program.wait(std::chrono::milliseconds(500));
@@ -110,8 +139,10 @@ subcommand run_subcommand() {
           "Trace a program and all its descendants into one file, however they end, with their Vulkan work",
           "  tickline run -- ./server --port 8080\n"
           "  tickline run -o pool.pftrace -- python3 train.py\n"
-          "  TICKLINE_WHEN_FULL=wait tickline run -o all.pftrace -- ./benchmark\n",
-          {{"-o,--output", "FILE", "Ends in .json or .pftrace, with or without .gz (trace-PID.json)", &given->output},
+          "  TICKLINE_WHEN_FULL=wait tickline run -o all.tickline -- ./benchmark\n",
+          {{"-o,--output", "FILE",
+            "Ends in .json, .pftrace or .tickline (trace-PID.json, or .tickline if too large for a viewer)",
+            &given->output},
            {"COMMAND", "WORD", "The program and its arguments", &given->command, true}},
           [given] { return run(*given); },
           true};

@@ -38,6 +38,10 @@ constexpr std::array own_signals{SIGCHLD, SIGPIPE, SIGXFSZ};
   _exit(error == ENOENT ? 127 : 126);
 }
 
+#ifndef SYS_pidfd_open
+constexpr long SYS_pidfd_open = 434;  // NOLINT(readability-identifier-naming): headers before Linux 5.3 lack it.
+#endif
+
 /// The first 64 bytes of the kernel's pidfd_info, which older headers lack.
 struct pidfd_facts {
   static constexpr uint64_t has_exit_code = 1U << 3U;
@@ -51,9 +55,16 @@ struct pidfd_facts {
 
 std::string describe_status(int status) {
   if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
-  const char* const name = sigabbrev_np(WTERMSIG(status));
+  // Neither musl nor glibc before 2.32 can name a signal.
+  static const std::map<int, const char*> names{
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"},     {SIGILL, "ILL"},   {SIGTRAP, "TRAP"},
+      {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},       {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},
+      {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"},     {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+      {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGVTALRM, "VTALRM"}, {SIGPROF, "PROF"}, {SIGIO, "IO"},
+      {SIGPWR, "PWR"},   {SIGSYS, "SYS"}};
+  const auto name = names.find(WTERMSIG(status));
   return "was killed by " +
-         (name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(WTERMSIG(status)));
+         (name != names.end() ? "SIG" + std::string(name->second) : "signal " + std::to_string(WTERMSIG(status)));
 }
 
 void group_witness::start() {
@@ -139,22 +150,32 @@ std::vector<pid_t> running_program::descendants() {
   return found;
 }
 
-process_watch::process_watch(pid_t pid, const std::string& mapped_path)
-    : folder_("/proc/" + std::to_string(pid)), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+process_watch::process_watch(pid_t pid, const std::string& mapped_path) : pid_(pid) {
   const std::filesystem::path path(mapped_path);
-  const std::string name = path.parent_path().filename() / path.filename();
-  std::ifstream mappings(folder_ + "/maps");
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.find(name) != std::string::npos) return;
+  name_ = path.parent_path().filename() / path.filename();
+  for (const pid_t candidate : pid != 0 ? std::vector{pid} : running_program::descendants()) {
+    descriptor_ = static_cast<int>(syscall(SYS_pidfd_open, candidate, 0));
+    was_mapped_ = maps_ring(candidate);
+    if (was_mapped_) pid_ = candidate;
+    if (was_mapped_) return;
+    if (descriptor_ >= 0) close(descriptor_);
+    descriptor_ = -1;
   }
-  if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = -1;
+}
+
+bool process_watch::maps_ring(pid_t pid) const {
+  std::ifstream mappings("/proc/" + std::to_string(pid) + "/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.find(name_) != std::string::npos) return true;
+  }
+  return false;
 }
 
 bool process_watch::is_ending() const {
+  if (!is_watching()) return false;
   constexpr unsigned long exiting_flag = 4;  // PF_EXITING, in the ninth field.
   std::string line;
-  std::getline(std::ifstream(folder_ + "/stat"), line);
+  std::getline(std::ifstream("/proc/" + std::to_string(pid_) + "/stat"), line);
   std::istringstream fields(line.substr(line.rfind(')') + 1));
   std::string flags = "0";
   for (int field = 3; field <= 9; ++field) fields >> flags;
@@ -167,7 +188,7 @@ process_watch::~process_watch() {
 
 std::optional<int> process_watch::status() const {
   pidfd_facts facts{pidfd_facts::has_exit_code, {}, 0};
-  const bool known = ioctl(descriptor_, _IOWR(0xFF, 11, pidfd_facts), &facts) == 0;
+  const bool known = syscall(SYS_ioctl, descriptor_, _IOWR(0xFF, 11, pidfd_facts), &facts) == 0;
   return known && (facts.mask & pidfd_facts::has_exit_code) != 0 ? std::optional(facts.exit_code) : std::nullopt;
 }
 

@@ -60,19 +60,28 @@ class running_program {
 /// Learns how a process has ended that another waits for.
 class process_watch : detail::immovable {
  public:
-  /// It learns nothing unless that process has the file mapped: the id may be one of another namespace.
+  /// It watches only a process that has the file mapped. With an id of 0, it looks for one among the descendants.
   process_watch(pid_t pid, const std::string& mapped_path);
   ~process_watch();
 
+  /// In this process's namespace; 0 if that is not known.
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] bool is_watching() const { return descriptor_ >= 0; }
   /// Once its parent has collected it, on Linux 6.15 or later.
   [[nodiscard]] std::optional<int> status() const;
   [[nodiscard]] bool still_runs() const;
+  /// On overlayfs a mapping keeps no lock, so a process that closes all its descriptors loses that of its ring.
+  [[nodiscard]] bool maps_ring() const { return was_mapped_ && maps_ring(pid_); }
   /// The kernel is taking it apart.
   [[nodiscard]] bool is_ending() const;
 
  private:
-  std::string folder_;
-  int descriptor_;
+  [[nodiscard]] bool maps_ring(pid_t pid) const;
+
+  std::string name_;
+  pid_t pid_;
+  int descriptor_ = -1;
+  bool was_mapped_ = false;
 };
 
 }  // namespace tickline::command

@@ -9,6 +9,8 @@
 #include <tickline/output/json_list.hpp>
 #include <tickline/output/perfetto.hpp>
 
+#include "sampling/activity.hpp"
+
 namespace tickline::command {
 namespace {
 
@@ -16,21 +18,23 @@ bool has_ending(std::string_view path, std::string_view ending) {
   return path.size() >= ending.size() && path.substr(path.size() - ending.size()) == ending;
 }
 
-bool is_protobuf_path(const std::string& path) {
-  const std::string plain = path.substr(0, path.size() - (has_ending(path, ".gz") ? 3 : 0));
-  if (has_ending(plain, ".pftrace") || has_ending(plain, ".perfetto-trace")) return true;
-  if (has_ending(plain, ".json")) return false;
-  throw std::runtime_error("cannot write " + path + ": its name must end in .json or .pftrace, with or without .gz");
-}
-
 }  // namespace
+
+trace_output::format trace_output::format_of(const std::string& path) {
+  const std::string plain = path.substr(0, path.size() - (has_ending(path, ".gz") ? 3 : 0));
+  if (has_ending(plain, ".pftrace") || has_ending(plain, ".perfetto-trace")) return format::protobuf;
+  if (has_ending(plain, ".json") || path == "-") return format::json;
+  if (has_ending(plain, ".tickline")) return format::blocks;
+  throw std::runtime_error("cannot write " + path +
+                           ": its name must end in .json or .pftrace, with or without .gz, or in .tickline");
+}
 
 class trace_output::file : immovable {
  public:
   explicit file(const std::string& path) : path_(path), gzipped_(has_ending(path, ".gz")) {
     constexpr int gzip_window = MAX_WBITS + 16;
     file_.wait_for_reader_while(&patient_);
-    file_.open(path_text().append(path), file_mode::replace, 0);
+    file_.open(path_text().append(path == "-" ? "/dev/stdout" : path), file_mode::replace, 0);
     check();
     if (gzipped_ && deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
       throw std::bad_alloc();
@@ -80,7 +84,7 @@ struct trace_output::process_writer {
   explicit process_writer(trace_output& owner) : output(owner) {
     byte_sink sink{&write, this};
     bool streamed = false;
-    output.is_protobuf_ ? protobuf.create(sink, streamed) : json.create(sink, streamed);
+    output.format_ == format::protobuf ? protobuf.create(sink, streamed) : json.create(sink, streamed);
     if (!protobuf && !json) throw std::bad_alloc();
   }
 
@@ -94,15 +98,30 @@ struct trace_output::process_writer {
 };
 
 trace_output::trace_output(const std::string& path)
-    : path_(path), is_protobuf_(is_protobuf_path(path)), file_(std::make_unique<file>(path)) {
-  if (!is_protobuf_) file_->write("{\"traceEvents\":[");
+    : path_(path), format_(format_of(path)), file_(std::make_unique<file>(path)) {
+  if (format_ == format::json) file_->write("{\"traceEvents\":[");
+  if (format_ == format::blocks) file_->write(block_file_opening);
 }
 
 trace_output::~trace_output() = default;
 
+void trace_output::add_activity(const std::shared_ptr<const activity>& added) {
+  if (format_ == format::blocks)
+    added->each_block([this](std::string_view block) { add_events(packer_.pack(block_kind::activity, block)); });
+}
+
 event_sink& trace_output::open_process(const process_facts& process) {
   uint32_t id = process.process_id;
   while (!process_ids_.insert(id).second) id = next_spare_id_++;
+  if (format_ == format::blocks) {
+    process_facts shown = process;
+    shown.process_id = id;
+    shown.start.origin_ns = start_.origin_for(process.start);
+    auto log = std::make_unique<event_log>(shown, id, packer_, [this](text block) { add_events(block); });
+    event_sink& sink = *log;
+    open_logs_[&sink] = std::move(log);
+    return sink;
+  }
   auto added = std::make_unique<process_writer>(*this);
   trace_writer& writer = added->writer();
   writer.share_file({static_cast<uint32_t>(process_ids_.size()), id, start_.origin_for(process.start)});
@@ -110,25 +129,36 @@ event_sink& trace_output::open_process(const process_facts& process) {
   return writer;
 }
 
+template <class Writer>
+void trace_output::count(const Writer& closed) {
+  ++written_.processes;
+  written_.events += closed.event_count();
+  written_.lost_events += closed.batch().lost_events;
+  written_.unmatched_link_ends += closed.batch().unmatched_link_ends;
+}
+
 void trace_output::close_process(event_sink& sink) {
+  if (const auto log = open_logs_.extract(&sink)) {
+    if (!log.mapped()->has_content()) return;
+    log.mapped()->finish();
+    return count(*log.mapped());
+  }
   const std::unique_ptr<process_writer> closed = std::move(open_.extract(&sink).mapped());
   trace_writer& writer = closed->writer();
   if (!writer.has_content()) return;
-  closed->is_ending = !is_protobuf_;
+  closed->is_ending = format_ == format::json;
   writer.finish(false);
-  written_.events += writer.event_count();
-  written_.lost_events += writer.batch().lost_events;
-  written_.unmatched_link_ends += writer.batch().unmatched_link_ends;
-  if (++written_.processes == 1) {
+  count(writer);
+  if (written_.processes == 1) {
     first_process_id_ = writer.batch().process_id;
     first_other_data_ = std::move(closed->ending);
-  } else if (!is_protobuf_) {
+  } else if (format_ == format::json) {
     add_other_data(writer.batch().process_id, closed->ending);
   }
 }
 
 void trace_output::finish() {
-  if (!is_protobuf_) {
+  if (format_ == format::json) {
     if (written_.processes > 1) add_other_data(first_process_id_, first_other_data_);
     json_list sums;
     sums.add("origin_ns", std::to_string(start_.origin_ns)).add("lost_events", written_.lost_events);
@@ -139,19 +169,24 @@ void trace_output::finish() {
   file_->commit();
 }
 
-std::string trace_output::describe() const {
-  std::string line = "wrote " + std::to_string(written_.events) + " events";
-  if (written_.processes > 1) line += " of " + std::to_string(written_.processes) + " processes";
-  line += " to " + path_ + "; open it at https://ui.perfetto.dev";
-  if (written_.lost_events != 0) line += "; " + std::to_string(written_.lost_events) + " events were lost";
-  if (written_.unmatched_link_ends != 0)
-    line += "; " + std::to_string(written_.unmatched_link_ends) + " ends of arrows or async spans had no partner";
+std::string trace_output::describe() const { return describe_trace(path_, written_); }
+
+std::string describe_trace(const std::string& path, const trace_output::counts& written) {
+  std::string line = "wrote " + std::to_string(written.events) + " events";
+  if (written.processes > 1) line += " of " + std::to_string(written.processes) + " processes";
+  line += " to " + (path == "-" ? "the standard output" : path);
+  line += has_ending(path, ".tickline") ? "; `tickline report` adds it up, and `tickline convert` makes a trace for a "
+                                          "viewer, of a part with --from and --to"
+                                        : "; open it at https://ui.perfetto.dev";
+  if (written.lost_events != 0) line += "; " + std::to_string(written.lost_events) + " events were lost";
+  if (written.unmatched_link_ends != 0)
+    line += "; " + std::to_string(written.unmatched_link_ends) + " ends of arrows or async spans had no partner";
   return line;
 }
 
 /// In JSON a comma comes before each event, and the file's first has none.
 void trace_output::add_events(text bytes) {
-  file_->write(bytes.after(is_protobuf_ || event_bytes_ != 0 ? 0 : 1));
+  file_->write(bytes.after(format_ != format::json || event_bytes_ != 0 ? 0 : 1));
   event_bytes_ += bytes.size;
   if (progress_) progress_->show(event_bytes_);
 }

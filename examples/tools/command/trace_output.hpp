@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "blocks/event_log.hpp"
 #include "consumer.hpp"
 #include "messages.hpp"
 
@@ -14,12 +15,14 @@ namespace tickline::command {
 /// The file takes its place in finish(). Until then, what was at the path stays.
 class trace_output final : public trace_consumer {
  public:
-  /// Throws if the path doesn't end in .json or .pftrace, with or without .gz, or can't be written.
+  /// Throws if the path doesn't end in .json, .pftrace or .tickline, with or without .gz, or can't be written. A path
+  /// of "-" is JSON on the standard output.
   explicit trace_output(const std::string& path);
   ~trace_output() override;
 
   /// No event may lie before `start`.
   void begin(const timeline& start) override { start_ = start; }
+  void add_activity(const std::shared_ptr<const activity>& added) override;
   /// A process whose id another has had is shown under a new one.
   event_sink& open_process(const process_facts& process) override;
   void close_process(event_sink& sink) override;
@@ -43,17 +46,23 @@ class trace_output final : public trace_consumer {
   [[nodiscard]] std::string describe() const;
 
  private:
+  enum class format { json, protobuf, blocks };
   class file;
   struct process_writer;
 
+  static format format_of(const std::string& path);
+  template <class Writer>
+  void count(const Writer& closed);
   void add_events(text bytes);
   void add_other_data(uint32_t process_id, const std::string& object);
 
   std::string path_;
-  bool is_protobuf_;
+  format format_;
   std::unique_ptr<file> file_;
   timeline start_;
   std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
+  std::map<const event_sink*, std::unique_ptr<event_log>> open_logs_;
+  block_packer packer_;
   std::set<uint32_t> process_ids_{0};
   uint32_t next_spare_id_ = 1U << 22U;  // Linux gives out none from here on.
   uint32_t first_process_id_ = 0;
@@ -62,5 +71,7 @@ class trace_output final : public trace_consumer {
   uint64_t event_bytes_ = 0;
   std::optional<progress_line> progress_;
 };
+
+std::string describe_trace(const std::string& path, const trace_output::counts& written);
 
 }  // namespace tickline::command

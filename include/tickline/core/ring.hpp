@@ -60,6 +60,7 @@ struct ring {
   struct extent {
     alignas(8) intptr_t offset;
     alignas(8) uint32_t chunk_count;
+    uint32_t ready_count;  // Only the first extent's: so many of the ring's chunks have their memory. Hosts only.
   };
   static constexpr uint32_t extent_limit = 8;
 
@@ -67,11 +68,12 @@ struct ring {
   uint32_t chunk_count;  // In use, counted across the extents. Released after the extent that it needs.
   extent extents[extent_limit];
   alignas(8) uint64_t
-      last_invocation;  // Another processor's ring starts it high, so that no two invocations share a token.
-  uint64_t heap_bytes;  // Allocated and not yet freed.
-  uint32_t wait_site;   // Not 0: only chunks that the stream has read may be claimed, and this site names the waits.
-  bool held;            // The last trace is being read from the chunks themselves, so none may be overwritten.
-  uint8_t drop_causes;  // Each drop_cause that has occurred. Hosts only.
+      last_invocation;     // Another processor's ring starts it high, so that no two invocations share a token.
+  uint64_t heap_bytes;     // Allocated and not yet freed.
+  uint32_t wait_site;      // Not 0: only chunks that the stream has read may be claimed, and this site names the waits.
+  bool held;               // The last trace is being read from the chunks themselves, so none may be overwritten.
+  bool has_second_reader;  // See lane_pace.
+  uint8_t drop_causes;     // Each drop_cause that has occurred. Hosts only.
 };
 
 inline chunk& chunk_at(const ring& chunks, uint32_t index) noexcept {
@@ -104,31 +106,67 @@ TICKLINE_DETAIL_INLINE uint32_t distance_to_stand_in(const chunk& from, const la
   return distance == static_cast<int32_t>(distance) ? static_cast<uint32_t>(distance) : 0;
 }
 
-/// Between a host's lane and the stream that it may wait for. It follows the stand-in's header.
+/// Between a host's lane and the reader that it may wait for. It follows the stand-in's header. A process that has both
+/// a follower and a stream waits for both, and the stream is then the second reader.
 struct lane_pace {
   uint64_t read_events;
-  uint64_t read_chunks_end;  // The stream has read every chunk whose first event is before this.
+  uint64_t read_chunks_end;  // The reader has read every chunk whose first event is before this.
   uint64_t wait_begin_ns;    // Not 0: a wait has still to be recorded.
-  uint64_t wait_end_ns;
+  uint64_t streamed_events;  // The second reader's.
 };
 
 TICKLINE_DETAIL_INLINE lane_pace& pace_of(const lane& owner) noexcept {
   return *at_offset<lane_pace>(&owner, intptr_t{offsetof(chunk, records)} - lane_after_stand_in);
 }
 
+inline uint64_t events_read(const ring& chunks, const lane_pace& pace) noexcept {
+  return smaller(load_acquire(pace.read_events),
+                 load_relaxed(chunks.has_second_reader) ? load_acquire(pace.streamed_events) : UINT64_MAX);
+}
+
 /// The answer holds if the chunk's state is still `state` afterwards.
-TICKLINE_DETAIL_NOINLINE inline bool has_been_read(const chunk& candidate, uint32_t state) noexcept {
+TICKLINE_DETAIL_NOINLINE inline bool has_been_read(const ring& chunks, const chunk& candidate,
+                                                   uint32_t state) noexcept {
   acquire_fence();
   const intptr_t distance = static_cast<int32_t>(load_relaxed(candidate.writer)) * intptr_t{chunk_bytes};
   if (distance == 0) return true;
   const chunk& stand_in = *at_offset<chunk>(&candidate, distance);
   const lane_pace& pace = pace_of(*at_offset<lane>(&stand_in, lane_after_stand_in));
-  if ((state & chunk_left_bit) != 0) return load_acquire(pace.read_events) >= load_relaxed(stand_in.first_event);
-  return load_acquire(pace.read_chunks_end) > load_relaxed(candidate.first_event);
+  if ((state & chunk_left_bit) != 0) return events_read(chunks, pace) >= load_relaxed(stand_in.first_event);
+  const uint64_t first_event = load_relaxed(candidate.first_event);
+  if (load_acquire(pace.read_chunks_end) <= first_event) return false;
+  // The chunk's last event is not known here, but these two bound it.
+  const uint64_t end_event = smaller(first_event + chunk_slots, load_acquire(pace.read_chunks_end));
+  return !load_relaxed(chunks.has_second_reader) || load_acquire(pace.streamed_events) >= end_event;
 }
 
 /// Lets the ring have the chunks of threads that have ended unnoticed. host/threads.hpp defines it.
 TICKLINE_DETAIL_LOCAL void release_ended_threads() noexcept;
+
+/// Gives pages their memory now, and leaves their contents. Fails if a store there would be a SIGBUS. Hosts only.
+TICKLINE_DETAIL_LOCAL bool prepare_pages(void* pages, size_t bytes) noexcept;
+
+/// One page fault for each chunk would slow a scope in every few hundred. A call for many pages is rarer and cheaper.
+constexpr uint32_t prepared_chunks = 16;
+
+/// Stays one group ahead of the hand, so that other threads need not wait. If the ring's disk is full, the ring stays
+/// as large as it is, and this fails for a chunk beyond it.
+TICKLINE_DETAIL_COLD inline bool prepare_chunks(ring& chunks, uint32_t index) noexcept {
+  uint32_t& ready_count = chunks.extents[0].ready_count;
+  if (index % prepared_chunks != 0 && index < load_acquire(ready_count)) return true;
+  const uint32_t end = smaller(index < prepared_chunks ? index + 1 : (index / prepared_chunks + 2) * prepared_chunks,
+                               load_acquire(chunks.chunk_count));
+  for (uint32_t ready = 0; (ready = load_acquire(ready_count)) < end;) {
+    chunk* const first = &chunk_at(chunks, ready);
+    const uint32_t count = &chunk_at(chunks, end - 1) == first + (end - 1 - ready) ? end - ready : 1;
+    if (!prepare_pages(first, size_t{count} * chunk_bytes)) {
+      store_release(chunks.chunk_count, load_acquire(ready_count));
+      break;
+    }
+    replace(ready_count, ready, ready + count);
+  }
+  return index < load_acquire(ready_count);
+}
 
 struct unread_chunks {
   uint32_t count;
@@ -146,24 +184,26 @@ struct unread_chunks {
 template <bool OnlyRead>
 inline chunk* claim_chunk(ring& chunks) noexcept {
   [[maybe_unused]] unread_chunks unread{0, 0};
-  const uint32_t count = load_acquire(chunks.chunk_count);
-  for (uint32_t tried = 0; tried < count;) {
+  for (uint32_t count = load_acquire(chunks.chunk_count), tried = 0; tried < count;) {
     const uint32_t hand = load_relaxed(chunks.hand);
     const uint32_t index = hand < count ? hand : 0;
     if (!replace(chunks.hand, hand, index + 1)) continue;
     if constexpr (!TICKLINE_DETAIL_DSP) {
       if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
+      const bool is_near_new_pages = index + prepared_chunks >= load_acquire(chunks.extents[0].ready_count);
+      if (TICKLINE_DETAIL_UNLIKELY(is_near_new_pages) && !prepare_chunks(chunks, index)) {
+        count = load_acquire(chunks.chunk_count);
+        continue;
+      }
     }
     chunk& candidate = chunk_at(chunks, index);
-    // On a page that is new, a read and then a write would be two faults.
-    if (!TICKLINE_DETAIL_DSP && take_chunk(candidate, 0)) return &candidate;
     const uint32_t state = load_relaxed(candidate.state);
     if (!TICKLINE_DETAIL_DSP && (state & chunk_spared_bit) != 0) {
       replace(candidate.state, state, state & ~chunk_spared_bit);
       continue;
     }
     const bool is_free = (state & (chunk_owned_bit | chunk_left_bit)) != chunk_owned_bit;
-    if (OnlyRead && is_free && !has_been_read(candidate, state)) {
+    if (OnlyRead && is_free && !has_been_read(chunks, candidate, state)) {
       if (unread.pass(index)) continue;
       replace(chunks.hand, index + 1, unread.first);  // So that the oldest is still the first to go.
       break;

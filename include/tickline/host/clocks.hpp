@@ -118,7 +118,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void renew_pairs(process_state
   constexpr uint64_t baseline_ns = 2'000'000;  // A reading is good to about 50 ns.
   const clock_pairs& pairs = process.image->clocks[index];
   const uint64_t since_ns = update_anchor(process, index).ns - pairs.first.ns;
-  if (pairs.first.ns != 0 && pairs.ticks_per_second == 0 && since_ns < baseline_ns) {
+  const bool follower_reads_it = index == native_clock_index && process.ring_file.header->is_followed != 0;
+  if (pairs.first.ns != 0 && pairs.ticks_per_second == 0 && since_ns < baseline_ns && !follower_reads_it) {
     sleep_us(static_cast<uint32_t>((baseline_ns - since_ns) / 1000));
     update_anchor(process, index);
   }

@@ -78,7 +78,9 @@ TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring
   }
   acquire_fence();  // The sizes cover all that has been copied.
   copy_shared(&target.version, &source.version, sizeof target - sizeof target.magic);
-  target.has_exited = target.waits_for_follower = 0;
+  target.has_exited = target.waits_for_follower = copy.chunks.extents[0].ready_count = 0;
+  target.follower_key = 0;
+  copy.chunks.has_second_reader = false;
 }
 
 /// In a forked child: puts a private copy where the parent's file was. Its first event moves that into a file, so a
@@ -86,7 +88,12 @@ TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool leave_parents_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
   state.file.close();  // Another thread may have had it open, and its lock would make the parent seem alive.
-  if (state.header == nullptr) return true;
+  state.file.drop_lock();
+  state.has_told_follower = false;
+  if (state.header == nullptr) {
+    process.image->chunks.extents[0].ready_count = 0;
+    return true;
+  }
   image_header& image = image_in(*state.header);
   const lane_entry* const own = own_lane(process);
   const saved_lane* const saved =

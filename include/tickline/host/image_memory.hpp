@@ -26,22 +26,33 @@ inline void use_image_in_file(process_state& process) noexcept {
   process.image.move_to(&image);
 }
 
-/// With the process's lock. Zeros, or null. `bytes` is a multiple of chunk_bytes.
-TICKLINE_DETAIL_COLD inline void* map_image_pages(process_state& process, size_t bytes) noexcept {
+constexpr uint32_t largest_site_bytes = 8192;
+
+/// A ring file is sparse. This gives a table there the memory for one more site than `sizes` has, or for all of them.
+TICKLINE_DETAIL_COLD inline bool prepare_sites(const site_table& table, const site_table& sizes, bool all) noexcept {
+  const uint32_t first_site = all ? 0 : sizes.count;
+  const uint32_t first_byte = all ? 0 : sizes.text_size;
+  char* const texts = at_offset<char>(&table, static_cast<intptr_t>(site_table_bytes(site_limit, 0)));
+  return prepare_pages(&entry_of(table, first_site), (sizes.count + 1 - first_site) * sizeof(site_entry)) &&
+         prepare_pages(texts + first_byte, sizes.text_size + largest_site_bytes - first_byte);
+}
+
+/// With the process's lock. Zeros, or null. `bytes` is a multiple of chunk_bytes. Chunks get their memory later.
+TICKLINE_DETAIL_COLD inline void* map_image_pages(process_state& process, size_t bytes,
+                                                  bool are_chunks = false) noexcept {
   ring_file_header* const header = process.ring_file.header;
   if (header == nullptr) return map_pages(bytes);
   if (process.ring_file.is_owed) return nullptr;
-  if (bytes <= header->early_end - header->next_early_offset) {
-    const uint32_t offset = add_relaxed(header->next_early_offset, static_cast<uint32_t>(bytes));
-    return at_offset<char>(header, static_cast<intptr_t>(offset));
-  }
-  const uint64_t size = header->size;
+  const bool is_early = bytes <= header->early_end - header->next_early_offset;
+  const uint64_t offset = is_early ? header->next_early_offset : header->size;
   mapped_file& file = process.ring_file.file;
-  int error = bytes <= header->size_limit - size ? file.reopen() : EFBIG;
-  if (error == 0) {
-    error = file.extend(size, size + bytes);
+  int error = is_early ? 0 : (bytes <= header->size_limit - offset ? file.reopen() : EFBIG);
+  if (error == 0 && !is_early) {
+    error = file.extend(offset + bytes);
     file.close();
   }
+  void* const pages = at_offset<char>(header, static_cast<intptr_t>(offset));
+  if (error == 0 && !are_chunks && !prepare_pages(pages, bytes)) error = ENOSPC;
   if (error != 0) {
     if (!process.warned_of_memory)
       warn("cannot extend ", shortened(file.path), ": ", describe_error(error),
@@ -49,8 +60,9 @@ TICKLINE_DETAIL_COLD inline void* map_image_pages(process_state& process, size_t
     process.warned_of_memory = true;
     return nullptr;
   }
-  store_release(header->size, size + bytes);
-  return at_offset<char>(header, static_cast<intptr_t>(size));
+  is_early ? store_relaxed(header->next_early_offset, low_half(offset + bytes))
+           : store_release(header->size, offset + bytes);
+  return pages;
 }
 
 /// With the process's lock. Lowering the cap keeps the memory that has been touched already.
@@ -64,9 +76,9 @@ TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megab
   }
   if (wanted > mapped) {
     const size_t bytes = size_t{wanted - mapped} * chunk_bytes;
-    void* const pages = used < ring::extent_limit ? map_image_pages(process, bytes) : nullptr;
+    void* const pages = used < ring::extent_limit ? map_image_pages(process, bytes, true) : nullptr;
     if (pages == nullptr) return false;
-    chunks.extents[used] = {offset_between(&chunks, pages), wanted - mapped};
+    chunks.extents[used] = {offset_between(&chunks, pages), wanted - mapped, 0};
   }
   store_release(chunks.chunk_count, wanted);
   return true;

@@ -18,6 +18,6 @@ TICKLINE_DETAIL_USED static constexpr const auto* runtime_functions =
                   &reserve_readings, &next_slowly, &mark_packed, &begin_pass_slowly, &end_pass_slowly, &take_invocation,
                   &find_thread_invocation, &record_heap_change, &record_pool_change, &apply_options, &dump_to,
                   &summarize_to, &switch_recording, &name_thread, &clear_trace, &finish_trace, &kernel_rejects_counter,
-                  &started_process, &start_ring_file, &release_ended_threads>::addresses;
+                  &started_process, &start_ring_file, &release_ended_threads, &prepare_pages>::addresses;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

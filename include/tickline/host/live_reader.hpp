@@ -1,6 +1,7 @@
 // Reads the running process's image. It holds no lock while it reads, and uses nothing that a signal handler may not.
 #pragma once
 
+#include <tickline/host/block_output.hpp>
 #include <tickline/host/scope_cost.hpp>
 #include <tickline/host/threads.hpp>
 #include <tickline/read/image_reader.hpp>
@@ -37,17 +38,21 @@ class live_reader : immovable {
     // Nothing that is recorded after the end would be read, so the ring can stand still in place of being copied.
     ring& chunks = process_.image->chunks;
     const bool ending = reason == dump_reason::exit || reason == dump_reason::last_signal;
-    events.cut_all(last, others_record && !ending ? load_acquire(chunks.chunk_count) : 0, &monotonic_ns);
+    // A stream encodes chunks about as fast as it could copy them.
+    const bool copies = others_record && !ending && (last || sinks != nullptr);
+    events.cut_all(last, copies ? load_acquire(chunks.chunk_count) : 0, &monotonic_ns);
     if (ending) store_relaxed(chunks.held, true);
     if (!in_handler) name_new_sites();
     take_clocks(reason, last, signal_number, summary);
-    events.read(sinks);
+    if (blocks != nullptr && events.complete()) events.cuts.complete = blocks->write(events);
+    sinks != nullptr || blocks == nullptr ? events.read(sinks) : events.skip();
     if (ending) store_relaxed(chunks.held, false);
     if (last && events.damage() != nullptr)
       warn("a track could not be read, and is left out; raise TICKLINE_BUFFER_MB");
   }
 
   image_reader events;
+  block_output* blocks = nullptr;  // It gets each batch as it was cut, beside the sinks.
 
  private:
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void take_clocks(dump_reason reason, bool last, int signal_number,
@@ -60,7 +65,11 @@ class live_reader : immovable {
       copy_bytes(summary->costs, costs_.by_clock, sizeof summary->costs);
       summary->facts.cost = costs_.of_default();
     }
-    if (!last) return;
+    if (last) add_notes(signal_number);
+    if (blocks != nullptr && events.complete()) events.cuts.complete = blocks->batch.take(events, *process_.image);
+  }
+
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void add_notes(int signal_number) noexcept {
     events.add_note("clock", clock_traits<default_clock>::source().origin == clock_origin::native ? "counter" : "os");
     events.add_note("scope_cost_ns", describe_whole_cost(costs_.of_default()));
     events.add_note("scope_costs_ps", costs_.describe_all());

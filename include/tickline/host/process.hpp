@@ -79,6 +79,7 @@ struct parting_state {
 struct ring_file_state {
   ring_file_header* header;  // Null for an ordinary ring.
   bool is_owed;              // This is a forked child, whose image is a private copy until its first event.
+  bool has_told_follower;    // That it can't be followed.
   const lane_entry* forking_lane;
   mapped_file file;
   path_text follower_path;

@@ -4,6 +4,7 @@
 #include <tickline/host/image_copy.hpp>
 #include <tickline/host/live_reader.hpp>
 #include <tickline/host/paths.hpp>
+#include <tickline/host/waiting.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -48,28 +49,42 @@ TICKLINE_DETAIL_COLD inline int create_ring_file(process_state& process) noexcep
   return state.file.create(other.assign(path, ".previous"));
 }
 
+/// The parts before the lanes, for an image with these sites.
+TICKLINE_DETAIL_COLD inline bool prepare_names(ring_file_header& file, const site_table& sites) noexcept {
+  return prepare_pages(&file, ring_file_header::image_offset + sizeof(image_header)) &&
+         prepare_sites(*at_offset<site_table>(&image_in(file), sizeof(image_header)), sites, true);
+}
+
+inline void note_follower(ring_file_header& file, const path_text& follower_path) noexcept {
+  file.is_followed = is_locked(follower_path) ? 1 : 0;
+  file.pid_namespace = file.is_followed != 0 ? own_pid_namespace() : 0;
+}
+
 /// With the process's lock, before any lane exists. What still looks at the old names finds them unchanged.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(process_state& process) noexcept {
   const auto chunk_count = static_cast<uint32_t>(process.settings.buffer_mb.value) * chunks_in_megabyte;
   const size_t size = ring_file_early_end + size_t{chunk_count} * chunk_bytes;
   const mapped_file& file = process.ring_file.file;
-  if (const int error = file.extend(0, size)) return error;
-  auto* const header = static_cast<ring_file_header*>(file.map(nullptr, size + ring_file_growth_bytes));
+  if (const int error = file.extend(size)) return error;
+  size_t limit = size + ring_file_growth_bytes;
+  auto* header = static_cast<ring_file_header*>(file.map(nullptr, limit));
+  if (header == nullptr)
+    header = static_cast<ring_file_header*>(file.map(nullptr, limit -= ring_file_growth_bytes / 8 * 7));
   if (header == nullptr) return errno;
-  *header = {0,
-             ring_file_header::present_version,
-             sizeof(void*),
-             size,
-             size + ring_file_growth_bytes,
-             {},
-             0,
-             0,
-             0,
-             ring_file_names_end,
-             ring_file_early_end};
+  if (!prepare_names(*header, *process.sites)) {
+    unmap_pages(header, limit);
+    return ENOSPC;
+  }
+  header->version = ring_file_header::present_version;
+  header->pointer_bytes = sizeof(void*);
+  header->size = size;
+  header->size_limit = limit;
+  header->next_early_offset = ring_file_names_end;
+  header->early_end = ring_file_early_end;
+  note_follower(*header, process.ring_file.follower_path);
   image_header& image = image_in(*header);
   copy_names(*process.image, image, ring_file_text_bytes);
-  image.chunks.extents[0] = {ring_file_early_end - ring_file_header::image_offset, chunk_count};
+  image.chunks.extents[0] = {ring_file_early_end - ring_file_header::image_offset, chunk_count, 0};
   image.chunks.chunk_count = chunk_count;
   store_release(process.ring_file.header, header);
   use_image_in_file(process);
@@ -91,12 +106,20 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(proce
   const ring_file_state& state = process.ring_file;
   const auto limit = static_cast<size_t>(state.header->size_limit);
   const auto size = static_cast<size_t>(state.header->size);
-  if (const int error = state.file.extend(0, size)) return error;
+  if (const int error = state.file.extend(size)) return error;
   auto* const filled = static_cast<ring_file_header*>(state.file.map(nullptr, size));
   if (filled == nullptr) return errno;
-  renew_pairs(process, native_clock_index);
-  copy_image(*state.header, *filled, process.image->newest_lane, state.forking_lane, nullptr);
-  const int error = state.file.map(state.header, limit) != nullptr ? 0 : errno;
+  const size_t ring_end = ring_file_early_end + size_t{process.image->chunks.extents[0].chunk_count} * chunk_bytes;
+  int error = ENOSPC;
+  if (prepare_names(*filled, *process.sites) &&
+      prepare_pages(at_offset<char>(filled, ring_file_names_end),
+                    state.header->next_early_offset - ring_file_names_end) &&
+      prepare_pages(at_offset<char>(filled, static_cast<intptr_t>(ring_end)), size - ring_end)) {
+    note_follower(*state.header, state.follower_path);
+    renew_pairs(process, native_clock_index);
+    copy_image(*state.header, *filled, process.image->newest_lane, state.forking_lane, nullptr);
+    error = state.file.map(state.header, limit) != nullptr ? 0 : errno;
+  }
   unmap_pages(filled, size);
   return error;
 }
@@ -118,11 +141,27 @@ inline bool may_choose_ring_file(const process_state& process) noexcept {
   return newest_lane(process) == nullptr && process.image->chunks.chunk_count == 0 && !process.stream_started;
 }
 
+/// With the process's lock. Under `tickline run`, the trace then says that this process is missing. An empty folder
+/// takes no descriptor, and no room on most disks.
+TICKLINE_DETAIL_COLD inline void tell_follower(process_state& process, int error) noexcept {
+  ring_file_state& state = process.ring_file;
+  if (state.has_told_follower || !read_variable("TICKLINE_RING_FILE", process.scratch) ||
+      !ends_with(process.scratch, "/")) {
+    return;
+  }
+  const paged<path_text> path;
+  if (!path) return;
+  expand_path(process.scratch, false, "", *path);
+  state.has_told_follower = is_locked(process.scratch.assign(*path, follower_file_name));
+  if (state.has_told_follower) make_folder(path->append(process_id(), "-", error, unfollowed_extension));
+}
+
 /// With the process's lock. Opens the file that the options ask for, or says why the ring is an ordinary one.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
   path_text& pattern = process.settings.ring_file.value;
-  if (pattern.size() == 0 || !(state.is_owed || may_choose_ring_file(process))) return;
+  if (!state.is_owed && !may_choose_ring_file(process)) return;
+  if (pattern.size() == 0) return tell_follower(process, 0);
   int error = create_ring_file(process);
   if (error == 0) {
     error = state.is_owed ? map_childs_ring_file(process) : map_first_ring_file(process);
@@ -130,7 +169,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_s
     state.file.close();
   }
   store_relaxed(state.is_owed, false);
+  if (error != 0 || state.header->is_followed == 0) tell_follower(process, error);
   if (error == 0) {
+    state.file.keep_lock();
     store_release(state.header->magic, ring_file_header::whole_magic);
     if (app_name().size == 0 || process.settings.quiet.value) return;
     warn("recording into ", shortened(state.file.path), ", which `tickline convert` makes a trace of");

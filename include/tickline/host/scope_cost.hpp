@@ -67,14 +67,14 @@ class cost_meter : immovable {
   }
 
   TICKLINE_DETAIL_COLD static uint64_t measure_page_ps() noexcept {
-    constexpr size_t batch_chunks = 16;
-    constexpr size_t batch_count = 5;
+    constexpr size_t batch_chunks = prepared_chunks;
+    constexpr size_t batch_count = 3;
     auto* const chunks = static_cast<chunk*>(map_pages(batch_count * batch_chunks * chunk_bytes));
     if (chunks == nullptr) return 0;
     uint64_t least_ns = UINT32_MAX;
     for (size_t batch = 0; batch < batch_count; ++batch) {
       const uint64_t begin_ns = monotonic_ns();
-      for (size_t index = 0; index < batch_chunks; ++index) take_chunk(chunks[batch * batch_chunks + index], 0);
+      prepare_pages(chunks + batch * batch_chunks, batch_chunks * chunk_bytes);
       least_ns = smaller(least_ns, monotonic_ns() - begin_ns);
     }
     unmap_pages(chunks, batch_count * batch_chunks * chunk_bytes);

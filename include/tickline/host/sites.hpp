@@ -4,6 +4,7 @@
 #include <tickline/core/invocation.hpp>
 #include <tickline/core/lane_writer.hpp>
 #include <tickline/host/clocks.hpp>
+#include <tickline/host/image_memory.hpp>
 #include <tickline/host/settings.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -33,7 +34,6 @@ TICKLINE_DETAIL_NOINLINE inline uint32_t find_site(process_state& process, const
 /// because mlockall() counts even untouched address space. An outgrown table stays mapped for those still reading it.
 TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
   constexpr uint32_t block_size = site_lookup::entry_blocks::block_size;
-  constexpr uint32_t largest_site_bytes = 8192;
   constexpr uint32_t text_byte_limit = 16U << 20U;
   const site_table& table = *process.sites;
   site_lookup::entry*& block = process.site_index->entries.blocks[smaller(table.count, site_limit - 1) / block_size];
@@ -43,7 +43,8 @@ TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
                                      ? smaller(4 * table.text_capacity, text_byte_limit)
                                      : table.text_capacity;
   const bool grows = capacity != table.capacity || text_capacity != table.text_capacity;
-  if (!grows || process.ring_file.header != nullptr) return block != nullptr;
+  if (process.ring_file.header != nullptr) return block != nullptr && prepare_sites(table, table, false);
+  if (!grows) return block != nullptr;
   auto* const grown = static_cast<site_table*>(map_pages(site_table_bytes(capacity, text_capacity)));
   if (grown == nullptr) return false;
   *grown = {table.count, capacity, table.text_size, text_capacity};

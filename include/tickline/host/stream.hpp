@@ -25,10 +25,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
   job.trace.file.wait_for_reader_while(reason == dump_reason::request ? &process.waits_for_reader : nullptr);
   store_relaxed(stream.is_awaited, false);
   job.read(reason, last, signal_number);
-  job.reader.events.release_read_events();
+  ring& chunks = process.image->chunks;
+  const bool is_second_reader = load_relaxed(chunks.has_second_reader);
+  job.reader.events.release_read_events(is_second_reader);
   add_relaxed(stream.progress, 1);
   const bool ends = last || job.trace.file.error() != 0;
-  if (ends) store_relaxed(process.image->chunks.wait_site, 0);
+  if (ends) is_second_reader ? store_relaxed(chunks.has_second_reader, false) : store_relaxed(chunks.wait_site, 0);
   if (ends) job.finish_configured_trace();
   if (last) job.write_configured_summary(reason);
   stream.wrote_summary = last && job.summary;
@@ -50,6 +52,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
       sleep_us(load_relaxed(chunks.wait_site) != 0 ? 1000 : 10'000);
   }
   return nullptr;
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool help_stream(process_state& process) noexcept {
+  auto* const job = static_cast<trace_job*>(load_acquire(process.stream.job));
+  return job != nullptr && job->trace.blocks() != nullptr && job->trace.blocks()->help();
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void disown_stream(void* job) noexcept {
@@ -79,12 +86,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_stat
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_state& process) noexcept {
   const word_lock lock(process.lock);
   if (!lock.held()) return;
-  const bool streamed = load_acquire(process.stream.job) != nullptr;
-  ring_file_header* const file = process.ring_file.header;
-  const bool waits =
-      process.settings.when_full.value == "wait" &&
-      (streamed ? !load_relaxed(process.stream.ended) : file != nullptr && is_locked(process.ring_file.follower_path));
-  if (file != nullptr) store_relaxed(file->waits_for_follower, waits && !streamed ? 1 : 0);
+  const bool wants_to = process.settings.when_full.value == "wait";
+  const bool for_stream =
+      wants_to && load_acquire(process.stream.job) != nullptr && !load_relaxed(process.stream.ended);
+  const bool for_follower = wants_to && is_followed(process);
+  const bool waits = for_stream || for_follower;
+  if (process.ring_file.header != nullptr)
+    store_relaxed(process.ring_file.header->waits_for_follower, for_follower ? 1 : 0);
+  store_relaxed(process.image->chunks.has_second_reader, for_stream && for_follower);
   const site_texts texts{wait_span_name, wait_category::name, {}, {}, {}};
   store_relaxed(process.image->chunks.wait_site, waits ? intern_site(process, texts, os_clock_index) : 0);
 }

@@ -1,6 +1,7 @@
 // A trace's writer and its file, which is opened at the first byte.
 #pragma once
 
+#include <tickline/host/block_output.hpp>
 #include <tickline/host/paths.hpp>
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/output/perfetto.hpp>
@@ -22,13 +23,23 @@ class trace_file : immovable {
     return protobuf_ ? static_cast<trace_writer&>(*protobuf_) : json_;
   }
 
+  /// Null unless the path ends in .tickline, which takes no writer.
+  [[nodiscard]] TICKLINE_DETAIL_COLD block_output* blocks() noexcept {
+    return ends_with(path, ".tickline") ? &blocks_ : nullptr;
+  }
+
+  [[nodiscard]] bool has_content() noexcept { return blocks_.batch.has_content() || writer().has_content(); }
+
   [[nodiscard]] uint64_t event_count() const noexcept {
+    if (blocks_.batch.has_content()) return blocks_.batch.saved_events + blocks_.batch.open_scopes;
     return protobuf_ ? protobuf_->event_count() : earlier_events_ + json_.event_count();
   }
 
   /// Goes on where the events of a finished trace end. Returns false if that is no longer at this one's path.
   TICKLINE_DETAIL_COLD bool resume(const trace_file& earlier) noexcept {
-    if (is_protobuf() || text(path) != earlier.path || !file.resume(earlier.file, earlier.ending_offset_)) return false;
+    if (is_protobuf() || blocks() != nullptr || text(path) != earlier.path ||
+        !file.resume(earlier.file, earlier.ending_offset_))
+      return false;
     earlier_events_ = earlier.event_count();
     // The file has its opening, so the writer's goes nowhere.
     opened_ = muted_ = true;
@@ -41,8 +52,8 @@ class trace_file : immovable {
   /// After the last batch.
   TICKLINE_DETAIL_COLD void finish() noexcept {
     ending_offset_ = file.size();
-    const bool rewritten = streamed_ && !protobuf_ && file.can_rewrite();
-    writer().finish(rewritten);
+    const bool rewritten = streamed_ && !protobuf_ && blocks() == nullptr && file.can_rewrite();
+    blocks() != nullptr ? blocks_.open() : writer().finish(rewritten);
     if (rewritten) file.rewrite_start(writer().final_opening());
     file.commit();
   }
@@ -71,6 +82,7 @@ class trace_file : immovable {
   uint64_t ending_offset_ = 0;
   uint64_t earlier_events_ = 0;
   paged<perfetto_writer> protobuf_{nullptr};
+  block_output blocks_{{&write_bytes, this}, file};
   chrome_json_writer json_;
 };
 

@@ -4,6 +4,7 @@
 #include <tickline/host/live_reader.hpp>
 #include <tickline/host/summary_file.hpp>
 #include <tickline/host/trace_file.hpp>
+#include <tickline/host/waiting.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -29,7 +30,10 @@ class trace_job : immovable {
     suffix_ = suffix;
     // Nothing can lie beside a device, and a snapshot must not land in the middle of the stream.
     if (suffix.size != 0 && is_device_path(process_.settings.output.value)) traces = false;
-    if (traces) expand_configured_path(process_, process_.settings.output.value, suffix, trace.path);
+    text pattern = process_.settings.output.value;
+    // `tickline run` leaves its program no output, but whoever sends the dump signal wants a trace now.
+    if (pattern.size == 0 && reason == dump_reason::signal && is_followed(process_)) pattern = "trace-%p.json";
+    if (traces) expand_configured_path(process_, pattern, suffix, trace.path);
     if (process_.settings.summary.value.size() != 0 && !start_summary()) write_message("no memory for the summary");
     return summary || trace.path.size() != 0;
   }
@@ -43,7 +47,9 @@ class trace_job : immovable {
     }
     has_read_ = true;
     trace.writer().next_sink = summary.get();
-    event_sink* const sinks = trace.path.size() != 0 ? &trace.writer() : trace.writer().next_sink;
+    reader.blocks = trace.blocks();
+    event_sink* const sinks =
+        trace.path.size() != 0 && reader.blocks == nullptr ? &trace.writer() : trace.writer().next_sink;
     if (watcher != nullptr) watcher->next_sink = sinks;
     reader.read(reason, last, signal_number, watcher != nullptr ? watcher : sinks, summary.get());
     if (!reader.events.complete()) trace.file.fail(ENOMEM);
@@ -55,15 +61,17 @@ class trace_job : immovable {
 
   /// After the last batch or a failure: ends the trace, unless it is empty, and says where it is or why it is not.
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool finish_configured_trace() noexcept {
-    if (trace.writer().has_content()) trace.finish();
+    if (trace.has_content()) trace.finish();
     if (trace.file.error() != 0) write_message(outcome().message());
-    if (trace.file.error() != 0 || !trace.writer().has_content() || quiet_) return trace.file.error() == 0;
+    if (trace.file.error() != 0 || !trace.has_content() || quiet_) return trace.file.error() == 0;
     const batch_facts& facts = reader.events.facts();
     message_text line;
     line.append("wrote ", trace.event_count(), " events to ", shortened(trace.path),
-                "; open it at https://ui.perfetto.dev");
-    if (facts.lost_events != 0) line.append("; ", facts.lost_events, " events were lost");
-    if (facts.lost_events > facts.lost_by_devices) line.append(" (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
+                reader.blocks != nullptr ? "; `tickline report` and `tickline convert` read it"
+                                         : "; open it at https://ui.perfetto.dev");
+    const uint64_t lost_events = reader.blocks != nullptr ? reader.blocks->batch.lost_events() : facts.lost_events;
+    if (lost_events != 0) line.append("; ", lost_events, " events were lost");
+    if (lost_events > facts.lost_by_devices) line.append(" (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
     if (facts.unmatched_link_ends != 0)
       line.append("; ", facts.unmatched_link_ends, " ends of arrows or async spans had no partner");
     write_message(line);
@@ -73,7 +81,7 @@ class trace_job : immovable {
 
   /// After the last batch.
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool write_configured_summary(dump_reason reason) noexcept {
-    const bool idle_child = process_.forked && trace.path.size() != 0 && !trace.writer().has_content();
+    const bool idle_child = process_.forked && trace.path.size() != 0 && !trace.has_content();
     if (!summary || !reader.events.complete() || idle_child) return true;
     {
       const word_lock lock(process_.lock, patience_ms(reason));

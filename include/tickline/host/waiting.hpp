@@ -2,7 +2,7 @@
 // that makes no progress, whatever the reason, so it can't hang the program.
 #pragma once
 
-#include <tickline/core/lane_writer.hpp>
+#include <tickline/host/left_chunks.hpp>
 #include <tickline/host/process.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -19,6 +19,7 @@ inline bool may_wait(const process_state& process, const lane& owner) noexcept {
 
 /// With more threads than chunks, no batch would ever free one.
 TICKLINE_DETAIL_COLD inline bool are_all_chunks_in_use(const ring& chunks) noexcept {
+  if (load_acquire(chunks.extents[0].ready_count) < load_relaxed(chunks.chunk_count)) return false;
   for (uint32_t index = 0; index < load_acquire(chunks.chunk_count); ++index) {
     if ((load_relaxed(chunk_at(chunks, index).state) & (chunk_owned_bit | chunk_left_bit)) != chunk_owned_bit)
       return false;
@@ -26,15 +27,57 @@ TICKLINE_DETAIL_COLD inline bool are_all_chunks_in_use(const ring& chunks) noexc
   return true;
 }
 
-inline uint32_t readers_progress(const process_state& process) noexcept {
+inline bool is_followed(const process_state& process) noexcept {
   const ring_file_header* const file = load_acquire(process.ring_file.header);
-  return load_relaxed(process.stream.progress) + (file != nullptr ? load_relaxed(file->follower_progress) : 0);
+  return file != nullptr && is_locked(process.ring_file.follower_path);
 }
 
-inline bool has_lost_follower(const process_state& process) noexcept {
-  const ring_file_header* const file = load_acquire(process.ring_file.header);
-  return file != nullptr && load_relaxed(file->waits_for_follower) != 0 && !is_locked(process.ring_file.follower_path);
+/// host/stream.hpp defines it. Returns false if there was nothing to do.
+TICKLINE_DETAIL_LOCAL bool help_stream(process_state& process) noexcept;
+
+/// One thread's wait. Naps are counted, not timed, so that a stopped process doesn't take that for a stall.
+class reader_wait {
+ public:
+  explicit reader_wait(process_state& process) noexcept : process_(process) {}
+
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void nap() noexcept {
+    ring& chunks = process_.image->chunks;
+    const ring_file_header* const file = load_acquire(process_.ring_file.header);
+    const uint32_t progress =
+        load_relaxed(process_.stream.progress) + (file != nullptr ? load_relaxed(file->follower_progress) : 0);
+    naps_ = progress == progress_ ? naps_ + 1 : 0;
+    progress_ = progress;
+    const uint32_t site_id = load_relaxed(chunks.wait_site);
+    const bool has_stalled = naps_ > 5000 + load_relaxed(chunks.chunk_count) / 8;  // A batch may be the whole ring.
+    const bool has_gone =
+        naps_ % 32 == 31 && file != nullptr && load_relaxed(file->waits_for_follower) != 0 && !is_followed(process_);
+    if ((has_stalled || has_gone) && site_id != 0 && replace(chunks.wait_site, site_id, 0))
+      write_message(
+          "the trace's writer has stalled or gone, so threads no longer wait for it; events are counted as lost");
+    store_relaxed(process_.stream.is_awaited, true);
+    if (!help_stream(process_)) sleep_us(naps_ < 16 ? 100 : 1000);
+  }
+
+ private:
+  caller_protection protection_;
+  process_state& process_;
+  uint32_t progress_ = 0;
+  uint32_t naps_ = 0;
+};
+
+/// Whether the hand is within a sixteenth of a turn of what has still to be read.
+inline bool is_nearly_full(const ring& chunks) noexcept {
+  const uint32_t count = load_acquire(chunks.chunk_count);
+  const uint32_t index = (load_relaxed(chunks.hand) + count / 16) % larger(count, 1U);
+  if (index >= load_acquire(chunks.extents[0].ready_count)) return false;
+  const chunk& ahead = chunk_at(chunks, index);
+  const uint32_t state = load_relaxed(ahead.state);
+  return (state & chunk_owned_bit) == 0 && !has_been_read(chunks, ahead, state);
 }
+
+/// In `wait_begin_ns`. The lane is busy in the middle of a record, and a signal handler's events would be lost. So a
+/// thread waits a little before the ring is full, once its record is complete.
+constexpr uint64_t wait_is_due = 1;
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline chunk* wait_for_chunk(lane& owner, uint64_t events) noexcept {
   ring& chunks = ring_of(owner);
@@ -43,42 +86,42 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline chunk* wait_for_chunk(lane& ow
     if (may_wait(process, owner)) started_process();
     return load_relaxed(process.ring_file.is_owed) ? nullptr : claim_chunk<false>(chunks);
   }
-  if (chunk* const unneeded = claim_chunk<true>(chunks)) return unneeded;
-  const caller_protection protection;
-  if (!may_wait(process, owner)) return claim_chunk<false>(chunks);
   lane_pace& pace = pace_of(owner);
-  const uint64_t begin_ns = monotonic_ns();
-  // Naps are counted, not timed, so that a stopped process doesn't take that for a stall. A batch may be the whole
-  // ring.
-  const uint32_t most_naps = 5000 + load_relaxed(chunks.chunk_count) / 8;
-  uint32_t progress = readers_progress(process);
-  chunk* fresh = nullptr;
-  for (uint32_t naps = 0; fresh == nullptr && load_acquire(pace.read_events) < events; ++naps) {
-    if (load_relaxed(chunks.held) || (events == UINT64_MAX && are_all_chunks_in_use(chunks))) return nullptr;
-    const uint32_t site_id = load_relaxed(chunks.wait_site);
-    if (site_id == 0) return claim_chunk<false>(chunks);
-    if (progress != readers_progress(process)) naps = 0;
-    progress = readers_progress(process);
-    if ((naps == most_naps || (naps % 32 == 31 && has_lost_follower(process))) && replace(chunks.wait_site, site_id, 0))
-      write_message(
-          "the trace's writer has stalled or gone, so threads no longer wait for it; events are counted as lost");
-    store_relaxed(process.stream.is_awaited, true);
-    sleep_us(1000);
-    fresh = claim_chunk<true>(chunks);
+  chunk* fresh = claim_chunk<true>(chunks);
+  if (fresh != nullptr) {
+    if (load_own(pace.wait_begin_ns) == 0 && is_nearly_full(chunks)) store_relaxed(pace.wait_begin_ns, wait_is_due);
+    return fresh;
   }
-  if (load_own(pace.wait_begin_ns) == 0) store_relaxed(pace.wait_begin_ns, begin_ns);
-  store_relaxed(pace.wait_end_ns, monotonic_ns());
+  reader_wait wait(process);
+  if (!may_wait(process, owner)) return claim_chunk<false>(chunks);
+  if (load_own(pace.wait_begin_ns) <= wait_is_due) store_relaxed(pace.wait_begin_ns, monotonic_ns());
+  for (; fresh == nullptr && events_read(chunks, pace) < events; fresh = claim_chunk<true>(chunks)) {
+    if (load_relaxed(chunks.held) || (events == UINT64_MAX && are_all_chunks_in_use(chunks))) return nullptr;
+    if (load_relaxed(chunks.wait_site) == 0) return claim_chunk<false>(chunks);
+    wait.nap();
+  }
   return fresh;
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void record_wait_slowly(lane& owner) noexcept {
+  const ring& chunks = ring_of(owner);
+  process_state& process = *load_acquire(joined_process);
   lane_pace& pace = pace_of(owner);
   const uint64_t begin_ns = load_own(pace.wait_begin_ns);
   store_relaxed(pace.wait_begin_ns, 0);
-  const uint32_t site_id = load_relaxed(ring_of(owner).wait_site);
-  if (site_id != 0)
-    write_mark(owner, meta_of(site_id, record_kind::wait), begin_ns, {value_type::padding, load_own(pace.wait_end_ns)},
-               {});
+  const uint32_t site_id = load_relaxed(chunks.wait_site);
+  const chunk* const own = chunk_under_cursor(owner);
+  if (site_id == 0 || own == nullptr || load_own(owner.top) < 0 || !may_wait(process, owner)) return;
+  const auto top = static_cast<uint32_t>(reserve_extended_frame(owner, {}, {}));
+  fill_extended_frame(owner, top, meta_of(site_id, record_kind::wait),
+                      begin_ns != wait_is_due ? begin_ns : monotonic_ns());
+  for (reader_wait wait(process); is_nearly_full(chunks) &&
+                                  events_read(chunks, pace) < load_relaxed(own->first_event) &&
+                                  load_relaxed(chunks.wait_site) != 0 && !load_relaxed(chunks.held);) {
+    wait.nap();
+  }
+  record_frame(owner, top, monotonic_ns(), {});
+  free_frame(owner, top);
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

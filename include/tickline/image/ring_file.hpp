@@ -26,6 +26,10 @@ struct ring_file_header {
   // The parts that are not yet given out before the ring. Lanes go there first, so a file that is cut short has them.
   uint32_t next_early_offset;
   uint32_t early_end;
+
+  uint32_t is_followed;    // It was when the file was made.
+  uint64_t pid_namespace;  // Its inode, or 0. Only if it is followed.
+  uint64_t follower_key;   // The process's key in the follower's .tickline file.
 };
 
 /// `bytes` are the file's, from the image on.
@@ -37,5 +41,7 @@ inline trace_image image_of_ring_file(const ring_file_header& header, byte_view 
 
 /// In a folder of ring files: a follower holds a lock on this file.
 constexpr const char* follower_file_name = "follower";
+/// A process that can't be followed leaves an empty folder there, named PID-ERRNO and this.
+constexpr const char* unfollowed_extension = ".unfollowed";
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -114,15 +114,20 @@ class image_reader : immovable {
     tell(sinks, &event_sink::end_batch, facts_);
   }
 
-  /// Lets a ring that waits for this reader overwrite what the batch has read.
-  TICKLINE_DETAIL_COLD void release_read_events() const noexcept {
+  /// In place of read(), for a batch that has been saved as it was cut.
+  void skip() noexcept {
+    for (const cut_lane& saved : cuts.lanes) progress.at(saved.progress_id).events = saved.events;
+  }
+
+  /// Lets a ring that waits for this reader overwrite what the batch has read. See lane_pace for `is_second_reader`.
+  TICKLINE_DETAIL_COLD void release_read_events(bool is_second_reader) const noexcept {
     for (const cut_lane& read : cuts.lanes) {
       if (read.progress_id == 0) continue;
       const auto offset = static_cast<intptr_t>(progress.at(read.progress_id).key.first_key);
       lane_pace& pace = pace_of(*at_offset<lane>(image.bytes.data, offset));
-      if (read.chunks.count != 0)
+      if (read.chunks.count != 0 && !is_second_reader)
         store_release(pace.read_chunks_end, cuts.chunks[read.chunks.first + read.chunks.count - 1].first_event);
-      store_release(pace.read_events, read.events);
+      store_release(is_second_reader ? pace.streamed_events : pace.read_events, read.events);
     }
   }
 
@@ -138,6 +143,7 @@ class image_reader : immovable {
   /// Whether the program has cleared its trace since the last batch.
   [[nodiscard]] bool was_cleared() const noexcept { return load_relaxed(image.header()->cleared_ns) != cleared_ns_; }
   [[nodiscard]] const batch_facts& facts() const noexcept { return facts_; }
+  [[nodiscard]] const buffer<trace_note>& notes() const noexcept { return notes_; }
   /// False if memory has run out. Nothing is read then.
   [[nodiscard]] bool complete() const noexcept { return cuts.complete; }
   /// The first thing that was found wrong with the image; null if nothing was.

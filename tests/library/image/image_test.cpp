@@ -24,6 +24,7 @@ void* tickline::detail::map_pages(size_t bytes) noexcept {
 }
 void tickline::detail::unmap_pages(void* pages, size_t /*bytes*/) noexcept { free(pages); }
 void tickline::detail::release_ended_threads() noexcept {}
+bool tickline::detail::prepare_pages(void* /*pages*/, size_t /*bytes*/) noexcept { return true; }
 tickline::detail::chunk* tickline::detail::wait_for_chunk(lane& /*owner*/, uint64_t /*events*/) noexcept {
   return nullptr;
 }
@@ -35,7 +36,7 @@ class recording {
  public:
   explicit recording(uint32_t chunks) : size_(chunks_offset + size_t{chunks} * chunk_bytes) {
     std::memset(bytes_.get(), 0, size_);
-    header_.chunks.extents[0] = {chunks_offset, chunks};
+    header_.chunks.extents[0] = {chunks_offset, chunks, 0};
     header_.chunks.chunk_count = chunks;
     header_.sites = sizeof header_;
     header_.newest_lane = lane_offset;

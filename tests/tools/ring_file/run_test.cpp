@@ -54,10 +54,10 @@ TEST_CASE_FIXTURE(tree_workshop, "it says how each process ended, and passes the
   CHECK(found.only("before exec").unfinished());
   CHECK(found.named("count").size() == 3);
 
+  write_file(folder / "text", "");
   CHECK(traced({"./missing"}).exit_status == 127);
-  CHECK(traced({"./out.json"}).exit_status == 126);
+  CHECK(traced({"./text"}).exit_status == 126);
   CHECK(contains(shell("kill -SEGV $$").err, "sh was killed by SIGSEGV"));
-  CHECK(written().named("count").size() == 3);
 }
 
 TEST_CASE_FIXTURE(tree_workshop, "a program that dies under a memory limit shows the scope that it was in") {
@@ -81,10 +81,12 @@ TEST_CASE_FIXTURE(tree_workshop, "the program has the streams, descriptors and s
   CHECK(folder.names().empty());
 }
 
-TEST_CASE_FIXTURE(tree_workshop, "a run that records nothing keeps an earlier trace, and says that it is old") {
-  const run_result result = shell("echo earlier >out.json");
-  CHECK(contains(result.err, "there is no trace; out.json is from before"));
-  CHECK(read_file(folder / "out.json") == "earlier\n");
+TEST_CASE_FIXTURE(tree_workshop, "an earlier run's file never stays under the output's name") {
+  for (const std::string name : {"out.json", "out.tickline"}) {
+    write_file(folder / name, "earlier");
+    CHECK(command({"run", "-o", name, "./missing"}).exit_status == 127);
+    CHECK((!file_exists(folder / name) || read_file(folder / name) != "earlier"));
+  }
 }
 
 TEST_CASE_FIXTURE(tree_workshop, "a signal reaches the program, and the trace is written") {

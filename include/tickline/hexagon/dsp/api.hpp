@@ -82,7 +82,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool start_capture(void* b
   TICKLINE_DETAIL_ROLLED
   for (uint32_t index = 0; index < shape.chunks; ++index) clear_words(chunks + index, offsetof(chunk, records));
   ring& events = *at_offset<ring>(buffer, capture_layout::ring_offset);
-  events.extents[0] = {offset_between(&events, chunks), shape.chunks};
+  events.extents[0].offset = offset_between(&events, chunks);
+  events.extents[0].chunk_count = shape.chunks;
   events.chunk_count = shape.chunks;
 
   auto* const capture = static_cast<capture_header*>(buffer);

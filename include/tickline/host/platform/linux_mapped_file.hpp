@@ -1,8 +1,9 @@
-// A file that a process keeps mapped and locked. The lock lasts as long as the mapping, so no descriptor is kept for
-// the program to close or inherit, and anyone can tell from it whether the process still runs.
+// A file that a process keeps mapped and locked, so that anyone can tell whether the process still runs. On most file
+// systems the lock lasts as long as the mapping, and no descriptor is kept for the program to close or inherit.
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <tickline/host/platform/posix_file.hpp>
 
@@ -13,6 +14,32 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 TICKLINE_DETAIL_COLD inline bool is_folder(const path_text& path) noexcept {
   struct stat status {};
   return stat(path.data(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+inline void make_folder(const path_text& path) noexcept { mkdir(path.data(), 0755); }
+
+/// Its inode; 0 if that can't be found.
+inline uint64_t own_pid_namespace() noexcept {
+  struct stat status {};
+  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool prepare_pages(void* pages, size_t bytes) noexcept {
+  constexpr int populate_write = 23;                    // MADV_POPULATE_WRITE, from Linux 5.14 on.
+  constexpr int wake_op = 5 | 128, add_zero = 1 << 28;  // FUTEX_WAKE_OP_PRIVATE, and its operation.
+  const int error_before = errno;
+  const auto page_bytes = static_cast<size_t>(getpagesize());
+  const size_t lead = reinterpret_cast<uintptr_t>(pages) % page_bytes;
+  char* const start = static_cast<char*>(pages) - lead;
+  int error = madvise(start, lead + bytes, populate_write) == 0 ? 0 : errno;
+  // Otherwise the kernel adds zero to a word of each page, which fails where a store would raise a signal.
+  for (size_t offset = 0; error != 0 && error != EFAULT && offset < lead + bytes; offset += page_bytes) {
+    uint32_t unused = 0;
+    if (syscall(SYS_futex, &unused, wake_op, 0, nullptr, start + offset, add_zero) < 0 && errno == EFAULT)
+      error = EFAULT;
+  }
+  errno = error_before;
+  return error != EFAULT;
 }
 
 /// Its functions return 0 or an error number. All zeros is a valid state.
@@ -44,18 +71,11 @@ class mapped_file {
     return status.st_ino == identity_ ? 0 : give_up(ENOENT);
   }
 
-  /// Takes the disk's blocks now: a store to a page that has none would be a SIGBUS.
-  [[nodiscard]] TICKLINE_DETAIL_COLD int extend(uint64_t size, uint64_t new_size) const noexcept {
+  /// A store to a page that the disk has no room for would be a SIGBUS, so each part needs prepare_pages().
+  [[nodiscard]] TICKLINE_DETAIL_COLD int extend(uint64_t new_size) const noexcept {
     rlimit limit{};  // Past it, the call would raise a signal that kills.
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && new_size > limit.rlim_cur) return EFBIG;
-    const int error = posix_fallocate(descriptor_, static_cast<off_t>(size), static_cast<off_t>(new_size - size));
-    if (error != EOPNOTSUPP) return error;
-    // Only glibc does this itself where the file system can't allocate.
-    constexpr uint64_t block_bytes = 4096;
-    for (uint64_t end = new_size; end > size; end -= smaller(end, block_bytes)) {
-      if (pwrite(descriptor_, "", 1, static_cast<off_t>(end - 1)) != 1) return errno;
-    }
-    return 0;
+    return ftruncate(descriptor_, static_cast<off_t>(new_size)) == 0 ? 0 : errno;
   }
 
   /// At `place`, unless that is null. `bytes` includes the room to grow. Null, with errno, on a failure.
@@ -75,6 +95,23 @@ class mapped_file {
     store_release(descriptor_, 0);  // First, since a forked child closes what it finds here.
     if (open > STDERR_FILENO) ::close(open);
   }
+
+  /// After close(). On overlayfs a mapping holds the file below, and the lock has gone with the descriptor.
+  TICKLINE_DETAIL_COLD void keep_lock() noexcept {
+    if (is_locked(path) || reopen() != 0) return;
+    flock(descriptor_, LOCK_EX | LOCK_NB);
+    lock_descriptor_ = descriptor_;
+    descriptor_ = 0;
+  }
+
+  /// For a forked child. The program may have closed the descriptor, and given its number to another file.
+  void drop_lock() noexcept {
+    struct stat status {};
+    if (lock_descriptor_ != 0 && fstat(lock_descriptor_, &status) == 0 && status.st_ino == identity_)
+      ::close(lock_descriptor_);
+    lock_descriptor_ = 0;
+  }
+
   void remove() const noexcept { unlink(path.data()); }
 
   /// For a forked child: lets go of its parent's file, and leaves `used` bytes of private zeros in its place.
@@ -100,6 +137,7 @@ class mapped_file {
 
   uint64_t identity_;
   int descriptor_;
+  int lock_descriptor_;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

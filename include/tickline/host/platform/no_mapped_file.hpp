@@ -3,18 +3,29 @@
 
 #include <errno.h>
 
+#include <tickline/core/atomic.hpp>
 #include <tickline/host/platform/common.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline bool is_folder(const path_text& /*path*/) noexcept { return false; }
+inline void make_folder(const path_text& /*path*/) noexcept {}
+inline uint64_t own_pid_namespace() noexcept { return 0; }
+
+TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
+  for (size_t offset = 0; offset < bytes; offset += 4096)
+    add_relaxed(*at_offset<uint32_t>(pages, static_cast<intptr_t>(offset)), 0);
+  return true;
+}
 
 struct mapped_file {
   static int create(const path_text& /*aside*/) noexcept { return ENOSYS; }
   static int reopen() noexcept { return ENOSYS; }
-  static int extend(uint64_t /*size*/, uint64_t /*new_size*/) noexcept { return ENOSYS; }
+  static int extend(uint64_t /*new_size*/) noexcept { return ENOSYS; }
   static void* map(void* /*place*/, size_t /*bytes*/) noexcept { return nullptr; }
   static void close() noexcept {}
+  static void keep_lock() noexcept {}
+  static void drop_lock() noexcept {}
   static void remove() noexcept {}
   static void disown(void* /*place*/, size_t /*used*/, size_t /*bytes*/) noexcept {}
 
