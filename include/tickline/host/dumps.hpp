@@ -55,8 +55,8 @@ TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number
 
 /// Writes now what would be written at exit, for a program whose exit status depends on it.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool finish_trace() noexcept {
-  process_state* const process = started_process();
-  if (process == nullptr) return false;
+  process_state* const process = load_acquire(joined_process);
+  if (process == nullptr || !process->has_options) return process != nullptr;
   const word_lock lock(process->signal_lock, signal_patience_ms);
   process->finished = true;
   return write_configured_trace(*process, dump_reason::exit, 0);
