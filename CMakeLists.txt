@@ -114,6 +114,10 @@ foreach(program IN LISTS programs)
   add_subdirectory(${source} examples/${program})
 endforeach()
 
+if(PROJECT_IS_TOP_LEVEL AND TARGET tickline_command)
+  include(examples/tools/tarball.cmake)
+endif()
+
 if(TICKLINE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
