@@ -8,10 +8,13 @@
 #include <string>
 #include <vector>
 
+#include <tickline/tickline.hpp>
+
+#ifndef TICKLINE_DISABLE
 #include <tickline/host/memory_guard.hpp>
 #include <tickline/host/platform.hpp>
 #include <tickline/output/summary_writer.hpp>
-#include <tickline/tickline.hpp>
+#endif
 
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 
@@ -82,6 +85,7 @@ struct summary {
   std::string text;                ///< The tables as a terminal gets them.
 };
 
+#ifndef TICKLINE_DISABLE
 namespace detail {
 
 class summary_builder {
@@ -190,6 +194,7 @@ class summary_builder {
 };
 
 }  // namespace detail
+#endif
 
 #ifdef TICKLINE_DISABLE
 inline namespace disabled {

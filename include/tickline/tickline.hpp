@@ -5,7 +5,6 @@
 //       TICKLINE_SCOPE("read", "file", file);
 //     }
 #ifndef TICKLINE_DETAIL_INCLUDED
-#define TICKLINE_DETAIL_INCLUDED
 
 #include <tickline/core/config.hpp>
 
@@ -27,6 +26,7 @@
 #include <tickline/host/runtime.hpp>
 #endif
 #endif
+#define TICKLINE_DETAIL_INCLUDED
 #endif
 
 // Outside the guard, because a precompiled header or a unity build may have included this file before the define.

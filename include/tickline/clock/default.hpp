@@ -3,9 +3,9 @@
 
 #include <tickline/clock/os.hpp>
 
-#if defined(__x86_64__)
+#if TICKLINE_DETAIL_HOST && defined(__x86_64__)
 #include <tickline/clock/x86.hpp>
-#elif defined(__aarch64__)
+#elif TICKLINE_DETAIL_HOST && defined(__aarch64__)
 #include <tickline/clock/aarch64.hpp>
 #else
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {

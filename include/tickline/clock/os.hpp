@@ -3,7 +3,11 @@
 
 #include <tickline/core/site.hpp>
 
-#ifdef _WIN32
+#if !TICKLINE_DETAIL_HOST
+namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+inline uint64_t monotonic_ns() noexcept { return 0; }
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+#elif defined(_WIN32)
 #include <tickline/clock/os_windows.hpp>
 #else
 #include <tickline/clock/os_posix.hpp>

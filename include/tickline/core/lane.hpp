@@ -156,7 +156,6 @@ TICKLINE_DETAIL_INLINE uint64_t own_begin_ticks(const frame& open) noexcept {
 #ifdef TICKLINE_DETAIL_THREAD_SANITIZER
   return join_halves(load_own(open.begin_high), load_own(open.begin_low));
 #else
-  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Tickline's records are little-endian");
   uint64_t ticks = 0;
   __builtin_memcpy(&ticks, &open, sizeof ticks);
   return ticks;

@@ -20,9 +20,6 @@
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): they stand in for the built-ins.
 namespace tickline {
 
-constexpr int __ORDER_LITTLE_ENDIAN__ = 1234;
-constexpr int __BYTE_ORDER__ = __ORDER_LITTLE_ENDIAN__;
-
 constexpr auto __ATOMIC_RELAXED = std::memory_order_relaxed;
 constexpr auto __ATOMIC_ACQUIRE = std::memory_order_acquire;
 constexpr auto __ATOMIC_RELEASE = std::memory_order_release;

@@ -21,6 +21,19 @@
 #define TICKLINE_DETAIL_DSP 0
 #endif
 
+// Anywhere else only a build with TICKLINE_DISABLE works, and it uses nothing of the system's.
+#if (defined(__linux__) || defined(__APPLE__) || defined(_WIN64)) && \
+    !(defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+#define TICKLINE_DETAIL_HOST 1
+#else
+#define TICKLINE_DETAIL_HOST 0
+#endif
+
+#if !TICKLINE_DETAIL_HOST && !TICKLINE_DETAIL_DSP && !defined(TICKLINE_DISABLE)
+#error \
+    "Tickline traces on little-endian Linux, Android, macOS, 64-bit Windows and Hexagon; elsewhere define TICKLINE_DISABLE"
+#endif
+
 #define TICKLINE_DETAIL_PASTE(left, right) left##right
 #define TICKLINE_DETAIL_JOIN(left, right) TICKLINE_DETAIL_PASTE(left, right)
 #define TICKLINE_DETAIL_QUOTE(...) #__VA_ARGS__

@@ -4,10 +4,6 @@
 
 #include <tickline/core/config.hpp>
 
-#ifndef _WIN64
-#error "Tickline supports only 64-bit Windows; define TICKLINE_DISABLE to build without tracing"
-#endif
-
 #ifdef _MSC_VER
 #define TICKLINE_DETAIL_LINK_TO(symbol) __pragma(comment(linker, "/alternatename:tickline_" #symbol "=" #symbol))
 #else

@@ -4,7 +4,8 @@
 #include <tickline/core/backend.hpp>
 #include <tickline/host/options.hpp>
 
-#if defined(__MINGW64__) && defined(__x86_64__) && !defined(__clang__)
+#if !TICKLINE_DETAIL_HOST
+#elif defined(__MINGW64__) && defined(__x86_64__) && !defined(__clang__)
 #include <tickline/host/platform/mingw_thread_slot.hpp>
 #else
 #include <tickline/host/platform/thread_slot.hpp>

@@ -11,6 +11,4 @@
 #include <tickline/host/platform/no_mapped_file.hpp>
 #include <tickline/host/platform/windows_file.hpp>
 #include <tickline/host/platform/windows_signals.hpp>
-#else
-#error "Tickline does not know this operating system; define TICKLINE_DISABLE to build without tracing"
 #endif

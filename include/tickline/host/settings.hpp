@@ -182,7 +182,7 @@ TICKLINE_DETAIL_COLD inline size_t typing_distance(text typed, text known) noexc
   while (start < shorter && same(typed.data[start], known.data[start])) ++start;
   while (start + end < shorter && same(typed.data[typed.size - 1 - end], known.data[known.size - 1 - end])) ++end;
   const size_t distance = larger(typed.size, known.size) - start - end;
-  const bool is_shortened = start + end == shorter && shorter >= length_of("TICKLINE_OUT");
+  const bool is_shortened = start + end == shorter && shorter >= length_of("TICKLINE_") + 3;
   return is_shortened ? smaller<size_t>(distance, 2) : distance;
 }
 

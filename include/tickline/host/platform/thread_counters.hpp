@@ -3,9 +3,11 @@
 
 #include <tickline/core/scope.hpp>
 #include <tickline/host/api.hpp>
-#include <tickline/host/messages.hpp>
 
-#ifdef __linux__
+#if TICKLINE_DETAIL_HOST
+#include <tickline/host/messages.hpp>
+#endif
+#if TICKLINE_DETAIL_HOST && defined(__linux__)
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 #endif
@@ -14,7 +16,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 enum class counter { cycles, instructions, cache_misses };
 
-#ifdef __linux__
+#if TICKLINE_DETAIL_HOST && defined(__linux__)
 
 /// One thread's counter of one event, in user mode, which is all that an unprivileged process may count.
 class perf_counter {
@@ -131,7 +133,8 @@ inline uint64_t read_page_faults() noexcept { return no_reading; }
 #endif
 
 inline uint64_t read_thread_cpu_ns() noexcept {
-#ifndef _WIN32  // There it moves in steps of 16 ms, so nearly every span would be given 0.
+#if TICKLINE_DETAIL_HOST && \
+    !defined(_WIN32)  // On Windows it moves in steps of 16 ms, so nearly every span would be given 0.
   const caller_protection protection;
   timespec used{};
   if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0) {

@@ -1,0 +1,16 @@
+// With TICKLINE_DISABLE, the public headers need nothing of an operating system.
+#include <tickline/tickline.h>
+
+#include <tickline/device.hpp>
+#include <tickline/functions.hpp>
+#include <tickline/metrics.hpp>
+#include <tickline/summary.hpp>
+
+bool use_everything(int rows) {
+  TICKLINE_SCOPE_WITH(tickline::page_faults, "work", "rows", rows);
+  const tickline::basic_scope<tickline::default_clock, tickline::thread_cpu_time> scope("guard");
+  tickline::device_track track("NPU", 1e9);
+  track.add("network", tickline::os_clock::now(), tickline::default_clock::now());
+  tickline_end(tickline_begin("in C"));
+  return tickline::summarize().status;
+}
