@@ -56,16 +56,33 @@ include("${CMAKE_CURRENT_LIST_DIR}/tickline-targets.cmake")
 
   # The path is relative to the file itself, so that an installed tree can be moved.
   file(RELATIVE_PATH pc_to_headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE pc_libraries)
+  file(RELATIVE_PATH pc_to_libraries ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR})
+  set(pc_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER pc_libraries INCLUDE REGEX "\\+\\+|^m$")
+  list(APPEND pc_libraries ${CMAKE_DL_LIBS})
+  list(TRANSFORM pc_libraries PREPEND -l)
+  list(JOIN pc_libraries " " pc_libraries)
   file(CONFIGURE OUTPUT tickline.pc @ONLY CONTENT [[
 includedir=${pcfiledir}/@pc_to_headers@
+libdir=${pcfiledir}/@pc_to_libraries@
 
 Name: tickline
 Description: @PROJECT_DESCRIPTION@
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}
-Libs: -pthread @pc_libraries@
+Libs: -L${libdir} -ltickline_c -pthread @pc_libraries@
 ]])
+
+  # pkg-config can't add a source file to a build, so the functions of tickline.h come as an archive. The linker takes
+  # nothing from it for a C++ program. Installing builds it, since the library has no other build step.
+  add_library(tickline_c STATIC EXCLUDE_FROM_ALL include/tickline/runtime.cpp)
+  target_link_libraries(tickline_c PRIVATE tickline_headers)
+  target_compile_definitions(tickline_c PRIVATE TICKLINE_SEPARATE_RUNTIME)
+  target_compile_options(tickline_c PRIVATE $<$<AND:$<CONFIG:>,$<NOT:$<CXX_COMPILER_ID:MSVC>>>:-O2>)
+  set_target_properties(tickline_c PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  install(CODE "execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${CMAKE_BINARY_DIR}\" --target tickline_c
+                                $<$<BOOL:$<CONFIG>>:--config $<CONFIG>> COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES $<TARGET_FILE:tickline_c> TYPE LIB)
 
   set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/tickline)
   install(DIRECTORY include/ TYPE INCLUDE)

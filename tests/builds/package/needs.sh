@@ -1,1 +1,1 @@
-debian clang-19 git libvulkan-dev pkgconf
+debian ccache ninja-build clang-19 git libvulkan-dev pkgconf g++-mingw-w64-x86-64-posix

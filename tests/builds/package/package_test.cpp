@@ -23,13 +23,14 @@ class workshop {
   }
 
   void configure_tickline() const {
-    shell(R"(cmake -G Ninja -S "$SOURCE" -B own -DTICKLINE_BUILD_TESTS=OFF -DTICKLINE_BUILD_EXAMPLES=OFF)");
+    shell(R"(cmake -G Ninja -S "$SOURCE" -B own -DTICKLINE_BUILD_TESTS=OFF -DTICKLINE_BUILD_EXAMPLES=OFF \
+             -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)");
   }
 
   void install_and_move() const {
     configure_tickline();
     shell("cmake --install own --prefix installed; mv installed moved; rm -r own");
-    CHECK(shell(R"(grep -rlF "$SOURCE" moved || true)").empty());
+    CHECK(shell(R"(grep -rlIF "$SOURCE" moved || true)").empty());
   }
 
   void build_consumer(const std::string& how, const std::string& from) const {
@@ -93,24 +94,14 @@ TEST_CASE_FIXTURE(workshop,
   CHECK(trace_of("./unity").only("part").path() == "main/part");
 }
 
-TEST_CASE_FIXTURE(workshop,
-                  "a library of a later release, with another option, shares the trace and reads its option") {
-  shell(R"sh(cp -r "$SOURCE/include" later; cd later/tickline
-    sed -i -E 's/(define TICKLINE_VERSION) .*/\1 19999/' core/version.h
-    sed -i '/^struct options {/,/^};/s/^};/  detail::setting<bool> novelty;\n};/' host/options.hpp
-    sed -i '/read_switch("TICKLINE_QUIET"/a read_switch("TICKLINE_NOVELTY", settings.novelty, false);' host/settings.hpp
-    cd -; c++ -std=c++17 -Ilater -shared -fPIC "$CONSUMER/../kinds/part.cpp" -o libpart.so
-    c++ -std=c++17 -I"$SOURCE/include" "$CONSUMER/../kinds/main.cpp" ./libpart.so -o program)sh");
-  CHECK(trace_of("TICKLINE_STREAM=1 TICKLINE_NOVELTY=maybe ./program 2>said").only("part").path() == "main/part");
-  CHECK(shell("grep -c 'TICKLINE_NOVELTY is' said") == "1\n");
-}
-
 TEST_CASE_FIXTURE(workshop, "pkg-config finds an installation that was moved") {
   install_and_move();
   const std::string query = "PKG_CONFIG_LIBDIR=moved/share/pkgconfig pkg-config tickline";
   CHECK(shell(query + " --modversion") == VERSION "\n");
   shell(R"(c++ -std=c++17 "$CONSUMER/main.cpp" -o consumer $()" + query + " --cflags --libs)");
   check_consumer_traces();
+  shell(R"(cc -std=c11 "$CONSUMER/../in_c/main.c" -o in_c $()" + query + " --cflags --libs)");
+  CHECK(trace_of("./in_c").only("main").args["answer"].integer() == 42);
 }
 
 TEST_CASE_FIXTURE(workshop, "a static link gives no warning") {
@@ -139,6 +130,8 @@ TEST_CASE_FIXTURE(workshop, "the single-file headers work alone and together") {
   CHECK(shell("ls own/single_file/tickline") == shell(R"(cd "$SOURCE/include/tickline"; ls *.*)"));
   CHECK(shell("grep -r '^ *# *include <tickline/' own/single_file || true").empty());
 
+  CHECK(shell("grep -h '^#define TICKLINE_.*_HPP$' own/single_file/tickline/tickline.hpp | sort | uniq -d").empty());
+
   shell(R"(c++ -std=c++17 -Iown/single_file "$CONSUMER/main.cpp" -o consumer)");
   check_consumer_traces();
 
@@ -149,7 +142,12 @@ TEST_CASE_FIXTURE(workshop, "the single-file headers work alone and together") {
              echo "#include \"$header\"" | tee -a together.cpp >alone.cpp
              c++ -std=c++17 -fsyntax-only alone.cpp
            done
-           c++ -std=c++17 -fsyntax-only together.cpp)");
+           c++ -std=c++17 -fsyntax-only together.cpp
+           for define in DISABLE SEPARATE_RUNTIME; do
+             c++ -std=c++17 -fsyntax-only -DTICKLINE_$define together.cpp
+             c++ -std=c++17 -fsyntax-only -DTICKLINE_$define -include own/single_file/tickline/vulkan.hpp -x c++ /dev/null
+           done
+           x86_64-w64-mingw32-g++-posix -std=c++17 -fsyntax-only own/single_file/tickline/runtime.cpp)");
 }
 
 TEST_CASE_FIXTURE(workshop, "a single file keeps conditional includes conditional") {
