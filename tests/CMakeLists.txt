@@ -1,4 +1,4 @@
-set(TICKLINE_SUITES core CACHE STRING "The suites to build")
+set(TICKLINE_SUITES "" CACHE STRING "The suites to build here; empty to run every suite whose tools are present")
 set(TICKLINE_BENCHMARK_LEVEL -O2 CACHE STRING "How the benchmarks are optimised")
 
 find_package(doctest QUIET)
@@ -57,6 +57,23 @@ function(tickline_pass_path target macro other)
   add_dependencies(${target} ${other})
   target_compile_definitions(${target} PRIVATE ${macro}="$<TARGET_FILE:${other}>")
 endfunction()
+
+# Suites need different packages and flags, so each is built in a folder of its own when CTest comes to it.
+if(NOT TICKLINE_SUITES)
+  set(TICKLINE_SUITES core)
+  file(GLOB other_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*/CMakeLists.txt */*/needs.sh)
+  list(FILTER other_suites EXCLUDE REGEX "^bench/|^library/core/")
+  list(TRANSFORM other_suites REPLACE "^.*/(.*)/.*$" "\\1")
+  list(REMOVE_DUPLICATES other_suites)
+  if(NOT CMAKE_HOST_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
+    set(other_suites "")
+  endif()
+  foreach(suite IN LISTS other_suites)
+    add_test(NAME ${suite}_suite COMMAND env TICKLINE_INSTALL_NOTHING=1
+             TICKLINE_BUILD_DIR=${PROJECT_BINARY_DIR}/suites ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${suite})
+    set_tests_properties(${suite}_suite PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 3600)
+  endforeach()
+endif()
 
 foreach(suite IN LISTS TICKLINE_SUITES)
   file(GLOB folder ${suite}/CMakeLists.txt library/${suite}/CMakeLists.txt devices/${suite}/CMakeLists.txt

@@ -41,7 +41,7 @@ needs_of() {
 # build_and_test FOLDER SUITES [CMAKE_ARGUMENT...]: SUITES is a CMake list, and FOLDER is a path under build/.
 build_and_test() {
   local folder=$build_root/$1
-  cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+  cmake_build "$folder" -DTICKLINE_SUITES="$2" -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)" \
     -DCMAKE_CXX_FLAGS="$compiler_flags" "${@:3}"
   ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" "${ctest_arguments[@]}"
 }
@@ -83,7 +83,7 @@ isolated() {
 }
 
 prepare_and_run_suite() {
-  debian g++ cmake ninja-build ccache doctest-dev
+  [[ -n ${TICKLINE_INSTALL_NOTHING:-} ]] || debian g++ cmake ninja-build ccache doctest-dev
   needs_of "$suite"
   run_suite
 }
@@ -131,6 +131,7 @@ for suite in "${suites[@]}"; do
   elif ((isolated_status == skipped_status)); then
     outcomes+=("skipped  $suite: $(<"$skip_reason_file")")
     [[ ${CI:-} != true ]] || status=1
+    [[ -z ${TICKLINE_INSTALL_NOTHING:-} ]] || status=$skipped_status
   else
     outcomes+=("FAILED   $suite")
     status=1

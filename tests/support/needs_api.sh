@@ -41,6 +41,7 @@ debian() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  [[ -z ${TICKLINE_INSTALL_NOTHING:-} ]] || skip "these Debian packages are missing: ${missing[*]}"
   say "installing Debian packages: ${missing[*]}"
   with_lock apt apt_install "${missing[@]}" || skip "could not install the Debian packages ${missing[*]}"
 }
@@ -62,6 +63,7 @@ install_prefix() {
   mkdir -p "$tools"
   prefix=$(cd "$tools" && pwd -P)/$name
   [[ -e $prefix/.complete ]] && return
+  [[ -z ${TICKLINE_INSTALL_NOTHING:-} ]] || skip "these packages are not in .tools: $*"
   [[ $kind != conda ]] || command -v micromamba >/dev/null || skip "micromamba is needed to install $*"
   say "installing into .tools/$name: $*"
   with_lock "$name" create_once "create_$kind" "$@" || skip "could not install $*"
@@ -103,7 +105,8 @@ cmake_build() {
   shift
   example_list=$(printf '%s\n' "${examples[@]}" | sort -u | paste -s -d ';')
   mkdir -p "$folder"
-  cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTICKLINE_EXAMPLES="$example_list" \
+  ! command -v ninja >/dev/null || local -x CMAKE_GENERATOR=Ninja
+  cmake -S "$root" -B "$folder" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTICKLINE_EXAMPLES="$example_list" \
     "$@" "${cmake_arguments[@]}" >"$folder/configure.log" || {
     cat "$folder/configure.log"
     return 1

@@ -1,6 +1,8 @@
-# Programs that use every public name of release 1.0. Add to them; a change to what is here would break users too.
-add_library(compatibility OBJECT host.cpp vulkan.cpp)
-add_library(compatibility_disabled OBJECT host.cpp vulkan.cpp)
+# Programs that use every public name, a file or a folder for each topic. Users' programs do the same, so whatever makes
+# one of these change needs an upgrade step in docs/changelog.md.
+file(GLOB topics CONFIGURE_DEPENDS *.cpp)
+add_library(compatibility OBJECT ${topics})
+add_library(compatibility_disabled OBJECT ${topics})
 target_compile_definitions(compatibility_disabled PRIVATE TICKLINE_DISABLE)
 foreach(target compatibility compatibility_disabled)
   target_link_libraries(${target} PRIVATE tickline::tickline)
@@ -20,15 +22,16 @@ add_test(NAME dsp_names COMMAND clang++-19 @compile_flags.txt -fsyntax-only -Wal
 add_test(NAME no_name_is_left_out COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_complete.sh
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-target_sources(compatibility_program PRIVATE release_1_1.cpp)
-target_sources(compatibility_disabled PRIVATE release_1_1.cpp)
-add_test(NAME when_full COMMAND compatibility_program)
-set_tests_properties(when_full PROPERTIES ENVIRONMENT "TICKLINE_OUTPUT=;TICKLINE_WHEN_FULL=wait" FAIL_REGULAR_EXPRESSION "accepts")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/commented/include/a.hpp "#define TICKLINE_NOVELTY\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/commented/tests/project/compatibility/a.cpp "// TICKLINE_NOVELTY\n/* TICKLINE_NOVELTY */\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/commented/tests/project/compatibility/CMakeLists.txt "# TICKLINE_NOVELTY\n")
+add_test(NAME a_comment_is_no_use COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_complete.sh
+         WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/commented)
+set_tests_properties(a_comment_is_no_use PROPERTIES PASS_REGULAR_EXPRESSION "does not use: TICKLINE_NOVELTY")
 
-# Each further part of a release has a file or a folder of its own.
-file(GLOB parts CONFIGURE_DEPENDS release_1_1_*.cpp)
-target_sources(compatibility_program PRIVATE ${parts})
-target_sources(compatibility_disabled PRIVATE ${parts})
+add_test(NAME when_full COMMAND compatibility_program)
+set_tests_properties(when_full PROPERTIES ENVIRONMENT "TICKLINE_OUTPUT=;TICKLINE_WHEN_FULL=wait;TICKLINE_RING_FILE=" FAIL_REGULAR_EXPRESSION "accepts")
+
 file(GLOB part_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS part_lists)
   cmake_path(GET list PARENT_PATH folder)

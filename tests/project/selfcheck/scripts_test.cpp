@@ -56,6 +56,13 @@ TEST_CASE_FIXTURE(scratch_tree, "a suite without its tools is skipped by name, w
   CHECK(script({"tests/run.sh"}, "CI=true").exit_status == 1);
 }
 
+TEST_CASE_FIXTURE(scratch_tree, "under a plain ctest nothing is installed, and a missing package is a skip") {
+  add("tests/group/absent", "pypi no-such-package==1");
+  const run_result result = script({"tests/run.sh", "absent"}, "TICKLINE_INSTALL_NOTHING=1");
+  CHECK_FALSE(contains(result.err, "installing"));
+  CHECK(result.exit_status == 77);
+}
+
 TEST_CASE_FIXTURE(scratch_tree, "a failed step fails its suite and the run, and later suites still run") {
   add("tests/group/a", "run_suite() { false; true; }");
   add("tests/group/b", "run_suite() { true; }");

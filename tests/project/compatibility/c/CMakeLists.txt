@@ -1,4 +1,4 @@
-# Release 1.1's tickline.h, in a program with the runtime's object and with tracing compiled out.
+# tickline.h, in a program with the runtime's object and with tracing compiled out.
 add_library(compatibility_c OBJECT names.c)
 add_executable(compatibility_c_disabled names.c)
 target_compile_definitions(compatibility_c_disabled PRIVATE TICKLINE_DISABLE WITH_MAIN)

@@ -1,4 +1,4 @@
-# Release 1.1's command, and the files that it must keep opening.
+# The command, and the files that it must keep opening.
 foreach(script use_flags open_stored_files)
   add_test(NAME ${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh $<TARGET_FILE:tickline_command>
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)

@@ -1,8 +1,8 @@
-// Release 1.1's run-time counter names, memory pools and scopes with metrics.
+// Run-time counter names, memory pools and scopes with metrics.
 #include <string>
 #include <tickline/metrics.hpp>
 
-void use_marks_of_release_1_1(const std::string& name) {
+void use_marks(const std::string& name) {
   TICKLINE_SCOPE_WITH(tickline::thread_cpu_time, "one");
   TICKLINE_SCOPE_WITH((tickline::thread_cpu_time, tickline::page_faults), "two", "name", name);
   TICKLINE_COUNTER_DYNAMIC(name, 1);

@@ -1,10 +1,10 @@
-// Release 1.1's device track, and tickline.h beside the C++ headers.
+// A device track, and tickline.h beside the C++ headers.
 #include <tickline/tickline.h>
 
 #include <string>
 #include <tickline/device.hpp>
 
-void use_device_of_release_1_1(const std::string& name) {
+void use_device(const std::string& name) {
   tickline::device_track plain(name, 1e9);
   tickline::device_track track(name, 19'200'000, "npu");
   const tickline::device_call call = track.call();

@@ -1,4 +1,4 @@
-// Ring files, which TICKLINE_RING_FILE also asks for, and clearing the trace.
+// Ring files, and clearing the trace.
 #include <tickline/tickline.hpp>
 
 bool use_ring_file() {

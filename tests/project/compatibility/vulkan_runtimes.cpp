@@ -1,5 +1,4 @@
-// Compiled and linked; tests/devices/vulkan runs these calls, and sets TICKLINE_VULKAN_LEVEL,
-// TICKLINE_VULKAN_BOUNDARIES and TICKLINE_VULKAN_REPORT. tests/tools/layer sets TICKLINE_VULKAN_NAMES.
+// The calls that runtimes make. They are compiled and linked here, and tests/devices/vulkan runs them.
 #define TICKLINE_SEPARATE_RUNTIME
 #include <tickline/vulkan_api.hpp>
 
