@@ -90,7 +90,7 @@ namespace detail {
 
 class summary_builder {
  public:
-  static void build(void* target, report& source) noexcept {
+  static void build(void* target, summary_rows& source) noexcept {
     summary_builder builder(*static_cast<summary*>(target), source);
     builder.guarded([&] {
       builder.made_.lost_events = source.facts.lost_events;
@@ -110,7 +110,7 @@ class summary_builder {
   }
 
  private:
-  summary_builder(summary& made, const report& source) noexcept : made_(made), source_(source) {}
+  summary_builder(summary& made, const summary_rows& source) noexcept : made_(made), source_(source) {}
 
   template <class Work>
   void guarded(Work work) noexcept {
@@ -187,7 +187,7 @@ class summary_builder {
   }
 
   summary& made_;
-  const report& source_;
+  const summary_rows& source_;
   const report_row* row_ = nullptr;
   report_table table_ = report_table::spans;
   bool failed_ = false;

@@ -14,8 +14,8 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 namespace detail {
 
-class report;
-using report_consumer = void (*)(void* context, report& made);
+class summary_rows;
+using report_consumer = void (*)(void* context, summary_rows& made);
 
 TICKLINE_DETAIL_LOCAL result apply_options(const options& given) noexcept;
 TICKLINE_DETAIL_LOCAL result dump_to(text path) noexcept;

@@ -31,14 +31,15 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void clear_trace() noexcept {
   const trace_image live = live_image(*process);
   const paged<lane_cut> cut(live);
   if (!cut || !lock.held()) return write_message("cannot clear the trace just now");
-  // Before the cuts, so that no scope that is kept has ended before it.
-  store_relaxed(image.cleared_ns, update_anchor(*process, os_clock_index).ns);
+  // The time is taken before the cuts, so that no scope that is kept has ended before it.
+  const uint64_t cleared_ns = update_anchor(*process, os_clock_index).ns;
   store_relaxed(image.dropped, 0);
   for (lane_entry* entry = newest_lane(*process); entry != nullptr; entry = older_lane(*process, *entry)) {
     if (cut->take(entry->recorder)) store_relaxed(entry->cleared_events, cut->events);
     store_relaxed(entry->cleared_dropped, load_relaxed(entry->recorder.dropped));
     clear_loops(entry->recorder);
   }
+  store_release(image.cleared_ns, cleared_ns);
   process->parting.must_rewrite = true;
   set_note(image, "cleared",
            fixed_text<191>().append(

@@ -59,9 +59,12 @@ class live_reader : immovable {
                                                               totals* summary) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     for (uint32_t index = 0; index < process_.image->clock_count; ++index) update_anchor(process_, index);
+    events.take_clear();
     events.take_header();
     costs_.measure(process_, events.clocks, summary != nullptr);
     if (summary != nullptr) {
+      if (events.is_newly_cleared()) summary->restart();
+      if (!summary->usable()) events.cuts.complete = false;
       copy_bytes(summary->costs, costs_.by_clock, sizeof summary->costs);
       summary->facts.cost = costs_.of_default();
     }

@@ -15,7 +15,8 @@ class TICKLINE_DETAIL_LOCAL loose_end_finder final : public event_sink {
   void add_mark(const event& mark) noexcept override { begin_span(mark); }
   void add_loops(const loop_total* /*totals*/, size_t /*count*/) noexcept override { found = true; }
   void add_arrow(const link_place& /*from*/, const link_place& /*to*/) noexcept override { found = true; }
-  void add_async_span(const link_place& /*begin*/, const link_place& /*end*/, bool /*unfinished*/) noexcept override {
+  void add_async_span(const link_place& /*begin*/, const link_place& /*end*/, bool /*unfinished*/,
+                      const packed_arguments& /*arguments*/) noexcept override {
     found = true;
   }
   void end_batch(const batch_facts& batch) noexcept override { found = found || batch.unmatched_link_ends != 0; }

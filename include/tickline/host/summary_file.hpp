@@ -22,7 +22,7 @@ class summary_file : immovable {
   output_file file;
 
  private:
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD static void write_report(void* context, report& source) noexcept {
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD static void write_report(void* context, summary_rows& source) noexcept {
     auto& self = *static_cast<summary_file*>(context);
     summary_format format = self.to_terminal() ? summary_format::terminal : summary_format::text;
     if (ends_with(self.path, ".csv")) format = summary_format::csv;

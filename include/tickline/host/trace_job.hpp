@@ -41,11 +41,6 @@ class trace_job : immovable {
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void read(dump_reason reason, bool last, int signal_number = 0,
                                                        event_sink* watcher = nullptr) noexcept {
     in_handler_ = reason >= dump_reason::signal;
-    if (summary && has_read_ && reader.events.was_cleared()) {
-      summary.destroy();
-      start_summary();
-    }
-    has_read_ = true;
     trace.writer().next_sink = summary.get();
     reader.blocks = trace.blocks();
     event_sink* const sinks =
@@ -70,8 +65,10 @@ class trace_job : immovable {
                 reader.blocks != nullptr ? "; `tickline report` and `tickline convert` read it"
                                          : "; open it at https://ui.perfetto.dev");
     const uint64_t lost_events = reader.blocks != nullptr ? reader.blocks->batch.lost_events() : facts.lost_events;
-    if (lost_events != 0) line.append("; ", lost_events, " events were lost");
-    if (lost_events > facts.lost_by_devices) line.append(" (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
+    const uint32_t causes = load_relaxed(process_.image->chunks.drop_causes);
+    if (lost_events != 0) line.append("; ", lost_events, " events were lost: ");
+    if (lost_events != 0)
+      line.append(reader.blocks != nullptr ? describe_loss(causes == 0, causes) : facts.note(loss_note_key));
     if (facts.unmatched_link_ends != 0)
       line.append("; ", facts.unmatched_link_ends, " ends of arrows or async spans had no partner");
     write_message(line);
@@ -116,7 +113,6 @@ class trace_job : immovable {
  private:
   process_state& process_;
   text suffix_;
-  bool has_read_ = false;
   bool quiet_ = false;
   bool in_handler_ = false;
 };

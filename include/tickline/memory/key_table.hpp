@@ -35,7 +35,7 @@ class key_table : immovable {
   }
 
   /// Returns 0 if there is none.
-  [[nodiscard]] TICKLINE_DETAIL_NOINLINE uint32_t find(uint64_t first_key, uint64_t second_key) const noexcept {
+  [[nodiscard]] TICKLINE_DETAIL_HOT uint32_t find(uint64_t first_key, uint64_t second_key) const noexcept {
     uint32_t id = bucket(first_key, second_key);
     while (id != 0 && (at<keyed>(id).first_key != first_key || at<keyed>(id).second_key != second_key)) {
       id = at<keyed>(id).next;
@@ -43,12 +43,12 @@ class key_table : immovable {
     return id;
   }
 
-  TICKLINE_DETAIL_NOINLINE uint32_t find_or_add(uint64_t first_key, uint64_t second_key) noexcept {
+  TICKLINE_DETAIL_HOT uint32_t find_or_add(uint64_t first_key, uint64_t second_key) noexcept {
     const uint32_t id = find(first_key, second_key);
     return id != 0 ? id : add(first_key, second_key);
   }
 
-  TICKLINE_DETAIL_COLD void erase(uint32_t id) noexcept {
+  TICKLINE_DETAIL_HOT void erase(uint32_t id) noexcept {
     keyed& item = at<keyed>(id);
     uint32_t* link = &bucket(item.first_key, item.second_key);
     while (*link != id) link = &at<keyed>(*link).next;
@@ -73,7 +73,7 @@ class key_table : immovable {
     return static_cast<uint32_t*>(static_cast<void*>(buckets_.data()))[hash & mask_];
   }
 
-  TICKLINE_DETAIL_COLD uint32_t add(uint64_t first_key, uint64_t second_key) noexcept {
+  TICKLINE_DETAIL_HOT uint32_t add(uint64_t first_key, uint64_t second_key) noexcept {
     uint32_t id = free_;
     if (id != 0) {
       free_ = at<keyed>(id).next;

@@ -27,30 +27,34 @@ class chrome_json_writer final : public trace_writer {
     if (track.renames) name_track();
   }
 
-  void begin_span(const event& span) noexcept override { add_leaf(span); }
+  void begin_span(const event& span) noexcept override { add_leaves(&span, 1); }
+  void add_leaf(const event& span) noexcept override { add_leaves(&span, 1); }
 
   void end_span(const event& span) noexcept override {
     if (span.new_page) note_end(detail_tag::new_page, span);
   }
 
-  TICKLINE_DETAIL_HOT void add_leaf(const event& span) noexcept override {
-    if (TICKLINE_DETAIL_UNLIKELY(!is_plain_span(span) || !span.arguments.empty() || track_ != nullptr ||
-                                 has_details() || !is_cached(span.site_id))) {
-      if (span.goes_on) return;
-      is_hidden(span.kind) ? note_hidden(span) : write_event(span);
-      return end_span(span);
+  TICKLINE_DETAIL_HOT void add_leaves(const event* spans, size_t count) noexcept override {
+    for (const event* span = spans; span != spans + count; ++span) {
+      const cached_site& site = sites_[span->site_id % cached_site_count];
+      if (TICKLINE_DETAIL_UNLIKELY(!is_plain_span(*span) || track_ != nullptr || has_details() ||
+                                   !site.is_of(span->site_id) || !site.has_keys_of(span->arguments))) {
+        write_other_span(*span);
+        continue;
+      }
+      char* end = write_place(site.head.write(out_.at), span->drawn_begin_ns);
+      end = write_microseconds(write_literal(end, ",\"dur\":"), span->drawn_end_ns - span->drawn_begin_ns);
+      if (!span->arguments.empty()) end = site.write_numbers(end, span->arguments.bytes.data);
+      *end = '}';
+      out_.commit(end + 1);
+      ++event_count_;
     }
-    char* end = write_place(write_span_head(out_.at, span.site_id), span.drawn_begin_ns);
-    end = write_microseconds(write_literal(end, ",\"dur\":"), span.drawn_end_ns - span.drawn_begin_ns);
-    *end = '}';
-    out_.commit(end + 1);
-    ++event_count_;
   }
 
-  void add_mark(const event& mark) noexcept override {
+  TICKLINE_DETAIL_HOT void add_mark(const event& mark) noexcept override {
     if (mark.kind < record_kind::async_begin) return write_event(mark);
     note_hidden(mark);
-    name_track();
+    if (track_ != nullptr) name_track();
   }
 
   TICKLINE_DETAIL_COLD void add_loss(uint64_t events, uint64_t ns, bool on_track) noexcept override {
@@ -64,37 +68,95 @@ class chrome_json_writer final : public trace_writer {
     out_.end_record("}}");
   }
 
-  /// Perfetto ties an arrow to the span that began last, even if that is a child which has ended. So an end that
-  /// follows a child goes to the begin of its own span, as long as the arrow still points forward.
-  TICKLINE_DETAIL_COLD void add_arrow(const link_place& from, const link_place& to) noexcept override {
-    const uint64_t to_ns = to.follows_child && to.host_begin_ns >= from.host_begin_ns ? to.host_begin_ns : to.ns;
-    const uint64_t id = next_arrow_id();
-    write_link_end("s", from, from.follows_child || from.ns > to_ns ? from.host_begin_ns : from.ns, id, "}");
-    write_link_end("f", to, to_ns, id, ",\"bp\":\"e\"}");
-  }
-
-  TICKLINE_DETAIL_COLD void add_async_span(const link_place& begin, const link_place& end,
-                                           bool unfinished) noexcept override {
+  TICKLINE_DETAIL_HOT void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                                          const packed_arguments& arguments) noexcept override {
     // Viewers pair the ends by their id alone, so under any name but the first it is changed, and given as an argument.
     if (first_async_site_ == 0) first_async_site_ = begin.site_id;
     const uint64_t id = begin.site_id == first_async_site_ ? begin.id : begin.id + (uint64_t{begin.site_id} << 47U);
-    char ending[48];
-    char* stop = write_literal(ending, "}");
+    put_link_end('b', begin, begin.ns, id);
+    char* const opening = open_arguments();
     if (id != begin.id)
-      stop = write_literal(write_hexadecimal(write_literal(stop, ",\"args\":{\"id\":\"0x"), begin.id), "\"}");
-    write_link_end("b", begin, begin.ns, id, {ending, static_cast<size_t>(write_literal(stop, "}") - ending)});
-    write_link_end("e", end, end.ns, id, unfinished ? "},\"args\":{\"unfinished\":true}}" : "}}");
+      out_.at = write_literal(write_hexadecimal(write_literal(out_.at, ",\"id\":\"0x"), begin.id), "\"");
+    argument_reader reader(arguments);
+    uint32_t position = 0;
+    for (argument next; !arguments.empty() && reader.next(next);) {
+      if (is_shown(next.type)) put_argument(next, opening, ++position);
+    }
+    close_arguments(opening);
+    out_.commit(write_literal(out_.at, "}"));
+    put_link_end('e', end, end.ns, id);
+    out_.commit(unfinished ? write_literal(out_.at, ",\"args\":{\"unfinished\":true}}") : write_literal(out_.at, "}"));
   }
 
  private:
   static constexpr uint64_t cached_digits_ns = 10'000'000;
   static constexpr size_t cached_site_count = 1024;
 
-  struct cached_site {
-    uint32_t site_id;
-    uint32_t size;  // 0: not rendered yet.
-    char bytes[120];
+  /// Text that has been rendered before.
+  template <size_t Capacity>
+  struct cached_text {
+    bool keep(const char* start, const char* end) noexcept {
+      size = end - start <= intptr_t{Capacity} ? static_cast<uint32_t>(end - start) : 0;
+      copy_bytes(bytes, start, size);
+      return size != 0;
+    }
+    TICKLINE_DETAIL_INLINE char* write(char* target) const noexcept {
+      copy_bytes(target, bytes, Capacity / 2);  // A fixed size compiles to a few moves.
+      if (size > Capacity / 2) copy_bytes(target + Capacity / 2, bytes + Capacity / 2, Capacity / 2);
+      return target + size;
+    }
+
+    char bytes[Capacity];
+    uint32_t size;
   };
+
+  /// What a site's spans repeat: all up to "pid", and the keys of a few numbers.
+  struct cached_site {
+    static constexpr uint32_t key_limit = 4;
+
+    [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_of(uint32_t id) const noexcept {
+      return site_id == id && head.size != 0;
+    }
+    [[nodiscard]] TICKLINE_DETAIL_INLINE bool has_keys_of(const packed_arguments& arguments) const noexcept {
+      return arguments.empty() || (key_count != 0 && has_only_numbers(arguments));
+    }
+    TICKLINE_DETAIL_INLINE char* write_numbers(char* target, const char* values) const noexcept {
+      char* const opening = target = write_literal(target, ",\"args\":");
+      for (uint32_t index = 0; index < key_count; ++index) {
+        number value{types[index], 0};
+        copy_bytes(&value.bits, values + index * sizeof value.bits, sizeof value.bits);
+        target = write_json_number(keys[index].write(target), value);
+      }
+      *opening = '{';
+      return write_literal(target, "}");
+    }
+
+    uint32_t site_id;
+    uint32_t key_count;
+    cached_text<128> head;
+    value_type types[key_limit];
+    cached_text<32> keys[key_limit];
+  };
+
+  TICKLINE_DETAIL_NOINLINE void write_other_span(const event& span) noexcept {
+    if (span.goes_on) return;
+    is_hidden(span.kind) ? note_hidden(span) : write_event(span);
+    end_span(span);
+  }
+
+  /// Perfetto ties an arrow to the span that began last, even if that is a child which has ended. So an end that
+  /// follows a child goes to the begin of its own span, as long as the arrow still points forward.
+  TICKLINE_DETAIL_HOT void write_arrow(const link_place& from, const link_place& to, uint64_t id,
+                                       arrow_part part) noexcept override {
+    const uint64_t to_ns = to.follows_child && to.host_begin_ns >= from.host_begin_ns ? to.host_begin_ns : to.ns;
+    if (part != arrow_part::end) {
+      put_link_end('s', from, from.follows_child || from.ns > to_ns ? from.host_begin_ns : from.ns, id);
+      out_.commit(write_literal(out_.at, "}"));
+    }
+    if (part == arrow_part::start) return;
+    put_link_end('f', to, to_ns, id);
+    out_.commit(write_literal(out_.at, ",\"bp\":\"e\"}"));
+  }
 
   TICKLINE_DETAIL_COLD void write_opening() noexcept override {
     out_.put(share_.number != 0 ? "," : (streamed_ ? "[               " : final_opening()));
@@ -124,7 +186,7 @@ class chrome_json_writer final : public trace_writer {
     end_with_details();
   }
 
-  TICKLINE_DETAIL_NOINLINE void encode_detail(const trace_detail& added) noexcept override {
+  TICKLINE_DETAIL_HOT void encode_detail(const trace_detail& added) noexcept override {
     char* end = write_integer(write_literal(details_end_, ",["), static_cast<uint32_t>(added.tag));
     for (size_t index = 0; index < added.text_count; ++index) {
       char* const start = write_literal(end, ",");
@@ -183,42 +245,29 @@ class chrome_json_writer final : public trace_writer {
     out_.end_record(share_.number != 0 ? "}" : (as_object ? "}}\n" : "}}\n]\n"));
   }
 
-  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_cached(uint32_t site_id) const noexcept {
-    const cached_site& site = sites_[site_id % cached_site_count];
-    return site.site_id == site_id && site.size != 0;
-  }
-
-  TICKLINE_DETAIL_INLINE char* write_span_head(char* target, uint32_t site_id) noexcept {
-    const cached_site& site = sites_[site_id % cached_site_count];
-    if (TICKLINE_DETAIL_UNLIKELY(!is_cached(site_id))) return render_site(site_id);
-    copy_bytes(target, site.bytes, sizeof site.bytes);  // A fixed size compiles to a few moves.
-    return target + site.size;
-  }
-
   /// The process, the track and the time.
   TICKLINE_DETAIL_INLINE char* write_place(char* target, uint64_t ns) noexcept {
     const uint64_t since_cached_ns = ns - cached_from_ns_;
     if (TICKLINE_DETAIL_UNLIKELY(since_cached_ns >= cached_span_ns_)) return render_place(target, ns);
-    copy_bytes(target, place_, sizeof place_);
     const auto microseconds = static_cast<uint32_t>(since_cached_ns) / 1000;
-    target = write_digit_pair(write_digit_pair(target + place_size_, microseconds / 100), microseconds % 100);
+    target = write_digit_pair(write_digit_pair(place_.write(target), microseconds / 100), microseconds % 100);
     return write_decimals(target, static_cast<uint32_t>(since_cached_ns) % 1000);
   }
 
-  TICKLINE_DETAIL_COLD char* render_site(uint32_t site_id) noexcept {
-    const char* const start = out_.at;
-    put_head("X", site_id, nullptr);
-    const auto size = static_cast<uint32_t>(out_.at - start);
+  TICKLINE_DETAIL_INLINE void put_span_head(uint32_t site_id) noexcept {
     cached_site& site = sites_[site_id % cached_site_count];
-    if (size <= sizeof site.bytes) {
-      site.site_id = site_id;
-      site.size = size;
-      copy_bytes(site.bytes, start, size);
+    const char* const start = out_.at;
+    if (site.is_of(site_id)) {
+      out_.at = site.head.write(out_.at);
+      return;
     }
-    return out_.at;
+    put_head("X", site_id, nullptr);
+    site.head.keep(start, out_.at);
+    site.site_id = site_id;
+    site.key_count = 0;
   }
 
-  TICKLINE_DETAIL_COLD char* render_place(char* target, uint64_t ns) noexcept {
+  TICKLINE_DETAIL_NOINLINE char* render_place(char* target, uint64_t ns) noexcept {
     const uint64_t since_origin_ns =
         static_cast<uint64_t>(larger(static_cast<int64_t>(ns - batch_.origin_ns), int64_t{0}));
     out_.at = target;
@@ -229,13 +278,12 @@ class chrome_json_writer final : public trace_writer {
     if (since_origin_ns >= cached_digits_ns) {
       cached_from_ns_ = ns - since_origin_ns % cached_digits_ns;
       cached_span_ns_ = cached_digits_ns;
-      place_size_ = static_cast<size_t>(out_.at - target) - 8;
-      copy_bytes(place_, target, smaller(place_size_, sizeof place_));
+      place_.keep(target, out_.at - 8);
     }
     return out_.at;
   }
 
-  void set_track(uint32_t id) noexcept {
+  TICKLINE_DETAIL_INLINE void set_track(uint32_t id) noexcept {
     if (id != track_id_) cached_span_ns_ = 0;
     track_id_ = id;
     has_content_ = true;
@@ -269,7 +317,7 @@ class chrome_json_writer final : public trace_writer {
     if (mark || named) {
       put_head(counter ? "C" : (mark ? "i" : "X"), written.site_id, named ? &name : nullptr);
     } else {
-      out_.at = write_span_head(out_.at, written.site_id);
+      put_span_head(written.site_id);
     }
     put_place(written.drawn_begin_ns);
     if (!mark) {
@@ -284,10 +332,8 @@ class chrome_json_writer final : public trace_writer {
     ++event_count_;
   }
 
-  void put_arguments(const event& written, bool counter) noexcept {
-    char* const start = out_.at;
-    out_.put(",\"args\":");
-    char* const opening = out_.at;
+  TICKLINE_DETAIL_INLINE void put_arguments(const event& written, bool counter) noexcept {
+    char* const opening = open_arguments();
     if (written.kind == record_kind::counter) {
       out_.put_key("value");
       const bool exact =
@@ -300,18 +346,34 @@ class chrome_json_writer final : public trace_writer {
     if (written.unfinished) out_.put(",\"unfinished\":true");
     argument_reader reader(written.arguments);
     uint32_t position = 0;
+    cached_site& site = sites_[written.site_id % cached_site_count];
+    bool learns =
+        site.is_of(written.site_id) && site.key_count == 0 && out_.at == opening && has_only_numbers(written.arguments);
     for (argument next; reader.next(next);) {
-      note_argument(next, is_shown(next.type) ? ++position : 0);
+      const bool has_detail = note_argument(next, is_shown(next.type) ? ++position : 0);
       if (!is_shown(next.type)) continue;
-      put_distinct_key(out_, next.key, opening, position);
-      put_json_value(out_, next);
+      const char* const key = out_.at;
+      const char* const value = put_argument(next, opening, position);
+      learns = learns && !has_detail && position <= cached_site::key_limit && site.keys[position - 1].keep(key, value);
+      if (learns) site.types[position - 1] = next.type;
     }
+    if (learns) site.key_count = position;
+    close_arguments(opening);
+  }
+
+  TICKLINE_DETAIL_INLINE char* open_arguments() noexcept { return out_.at = write_literal(out_.at, ",\"args\":"); }
+
+  /// Returns where its value starts.
+  TICKLINE_DETAIL_HOT const char* put_argument(const argument& next, const char* opening, uint32_t position) noexcept {
+    put_distinct_key(out_, next.key, opening, position);
+    const char* const value = out_.at;
+    put_json_value(out_, next);
+    return value;
+  }
+
+  TICKLINE_DETAIL_INLINE void close_arguments(char* opening) noexcept {
     *opening = '{';  // In place of the first field's comma.
-    if (out_.at == opening) {
-      out_.at = start;
-    } else {
-      out_.put("}");
-    }
+    out_.at = out_.at != opening ? write_literal(out_.at, "}") : opening - length_of(",\"args\":");
   }
 
   /// Where each site that the trace shows stands in the program.
@@ -330,16 +392,21 @@ class chrome_json_writer final : public trace_writer {
     if (separator[1] == '\n') out_.put("]");
   }
 
-  TICKLINE_DETAIL_COLD void write_link_end(text phase, const link_place& end, uint64_t ns, uint64_t id,
-                                           text ending) noexcept {
-    const bool arrow = end.site_id == 0;
-    const text flow = "flow";
+  TICKLINE_DETAIL_HOT void put_link_end(char phase, const link_place& end, uint64_t ns, uint64_t id) noexcept {
+    const bool is_arrow = end.site_id == 0;
+    char* const start = out_.at;
+    if (end.site_id == link_site_id_) {
+      out_.at = link_head_.write(start);
+    } else {
+      const text flow = "flow";
+      put_head("b", end.site_id, is_arrow ? &flow : nullptr);
+      link_site_id_ = link_head_.keep(start, out_.at) ? end.site_id : UINT32_MAX;
+    }
+    start[length_of(",\n{\"ph\":\"")] = phase;
     set_track(end.track);
-    put_head(phase, end.site_id, arrow ? &flow : nullptr);
-    put_place(ns);
-    out_.put(arrow ? ",\"id\":\"0x" : ",\"id2\":{\"local\":\"0x");
-    out_.at = write_literal(write_hexadecimal(out_.at, id), "\"");
-    out_.end_record(ending);
+    char* const key = write_place(out_.at, ns);
+    char* const digits = is_arrow ? write_literal(key, ",\"id\":\"0x") : write_literal(key, ",\"id2\":{\"local\":\"0x");
+    out_.at = write_literal(write_hexadecimal(digits, id), "\"}") - (is_arrow ? 1 : 0);
     ++event_count_;
   }
 
@@ -366,8 +433,9 @@ class chrome_json_writer final : public trace_writer {
   uint32_t first_async_site_ = 0;
   uint64_t cached_from_ns_ = 0;
   uint64_t cached_span_ns_ = 0;
-  size_t place_size_ = 0;
-  char place_[64] = {};
+  cached_text<96> place_{};
+  cached_text<128> link_head_{};
+  uint32_t link_site_id_ = UINT32_MAX;
   bool claimed_names_[4096] = {};
   cached_site sites_[cached_site_count] = {};
 };

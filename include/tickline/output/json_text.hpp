@@ -64,20 +64,21 @@ TICKLINE_DETAIL_HOT inline char* write_json_string(char* target, text value) noe
   return target;
 }
 
-/// Not std::to_chars: GCC makes its digit tables "unique" symbols, and a library that has one can never be unloaded.
-TICKLINE_DETAIL_HOT inline char* write_integer(char* target, uint64_t value) noexcept {
-  char* end = target + 1;
-  for (uint64_t rest = value; rest >= 10; rest /= 10) ++end;
-  for (char* digit = end; digit != target; value /= 10) *--digit = static_cast<char>('0' + value % 10);
-  return end;
-}
-
 TICKLINE_DETAIL_INLINE char* write_digit_pair(char* target, uint32_t value) noexcept {
   const char* const pairs =
       "0001020304050607080910111213141516171819202122232425262728293031323334353637383940414243444546474849"
       "5051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899";
   copy_bytes(target, pairs + size_t{2} * value, 2);
   return target + 2;
+}
+
+/// Not std::to_chars: GCC makes its digit tables "unique" symbols, and a library that has one can never be unloaded.
+TICKLINE_DETAIL_HOT inline char* write_integer(char* target, uint64_t value) noexcept {
+  char* end = target + 1;
+  for (uint64_t power = 10; value >= power && end != target + 20; power *= 10) ++end;
+  for (char* rest = end; value >= 10; value /= 100) write_digit_pair(rest -= 2, static_cast<uint32_t>(value % 100));
+  if ((end - target) % 2 != 0) *target = static_cast<char>('0' + value);
+  return end;
 }
 
 TICKLINE_DETAIL_INLINE char* write_decimals(char* target, uint32_t ns) noexcept {
@@ -117,7 +118,9 @@ inline bool is_finite(number value) noexcept {
 }
 
 /// What a JSON reader would round or refuse is written as a string: integers beyond 2^53, NaN and the infinities.
-TICKLINE_DETAIL_NOINLINE inline char* write_json_number(char* target, number value) noexcept {
+TICKLINE_DETAIL_HOT inline char* write_json_number(char* target, number value) noexcept {
+  if (value.type <= value_type::unsigned_integer && value.bits <= exact_integer_limit)
+    return write_integer(target, value.bits);
   if (value.type == value_type::boolean) {
     return value.bits != 0 ? write_literal(target, "true") : write_literal(target, "false");
   }

@@ -23,19 +23,19 @@ class perfetto_writer final : public trace_writer {
     if (track.renames || carried_count_ != 0) describe_thread();
   }
 
-  TICKLINE_DETAIL_HOT void add_leaf(const event& span) noexcept override {
-    const plain_site& site = sites_[span.site_id % cached_site_count];
-    if (TICKLINE_DETAIL_UNLIKELY(site.site_id != span.site_id || site.name_iid == 0 || track_ != nullptr ||
-                                 !is_plain_span(span) || has_details() || carried_count_ != 0 ||
-                                 depth_ >= track_depth_limit)) {
-      return event_sink::add_leaf(span);
+  void add_leaf(const event& span) noexcept override { add_leaves(&span, 1); }
+
+  TICKLINE_DETAIL_HOT void add_leaves(const event* spans, size_t count) noexcept override {
+    for (const event* span = spans; span != spans + count; ++span) {
+      uint64_t integers[plain_site::key_limit + 1];
+      if (const plain_site* const site = find_plain_site(*span, integers)) {
+        packets_.put_plain_begin(span->drawn_begin_ns, *site, integers);
+        packets_.put_plain_end(span->drawn_end_ns);
+        ++event_count_;
+      } else {
+        event_sink::add_leaf(*span);
+      }
     }
-    uint64_t integers[plain_site::key_limit + 1] = {};
-    if ((span.arguments.bytes.size | site.key_count) != 0 &&
-        !read_integers(span.arguments.bytes, site.key_count, integers))
-      return event_sink::add_leaf(span);
-    packets_.put_plain_span(span.drawn_begin_ns, span.drawn_end_ns, site, integers);
-    ++event_count_;
   }
 
   /// A span that is still open is begun at once, since its children may share its time and must follow it.
@@ -43,7 +43,10 @@ class perfetto_writer final : public trace_writer {
     if (is_hidden(span.kind)) return note_hidden(span);
     const bool continues = depth_ < carried_count_ && continues_carried_span(span);
     has_late_arguments_[depth_] = continues || span.goes_on;
-    if (!continues) {
+    uint64_t integers[plain_site::key_limit + 1];
+    if (const plain_site* const site = find_plain_site(span, integers)) {
+      packets_.put_plain_begin(span.drawn_begin_ns, *site, integers);
+    } else if (!continues) {
       describe_thread();
       declare_site(span.site_id);
       packets_.open_event(span.drawn_begin_ns, event_type::begin, deep_track());
@@ -51,18 +54,24 @@ class perfetto_writer final : public trace_writer {
       if (!span.goes_on) put_arguments(span);
       note_event(span, record_kind::span, is_new);
       close_event();
-      if (span.goes_on && tracks_.usable())
-        tracks_.at<carried_span>(tracks_.find_or_add(track_id_, depth_)).begin_ns = span.begin_ns;
+      if (span.goes_on && tracks_.usable()) {
+        auto& carried = tracks_.at<carried_span>(tracks_.find_or_add(track_id_, depth_));
+        carried = {carried.key, span.begin_ns, span.site_id};
+      }
     }
     ++depth_;
   }
 
   TICKLINE_DETAIL_HOT void end_span(const event& span) noexcept override {
     if (is_hidden(span.kind)) return end_hidden_span(span);
-    end_carried_spans(depth_--);
+    if (carried_count_ > depth_) end_carried_spans(depth_);
+    --depth_;
     carried_count_ = smaller(carried_count_, depth_);
     if (span.goes_on) return;
     if (span.new_page) note_end(detail_tag::new_page, span);
+    ++event_count_;
+    if (!has_late_arguments_[depth_] && !has_details() && is_on_short_track())
+      return packets_.put_plain_end(span.drawn_end_ns);
     packets_.open_event(span.drawn_end_ns, event_type::end, deep_track());
     named_site_ = nullptr;
     if (has_late_arguments_[depth_]) {
@@ -71,12 +80,11 @@ class perfetto_writer final : public trace_writer {
     }
     close_event();
     if (has_late_arguments_[depth_]) forget_carried_span(depth_);
-    ++event_count_;
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_mark(const event& mark) noexcept override {
-    end_carried_spans(depth_);
-    describe_thread();
+  TICKLINE_DETAIL_HOT void add_mark(const event& mark) noexcept override {
+    if (carried_count_ > depth_) end_carried_spans(depth_);
+    if (track_ != nullptr) describe_thread();
     if (mark.kind >= record_kind::async_begin) return note_hidden(mark);
     ++event_count_;
     declare_site(mark.site_id);
@@ -96,46 +104,90 @@ class perfetto_writer final : public trace_writer {
     close_event();
   }
 
-  /// Arrows are known after their spans have been written, so each end is tied to the span that is innermost at its
-  /// time.
-  TICKLINE_DETAIL_COLD void add_arrow(const link_place& from, const link_place& to) noexcept override {
-    const uint64_t id = next_arrow_id();
-    // An instant counts as innermost after its time, so an end that follows anything goes to its span's begin if it
-    // can.
-    const uint64_t from_ns = from.follows_child ? from.host_begin_ns : larger(from.ns - 1, from.host_begin_ns);
-    const bool early = !to.follows_child && to.ns > from_ns;
-    const uint64_t to_ns = to.follows_child && to.host_begin_ns >= from_ns ? to.host_begin_ns : to.ns - (early ? 1 : 0);
-    put_arrow_end('s', from, from_ns, id, true);
-    put_arrow_end('f', to, to_ns, id, to_ns >= to.host_begin_ns);
-  }
-
-  /// Spans of one name and id nest, so they can share a track.
-  TICKLINE_DETAIL_COLD void add_async_span(const link_place& begin, const link_place& end,
-                                           bool unfinished) noexcept override {
+  TICKLINE_DETAIL_HOT void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                                          const packed_arguments& arguments) noexcept override {
+    const uint64_t uuid = find_async_track(begin, end.ns);
+    has_content_ = true;
+    event_count_ += 2;
+    if (begin.site_id == async_site_.site_id && async_site_.name_iid != 0 && !unfinished && arguments.empty() &&
+        !has_details())
+      return packets_.put_async_span({begin.ns, end.ns}, uuid, async_site_, begin.id);
     event span{};
     span.site_id = begin.site_id;
-    const uint64_t uuid = hashed_uuid(begin.id * site_limit + begin.site_id + (begin.id >> 47U), 1);
-    describe_track(uuid, uuid_of(0), batch_.sites.find(begin.site_id).name, false);
     packets_.open_event(begin.ns, event_type::begin, uuid);
     put_name(span);
-    annotations_.put({value_type::pointer, "id", {}, begin.id});
+    async_site_ = *named_site_;
+    async_site_.key_iids[0] = annotations_.put({value_type::pointer, "id", {}, begin.id});
+    if (async_site_.key_iids[0] == 0) async_site_.name_iid = 0;
     if (unfinished) annotations_.put({value_type::boolean, "unfinished", {}, 1});
+    argument_reader reader(arguments);
+    uint32_t position = 0;
+    for (argument next; reader.next(next);) {
+      if (is_shown(next.type)) annotations_.put(next, ++position);
+    }
     close_event();
     packets_.open_event(end.ns, event_type::end, uuid);
     close_event();
-    event_count_ += 2;
   }
 
  private:
   static constexpr size_t cached_site_count = 1024;
+  static constexpr uint32_t async_row_count = 16;
   static constexpr uint32_t track_depth_limit = 250;  // Past 255 levels the importer goes wrong in silence.
   static constexpr uint64_t described = UINT64_MAX;   // In place of a depth, among the keys of `tracks_`.
+
+  enum class track_kind : uint8_t { async, counter, deep };
 
   /// Its keys are a track's id and a depth.
   struct carried_span {
     keyed key;
     uint64_t begin_ns;
+    uint32_t site_id;
   };
+
+  /// Whether the next event is on the default track of a sequence whose id takes one byte.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_on_short_track() const noexcept {
+    return depth_ < track_depth_limit && share_.number < packet_writer::short_sequence_count;
+  }
+
+  /// Null unless the span's begin needs only a name and a few integers, which it then reads.
+  TICKLINE_DETAIL_INLINE const plain_site* find_plain_site(const event& span, uint64_t* integers) const noexcept {
+    const plain_site& site = sites_[span.site_id % cached_site_count];
+    if (TICKLINE_DETAIL_UNLIKELY(site.site_id != span.site_id || site.name_iid == 0 || track_ != nullptr ||
+                                 !is_plain_span(span) || has_details() || carried_count_ > depth_ ||
+                                 depth_ >= track_depth_limit)) {
+      return nullptr;
+    }
+    const bool has_none = (span.arguments.bytes.size | site.key_count) == 0;
+    return has_none || read_integers(span.arguments.bytes, site.key_count, integers) ? &site : nullptr;
+  }
+
+  /// Arrows are known after their spans have been written, so each end is tied to the span that is innermost at its
+  /// time.
+  TICKLINE_DETAIL_HOT void write_arrow(const link_place& from, const link_place& to, uint64_t id,
+                                       arrow_part part) noexcept override {
+    // An instant counts as innermost after its time, so an end that follows anything goes to its span's begin if it
+    // can.
+    const uint64_t from_ns = from.follows_child ? from.host_begin_ns : larger(from.ns - 1, from.host_begin_ns);
+    const bool early = !to.follows_child && to.ns > from_ns;
+    const uint64_t to_ns = to.follows_child && to.host_begin_ns >= from_ns ? to.host_begin_ns : to.ns - (early ? 1 : 0);
+    if (part != arrow_part::end) put_arrow_end('s', from, from_ns, id, true);
+    if (part != arrow_part::start) put_arrow_end('f', to, to_ns, id, to_ns >= to.host_begin_ns);
+  }
+
+  /// Spans on one track must nest. Those of a name share a few tracks where they don't overlap, and otherwise one for
+  /// each id.
+  TICKLINE_DETAIL_INLINE uint64_t find_async_track(const link_place& begin, uint64_t end_ns) noexcept {
+    uint64_t* const busy_until_ns = async_rows_ns_[begin.site_id % 64];
+    uint32_t row = 0;
+    while (row < async_row_count && busy_until_ns[row] > begin.ns) ++row;
+    if (row < async_row_count) busy_until_ns[row] = end_ns;
+    const uint64_t uuid = row < async_row_count
+                              ? hashed_uuid(join_halves(row, begin.site_id), 4)
+                              : hashed_uuid(begin.id * site_limit + begin.site_id + (begin.id >> 47U), 1);
+    if (!is_described(uuid)) describe_track(uuid, uuid_of(0), batch_.sites.find(begin.site_id).name, track_kind::async);
+    return uuid;
+  }
 
   /// Fails if the bytes hold anything but so many integers that are the same signed and unsigned, and padding.
   TICKLINE_DETAIL_INLINE static bool read_integers(text bytes, uint32_t count, uint64_t* integers) noexcept {
@@ -178,16 +230,17 @@ class perfetto_writer final : public trace_writer {
     packets_.close_packet();
   }
 
-  TICKLINE_DETAIL_NOINLINE void encode_detail(const trace_detail& added) noexcept override {
-    message_writer fields(details_end_);
+  TICKLINE_DETAIL_HOT void encode_detail(const trace_detail& added) noexcept override {
+    char* end = details_end_;
+    message_writer fields(end);
     char* const whole = fields.open(packet_field::detail);
     char* const numbers = fields.open(detail_field::numbers);
-    details_end_ = write_varint(details_end_, static_cast<uint32_t>(added.tag));
-    for (size_t index = 0; index < added.number_count; ++index)
-      details_end_ = write_varint(details_end_, added.numbers[index]);
+    end = write_varint(end, static_cast<uint32_t>(added.tag));
+    for (size_t index = 0; index < added.number_count; ++index) end = write_varint(end, added.numbers[index]);
     fields.close(numbers);
     for (size_t index = 0; index < added.text_count; ++index) fields.put_text(detail_field::string, added.texts[index]);
     fields.close(whole);
+    details_end_ = end;
   }
 
   TICKLINE_DETAIL_COLD void write_carrier() noexcept override {
@@ -207,28 +260,36 @@ class perfetto_writer final : public trace_writer {
     return (key * 0x9E3779B97F4A7C15 + uuid_of(family)) | uint64_t{1} << 63U;
   }
 
-  TICKLINE_DETAIL_COLD char* open_descriptor(uint64_t uuid) noexcept {
+  TICKLINE_DETAIL_INLINE char* open_descriptor(uint64_t uuid) noexcept {
     packets_.open_packet();
     char* const descriptor = packets_.open(packet_field::track_descriptor);
     packets_.put(track_field::uuid, uuid);
     return descriptor;
   }
 
-  TICKLINE_DETAIL_COLD void close_descriptor(char* descriptor) noexcept {
+  TICKLINE_DETAIL_INLINE void close_descriptor(char* descriptor) noexcept {
     packets_.close(descriptor);
     packets_.close_packet(take_details());
   }
 
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_described(uint64_t uuid) const noexcept {
+    return tracks_.usable() && tracks_.find(uuid, described) != 0;
+  }
+
   /// The importer takes the same description any number of times.
-  TICKLINE_DETAIL_NOINLINE void describe_track(uint64_t uuid, uint64_t parent_uuid, text name, bool counter) noexcept {
-    if (tracks_.usable() && tracks_.find(uuid, described) != 0) return;
+  TICKLINE_DETAIL_HOT void describe_track(uint64_t uuid, uint64_t parent_uuid, text name, track_kind kind) noexcept {
+    if (is_described(uuid)) return;
     if (tracks_.usable() && tracks_.end() < 65536) tracks_.find_or_add(uuid, described);
     char* const descriptor = open_descriptor(uuid);
     packets_.put(track_field::parent_uuid, parent_uuid);
     packets_.put_text(track_field::name, name);
-    if (counter) packets_.put_text(track_field::counter, {});
+    if (kind == track_kind::counter) packets_.put_text(track_field::counter, {});
+    if (kind == track_kind::deep) keep_apart();
     close_descriptor(descriptor);
   }
+
+  /// Perfetto v52 merges tracks of one name unless it is told not to, and then finds no span for an arrow's end.
+  void keep_apart() noexcept { packets_.put(track_field::sibling_merge_behavior, 2); }
 
   /// Once a batch, before the track's first event.
   TICKLINE_DETAIL_NOINLINE void describe_thread() noexcept {
@@ -245,6 +306,7 @@ class perfetto_writer final : public trace_writer {
     } else {
       packets_.put(track_field::parent_uuid, uuid_of(0));
       packets_.put_text(track_field::name, name);
+      keep_apart();
     }
     close_descriptor(descriptor);
     packets_.set_default_track(uuid_of(track_id_));
@@ -257,7 +319,7 @@ class perfetto_writer final : public trace_writer {
     if (depth_ < track_depth_limit) return 0;
     const uint32_t first_depth = depth_ - depth_ % track_depth_limit;
     const uint64_t uuid = hashed_uuid(join_halves(first_depth, track_id_), 2);
-    describe_track(uuid, uuid_of(track_id_), fixed_text<31>().append("from depth ", first_depth), false);
+    describe_track(uuid, uuid_of(track_id_), fixed_text<31>().append("from depth ", first_depth), track_kind::deep);
     return uuid;
   }
 
@@ -267,13 +329,14 @@ class perfetto_writer final : public trace_writer {
     return same;
   }
 
-  /// Earlier batches have begun spans from `depth` on, whose ends have been lost.
+  /// Earlier batches have begun spans from `depth` on, whose ends have been lost or cleared.
   TICKLINE_DETAIL_NOINLINE void end_carried_spans(uint32_t depth) noexcept {
     const uint32_t own_depth = depth_;
     while (carried_count_ > depth) {
       depth_ = --carried_count_;
       packets_.open_event(carried_end_ns_, event_type::end, deep_track());
-      annotations_.put({value_type::boolean, "unfinished", {}, 1});
+      annotations_.put({value_type::boolean, is_newly_cleared_ ? "cleared" : "unfinished", {}, 1});
+      if (is_newly_cleared_) note_uncounted(tracks_.at<carried_span>(tracks_.find(track_id_, depth_)).site_id);
       close_event();
       forget_carried_span(depth_);
     }
@@ -362,16 +425,18 @@ class perfetto_writer final : public trace_writer {
 
   TICKLINE_DETAIL_NOINLINE void open_sample(text name, uint64_t ns, number value) noexcept {
     const uint64_t uuid = hashed_uuid(hash_of(name), 3);
-    describe_track(uuid, uuid_of(0), name, true);
+    describe_track(uuid, uuid_of(0), name, track_kind::counter);
     packets_.open_event(ns, event_type::counter, uuid);
     packets_.put_double(event_field::double_counter_value, to_double(value));
   }
 
   /// Unless it is `enclosed`, the end belongs to the next span that begins.
-  TICKLINE_DETAIL_COLD void put_arrow_end(char phase, const link_place& end, uint64_t ns, uint64_t id,
-                                          bool enclosed) noexcept {
+  TICKLINE_DETAIL_INLINE void put_arrow_end(char phase, const link_place& end, uint64_t ns, uint64_t id,
+                                            bool enclosed) noexcept {
     packets_.open_event(ns, event_type::none, uuid_of(end.track));
-    packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, "flow");
+    if (flow_iid_ != 0) packets_.put(event_field::name_iid, flow_iid_);
+    if (flow_iid_ == 0)
+      flow_iid_ = packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, "flow");
     char* const legacy = packets_.open(event_field::legacy);
     packets_.put(legacy_field::phase, static_cast<uint64_t>(phase));
     packets_.put(legacy_field::unscoped_id, id);
@@ -389,7 +454,10 @@ class perfetto_writer final : public trace_writer {
   uint32_t track_id_ = 0;
   uint32_t depth_ = 0;
   uint32_t carried_count_ = 0;  // So many levels hold spans that earlier batches have begun.
+  uint32_t flow_iid_ = 0;
   uint64_t carried_end_ns_ = 0;
+  uint64_t async_rows_ns_[64][async_row_count] = {};  // When each is free again. Sites may share an entry.
+  plain_site async_site_{};                           // That of the last async span.
   bool has_late_arguments_[depth_limit + 1] = {};
   plain_site sites_[cached_site_count] = {};
 };

@@ -44,6 +44,7 @@ struct track_field {
     parent_uuid = 5,
     counter = 8,
     apart_from_system = 9,
+    sibling_merge_behavior = 15,
     pid = 1,
     tid = 2,
     thread_name = 5,

@@ -6,6 +6,7 @@
 #include <tickline/output/perfetto_fields.hpp>
 #include <tickline/output/protobuf.hpp>
 #include <tickline/output/text_writer.hpp>
+#include <tickline/read/event_sink.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -24,7 +25,7 @@ class packet_writer : public message_writer {
  public:
   explicit packet_writer(text_writer& out) noexcept : message_writer(out.at), out_(out) {}
 
-  static constexpr uint32_t short_sequence_count = 126;  // These take one byte, as put_plain_span() needs.
+  static constexpr uint32_t short_sequence_count = 126;  // These take one byte, as short events need.
 
   /// Times that are `ns` on the timeline are `boot_ns` since the machine started, which a system trace counts in.
   TICKLINE_DETAIL_COLD void start(uint32_t sequence, uint64_t ns, uint64_t boot_ns) noexcept {
@@ -86,27 +87,43 @@ class packet_writer : public message_writer {
     close_packet(packet_fields);
   }
 
-  /// What two events would write for a span with only a name and a few integers, on the default track.
-  TICKLINE_DETAIL_INLINE void put_plain_span(uint64_t begin_ns, uint64_t end_ns, const plain_site& site,
-                                             const uint64_t* integers) noexcept {
-    char* const begin = out_.at;
-    char* const tail = write_varint(write_literal(begin, "\x0A?\x40"), begin_ns - last_ns_);
-    char* end = write_varint(write_literal(tail, "\x50?\x5A?\x48\x01\x50"), site.name_iid);
+  // These write what open_event() and the rest would for the commonest events, with the keys and lengths spelled out.
+  // A `?` stands for a length, or after 0x50 for the sequence's id.
+
+  /// A span's begin with only a name and a few integers, on the default track.
+  TICKLINE_DETAIL_INLINE void put_plain_begin(uint64_t ns, const plain_site& site, const uint64_t* integers) noexcept {
+    char* const event = start_short_event(ns);
+    char* end = write_varint(write_literal(event, "\x48\x01\x50"), site.name_iid);
     for (uint32_t index = 0; index < site.key_count; ++index) {
       char* const annotation = end;
       end = write_varint(write_literal(write_varint(write_literal(end, "\x22?\x08"), site.key_iids[index]), "\x20"),
                          integers[index]);
       annotation[1] = static_cast<char>(end - annotation - 2);
     }
-    begin[1] = static_cast<char>(end - begin - 2);
-    tail[1] = static_cast<char>(sequence_);
-    tail[3] = static_cast<char>(end - tail - 4);
-    char* const stop =
-        write_literal(write_varint(write_literal(end, "\x0A?\x40"), end_ns - begin_ns), "\x50?\x5A\x02\x48\x02");
-    end[1] = static_cast<char>(stop - end - 2);
-    stop[-5] = static_cast<char>(sequence_);
-    last_ns_ = end_ns;
-    out_.commit(stop);
+    end_short_event(event, end);
+  }
+
+  TICKLINE_DETAIL_INLINE void put_plain_end(uint64_t ns) noexcept {
+    char* const event = start_short_event(ns);
+    end_short_event(event, write_literal(event, "\x48\x02"));
+  }
+
+  /// Both ends of an async span with only a name and its id, whose key is the site's first.
+  TICKLINE_DETAIL_INLINE void put_async_span(time_range times, uint64_t track_uuid, const plain_site& site,
+                                             uint64_t id) noexcept {
+    char track[16] = {0x58};
+    const auto track_size = static_cast<size_t>(write_varint(track + 1, track_uuid) - track);
+    char* event = start_short_event(times.begin_ns);
+    copy_bytes(write_literal(event, "\x48\x01"), track, sizeof track);
+    char* const annotation = write_varint(write_literal(event + 2 + track_size, "\x50"), site.name_iid);
+    char* const value = write_varint(write_literal(annotation, "\x22?\x08"), site.key_iids[0]);
+    char* const end = write_hexadecimal(write_literal(value, "\x32?0x"), id);
+    annotation[1] = static_cast<char>(end - annotation - 2);
+    value[1] = static_cast<char>(end - value - 2);
+    end_short_event(event, end);
+    event = start_short_event(times.end_ns);
+    copy_bytes(write_literal(event, "\x48\x02"), track, sizeof track);
+    end_short_event(event, event + 2 + track_size);
   }
 
   /// Puts the text's id, which it returns; or when there are too many, the text itself, and returns 0. The text must
@@ -132,6 +149,21 @@ class packet_writer : public message_writer {
     uint32_t table;
     uint32_t iid;
   };
+
+  /// Returns where the event's fields go.
+  TICKLINE_DETAIL_INLINE char* start_short_event(uint64_t ns) noexcept {
+    char* const event = write_literal(write_varint(write_literal(out_.at, "\x0A?\x40"), ns - last_ns_), "\x50?\x5A?");
+    event[-3] = static_cast<char>(sequence_);
+    last_ns_ = ns;
+    return event;
+  }
+
+  TICKLINE_DETAIL_INLINE void end_short_event(char* event, const char* end) noexcept {
+    char* const packet = out_.at;
+    packet[1] = static_cast<char>(end - packet - 2);
+    event[-1] = static_cast<char>(end - event);
+    out_.commit(end);
+  }
 
   TICKLINE_DETAIL_COLD void put_new_texts() noexcept {
     char* const interned = open(packet_field::interned_data);

@@ -15,7 +15,7 @@ class message_writer {
  public:
   explicit message_writer(char*& at) noexcept : at_(at) {}
 
-  TICKLINE_DETAIL_HOT void put(uint32_t field, uint64_t value) noexcept {
+  TICKLINE_DETAIL_INLINE void put(uint32_t field, uint64_t value) noexcept {
     at_ = write_varint(write_varint(at_, uint64_t{field} * 8), value);
   }
 
@@ -32,21 +32,26 @@ class message_writer {
   }
 
   /// Begins a message. Returns what close() takes.
-  TICKLINE_DETAIL_HOT char* open(uint32_t field) noexcept {
+  TICKLINE_DETAIL_INLINE char* open(uint32_t field) noexcept {
     put_length(field, 0);
     return at_;
   }
 
-  TICKLINE_DETAIL_HOT void close(char* start) noexcept {
-    const auto size = static_cast<size_t>(at_ - start);
-    const size_t more_digits = (size >= 1U << 7U ? 1U : 0U) + (size >= 1U << 14U ? 1U : 0U);
-    if (more_digits != 0) __builtin_memmove(start + more_digits, start, size);
-    write_varint(start - 1, size);
-    at_ += more_digits;
+  TICKLINE_DETAIL_INLINE void close(char* start) noexcept {
+    start[-1] = static_cast<char>(at_ - start);
+    if (TICKLINE_DETAIL_UNLIKELY(at_ - start >= 0x80)) at_ = lengthen(start, static_cast<size_t>(at_ - start));
   }
 
  private:
-  void put_length(uint32_t field, size_t size) noexcept { at_ = write_varint(write_varint(at_, field * 8 + 2), size); }
+  TICKLINE_DETAIL_INLINE void put_length(uint32_t field, size_t size) noexcept {
+    at_ = write_varint(write_varint(at_, field * 8 + 2), size);
+  }
+
+  /// Makes room for a length of several bytes, and returns the message's new end.
+  TICKLINE_DETAIL_NOINLINE static char* lengthen(char* start, size_t size) noexcept {
+    __builtin_memmove(start + (size >= 1U << 14U ? 2 : 1), start, size);
+    return write_varint(start - 1, size) + size;
+  }
 
   char*& at_;
 };

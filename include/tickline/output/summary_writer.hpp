@@ -4,7 +4,7 @@
 #include <tickline/output/csv_text.hpp>
 #include <tickline/output/summary_columns.hpp>
 #include <tickline/output/text_writer.hpp>
-#include <tickline/report/report.hpp>
+#include <tickline/report/summary_rows.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -13,7 +13,8 @@ enum class summary_format : uint8_t { terminal, text, csv, json };
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read.
 class summary_writer : immovable {
  public:
-  TICKLINE_DETAIL_COLD summary_writer(byte_sink sink, report& source) noexcept : out_(sink, false), report_(source) {}
+  TICKLINE_DETAIL_COLD summary_writer(byte_sink sink, summary_rows& source) noexcept
+      : out_(sink, false), rows_(source) {}
 
   TICKLINE_DETAIL_COLD void write(summary_format format) noexcept {
     format_ = format;
@@ -38,14 +39,14 @@ class summary_writer : immovable {
   TICKLINE_DETAIL_INLINE void each_row(uint32_t table) noexcept {
     table_ = static_cast<report_table>(table);
     row_count_ = last_depth_ = 0;
-    report_.each_row(
+    rows_.each_row(
         table_, [](void* writer, const report_row& row) { (static_cast<summary_writer*>(writer)->*Write)(row); }, this);
   }
 
   TICKLINE_DETAIL_COLD void choose_columns(const uint8_t* listed) noexcept {
     column_count_ = 0;
     for (; *listed != column::none; ++listed) {
-      const uint32_t count = *listed == column::first_metric ? report_.metric_count() : 1;
+      const uint32_t count = *listed == column::first_metric ? rows_.metric_count() : 1;
       for (uint32_t index = 0; index < count; ++index) columns_[column_count_++] = *listed + index;
     }
   }
@@ -66,14 +67,14 @@ class summary_writer : immovable {
   }
 
   TICKLINE_DETAIL_COLD void write_json() noexcept {
-    const uint64_t lost = report_.facts.lost_events;
+    const uint64_t lost = rows_.facts.lost_events;
     put("{\"version\":1,\"lost_events\":");
     put_stored(lost, unit::plain);
     put(",\"scope_cost_ns\":");
-    put_stored(report_.facts.cost.whole_ps, unit::thousandths);
+    put_stored(rows_.facts.cost.whole_ps, unit::thousandths);
     put(",\"notes\":[");
     const char* separator = "";
-    for (uint32_t index = 0; const char* const note = report_.next_note(index); separator = ",") {
+    for (uint32_t index = 0; const char* const note = rows_.next_note(index); separator = ",") {
       put(separator);
       put_name(note);
       end_line("");
@@ -121,7 +122,7 @@ class summary_writer : immovable {
 
   TICKLINE_DETAIL_COLD void put_key(uint32_t id) noexcept {
     put_name(id < column::first_metric ? text(format_of(id).key)
-                                       : metric_key(report_.metric_name(id - column::first_metric)));
+                                       : metric_key(rows_.metric_name(id - column::first_metric)));
     if (format_ == summary_format::json) put(":");
   }
 
@@ -150,12 +151,12 @@ class summary_writer : immovable {
       end_line();
     }
     put("Corrected times leave out the tracer's own cost, measured here as ");
-    put_shown(report_.facts.cost.whole_ps, unit::thousandths);
+    put_shown(rows_.facts.cost.whole_ps, unit::thousandths);
     end_line(" ns a scope.\n");
-    for (uint32_t index = 0; const char* const note = report_.next_note(index);) {
+    for (uint32_t index = 0; const char* const note = rows_.next_note(index);) {
       put("Note: ");
       if (index == 1) {
-        put_shown(report_.facts.lost_events, unit::plain);
+        put_shown(rows_.facts.lost_events, unit::plain);
         put(" ");
       }
       put_name(note);
@@ -216,7 +217,7 @@ class summary_writer : immovable {
       if (format_ != summary_format::terminal || is_worth_showing(row->cells, id, true))
         put_shown(row->cells[id], format_of(id).measure);
     } else {
-      put_name(id < column::first_metric ? format_of(id).heading : report_.metric_name(id - column::first_metric));
+      put_name(id < column::first_metric ? format_of(id).heading : rows_.metric_name(id - column::first_metric));
     }
     uint32_t width = 0;
     for (const char* byte = start; byte != out_.at; ++byte) width += (*byte & 0xC0) != 0x80 ? 1 : 0;
@@ -242,7 +243,7 @@ class summary_writer : immovable {
   TICKLINE_DETAIL_COLD void end_line(const char* ending = "\n") noexcept { out_.end_record(ending); }
 
   text_writer out_;
-  report& report_;
+  summary_rows& rows_;
   summary_format format_ = summary_format::text;
   report_table table_ = report_table::spans;
   uint64_t shown_ = 0;  // One bit a column.

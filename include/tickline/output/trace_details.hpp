@@ -6,7 +6,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-enum class detail_tag : uint32_t { process = 1, site, track, loop, event, hidden, hidden_end, new_page };
+enum class detail_tag : uint32_t { process = 1, site, track, loop, event, hidden, hidden_end, new_page, gap };
 
 /// Beside an event's kind.
 struct detail_flag {

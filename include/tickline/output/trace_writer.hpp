@@ -27,6 +27,7 @@ class trace_writer : public event_sink {
   void share_file(const file_share& share) noexcept { share_ = share; }
 
   TICKLINE_DETAIL_COLD void begin_batch(const batch_facts& batch) noexcept final {
+    is_newly_cleared_ = batch.cleared_ns != batch_.cleared_ns;
     take_facts(batch);
     if (has_opening_) return;
     has_opening_ = true;
@@ -42,6 +43,20 @@ class trace_writer : public event_sink {
                   loop->count, loop->total_ns, loop->least_ns, loop->most_ns, loop->cycles});
     }
     has_loops_ = true;
+  }
+
+  TICKLINE_DETAIL_COLD void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept final {
+    declare_track();
+    add_detail(detail_tag::gap, {detailed_track_->id, begin_ns - batch_.origin_ns, end_ns - begin_ns});
+  }
+
+  /// An arrow needs an id of its own, also among the traces of several processes.
+  void add_arrow(const link_place& from, const link_place& to) noexcept final {
+    write_arrow(from, to, join_halves(batch_.process_id, ++arrow_count_), arrow_part::both);
+  }
+
+  void add_crossing_arrow(const link_place& from, const link_place& to, bool owns_start) noexcept final {
+    write_arrow(from, to, from.id, owns_start ? arrow_part::start : arrow_part::end);
   }
 
   TICKLINE_DETAIL_COLD void end_batch(const batch_facts& batch) noexcept final {
@@ -61,6 +76,9 @@ class trace_writer : public event_sink {
   [[nodiscard]] const batch_facts& batch() const noexcept { return batch_; }
 
  protected:
+  enum class arrow_part : uint8_t { both, start, end };
+
+  virtual void write_arrow(const link_place& from, const link_place& to, uint64_t id, arrow_part part) noexcept = 0;
   virtual void write_opening() noexcept = 0;
   virtual void write_ending(bool has_final_opening) noexcept = 0;
   /// Appends to the waiting details.
@@ -101,9 +119,9 @@ class trace_writer : public event_sink {
   }
 
   /// For an event that viewers are not given.
-  TICKLINE_DETAIL_NOINLINE void note_hidden(const event& hidden) noexcept {
+  TICKLINE_DETAIL_HOT void note_hidden(const event& hidden) noexcept {
     declare_site(hidden.site_id);
-    declare_track();
+    if (!is_track_declared_) declare_track();
     add_detail(detail_tag::hidden,
                {detailed_track_->id, hidden.site_id, flags_of(hidden), hidden.drawn_begin_ns - batch_.origin_ns,
                 hidden.drawn_end_ns - hidden.drawn_begin_ns, hidden.invocation, hidden.begin_ns - hidden.drawn_begin_ns,
@@ -111,8 +129,14 @@ class trace_writer : public event_sink {
   }
 
   /// A span's `new_page` is known only at its end.
-  TICKLINE_DETAIL_COLD void note_end(detail_tag tag, const event& span) noexcept {
+  TICKLINE_DETAIL_NOINLINE void note_end(detail_tag tag, const event& span) noexcept {
     add_detail(tag, {detailed_track_->id, span.drawn_end_ns - batch_.origin_ns, span.goes_on});
+  }
+
+  /// While the end of a span is being written, of which a report is to count nothing.
+  TICKLINE_DETAIL_COLD void note_uncounted(uint32_t site_id) noexcept {
+    const uint64_t numbers[] = {site_id, static_cast<uint32_t>(record_kind::hidden_span)};
+    append_detail({detail_tag::event, numbers, 2, nullptr, 0});
   }
 
   /// `position` counts the arguments that are shown. Returns true if the event now needs a detail.
@@ -141,9 +165,6 @@ class trace_writer : public event_sink {
     event_number_count_ = event_head_count;
   }
 
-  /// An arrow needs an id of its own, also among the traces of several processes.
-  uint64_t next_arrow_id() noexcept { return join_halves(batch_.process_id, ++arrow_count_); }
-
   static bool is_shown(value_type type) noexcept {
     return type != value_type::name && type != value_type::invocation && type != value_type::address &&
            type != value_type::heap_change;
@@ -155,6 +176,7 @@ class trace_writer : public event_sink {
   uint64_t event_count_ = 0;
   bool streamed_;
   bool has_content_ = false;
+  bool is_newly_cleared_ = false;  // Since the last batch.
   char* details_end_ = details_;
   uint8_t site_flags_[site_limit] = {};
 
@@ -163,16 +185,16 @@ class trace_writer : public event_sink {
   static constexpr uint32_t event_head_count = 4;
   static constexpr uint32_t event_number_limit = event_head_count + 3 * 40;
 
-  static uint64_t end_shift_of(const event& drawn) noexcept {
+  TICKLINE_DETAIL_INLINE static uint64_t end_shift_of(const event& drawn) noexcept {
     return is_mark(drawn.kind) ? 0 : drawn.end_ns - drawn.drawn_end_ns;
   }
 
-  static uint32_t flags_of(const event& flagged) noexcept {
+  TICKLINE_DETAIL_INLINE static uint32_t flags_of(const event& flagged) noexcept {
     return static_cast<uint32_t>(flagged.kind) | (flagged.invocation != 0 ? detail_flag::has_invocation : 0U) |
            (flagged.unfinished ? detail_flag::unfinished : 0U) | (flagged.new_page ? detail_flag::new_page : 0U);
   }
 
-  TICKLINE_DETAIL_NOINLINE void append_detail(trace_detail added) noexcept {
+  TICKLINE_DETAIL_INLINE void append_detail(trace_detail added) noexcept {
     while (added.number_count != 0 && added.numbers[added.number_count - 1] == 0) --added.number_count;
     encode_detail(added);
   }
@@ -182,7 +204,7 @@ class trace_writer : public event_sink {
     add_detail({tag, numbers, Count, nullptr, 0});
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_detail(const trace_detail& added) noexcept {
+  TICKLINE_DETAIL_HOT void add_detail(const trace_detail& added) noexcept {
     append_detail(added);
     if (details_end_ <= details_ + waiting_detail_limit) return;
     has_content_ = true;

@@ -91,6 +91,19 @@ struct chunk_records {
     return first_slot + starts[index];
   }
 
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool ends_track(uint32_t index) const noexcept {
+    return levels[index] == track_end_level;
+  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t depth_at(uint32_t index) const noexcept { return levels[index] - 1U; }
+
+  /// Whether a later record of the same site and depth has no children.
+  [[nodiscard]] TICKLINE_DETAIL_COLD bool has_leaf_like(uint32_t index) const noexcept {
+    for (uint32_t later = index + 1; later < count; ++later) {
+      if (at(later)->meta == at(index)->meta && levels[later - 1] <= levels[later]) return true;
+    }
+    return false;
+  }
+
   const slot* first_slot = nullptr;
   uint32_t count = 0;
   uint32_t events = 0;

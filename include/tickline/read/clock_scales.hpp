@@ -3,7 +3,7 @@
 #pragma once
 
 #include <tickline/clock/tick_scale.hpp>
-#include <tickline/image/trace_image.hpp>
+#include <tickline/read/event_sink.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -24,6 +24,7 @@ class clock_scales {
         own.scale = tick_scale::through(earlier, pairs.latest);
         own.earlier = pairs.latest;
       }
+      note_step(static_cast<uint8_t>(index), own.scale.duration_ns(1));
       if (index != native_clock_index) own.now_ns = own.scale.to_ns(pairs.latest.ticks);
     }
   }
@@ -38,16 +39,36 @@ class clock_scales {
     return lines_[clock].now_ns != 0 ? lines_[clock].now_ns : lines_[os_clock_index].scale.to_ns(os_ns);
   }
 
+  /// The clock is known to move by at least so much at once.
+  void note_step(uint8_t clock, uint64_t ns) noexcept {
+    if (ns < least_coarse_step_ns) return;
+    lines_[clock].step_ns = larger(lines_[clock].step_ns, ns);
+    has_coarse_clock_ = true;
+  }
+
+  /// Looks for spans that are too short for their clock.
+  TICKLINE_DETAIL_INLINE void watch(const event* spans, size_t count) noexcept {
+    for (const event* span = spans; has_coarse_clock_ && span != spans + count; ++span) {
+      const uint64_t step_ns = lines_[span->clock].step_ns;
+      if (span->end_ns - span->begin_ns < 10 * step_ns) coarsest_step_met_ns = larger(coarsest_step_met_ns, step_ns);
+    }
+  }
+
+  uint64_t coarsest_step_met_ns = 0;
+
  private:
+  static constexpr uint64_t least_coarse_step_ns = 4;
   static constexpr uint64_t shortest_baseline_ns = 10'000'000;
 
   struct line {
     tick_scale scale;
     clock_anchor earlier;
     uint64_t now_ns = 0;
+    uint64_t step_ns = 0;
   };
 
   line lines_[clock_limit];
+  bool has_coarse_clock_ = false;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

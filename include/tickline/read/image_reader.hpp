@@ -5,9 +5,29 @@
 //     reader.read(&sink);
 #pragma once
 
+#include <tickline/core/fixed_text.hpp>
 #include <tickline/read/lane_reader.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+/// The causes of a trace's losses, for its note.
+TICKLINE_DETAIL_COLD inline fixed_text<511> describe_loss(bool overwritten, uint32_t drop_causes) noexcept {
+  // In the order of drop_cause's bits.
+  const char* const dropped[] = {"scopes never ended, as after a longjmp or a thread's sudden end",
+                                 "scopes were nested too deeply",
+                                 "signal handlers interrupted recording",
+                                 "threads found no free part of the ring (see TICKLINE_BUFFER_MB)",
+                                 "there were too many names, loops, functions or threads",
+                                 "a device's work could not be timed",
+                                 "a function was given a bad handle, name or time"};
+  fixed_text<511> causes;
+  if (overwritten) causes.append("the ring was full (see TICKLINE_BUFFER_MB and TICKLINE_STREAM)");
+  for (const char* const cause : dropped) {
+    if (drop_causes % 2 != 0) causes.append(causes.size() != 0 ? "; " : "", cause);
+    drop_causes /= 2;
+  }
+  return causes.size() != 0 ? causes : causes.append("they could not be recorded");
+}
 
 /// Several MiB large, of which it touches little: give it pages of its own.
 class image_reader : immovable {
@@ -20,7 +40,7 @@ class image_reader : immovable {
   TICKLINE_DETAIL_COLD void begin(bool last, size_t held_chunks) noexcept {
     facts_.last = last;
     cuts.clear(held_chunks);
-    cuts.complete = cuts.complete && progress.usable();
+    cuts.complete = cuts.complete && progress.usable() && links_.usable();
   }
 
   /// Adds a lane to the batch. Returns null, and says why in damage() or complete(), if it can't.
@@ -31,7 +51,9 @@ class image_reader : immovable {
     const uint32_t id = in_batches_ ? progress.lanes.find_or_add(static_cast<uint64_t>(offset), 0) : 0;
     cut_lane* const added = cuts.add(*source, progress.at(id).events, with_loops);
     if (added == nullptr && cuts.complete) note_damage("a track's position can't be read");
-    if (added != nullptr) added->progress_id = id;
+    if (added == nullptr) return nullptr;
+    added->progress_id = id;
+    added->offset = offset;
     return added;
   }
 
@@ -45,15 +67,25 @@ class image_reader : immovable {
     size_t lanes_left = image.bytes.size / lane_bytes(image.frame_count, 0);
     for (intptr_t offset = load_acquire(header->newest_lane); offset != 0 && cuts.complete;) {
       const auto* const link = image.bytes.find<lane_link>(offset);
-      if (link == nullptr || lanes_left-- == 0) return note_damage("its list of tracks is corrupt");
-      cut_lane* const added = cut(offset + intptr_t{offsetof(lane_link, recorder)}, last);
-      if (added != nullptr) {
-        added->cut_ns = now_ns != nullptr ? now_ns() : facts_.read_ns;
-        added->cleared_events = smaller(load_relaxed(link->cleared_events), added->events);
-        added->cleared_dropped = load_relaxed(link->cleared_dropped);
-        added->cleared_ns = added->track.os_thread_id != 0 ? load_relaxed(header->cleared_ns) : 0;
+      if (link == nullptr || lanes_left-- == 0) {
+        note_damage("its list of tracks is corrupt");
+        break;
       }
+      cut_lane* const added = cut(offset + intptr_t{offsetof(lane_link, recorder)}, last);
+      if (added != nullptr) added->cut_ns = now_ns != nullptr ? now_ns() : facts_.read_ns;
       offset = link->older;
+    }
+    take_clear();
+  }
+
+  /// Notes where the program's last clear() lies in each lane. A live process repeats this under its lock.
+  TICKLINE_DETAIL_COLD void take_clear() noexcept {
+    const uint64_t cleared_ns = load_acquire(image.header()->cleared_ns);
+    for (cut_lane& next : cuts.lanes) {
+      const auto& link = *at_offset<lane_link>(image.bytes.data, next.offset - intptr_t{offsetof(lane_link, recorder)});
+      next.cleared_events = smaller(load_relaxed(link.cleared_events), next.events);
+      next.cleared_dropped = load_relaxed(link.cleared_dropped);
+      next.cleared_ns = next.track.os_thread_id != 0 ? cleared_ns : 0;
     }
   }
 
@@ -70,8 +102,11 @@ class image_reader : immovable {
     facts_.origin_ns = header->origin_ns;
     facts_.boot_ahead_ns = header->boot_ahead_ns;
     dropped_ = load_relaxed(header->dropped);
-    if (header->cleared_ns != cleared_ns_) reported_dropped_ = 0;
-    cleared_ns_ = header->cleared_ns;
+    drop_causes_ = load_relaxed(header->chunks.drop_causes);
+    is_newly_cleared_ = header->cleared_ns != facts_.cleared_ns;
+    facts_.cleared_ns = header->cleared_ns;
+    if (is_newly_cleared_) facts_.lost_before_clear = facts_.lost_events;
+    if (is_newly_cleared_) reported_dropped_ = 0;
     reported_dropped_ = smaller(reported_dropped_, dropped_);
     if (facts_.last) notes_.append(header->notes, smaller(header->note_count, note_limit));
   }
@@ -87,31 +122,17 @@ class image_reader : immovable {
   TICKLINE_DETAIL_COLD void read(event_sink* sinks) noexcept {
     if (!cuts.complete) return;
     facts_.sites = image.sites;
-    lane_reader::batch batch{sinks, image.is_capture() ? nullptr : &links_, facts_.origin_ns, 0, facts_.last};
-    for (const event_sink* sink = sinks; sink != nullptr; sink = sink->next_sink) batch.gap_ns |= sink->gap_ns();
-    // The ends that are kept at once take an eighth of the memory that the events do, or 4 MiB.
-    if (!in_batches_)
-      links_.limit_to(larger<size_t>(cuts.chunks.size() * chunk_bytes / 8, 4U << 20U) / sizeof(link_end));
+    read_settings settings{sinks, image.is_capture() ? nullptr : &links_, facts_.origin_ns, 0, false, facts_.last};
+    for (const event_sink* sink = sinks; sink != nullptr; sink = sink->next_sink) {
+      settings.gap_ns |= sink->gap_ns();
+      settings.with_arrows = settings.with_arrows || !sink->only_adds_up();
+    }
     tell(sinks, &event_sink::begin_batch, facts_);
-    facts_.lost_by_devices = 0;
-    for (size_t index = cuts.lanes.size(); index-- != 0;) {
-      const cut_lane& next = cuts.lanes[index];
-      read_loops(next.loops, sinks);
-      facts_.lost_events += lanes_.read(next, batch);
-      if (next.track.os_thread_id == 0)
-        facts_.lost_by_devices += next.dropped - smaller(next.dropped, next.cleared_dropped);
-    }
-    for (batch.sinks = nullptr; links_.resolve(facts_.last, sinks, facts_.read_ns);) {
-      for (size_t index = cuts.lanes.size(); index-- != 0;) lanes_.read(cuts.lanes[index], batch);
-    }
-    if (dropped_ > reported_dropped_)
-      tell(sinks, &event_sink::add_loss, dropped_ - reported_dropped_, facts_.read_ns, false);
-    facts_.lost_events += dropped_ - reported_dropped_;
-    reported_dropped_ = dropped_;
-    facts_.unmatched_link_ends = links_.unmatched();
-    facts_.notes = notes_.begin();
-    facts_.note_count = notes_.size();
-    tell(sinks, &event_sink::end_batch, facts_);
+    if (is_newly_cleared_) links_.clear(sinks);
+    settings.with_arrows || cuts.chunks.size() <= least_slice_chunks ? read_lanes(settings)
+                                                                     : read_slices(settings, sinks);
+    facts_.last ? links_.finish(sinks, facts_.read_ns) : links_.end_batch(sinks);
+    end_batch(sinks);
   }
 
   /// In place of read(), for a batch that has been saved as it was cut.
@@ -136,12 +157,19 @@ class image_reader : immovable {
     in_batches_ = true;
     facts_.lost_events = other.facts_.lost_events;
     reported_dropped_ = other.reported_dropped_;
-    cleared_ns_ = other.cleared_ns_;
-    return progress.copy(other.progress);
+    facts_.lost_before_clear = other.facts_.lost_before_clear;
+    facts_.cleared_ns = other.facts_.cleared_ns;
+    overwritten_ = other.overwritten_;
+    clocks.coarsest_step_met_ns = other.clocks.coarsest_step_met_ns;
+    return progress.copy(other.progress) && links_.copy(other.links_);
   }
 
   /// Whether the program has cleared its trace since the last batch.
-  [[nodiscard]] bool was_cleared() const noexcept { return load_relaxed(image.header()->cleared_ns) != cleared_ns_; }
+  [[nodiscard]] bool was_cleared() const noexcept {
+    return load_relaxed(image.header()->cleared_ns) != facts_.cleared_ns;
+  }
+  /// Whether it had done so when the present batch was cut.
+  [[nodiscard]] bool is_newly_cleared() const noexcept { return is_newly_cleared_; }
   [[nodiscard]] const batch_facts& facts() const noexcept { return facts_; }
   [[nodiscard]] const buffer<trace_note>& notes() const noexcept { return notes_; }
   /// False if memory has run out. Nothing is read then.
@@ -155,6 +183,89 @@ class image_reader : immovable {
   progress_table progress;
 
  private:
+  static constexpr size_t least_slice_chunks = 64;
+
+  /// One lane after another.
+  TICKLINE_DETAIL_COLD void read_lanes(read_settings settings) noexcept {
+    event_sink* const sinks = settings.sinks;
+    if (!in_batches_) links_.allow_survey(cuts.chunks.size() * chunk_slots);
+    for (size_t index = cuts.lanes.size(); index-- != 0;) {
+      read_loops(cuts.lanes[index].loops, sinks);
+      count_losses(cuts.lanes[index], lanes_.read(cuts.lanes[index], settings));
+    }
+    if (!links_.is_surveying()) return;
+    links_.end_survey();
+    settings.sinks = nullptr;
+    read_slices(settings, sinks);
+  }
+
+  /// Reads a little at a time from the lane that lags behind, so that whatever waits for other lanes stays small. Each
+  /// slice is a batch to `settings.sinks`, and its links go to `link_sinks`.
+  TICKLINE_DETAIL_COLD void read_slices(const read_settings& settings, event_sink* link_sinks) noexcept {
+    const size_t slice_chunks = larger(least_slice_chunks, cuts.chunks.size() / 256);
+    for (cut_lane& next : cuts.lanes) {
+      if (next.progress_id == 0)
+        next.progress_id = progress.lanes.find_or_add(static_cast<size_t>(&next - cuts.lanes.begin()), 1);
+      next.reached_ns = 0;
+      read_loops(next.loops, settings.sinks);
+    }
+    cuts.complete = !progress.lanes.overflowed();
+    batch_facts slice = facts_;
+    slice.last = false;
+    const size_t turn_chunks = slice_chunks / smaller<size_t>(cuts.lanes.size(), 16);
+    size_t chunks = 0;
+    for (cut_lane* next = find_laggard(); next != nullptr && cuts.complete; next = find_laggard()) {
+      if (chunks >= slice_chunks) {
+        chunks = 0;
+        slice.read_ns = smaller(next->reached_ns, facts_.read_ns);
+        links_.pair_until(slice.read_ns, link_sinks);
+        tell(settings.sinks, &event_sink::end_batch, slice);
+        tell(settings.sinks, &event_sink::begin_batch, facts_);
+      }
+      const lane_outcome outcome = lanes_.read(*next, settings, turn_chunks);
+      if (settings.sinks != nullptr) count_losses(*next, outcome);
+      chunks += outcome.chunks;
+      next->reached_ns = outcome.paused ? smaller(progress.at(next->progress_id).floor_ns, UINT64_MAX - 1) : UINT64_MAX;
+    }
+  }
+
+  /// Null when all lanes have been read.
+  [[nodiscard]] TICKLINE_DETAIL_HOT cut_lane* find_laggard() const noexcept {
+    cut_lane* found = cuts.lanes.begin();
+    for (cut_lane& next : cuts.lanes) found = next.reached_ns <= found->reached_ns ? &next : found;
+    return found->reached_ns != UINT64_MAX ? found : nullptr;
+  }
+
+  TICKLINE_DETAIL_COLD void count_losses(const cut_lane& source, const lane_outcome& outcome) noexcept {
+    facts_.lost_events += outcome.overwritten + outcome.dropped;
+    if (source.track.os_thread_id == 0) facts_.lost_by_devices += outcome.dropped;
+    overwritten_ += outcome.overwritten;
+  }
+
+  TICKLINE_DETAIL_COLD void add_own_notes() noexcept {
+    if (image.is_capture()) return;
+    if (facts_.lost_events != 0)
+      add_note(loss_note_key, describe_loss(overwritten_ != 0, overwritten_ != facts_.lost_events ? drop_causes_ : 0));
+    if (clocks.coarsest_step_met_ns != 0) {
+      add_note("clock resolution",
+               fixed_text<191>().append("the clock moves in steps of ", clocks.coarsest_step_met_ns,
+                                        " ns, and some spans last under ten steps; their totals and means hold, but "
+                                        "not their minima and percentiles"));
+    }
+  }
+
+  TICKLINE_DETAIL_COLD void end_batch(event_sink* sinks) noexcept {
+    if (dropped_ > reported_dropped_)
+      tell(sinks, &event_sink::add_loss, dropped_ - reported_dropped_, facts_.read_ns, false);
+    facts_.lost_events += dropped_ - reported_dropped_;
+    reported_dropped_ = dropped_;
+    facts_.unmatched_link_ends = links_.unmatched();
+    if (facts_.last) add_own_notes();
+    facts_.notes = notes_.begin();
+    facts_.note_count = notes_.size();
+    tell(sinks, &event_sink::end_batch, facts_);
+  }
+
   void note_damage(const char* cause) noexcept { damage_ = damage_ != nullptr ? damage_ : cause; }
 
   TICKLINE_DETAIL_COLD void read_loops(item_range range, event_sink* sinks) noexcept {
@@ -188,10 +299,12 @@ class image_reader : immovable {
   const char* damage_ = nullptr;
   uint64_t dropped_ = 0;
   uint64_t reported_dropped_ = 0;
-  uint64_t cleared_ns_ = 0;
+  uint64_t overwritten_ = 0;
+  uint32_t drop_causes_ = 0;
+  bool is_newly_cleared_ = false;
   batch_facts facts_;
   buffer<trace_note> notes_;
-  link_table links_{progress};
+  link_table links_;
   lane_reader lanes_{image, cuts, clocks, progress};
 };
 

@@ -1,167 +1,264 @@
 // Pairs the two ends of arrows and of async spans. They lie on different lanes, an id may be used again, and either end
 // may have been overwritten; a viewer accepts none of that.
+//
+// The ends are merged into time order. Each then takes the latest start of its id, from a table of those that are open.
 #pragma once
 
+#include <tickline/memory/key_table.hpp>
 #include <tickline/read/event_sink.hpp>
-#include <tickline/read/progress.hpp>
+#include <tickline/read/time_queue.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct link_end : link_place {
-  uint8_t age;  // In batches.
-  bool used;
   record_kind kind;
-  uint32_t order;  // Of its adding, which tells apart ends that are otherwise alike.
-  // Set while the span around an arrow's end is still open: it has to be written first.
-  uint32_t host_lane;
-  uint32_t host_lane_lost;
-  uint32_t host_depth;
+  uint32_t arguments = 0;  // An async begin's, as link_table keeps them; 0 for none.
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_start() const noexcept {
+    return kind == record_kind::flow_out || kind == record_kind::async_begin;
+  }
+  /// With a coarse clock, an end on one track may share its time with its start on another.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool before(const link_end& other) const noexcept {
+    return ns < other.ns || (ns == other.ns && track != other.track && is_start() && !other.is_start());
+  }
 };
 
 class link_table : immovable {
  public:
-  explicit link_table(const progress_table& progress) noexcept : progress_(progress) {}
+  [[nodiscard]] bool usable() const noexcept { return starts_.usable() && open_hosts_.usable() && pieces_.usable(); }
 
-  /// Keeps at most so many ends at once. The lanes must then be read again for as long as resolve() asks for it, and
-  /// each round takes the next ends in sorted order.
-  void limit_to(size_t count) noexcept { limit_ = count; }
+  /// For a trace of `events` that can be read twice. If it has many ends, the first reading only surveys them, and
+  /// is_surveying() then asks for a second in slices, which needs little memory.
+  void allow_survey(size_t events) noexcept { survey_bytes_ = events | 1U; }
+  [[nodiscard]] bool is_surveying() const noexcept { return survey_bytes_ != 0 && ends_.size() == survey_threshold; }
 
-  TICKLINE_DETAIL_NOINLINE void add(link_end added) noexcept {
-    added.order = next_order_++;
-    if (has_lower_ && before(added, lower_)) return;
-    if (ends_.size() >= limit_ && !(has_upper_ && !before(added, upper_))) {
-      sort_ends();
-      upper_ = ends_[limit_ / 2];
-      has_upper_ = true;
-      ends_.truncate(limit_ / 2);
+  TICKLINE_DETAIL_COLD void end_survey() noexcept {
+    ends_.drain(UINT64_MAX, [this](const link_end& end) {
+      survey(end);
+      take_arguments(end);
+    });
+    survey_bytes_ = unmatched_ = 0;
+  }
+
+  TICKLINE_DETAIL_INLINE void add(const link_end& added) noexcept {
+    if (is_surveying()) return survey(added);
+    ends_.push(added);
+    latest_ns_ = larger(latest_ns_, added.ns);
+  }
+
+  /// For an async begin that has arguments.
+  TICKLINE_DETAIL_NOINLINE void add(link_end added, text arguments) noexcept {
+    if (is_surveying()) return;
+    added.arguments = ++argument_count_;
+    for (uint32_t index = 0; arguments.size != 0; ++index, arguments = arguments.after(sizeof piece::bytes)) {
+      copy_bytes(pieces_.at<piece>(pieces_.find_or_add(added.arguments, index)).bytes, arguments.data,
+                 smaller(arguments.size, sizeof piece::bytes));
     }
-    if (has_upper_ && !before(added, upper_)) return;
-    if (!ends_.append(&added, 1)) ++unmatched_;
-    sorted_ = false;
+    add(added);
+  }
+
+  /// The span around an arrow's end is still open at the end of a batch. The arrow waits until that has been written.
+  TICKLINE_DETAIL_NOINLINE void open_host(uint32_t track, uint64_t begin_ns) noexcept {
+    open_hosts_.find_or_add(track, begin_ns);
+  }
+  TICKLINE_DETAIL_COLD void close_host(uint32_t track, uint64_t begin_ns) noexcept {
+    if (const uint32_t id = open_hosts_.find(track, begin_ns)) open_hosts_.erase(id);
   }
 
   /// For an arrow's end that has no span around it.
-  void count_unmatched() noexcept { unmatched_ += has_lower_ ? 0 : 1; }
+  void count_unmatched() noexcept { ++unmatched_; }
   /// Ends that were left out of the trace because they have no partner, or no span around them.
-  [[nodiscard]] uint64_t unmatched() const noexcept { return unmatched_; }
+  [[nodiscard]] uint64_t unmatched() const noexcept { return unmatched_ + ends_.refused; }
 
-  /// Hands over each pair that is complete. Unless this is the last batch, the rest wait for the next. An async span
-  /// that is unfinished ends at `now_ns`. Returns true if it needs another round.
-  TICKLINE_DETAIL_COLD bool resolve(bool last, event_sink* sinks, uint64_t now_ns) noexcept {
-    sort_ends();
-    size_t kept = 0;
-    // The group's starts are stacked at the front of the array, behind what earlier groups have kept.
-    size_t group = 0;
-    for (const link_end& stored : ends_) {
-      const link_end next = stored;  // Its place may be written below.
-      if (kept > group && !same_link(ends_[group], next)) group = kept;
-      if (is_start(next)) {
-        ends_[kept++] = next;
-        continue;
-      }
-      const size_t start = past_partner(next, group, kept);
-      link_end* const partner = start > group && is_start(ends_[start - 1]) ? &ends_[start - 1] : nullptr;
-      if (!last && must_wait(next, partner, start > group)) {
-        ends_[kept++] = next;
-      } else if (partner == nullptr || lost_host(next) || lost_host(*partner)) {
-        ++unmatched_;
-      } else if (next.kind == record_kind::flow_in) {
-        tell(sinks, &event_sink::add_arrow, *partner, next);
-        partner->used = true;
-      } else {
-        tell(sinks, &event_sink::add_async_span, *partner, next, false);
-        partner->used = true;
-        if (start == kept) --kept;
-      }
+  /// Hands over the pairs that are complete before `limit_ns`. No end from before then may be added later.
+  TICKLINE_DETAIL_HOT void pair_until(uint64_t limit_ns, event_sink* sinks) noexcept {
+    sinks_ = sinks;
+    ends_.drain(limit_ns, [this](const link_end& end) {
+      if (end.is_start()) return push_start(end);
+      end.kind == record_kind::flow_in ? end_arrow(end) : end_async_span(end);
+    });
+  }
+
+  /// Lanes are cut one after another, so an end's true start may only turn up in the next batch. Each waits for that.
+  TICKLINE_DETAIL_COLD void end_batch(event_sink* sinks) noexcept {
+    pair_until(earlier_batch_ns_ + 1, sinks);
+    earlier_batch_ns_ = latest_ns_;
+    release_waiting_arrows();
+  }
+
+  /// After the last batch, or with no sinks when the trace is cleared. An async span that is open ends at `now_ns`.
+  TICKLINE_DETAIL_COLD void finish(event_sink* sinks, uint64_t now_ns) noexcept {
+    pair_until(UINT64_MAX, sinks);
+    release_waiting_arrows();
+    unmatched_ += 2 * waiting_.size();  // The spans around them have been lost.
+    waiting_.truncate(0);
+    for (uint32_t id = 1; id < starts_.end(); ++id) {
+      const open_start& start = starts_.at<open_start>(id);
+      if (!start.key.live) continue;
+      link_end end = start.place;
+      end.ns = larger(now_ns, end.ns + 1);
+      if (end.site_id != 0)
+        tell(sinks, &event_sink::add_async_span, start.place, end, true, take_arguments(start.place));
+      unmatched_ += end.site_id == 0 && start.last_use == 0 ? 1 : 0;
+      starts_.erase(id);
     }
-    ends_.truncate(kept);
-    retire(last, sinks, now_ns);
-    lower_ = upper_;
-    has_lower_ = has_upper_;
-    has_upper_ = false;
-    if (last) next_order_ = 0;
-    return has_lower_;
+  }
+
+  /// Hands over what was complete when the trace was cleared, and forgets the rest.
+  TICKLINE_DETAIL_COLD void clear(event_sink* sinks) noexcept {
+    pair_until(UINT64_MAX, sinks);
+    const uint64_t earlier = unmatched_;
+    finish(nullptr, 0);
+    unmatched_ = earlier;
+  }
+
+  /// Takes over the async spans that another table has open.
+  TICKLINE_DETAIL_COLD bool copy(const link_table& source) noexcept {
+    return starts_.copy(source.starts_) && ends_.copy(source.ends_);
   }
 
  private:
-  static constexpr size_t waiting_limit = 65536;
+  static constexpr size_t survey_threshold = 65536;
+  static constexpr uint32_t remembered_arrows = 1U << 17U;
+  static constexpr size_t waiting_limit = size_t{1} << 18U;
 
-  TICKLINE_DETAIL_INLINE static bool before(const link_end& left, const link_end& right) noexcept {
-    if (left.id != right.id) return left.id < right.id;
-    if (left.site_id != right.site_id) return left.site_id < right.site_id;
-    if (left.ns != right.ns) return left.ns < right.ns;
-    return left.kind != right.kind ? left.kind < right.kind : left.order < right.order;
-  }
+  /// Its keys are the link's id, and its site with a rank. The latest start of an id has rank 0, and those under it
+  /// have the ranks from 1, the oldest first.
+  struct open_start {
+    keyed key;
+    link_end place;
+    uint32_t earlier_count;  // For rank 0: how many lie under it.
+    uint64_t last_use;       // The count of arrows when it last had an end; 0 if it has had none.
+  };
 
-  TICKLINE_DETAIL_HOT void sort_ends() noexcept {
-    if (!sorted_) sort(ends_.begin(), ends_.size(), [](auto& left, auto& right) { return before(left, right); });
-    sorted_ = true;
-  }
+  /// Of an async begin's arguments. Its keys are their number and its index.
+  struct piece {
+    keyed key;
+    char bytes[72];
+  };
 
-  static bool is_start(const link_end& end) noexcept {
-    return end.kind == record_kind::flow_out || end.kind == record_kind::async_begin;
-  }
-  static bool same_link(const link_end& left, const link_end& right) noexcept {
-    return left.id == right.id && left.site_id == right.site_id;
-  }
-  [[nodiscard]] bool waits(const link_end& end) const noexcept {
-    const carried_scope* const host = progress_.find_carried(end.host_lane, end.host_depth);
-    return host != nullptr && host->drawn_begin_ns == end.host_begin_ns;
-  }
-  [[nodiscard]] bool lost_host(const link_end& end) const noexcept {
-    return end.host_lane != 0 && low_half(progress_.at(end.host_lane).lost) != end.host_lane_lost;
-  }
+  struct arrow {
+    link_place from;
+    link_place to;
+  };
 
-  /// An arrow's start may have many ends, but an async span's only one.
-  [[nodiscard]] size_t past_partner(const link_end& end, size_t group, size_t kept) const noexcept {
-    while (kept > group && ends_[kept - 1].used && end.kind == record_kind::async_end) --kept;
-    return kept;
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t find_start(const link_place& end, uint32_t rank) const noexcept {
+    return starts_.find(end.id, join_halves(rank, end.site_id));
+  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE open_start& start_at(uint32_t id) const noexcept {
+    return starts_.at<open_start>(id);
   }
 
-  /// Lanes are read one after another, so an end's true start may only turn up in the next batch. An end also waits
-  /// behind an earlier one that does.
-  bool must_wait(const link_end& end, const link_end* partner, bool follows_another) const noexcept {
-    return end.age == 0 || waits(end) || (partner != nullptr ? waits(*partner) : follows_another);
-  }
-
-  /// Keeps memory bounded: past the limit, whatever has had its chance goes. Arrows that are drawn already go first,
-  /// and ends that only wait for the next batch don't count, or a busy program would lose long spans.
-  TICKLINE_DETAIL_COLD void retire(bool last, event_sink* sinks, uint64_t now_ns) noexcept {
-    size_t stuck = 0;
-    for (const link_end& end : ends_) stuck += !end.used && end.age > 0 ? 1 : 0;
-    size_t kept = 0;
-    for (link_end& end : ends_) {
-      if (end.age < 2) ++end.age;
-      if (!waits(end) && !lost_host(end)) end.host_lane = 0;
-      const link_end* const later = &end + 1;
-      const bool replaced = later != ends_.end() && same_link(end, *later) && later->used && later->age == 2;
-      const bool spent = end.used && (end.kind == record_kind::async_begin || replaced);
-      const bool crowded = (end.used ? ends_.size() : stuck) > waiting_limit && end.age > 1;
-      const bool next_round =
-          has_upper_ && same_link(end, upper_) && static_cast<size_t>(ends_.end() - &end) < limit_ / 4;
-      if (!spent && (last ? next_round : !crowded)) {
-        ends_[kept++] = end;
-      } else if (!end.used && end.kind == record_kind::async_begin) {
-        link_place open_end = static_cast<const link_place&>(end);
-        open_end.ns = larger(now_ns, end.ns + 1);
-        tell(sinks, &event_sink::add_async_span, end, open_end, true);
-      } else if (!end.used) {
-        ++unmatched_;
-      }
+  /// They last until the next call.
+  TICKLINE_DETAIL_INLINE packed_arguments take_arguments(const link_end& begin) noexcept {
+    size_t size = 0;
+    for (uint32_t id = 0; begin.arguments != 0 && (id = pieces_.find(begin.arguments, size / sizeof piece::bytes)) != 0;
+         size += sizeof piece::bytes) {
+      copy_bytes(arguments_ + size, pieces_.at<piece>(id).bytes, sizeof piece::bytes);
+      pieces_.erase(id);
     }
-    ends_.truncate(kept);
+    return {{arguments_, size}, {}};
   }
 
-  const progress_table& progress_;
-  buffer<link_end> ends_;
-  size_t limit_ = SIZE_MAX;
-  link_end lower_{};  // This round's ends lie from here to `upper_`.
-  link_end upper_{};
-  bool has_lower_ = false;
-  bool has_upper_ = false;
-  bool sorted_ = true;
-  uint32_t next_order_ = 0;
+  /// Counts each id's ends, up to two. Ids may share a counter, which only keeps a start for longer.
+  TICKLINE_DETAIL_INLINE void survey(const link_end& end) noexcept {
+    if (end.kind != record_kind::flow_in) return;
+    if (end_counts_.size() == 0 && end_counts_.extend(survey_bytes_) == nullptr) return;
+    char& counters = end_counts_.data()[end.id / 4 % end_counts_.size()];
+    const uint32_t once = 1U << 2 * (end.id % 4);
+    counters = static_cast<char>(static_cast<uint8_t>(counters) | once | (static_cast<uint8_t>(counters) & once) << 1U);
+  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool has_one_end(uint64_t id) const noexcept {
+    return (static_cast<uint8_t>(end_counts_.data()[id / 4 % end_counts_.size()]) & 2U << 2 * (id % 4)) == 0;
+  }
+
+  TICKLINE_DETAIL_INLINE void push_start(const link_end& start) noexcept {
+    const uint32_t id = starts_.find_or_add(start.id, start.site_id);
+    if (id == 0) return count_unmatched();
+    if (start_at(id).place.track != 0 && start_at(id).last_use == 0) cover_start(id);
+    start_at(id).place = start;
+    start_at(id).last_use = 0;
+  }
+
+  TICKLINE_DETAIL_NOINLINE void cover_start(uint32_t id) noexcept {
+    const link_end covered = start_at(id).place;
+    const uint32_t under =
+        starts_.find_or_add(covered.id, join_halves(start_at(id).earlier_count + 1, covered.site_id));
+    start_at(under).place = covered;
+    under != 0 ? void(++start_at(id).earlier_count) : count_unmatched();
+  }
+
+  TICKLINE_DETAIL_INLINE void end_async_span(const link_place& end) noexcept {
+    const uint32_t id = find_start(end, 0);
+    open_start& start = start_at(id);
+    if (id == 0 || start.place.ns > end.ns) return count_unmatched();
+    tell(sinks_, &event_sink::add_async_span, start.place, end, false, take_arguments(start.place));
+    if (start.earlier_count == 0) return starts_.erase(id);
+    const uint32_t under = find_start(end, start.earlier_count--);
+    start.place = start_at(under).place;
+    starts_.erase(under);
+  }
+
+  /// An arrow's start may have many ends.
+  TICKLINE_DETAIL_INLINE void end_arrow(const link_place& end) noexcept {
+    uint32_t id = find_start(end, 0);
+    if (TICKLINE_DETAIL_UNLIKELY(id != 0 && start_at(id).place.ns > end.ns)) id = find_earlier_start(end, id);
+    if (id == 0) return count_unmatched();
+    open_start& start = start_at(id);
+    start.last_use = ++arrow_count_;
+    open_hosts_.end() == 1 ? tell(sinks_, &event_sink::add_arrow, start.place, end) : add_or_keep({start.place, end});
+    if (end_counts_.size() != 0 && start.earlier_count == 0 && has_one_end(end.id)) starts_.erase(id);
+    if (arrow_count_ % remembered_arrows == 0 && end_counts_.size() == 0) forget_used_starts();
+  }
+
+  /// For an end that a device has delivered late, when its id had been used again.
+  [[nodiscard]] TICKLINE_DETAIL_COLD uint32_t find_earlier_start(const link_place& end, uint32_t id) const noexcept {
+    uint32_t rank = 0;
+    for (uint32_t step = 1U << 30U; step != 0; step /= 2) {
+      if (rank + step <= start_at(id).earlier_count && start_at(find_start(end, rank + step)).place.ns <= end.ns)
+        rank += step;
+    }
+    return rank != 0 ? find_start(end, rank) : 0;
+  }
+
+  /// Keeps a stream's memory bounded. Only starts that have their arrow already are forgotten.
+  TICKLINE_DETAIL_COLD void forget_used_starts() noexcept {
+    for (uint32_t id = 1; id < starts_.end(); ++id) {
+      const open_start& start = start_at(id);
+      const bool stands_alone = start.key.second_key == 0 && start.earlier_count == 0;
+      if (start.last_use != 0 && stands_alone && arrow_count_ - start.last_use >= remembered_arrows) starts_.erase(id);
+    }
+  }
+
+  TICKLINE_DETAIL_NOINLINE void add_or_keep(arrow found) noexcept {
+    const bool waits = open_hosts_.find(found.from.track, found.from.host_begin_ns) != 0 ||
+                       open_hosts_.find(found.to.track, found.to.host_begin_ns) != 0;
+    if (waits && waiting_.size() < waiting_limit && waiting_.append(&found, 1)) return;
+    // An end that is written before its span must not share that span's begin.
+    if (waits) found.from.follows_child = found.to.follows_child = false;
+    tell(sinks_, &event_sink::add_arrow, found.from, found.to);
+  }
+
+  TICKLINE_DETAIL_COLD void release_waiting_arrows() noexcept {
+    const size_t count = waiting_.size();
+    waiting_.truncate(0);  // The items stay where they are, and those that wait again move to the front.
+    for (size_t index = 0; index < count; ++index) add_or_keep(waiting_[index]);
+  }
+
+  time_queue<link_end> ends_;
+  key_table starts_{sizeof(open_start), 1U << 24U};
+  key_table open_hosts_{sizeof(keyed), UINT32_MAX / 2};
+  key_table pieces_{sizeof(piece), 1U << 24U};
+  buffer<arrow> waiting_;
+  byte_buffer end_counts_;
+  event_sink* sinks_ = nullptr;
+  size_t survey_bytes_ = 0;
+  uint64_t latest_ns_ = 0;
+  uint64_t earlier_batch_ns_ = 0;
+  uint64_t arrow_count_ = 0;
   uint64_t unmatched_ = 0;
+  uint32_t argument_count_ = 0;
+  char arguments_[chunk_bytes + sizeof(piece)] = {};
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

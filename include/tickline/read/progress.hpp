@@ -10,7 +10,6 @@ struct lane_progress {
   keyed key;
   uint64_t events;       // Read or found overwritten.
   uint64_t dropped;      // The lane's count of dropped events, as far as it has been reported.
-  uint64_t lost;         // Both kinds of loss together.
   uint64_t floor_ns;     // The latest time that has been drawn on `track`.
   uint64_t observed_ns;  // The latest end or begin of a span that has been measured there.
   uint32_t track;

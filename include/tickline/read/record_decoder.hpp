@@ -16,6 +16,10 @@ class record_decoder : immovable {
     return clocks_[clock_of(site_id_of(meta))].to_ns(ticks);
   }
 
+  [[nodiscard]] uint64_t cut_time_ns(const cut_lane& source) const noexcept {
+    return clocks_.now_ns(os_clock_index, source.cut_ns);
+  }
+
   /// 0 for null.
   TICKLINE_DETAIL_INLINE uint64_t end_ns_of(const slot* record) noexcept {
     return record != nullptr ? to_ns(record->meta, end_ticks_of(record)) : 0;
@@ -23,31 +27,44 @@ class record_decoder : immovable {
 
   /// The event's arguments stay in the record.
   TICKLINE_DETAIL_INLINE void decode(event& found, const slot* record, uint32_t depth) noexcept {
-    decode(found, record->meta, depth, record->wide, end_ticks_of(record));
+    const known_site& site = site_of_id(site_id_of(record->meta));
+    describe(found, record->meta, depth, site);
+    set_times(found, record->wide, end_ticks_of(record), clocks_[site.clock], floor_of(site.clock));
     found.value = {value_type::signed_integer, static_cast<uint64_t>(static_cast<int32_t>(record->tail))};
-    if ((record->meta & extended_bit) == 0) return;
-    found.value = {static_cast<value_type>(record[1].meta), record[1].wide};
-    if (image_.is_capture()) found.cycles = join_halves(record[1].tail, record[1].meta);
-    const size_t lead = image_.is_capture() || found.kind > record_kind::instant ? sizeof(slot) : lead_bytes;
-    found.arguments = {bytes_of({record + 1, record->tail - 1}, lead), site_of_id(found.site_id).signature};
+    if ((record->meta & extended_bit) != 0) decode_extension(found, record, site);
+  }
+
+  /// The same for a run of spans at one depth. Most share their site with the one before.
+  TICKLINE_DETAIL_HOT void decode(event* found, const chunk_records& records, uint32_t first, uint32_t count) noexcept {
+    const uint32_t depth = records.depth_at(first);
+    const uint32_t end = first + count;
+    for (uint32_t index = first; index != end;) {
+      const slot* record = records.at(index);
+      const uint32_t meta = record->meta;
+      const known_site& site = site_of_id(site_id_of(meta));
+      const tick_scale scale = clocks_[site.clock];
+      const uint64_t floor_ns = floor_of(site.clock);
+      do {
+        const bool is_extended = (meta & extended_bit) != 0;
+        const uint64_t end_ticks = is_extended ? record[1].wide : join_halves(high_half(record->wide), record->tail);
+        set_times(*found, record->wide, end_ticks, scale, floor_ns);
+        describe(*found, meta, depth, site);
+        if (is_extended) decode_extension(*found, record, site);
+        ++found;
+      } while (++index != end && (record = records.at(index))->meta == meta);
+    }
   }
 
   /// The scope ends at the cut. `arguments` are those of its lane's open scopes.
   TICKLINE_DETAIL_INLINE void decode(event& found, const open_frame& open, uint32_t depth, const slot* arguments,
                                      uint64_t cut_ns) noexcept {
-    decode(found, open.meta, depth, open.begin_ticks, open.begin_ticks);
+    const known_site& site = site_of_id(site_id_of(open.meta));
+    describe(found, open.meta, depth, site);
+    set_times(found, open.begin_ticks, open.begin_ticks, clocks_[site.clock], floor_of(site.clock));
     found.end_ns = larger(found.begin_ns, clocks_.now_ns(found.clock, cut_ns));
     found.unfinished = true;
     found.arguments = {bytes_of({arguments + open.first_argument, open.argument_count}, image_.argument_lead()),
-                       site_of_id(found.site_id).signature};
-  }
-
-  /// An invocation stands before the user's arguments.
-  TICKLINE_DETAIL_NOINLINE static void find_invocation(event& span) noexcept {
-    argument_reader reader(span.arguments);
-    for (argument next; reader.next(next) && next.key.size == 0;) {
-      if (next.type == value_type::invocation) span.invocation = next.bits;
-    }
+                       site.signature};
   }
 
   uint64_t cleared_ns = 0;  // A scope that was open then begins then. A user's clock may lie behind the timeline's.
@@ -72,13 +89,35 @@ class record_decoder : immovable {
     known = {site_id, static_cast<uint8_t>(found.clock), found.signature};
   }
 
-  TICKLINE_DETAIL_INLINE void decode(event& found, uint32_t meta, uint32_t depth, uint64_t begin_ticks,
-                                     uint64_t end_ticks) noexcept {
-    const uint8_t clock = clock_of(site_id_of(meta));
-    const uint64_t begin_ns = larger(clocks_[clock].to_ns(begin_ticks), clock <= native_clock_index ? cleared_ns : 0);
-    const uint64_t end_ns = larger(begin_ns, clocks_[clock].to_ns(end_ticks));
-    found = {begin_ns,         end_ns, begin_ns,      end_ns, 0,     0,     {},   {},
-             site_id_of(meta), depth,  kind_of(meta), clock,  false, false, false};
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint64_t floor_of(uint8_t clock) const noexcept {
+    return clock <= native_clock_index ? cleared_ns : 0;
+  }
+
+  TICKLINE_DETAIL_INLINE static void set_times(event& found, uint64_t begin_ticks, uint64_t end_ticks,
+                                               const tick_scale& scale, uint64_t floor_ns) noexcept {
+    const uint64_t begin_ns = larger(scale.to_ns(begin_ticks), floor_ns);
+    found.drawn_end_ns = found.end_ns = larger(begin_ns, scale.to_ns(end_ticks));
+    found.drawn_begin_ns = found.begin_ns = begin_ns;
+  }
+
+  /// Field by field, because GCC would clear the whole event with a slow string instruction first.
+  TICKLINE_DETAIL_INLINE static void describe(event& found, uint32_t meta, uint32_t depth,
+                                              const known_site& site) noexcept {
+    found.cycles = 0;
+    found.arguments = {};
+    found.site_id = site_id_of(meta);
+    found.depth = depth;
+    found.kind = kind_of(meta);
+    found.clock = site.clock;
+    found.unfinished = found.goes_on = found.new_page = false;
+  }
+
+  TICKLINE_DETAIL_INLINE void decode_extension(event& found, const slot* record,
+                                               const known_site& site) const noexcept {
+    found.value = {static_cast<value_type>(record[1].meta), record[1].wide};
+    if (image_.is_capture()) found.cycles = join_halves(record[1].tail, record[1].meta);
+    const size_t lead = image_.is_capture() || found.kind > record_kind::instant ? sizeof(slot) : lead_bytes;
+    found.arguments = {bytes_of({record + 1, record->tail - 1}, lead), site.signature};
   }
 
   const trace_image& image_;

@@ -30,6 +30,8 @@ struct cut_lane {
   item_range open;
   item_range chunks;  // Oldest first.
   item_range loops;
+  intptr_t offset = 0;      // Of the lane in the image, if it was cut from there.
+  uint64_t reached_ns = 0;  // While it is read in slices.
 };
 
 class snapshot : immovable {

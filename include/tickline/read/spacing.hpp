@@ -1,17 +1,23 @@
 // Where a track's events are drawn. Nesting comes from the records' depths, never from their times, so it survives a
 // coarse clock or one that steps back. Viewers of JSON also mis-nest spans that touch, so those get a gap.
 //
-// Events are numbered in the order of their ends. That tells how many lie inside a span and how many follow a child, so
-// each can leave room for the others without seeing them.
+// Each begin and each end on a track is one step. Knowing its steps, a span can leave a gap for every step inside it
+// and after it without seeing those events. Times that have their gaps already stay as they are.
 #pragma once
 
 #include <tickline/core/config.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// The steps at which an event begins and ends.
+struct step_range {
+  uint64_t first;
+  uint64_t last;
+};
+
 class spacing {
  public:
-  /// What a span allows the events inside it: the one with a number may end at this, plus two gaps for each number.
+  /// A span's ceiling limits the events inside it: step N may lie at the ceiling plus N gaps at the latest.
   static constexpr uint64_t no_ceiling = uint64_t{1} << 63U;
 
   /// Draws after `floor_ns`.
@@ -20,17 +26,17 @@ class spacing {
     gap_ns_ = gap_ns;
   }
 
-  /// Moves the times of event `number`, whose first descendant is `first_number`.
-  TICKLINE_DETAIL_INLINE void begin(uint64_t& begin_ns, uint64_t& end_ns, uint64_t first_number, uint64_t number,
-                                    uint64_t ceiling) noexcept {
-    const uint64_t latest_ns = ceiling + 2 * gap_ns_ * number;
-    const uint64_t least_ns = gap_ns_ * (2 * (number - first_number) + 1);
-    begin_ns = last_ns_ = larger(smaller(begin_ns, latest_ns - least_ns), last_ns_ + gap_ns_);
-    end_ns = larger(smaller(end_ns, latest_ns), begin_ns + least_ns);
+  /// Moves an event's times as little as it takes. `ceiling` is that of the span around it.
+  TICKLINE_DETAIL_INLINE void place(uint64_t& begin_ns, uint64_t& end_ns, step_range steps, uint64_t ceiling) noexcept {
+    const uint64_t latest_ns = ceiling + gap_ns_ * steps.last;
+    const uint64_t shortest_ns = gap_ns_ * (steps.last - steps.first);
+    begin_ns = last_ns_ = larger(smaller(begin_ns, latest_ns - shortest_ns), last_ns_ + gap_ns_);
+    end_ns = larger(smaller(end_ns, latest_ns), begin_ns + shortest_ns);
   }
 
-  [[nodiscard]] TICKLINE_DETAIL_INLINE uint64_t ceiling_inside(uint64_t end_ns, uint64_t number) const noexcept {
-    return end_ns + gap_ns_ - 2 * gap_ns_ * number;
+  /// The ceiling of a span that has been placed.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint64_t ceiling_inside(uint64_t end_ns, uint64_t last_step) const noexcept {
+    return end_ns - gap_ns_ * last_step;
   }
 
   TICKLINE_DETAIL_INLINE void end(uint64_t end_ns) noexcept { last_ns_ = end_ns; }

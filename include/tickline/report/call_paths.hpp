@@ -1,5 +1,5 @@
 // The call tree's totals. Adopted work belongs under its invocation, which another thread's track may only show later,
-// so such paths are provisional until their batch ends.
+// so such paths are provisional until that is known.
 #pragma once
 
 #include <tickline/memory/key_table.hpp>
@@ -12,23 +12,32 @@ struct tally {
   uint64_t self_ns;  // Wraps below zero while a parent is still to come.
   uint64_t total_cost_ps;
   uint64_t self_cost_ps;
+
+  TICKLINE_DETAIL_INLINE void add(const tally& more) noexcept {
+    *this = {count + more.count, total_ns + more.total_ns, self_ns + more.self_ns, total_cost_ps + more.total_cost_ps,
+             self_cost_ps + more.self_cost_ps};
+  }
 };
 
 /// Its keys are its parent's id and its name's id.
 struct path_totals {
   keyed key;
   tally sums;
-  uint32_t settled;  // The path that a provisional one has become.
-  bool adopted;      // Work that another thread adopted begins here.
+  uint64_t missing_ns;  // Left out of its self time, because the spans in it were lost.
+  uint64_t seen_ns;     // A loop's time in the passes that left a record.
+  uint32_t settled;     // The path that a provisional one has become.
+  bool is_settled;
+  bool adopted;  // Work that another thread adopted begins here.
 };
 
 class call_paths : immovable {
  public:
   static constexpr uint32_t root = 1;
+  static constexpr uint32_t not_yet = UINT32_MAX;
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool usable() const noexcept { return table.usable() && provisional_.usable(); }
 
-  [[nodiscard]] TICKLINE_DETAIL_HOT path_totals& at(uint32_t id) const noexcept {
+  [[nodiscard]] TICKLINE_DETAIL_INLINE path_totals& at(uint32_t id) const noexcept {
     return (id < provisional_bit ? table : provisional_).at<path_totals>(id % provisional_bit);
   }
 
@@ -52,33 +61,47 @@ class call_paths : immovable {
     return found != 0 ? found : child(parent, name);
   }
 
-  /// After settle(), and 0 before it.
+  TICKLINE_DETAIL_INLINE static bool is_provisional(uint32_t id) noexcept { return id >= provisional_bit; }
+
+  /// The path that `id` has become, or `id` itself while that is not known.
   [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t settled(uint32_t id) const noexcept {
-    return id < provisional_bit ? id : at(id).settled;
+    return is_provisional(id) && at(id).is_settled ? at(id).settled : id;
   }
 
-  /// `path_of` gives the path of a token's invocation, or the root. That may itself lie in adopted work, hence the
-  /// rounds; what the last leaves goes to the root.
+  /// `path_of` gives the path of a token's invocation, or `not_yet`. That may itself lie in adopted work, hence the
+  /// rounds. After the `last` batch, what they leave goes to the root. Returns whether any path was provisional.
   template <class PathOf>
-  TICKLINE_DETAIL_INLINE void settle(PathOf path_of) noexcept {
-    for (uint32_t round = 0; round < 8; ++round) {
+  TICKLINE_DETAIL_INLINE bool settle(bool last, PathOf path_of) noexcept {
+    size_t open = 0;
+    for (size_t open_before = SIZE_MAX; open_before != 0; open_before = open) {
+      open = 0;
       for (uint32_t id = 1; id < provisional_.end(); ++id) {
         path_totals& own = provisional_.at<path_totals>(id);
-        if (!own.key.live || own.settled != 0) continue;
-        if (own.key.second_key != stand_in) {
-          move(own);
-        } else {
-          own.settled = larger(settled(path_of(own.key.first_key)), round == 7 ? root : 0);
-        }
+        if (!own.key.live || own.is_settled) continue;
+        const uint32_t parent =
+            own.key.second_key == stand_in ? path_of(own.key.first_key) : low_half(own.key.first_key);
+        const uint32_t known = parent != not_yet ? settled(parent) : parent;
+        is_provisional(known) ? void(++open) : move(own, known);
       }
+      if (open != open_before) continue;
+      if (!last) break;
+      for (uint32_t id = 1; id < provisional_.end(); ++id) {
+        path_totals& own = provisional_.at<path_totals>(id);
+        if (own.key.second_key == stand_in && !own.is_settled) move(own, root);
+      }
+    }
+    return provisional_.end() != 1;
+  }
+
+  /// From the last, so that their ids are given out in order again.
+  TICKLINE_DETAIL_COLD void forget_settled() noexcept {
+    for (uint32_t id = provisional_.end(); --id != 0;) {
+      if (provisional_.at<path_totals>(id).is_settled) provisional_.erase(id);
     }
   }
 
-  /// From the last, so that they are given out in order again.
-  TICKLINE_DETAIL_COLD void forget_provisional() noexcept {
-    for (uint32_t id = provisional_.end(); --id != 0;) {
-      if (provisional_.at<keyed>(id).live) provisional_.erase(id);
-    }
+  bool copy(const call_paths& source) noexcept {
+    return table.copy(source.table) && provisional_.copy(source.provisional_);
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool overflowed() const noexcept {
@@ -91,14 +114,15 @@ class call_paths : immovable {
   static constexpr uint32_t provisional_bit = 1U << 31U;
   static constexpr uint64_t stand_in = UINT64_MAX;
 
-  TICKLINE_DETAIL_COLD void move(path_totals& own) noexcept {
-    const uint32_t parent = settled(low_half(own.key.first_key));
-    if (parent == 0) return;
-    own.settled = table.find_or_add(parent, own.key.second_key);
-    if (at(low_half(own.key.first_key)).key.second_key == stand_in) at(own.settled).adopted = true;
-    tally& sums = at(own.settled).sums;
-    sums = {sums.count + own.sums.count, sums.total_ns + own.sums.total_ns, sums.self_ns + own.sums.self_ns,
-            sums.total_cost_ps + own.sums.total_cost_ps, sums.self_cost_ps + own.sums.self_cost_ps};
+  TICKLINE_DETAIL_NOINLINE void move(path_totals& own, uint32_t parent) noexcept {
+    own.is_settled = true;
+    own.settled = own.key.second_key == stand_in ? parent : table.find_or_add(parent, own.key.second_key);
+    if (own.key.second_key == stand_in) return;
+    path_totals& target = at(own.settled);
+    target.adopted = target.adopted || at(low_half(own.key.first_key)).key.second_key == stand_in;
+    target.sums.add(own.sums);
+    target.missing_ns += own.missing_ns;
+    target.seen_ns += own.seen_ns;
   }
 
   key_table provisional_{sizeof(path_totals), 1U << 22U};

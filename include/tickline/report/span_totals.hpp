@@ -5,6 +5,7 @@
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
+#include <tickline/core/loop_table.hpp>
 #include <tickline/report/call_paths.hpp>
 #include <tickline/report/split_calls.hpp>
 
@@ -63,7 +64,7 @@ struct span_place {
   uint32_t path;
 };
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): it lives in pages that start as zeros.
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the stack is written before it is read.
 class span_totals : immovable {
  public:
   static constexpr uint32_t name_limit = 65536;
@@ -72,37 +73,31 @@ class span_totals : immovable {
   TICKLINE_DETAIL_COLD span_totals() noexcept {
     if (!usable()) return;
     set_name(0, "(other names)", {});
-    stack_[0].place = {names.find_or_add(0, 0), paths.table.find_or_add(UINT64_MAX, 0)};
+    stack_[0] = {{names.find_or_add(0, 0), paths.table.find_or_add(UINT64_MAX, 0)}, 0, 0, 0, {}};
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool usable() const noexcept {
-    return names.usable() && paths.usable() && durations.usable() && latest_calls_.usable();
+    return names.usable() && paths.usable() && durations.usable() && latest_calls_.usable() && site_rows_.usable();
   }
 
   /// A thread's work for an invocation stands under it. A device's stays apart from the host's time.
-  TICKLINE_DETAIL_HOT span_place enter(const event& span, bool on_thread) noexcept {
+  TICKLINE_DETAIL_INLINE span_place enter(const event& span, bool on_thread) noexcept {
     span_place place = stack_[size_].place;
     uint64_t invocation = stack_[size_].invocation;
     if (span.kind != record_kind::hidden_span) {
-      text own_name;
-      const bool named = !span.arguments.empty() && find_own_name(span.arguments, own_name);
-      const bool loop = is_pass(span.kind);
-      uint32_t& known = site_names_[span.site_id][loop ? 1 : 0];
-      const bool plain = !named && group == 0;
-      place.name = plain && known != 0 ? known : find_name(span.site_id, loop, named ? &own_name : nullptr, 0);
-      if (plain) known = place.name;
       if (span.invocation != invocation && span.invocation != 0 && span.kind != record_kind::invocation && on_thread)
         place.path = paths.of_invocation(span.invocation);
       invocation = span.invocation;
-      place.path = paths.child(place.path, place.name);
+      place = find_place(span, place.path);
       ++name_at(place.name).open_count;
     }
-    stack_[++size_] = {place, 0, 0, invocation};
+    stack_[++size_] = {place, 0, 0, invocation, {span.begin_ns, span.end_ns}};
     return place;
   }
 
-  /// A span that is not `counted` now will be in a later batch, or is a pass that its loop's node has counted.
-  TICKLINE_DETAIL_HOT void leave(const event& span, bool counted, scope_cost cost) noexcept {
+  /// A span is not counted if it will be in a later batch, or is a pass that its loop's node has counted.
+  TICKLINE_DETAIL_INLINE void leave(const event& span, scope_cost cost) noexcept {
+    const bool counted = !span.goes_on && (span.unfinished || !is_pass(span.kind));
     continued = false;
     const open_span& own = stack_[size_];
     open_span& outer = stack_[--size_];
@@ -117,10 +112,43 @@ class span_totals : immovable {
     const bool outermost = --totals.open_count == 0;
     add_to(own.place, outermost, {counted ? 1U : 0U, ns, ns, own.inner_cost_ps + cost.inside_ps, cost.inside_ps});
     take_from(outer.place, ns, cost.whole_ps - cost.inside_ps);
+    if (!counted && !span.goes_on) path_at(own.place.path).seen_ns += span.end_ns - span.begin_ns;
     if (!counted) return;
-    if (!span.arguments.empty()) add_arguments(totals, span.arguments, outermost);
+    if (!has_only_numbers(span.arguments)) add_arguments(totals, span.arguments, outermost);
     totals.unfinished += span.unfinished ? 1 : 0;
     device_track != 0 ? add_to_call(own.place, span) : add_duration_of(own.place.name, ns);
+  }
+
+  /// The innermost span has been on its own since its last child, until `ns`. Takes what lies in the track's gaps out
+  /// of its self time, and returns that. A span that lies wholly inside a gap has lost nothing.
+  TICKLINE_DETAIL_COLD uint64_t leave_out_gaps(uint64_t ns) noexcept {
+    const open_span& own = stack_[size_];
+    const uint64_t from_ns = larger(own.times.begin_ns, own.last_child_ns);
+    while (has_gaps() && gaps_[next_gap_].end_ns <= from_ns) ++next_gap_;
+    uint64_t missing_ns = 0;
+    for (const time_range* gap = gaps_.begin() + next_gap_; gap != gaps_.end() && gap->begin_ns < ns; ++gap) {
+      if (size_ == 0 || (own.times.begin_ns >= gap->begin_ns && own.times.end_ns < gap->end_ns)) continue;
+      missing_ns += larger(smaller(ns, gap->end_ns), from_ns) - larger(from_ns, gap->begin_ns);
+    }
+    take_from(own.place, missing_ns, 0);
+    path_at(own.place.path).missing_ns += missing_ns;
+    return missing_ns;
+  }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool has_gaps() const noexcept { return next_gap_ != gaps_.size(); }
+
+  /// Gaps come in time order, but one may reach back over those before it.
+  TICKLINE_DETAIL_COLD void add_gap(time_range gap) noexcept {
+    for (; gaps_.size() != 0 && gaps_.end()[-1].end_ns >= gap.begin_ns; gaps_.truncate(gaps_.size() - 1))
+      gap = {smaller(gap.begin_ns, gaps_.end()[-1].begin_ns), larger(gap.end_ns, gaps_.end()[-1].end_ns)};
+    next_gap_ = smaller(next_gap_, gaps_.size());
+    if (gap.begin_ns < gap.end_ns) gaps_.append(&gap, 1);
+  }
+
+  void begin_track(const track_facts& track) noexcept {
+    device_track = track.os_thread_id != 0 ? 0 : uint64_t{track.id} + 1;
+    stack_[0].last_child_ns = 0;
+    gaps_.truncate(next_gap_ = 0);
   }
 
   /// Before a report.
@@ -129,13 +157,9 @@ class span_totals : immovable {
   }
 
   /// It is no thread's time, so it has no self time and no place in the call tree.
-  TICKLINE_DETAIL_COLD void add_async_span(uint32_t site_id, uint64_t ns, bool unfinished) noexcept {
-    const text name = sites.find(site_id).name;
-    const text category = "async";
-    const uint32_t id = find_row(hash_of(name), hash_of(category));
-    if (id != 0 && !name_at(id).named) set_name(id, name, category);
+  TICKLINE_DETAIL_HOT void add_async_span(uint32_t site_id, uint64_t ns, bool unfinished) noexcept {
+    const uint32_t id = row_of_site(site_id, site_use::async_span, nullptr);
     name_totals& totals = name_at(id);
-    totals.named = id != 0;
     totals.sums.count += 1;
     totals.sums.total_ns += ns;
     totals.every_call_ns += ns;
@@ -143,7 +167,7 @@ class span_totals : immovable {
     add_duration_of(id, ns);
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_cost(uint64_t cost_ps) noexcept {
+  TICKLINE_DETAIL_INLINE void add_cost(uint64_t cost_ps) noexcept {
     stack_[size_].inner_cost_ps += cost_ps;
     take_from(stack_[size_].place, 0, cost_ps);
   }
@@ -158,6 +182,7 @@ class span_totals : immovable {
       const span_place outer = nested ? places[loop.parent - loop_total::first_parent] : span_place{root, root};
       span_place& place = places[index] = outer;
       if (loop.kind == record_kind::hidden_span) continue;
+      group = loop.group;
       place.name = find_name(loop.site_id, is_pass(loop.kind), nullptr, loop.name_hash);
       const bool adopted = nested && loops[loop.parent - loop_total::first_parent].kind == record_kind::hidden_span;
       place.path = adopted ? paths.adopted_child(outer.path, place.name) : 0;
@@ -183,7 +208,7 @@ class span_totals : immovable {
     metric_count = source.metric_count;
     too_many_metrics = source.too_many_metrics;
     coarse_durations = source.coarse_durations;
-    return names.copy(source.names) && paths.table.copy(source.paths.table) && durations.copy(source.durations) &&
+    return names.copy(source.names) && paths.copy(source.paths) && durations.copy(source.durations) &&
            texts_.copy(source.texts_) && latest_calls_.copy(source.latest_calls_);
   }
 
@@ -202,6 +227,9 @@ class span_totals : immovable {
   bool coarse_durations = false;
 
  private:
+  friend class totals_merger;  // The command's, which adds up lanes in parallel.
+
+  static constexpr uint32_t recent_count = 1024;
   static constexpr uint32_t exact_duration_limit = 1U << 17U;
   static constexpr uint32_t fine_duration_limit = 1U << 19U;
 
@@ -210,7 +238,65 @@ class span_totals : immovable {
     uint64_t inner_cost_ps;
     uint64_t last_child_ns;  // When its latest child ended.
     uint64_t invocation;     // Of the innermost span that is not hidden.
+    time_range times;
   };
+
+  enum class site_use : uint32_t { span, loop, async_span };
+
+  /// Its keys are a site with its use and group, and the hash of a run-time name.
+  struct site_row {
+    keyed key;
+    uint32_t name;
+  };
+
+  /// Where a site's last span stood.
+  struct recent_place {
+    uint64_t site_key;
+    uint32_t parent_path;
+    span_place place;
+  };
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint64_t key_of(uint32_t site_id, site_use use) const noexcept {
+    return join_halves(group, site_id + site_limit * static_cast<uint32_t>(use));
+  }
+
+  TICKLINE_DETAIL_INLINE span_place find_place(const event& span, uint32_t parent_path) noexcept {
+    const site_use use = is_pass(span.kind) ? site_use::loop : site_use::span;
+    recent_place& recent = recent_[span.site_id % recent_count];
+    const bool is_named = !span.arguments.empty() && has_own_name(span.arguments);
+    if (!is_named && recent.site_key == key_of(span.site_id, use) && recent.parent_path == parent_path)
+      return recent.place;
+    text own_name;
+    const uint32_t name =
+        row_of_site(span.site_id, use, is_named && find_own_name(span.arguments, own_name) ? &own_name : nullptr);
+    const span_place place{name, paths.child(parent_path, name)};
+    if (!is_named && !call_paths::is_provisional(parent_path) && parent_path != 0)
+      recent = {key_of(span.site_id, use), parent_path, place};
+    return place;
+  }
+
+  /// A run-time name is the first argument.
+  TICKLINE_DETAIL_INLINE static bool has_own_name(const packed_arguments& arguments) noexcept {
+    const char first = arguments.signature.size != 0 ? arguments.signature.data[0] : arguments.bytes.data[0];
+    return first == 0 || static_cast<value_type>(first) == value_type::name;
+  }
+
+  TICKLINE_DETAIL_HOT uint32_t row_of_site(uint32_t site_id, site_use use, const text* own_name) noexcept {
+    const uint32_t id = site_rows_.find_or_add(key_of(site_id, use), own_name != nullptr ? hash_of(*own_name) : 0);
+    uint32_t& name = site_rows_.at<site_row>(id).name;
+    if (id != 0 && name != 0) return name;
+    return name = use == site_use::async_span ? find_async_name(site_id)
+                                              : find_name(site_id, use == site_use::loop, own_name, 0);
+  }
+
+  TICKLINE_DETAIL_COLD uint32_t find_async_name(uint32_t site_id) noexcept {
+    const text name = sites.find(site_id).name;
+    const text category = "async";
+    const uint32_t id = find_row(hash_of(name), hash_of(category));
+    if (id != 0 && !name_at(id).named) set_name(id, name, category);
+    name_at(id).named = id != 0;
+    return id;
+  }
 
   TICKLINE_DETAIL_INLINE uint32_t find_row(uint64_t name_hash, uint64_t kind_hash) noexcept {
     const uint32_t id = names.find_or_add(name_hash, kind_hash + 2 * uint64_t{group});
@@ -264,20 +350,15 @@ class span_totals : immovable {
     totals.category_size = static_cast<uint32_t>(category.size);
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_to(span_place place, bool outermost, const tally& added) noexcept {
+  TICKLINE_DETAIL_INLINE void add_to(span_place place, bool outermost, tally added) noexcept {
+    path_at(place.path).sums.add(added);
     name_totals& totals = name_at(place.name);
     totals.every_call_ns += added.total_ns;
-    for (tally* sums = &totals.sums; sums != nullptr; outermost = true) {
-      sums->count += added.count;
-      sums->self_ns += added.self_ns;
-      sums->self_cost_ps += added.self_cost_ps;
-      sums->total_ns += outermost ? added.total_ns : 0;
-      sums->total_cost_ps += outermost ? added.total_cost_ps : 0;
-      sums = sums == &totals.sums ? &path_at(place.path).sums : nullptr;
-    }
+    if (!outermost) added.total_ns = added.total_cost_ps = 0;
+    totals.sums.add(added);
   }
 
-  TICKLINE_DETAIL_NOINLINE void take_from(span_place parent, uint64_t ns, uint64_t cost_ps) noexcept {
+  TICKLINE_DETAIL_INLINE void take_from(span_place parent, uint64_t ns, uint64_t cost_ps) noexcept {
     tally& by_name = name_at(parent.name).sums;
     tally& by_path = path_at(parent.path).sums;
     by_name.self_ns -= ns;
@@ -310,7 +391,7 @@ class span_totals : immovable {
     call = {call.key, 0, 0, 0, 0, 0, false};
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_duration_of(uint32_t name, uint64_t ns) noexcept {
+  TICKLINE_DETAIL_HOT void add_duration_of(uint32_t name, uint64_t ns) noexcept {
     name_totals& totals = name_at(name);
     totals.least_ns = larger(totals.least_ns, ~ns);
     totals.most_ns = larger(totals.most_ns, ns);
@@ -332,8 +413,8 @@ class span_totals : immovable {
     return durations.find_or_add(name, ns);
   }
 
-  TICKLINE_DETAIL_NOINLINE void add_arguments(name_totals& totals, const packed_arguments& arguments,
-                                              bool outermost) noexcept {
+  TICKLINE_DETAIL_HOT void add_arguments(name_totals& totals, const packed_arguments& arguments,
+                                         bool outermost) noexcept {
     argument_reader reader(arguments);
     for (argument next; reader.next(next);) {
       totals.unfinished += next.type == value_type::cut_short ? 1 : 0;
@@ -367,18 +448,29 @@ class span_totals : immovable {
     for (uint32_t path = outer.path; path > root; path = low_half(path_at(path).key.first_key)) {
       name_at(low_half(path_at(path).key.second_key)).open_count = 0;
     }
-    add_to(place, outermost, {loop.count, loop.total_ns, loop.total_ns, cost.inside_ps, cost.inside_ps});
-    take_from(outer, loop.total_ns, cost.whole_ps - cost.inside_ps);
+    // Passes that lie in a gap are out of the outer span's self time already. Any spans inside them are lost.
+    path_totals& own = path_at(place.path);
+    const uint64_t in_gaps_ns =
+        smaller(path_at(outer.path).missing_ns, loop.total_ns - smaller(loop.total_ns, own.seen_ns));
+    const uint64_t missing_ns = own.sums.self_ns >> 63U != 0 ? in_gaps_ns : 0;
+    path_at(outer.path).missing_ns -= in_gaps_ns;
+    own.missing_ns += missing_ns;
+    own.seen_ns -= smaller(own.seen_ns, loop.total_ns);
+    add_to(place, outermost, {loop.count, loop.total_ns, loop.total_ns - missing_ns, cost.inside_ps, cost.inside_ps});
+    take_from(outer, loop.total_ns - in_gaps_ns, cost.whole_ps - cost.inside_ps);
     totals.least_ns = larger(totals.least_ns, ~loop.least_ns);
     totals.most_ns = larger(totals.most_ns, loop.most_ns);
     if (loop.cycles != 0 && outermost) add_metric(totals, "cycles", loop.cycles, false);
   }
 
   key_table latest_calls_{sizeof(latest_call), 1U << 20U};
+  key_table site_rows_{sizeof(site_row), 2 * name_limit};
+  buffer<time_range> gaps_;
+  size_t next_gap_ = 0;  // Those before it have been passed.
   byte_buffer texts_;
   uint32_t size_ = 0;
   open_span stack_[depth_limit + 1];
-  uint32_t site_names_[site_limit][2];  // For spans, and for loops.
+  recent_place recent_[recent_count] = {};
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -1,11 +1,11 @@
 // The sink that adds a trace up, for a report.
 #pragma once
 
-#include <tickline/report/report.hpp>
+#include <tickline/report/summary_rows.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-/// It starts as zeros and is large: give it pages of its own.
+/// It is large: give it pages of its own.
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
 class totals final : public event_sink {
  public:
@@ -15,10 +15,19 @@ class totals final : public event_sink {
   /// False if there was no memory to begin with. Nothing else may be called then.
   [[nodiscard]] bool usable() const noexcept { return spans_.usable() && invocations_.usable(); }
 
+  /// Forgets all that it has added up.
+  TICKLINE_DETAIL_COLD void restart() noexcept {
+    event_sink* const next = next_sink;
+    this->~totals();
+    (new (this) totals)->next_sink = next;
+  }
+
   /// Takes over what another has added up so far.
   TICKLINE_DETAIL_COLD bool copy(const totals& source) noexcept {
     return spans_.copy(source.spans_) && invocations_.copy(source.invocations_);
   }
+
+  [[nodiscard]] bool only_adds_up() const noexcept override { return true; }
 
   void begin_batch(const batch_facts& batch) noexcept override {
     spans_.sites = batch.sites;
@@ -27,14 +36,15 @@ class totals final : public event_sink {
 
   void begin_track(const track_facts& track) noexcept override {
     on_thread_ = track.os_thread_id != 0;
-    spans_.device_track = on_thread_ ? 0 : uint64_t{track.id} + 1;
+    spans_.begin_track(track);
     invocations_.begin_track(track.observed_ns);
   }
 
-  TICKLINE_DETAIL_HOT void begin_span(const event& span) noexcept override { enter(span, 0); }
+  void begin_span(const event& span) noexcept override { enter(span, 0); }
 
   /// Each group has rows of its own. Returns the id of the span's row.
-  TICKLINE_DETAIL_INLINE uint32_t enter(const event& span, uint32_t group) noexcept {
+  TICKLINE_DETAIL_HOT uint32_t enter(const event& span, uint32_t group) noexcept {
+    if (TICKLINE_DETAIL_UNLIKELY(spans_.has_gaps())) invocations_.leave_out(spans_.leave_out_gaps(span.begin_ns));
     spans_.group = group;
     const span_place place = spans_.enter(span, on_thread_);
     invocations_.enter(span, place);
@@ -42,17 +52,28 @@ class totals final : public event_sink {
   }
 
   TICKLINE_DETAIL_HOT void end_span(const event& span) noexcept override {
-    spans_.leave(span, !span.goes_on && (span.unfinished || !is_pass(span.kind)), cost_of(span));
+    if (TICKLINE_DETAIL_UNLIKELY(spans_.has_gaps()) && !span.goes_on)
+      invocations_.leave_out(spans_.leave_out_gaps(span.end_ns));
+    spans_.leave(span, cost_of(span));
     invocations_.leave(span, spans_.continued);
     if (span.new_page) spans_.add_cost(cost_of(span).page_ps);
   }
+
+  TICKLINE_DETAIL_HOT void add_leaves(const event* spans, size_t count) noexcept override {
+    for (const event* span = spans; span != spans + count; ++span) {
+      enter(*span, 0);
+      end_span(*span);
+    }
+  }
+
+  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override { spans_.add_gap({begin_ns, end_ns}); }
 
   void add_mark(const event& mark) noexcept override {
     spans_.add_cost(cost_of(mark).whole_ps + (mark.new_page ? cost_of(mark).page_ps : 0));
     if (mark.kind == record_kind::counter) invocations_.add_mark(mark);
   }
 
-  /// They wait until the adopted work around them has its place.
+  /// They wait for the last batch, when the adopted work around them has its place.
   TICKLINE_DETAIL_COLD void add_loops(const loop_total* loops, size_t count) noexcept override {
     const auto before = static_cast<uint32_t>(loops_.size());
     loops_kept_ = loops_.append(loops, count) && loops_kept_;
@@ -60,32 +81,31 @@ class totals final : public event_sink {
       loops_[index].parent += loops_[index].parent >= loop_total::first_parent ? before : 0;
   }
 
-  void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
+  void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                      const packed_arguments& /*arguments*/) noexcept override {
     spans_.add_async_span(begin.site_id, end.ns - begin.ns, unfinished);
   }
 
   TICKLINE_DETAIL_COLD void end_batch(const batch_facts& batch) noexcept override {
-    spans_.paths.settle([this](uint64_t token) { return invocations_.path_of(token); });
-    invocations_.end_batch(batch.last, spans_.paths);
-    spans_.paths.forget_provisional();
+    invocations_.end_batch(batch, spans_.paths);
+    if (batch.last && loops_.size() != 0) spans_.add_loops(loops_.begin(), loops_.size(), costs);
+    if (batch.last) loops_.truncate(0);
     spans_.group = 0;
-    if (loops_.size() != 0) spans_.add_loops(loops_.begin(), loops_.size(), costs);
-    loops_.truncate(0);
-    facts.lost_events = batch.lost_events;
-    facts.lost_by_devices = batch.lost_by_devices;
+    facts.lost_events = batch.lost_events - batch.lost_before_clear;
     facts.notes = batch.notes;
     facts.note_count = batch.note_count;
   }
 
   /// After the last batch. Returns false if memory ran out.
-  TICKLINE_DETAIL_COLD bool read(void (*consume)(void* context, report& made), void* context) noexcept {
+  TICKLINE_DETAIL_COLD bool read(void (*consume)(void* context, summary_rows& made), void* context) noexcept {
     spans_.end_calls();
-    report made(spans_, invocations_, facts);
+    summary_rows made(spans_, invocations_, facts);
     if (made.complete() && loops_kept_) consume(context, made);
     return made.complete() && loops_kept_;
   }
 
   [[nodiscard]] span_totals& spans() noexcept { return spans_; }
+  [[nodiscard]] invocation_totals& invocations() noexcept { return invocations_; }
 
   report_facts facts;
   scope_cost costs[clock_limit] = {};  // What recording cost, by clock.
@@ -99,7 +119,7 @@ class totals final : public event_sink {
   bool on_thread_ = false;
   bool loops_kept_ = true;
   buffer<loop_total> loops_;
-  const scope_cost no_cost_{};
+  scope_cost no_cost_{};
   invocation_totals invocations_;
   span_totals spans_;
 };

@@ -204,7 +204,7 @@ TEST_CASE("a capture is an image too") {
     reader->cut(capture_lane_offset(header.shape, index), true);
   reader->read(sums.get());
   uint64_t tiles = 0;
-  const auto count_tiles = [](void* found, report& made) {
+  const auto count_tiles = [](void* found, summary_rows& made) {
     const auto take = [](void* count, const report_row& row) {
       if (row.name == "tile") *static_cast<uint64_t*>(count) = row.cells[column::count];
     };

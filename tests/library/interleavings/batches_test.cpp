@@ -29,8 +29,8 @@ class manual_stream : detail::immovable {
 };
 
 struct async_counter final : detail::event_sink {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
-  void add_async_span(const detail::link_place& /*begin*/, const detail::link_place& /*end*/,
-                      bool unfinished) noexcept override {
+  void add_async_span(const detail::link_place& /*begin*/, const detail::link_place& /*end*/, bool unfinished,
+                      const detail::packed_arguments& /*arguments*/) noexcept override {
     ++finished[!unfinished];
   }
   std::map<bool, int> finished;
@@ -56,8 +56,7 @@ TEST_CASE("a batch may end at any instruction") {
 #endif
 
 TEST_CASE("a long async span outlasts a crowd of short ones") {
-  const detail::progress_table progress;
-  detail::link_table links(progress);
+  detail::link_table links;
   const auto add = [&](detail::record_kind kind, std::uint64_t id, std::uint64_t ns) {
     detail::link_end end{};
     end.id = id;
@@ -69,17 +68,16 @@ TEST_CASE("a long async span outlasts a crowd of short ones") {
   };
   async_counter counter;
   std::map<bool, int>& finished = counter.finished;
-  const auto resolve = [&](bool last) { links.resolve(last, &counter, 5); };
   add(detail::record_kind::async_begin, 0, 1);
-  resolve(false);
+  links.end_batch(&counter);
   constexpr int crowd = 40'000;
   for (std::uint64_t id = 1; id <= crowd; ++id) {
     add(detail::record_kind::async_begin, id, 2);
     add(detail::record_kind::async_end, id, 3);
   }
-  resolve(false);
+  links.end_batch(&counter);
   add(detail::record_kind::async_end, 0, 4);
-  resolve(true);
+  links.finish(&counter, 5);
   CHECK(finished[true] == crowd + 1);
   CHECK(finished[false] == 0);
   CHECK(links.unmatched() == 0);

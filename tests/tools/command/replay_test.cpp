@@ -25,7 +25,7 @@ struct summing : command::trace_consumer {
   }
 
   void close_process(detail::event_sink& /*sink*/) override {
-    const auto write = [](void* self, detail::report& made) {
+    const auto write = [](void* self, detail::summary_rows& made) {
       const auto append = [](void* all, detail::text bytes) {
         static_cast<std::string*>(all)->append(bytes.data, bytes.size);
       };

@@ -125,7 +125,8 @@ void event_log::add_arrow(const link_place& from, const link_place& to) noexcept
   add_link(arrow_tag, from, to, false);
 }
 
-void event_log::add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept {
+void event_log::add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                               const packed_arguments& /*arguments*/) noexcept {
   add_link(async_tag, begin, end, unfinished);
 }
 
@@ -363,7 +364,8 @@ class event_player : immovable {
     end_track();
     ++event_count_;
     if (entry.tag == arrow_tag) tell(sink_, &event_sink::add_arrow, place_at(1), place_at(7));
-    if (entry.tag == async_tag) tell(sink_, &event_sink::add_async_span, place_at(1), place_at(7), entry[0] != 0);
+    if (entry.tag == async_tag)
+      tell(sink_, &event_sink::add_async_span, place_at(1), place_at(7), entry[0] != 0, packed_arguments{});
     return true;
   }
 

@@ -22,7 +22,8 @@ class event_log final : public event_sink {
   void add_loss(uint64_t events, uint64_t ns, bool on_track) noexcept override;
   void add_loops(const loop_total* totals, size_t count) noexcept override;
   void add_arrow(const link_place& from, const link_place& to) noexcept override;
-  void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override;
+  void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                      const packed_arguments& arguments) noexcept override;
   void end_batch(const batch_facts& batch) noexcept override;
 
   /// After the last batch, while its sites and notes are still there. Throws if memory has run out.

@@ -83,6 +83,8 @@ class trace_totals::process_sink final : public event_sink {
     totals_.add_mark(own);
   }
 
+  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override { totals_.add_gap(begin_ns, end_ns); }
+
   void add_loops(const loop_total* loops, size_t count) noexcept override {
     if (counts_drawn_passes_) {
       for (const loop_total* loop = loops; loop != loops + count; ++loop)
@@ -94,7 +96,8 @@ class trace_totals::process_sink final : public event_sink {
     totals_.add_loops(own.data(), count);
   }
 
-  void add_async_span(const link_place& begin, const link_place& end, bool unfinished) noexcept override {
+  void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                      const packed_arguments& /*arguments*/) noexcept override {
     note_begin(begin.ns);
     if (is_outside(begin.ns, end.ns)) return;
     totals_.spans().group = process_group_;

@@ -39,7 +39,8 @@ class trace_totals::collector {
     found_.keys = all_.asked_.keys;
     found_.lost_events = all_.totals_->facts.lost_events;
     found_.scope_cost_ps = all_.totals_->facts.cost.whole_ps;
-    if (!all_.totals_->read([](void* self, report& made) { static_cast<collector*>(self)->add_report(made); }, this))
+    if (!all_.totals_->read([](void* self, summary_rows& made) { static_cast<collector*>(self)->add_report(made); },
+                            this))
       throw std::bad_alloc();
     add_spreads();
     add_warm_up_advice();
@@ -72,7 +73,7 @@ class trace_totals::collector {
     return process_names_.size() > 1 ? process_names_[process] + ": " + words : words;
   }
 
-  void add_report(report& made) {
+  void add_report(summary_rows& made) {
     for (uint32_t index = 0; index < made.metric_count(); ++index)
       found_.metrics.push_back(string_of(made.metric_name(index)));
     for (uint32_t index = 0; const char* const note = made.next_note(index);) found_.notes.emplace_back(note);

@@ -239,7 +239,8 @@ void play_async_spans(playback& shared) {
     } else if (begin != open.end()) {
       const auto [start, unfinished] = begin->second;
       tell(&shared.sink, &event_sink::add_async_span, start,
-           link_place{start.id, place.ns, 0, start.site_id, place.track, false}, unfinished || next->unfinished);
+           link_place{start.id, place.ns, 0, start.site_id, place.track, false}, unfinished || next->unfinished,
+           packed_arguments{});
       open.erase(begin);
     } else {
       ++shared.process.unmatched_link_ends;
@@ -248,7 +249,7 @@ void play_async_spans(playback& shared) {
   for (const auto& [key, begin] : open) {
     link_place end = begin.first;
     end.ns = shared.facts.read_ns;
-    tell(&shared.sink, &event_sink::add_async_span, begin.first, end, true);
+    tell(&shared.sink, &event_sink::add_async_span, begin.first, end, true, packed_arguments{});
   }
 }
 

@@ -10,22 +10,22 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// What a summary covers, and what it cost to record.
 struct report_facts {
   uint64_t lost_events = 0;
-  uint64_t lost_by_devices = 0;
   scope_cost cost{};
   summary_filter filter;
   const trace_note* notes = nullptr;
   size_t note_count = 0;
 };
 
-/// Every trace has notes on its clock and on a scope's cost.
+/// Every trace has notes on its clocks and on a scope's cost.
 TICKLINE_DETAIL_COLD inline bool is_news(text note_key) noexcept {
-  return note_key != "clock" && note_key.first(10) != "scope_cost";
+  return note_key != "clock" && note_key.first(10) != "scope_cost" && note_key != "boot_id" &&
+         note_key != "calendar_offset_ns";
 }
 
-class report : immovable {
+class summary_rows : immovable {
  public:
-  TICKLINE_DETAIL_COLD report(const span_totals& spans, const invocation_totals& invocations,
-                              const report_facts& known) noexcept
+  TICKLINE_DETAIL_COLD summary_rows(const span_totals& spans, const invocation_totals& invocations,
+                                    const report_facts& known) noexcept
       : facts(known), spans_(spans), invocations_(invocations) {
     names_ = name_memory_.extend(spans.names.end());
     paths_ = path_memory_.extend(spans.paths.table.end());
@@ -61,9 +61,8 @@ class report : immovable {
                             spans_.too_many_metrics,   invocations_.unlisted_runs != 0,
                             !invocations_.complete()};
     const char* const notes[] = {
-        facts.lost_events > facts.lost_by_devices
-            ? "events were lost, so this covers only what the ring kept; loop totals are whole (see TICKLINE_STREAM)"
-            : "events were lost, because a device's work could not be timed",
+        ("events were lost, so this covers only what the ring kept; loop totals are whole, and the time of overwritten "
+         "spans is in no self time"),
         "some percentiles are rounded, by at most 0.1%",
         "some percentiles are rounded, by at most 6.25%, or left out",
         "names beyond the first 65536 are added up as (other names)",
