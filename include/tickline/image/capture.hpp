@@ -8,7 +8,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-constexpr uint64_t capture_magic = 0x0A'50'53'44'4B'43'49'54;  // "TICKDSP\n"
+constexpr uint64_t capture_magic = 0x0A5053444B434954;  // "TICKDSP\n"
 constexpr uint32_t capture_version = 2;
 constexpr uint32_t capture_byte_limit = uint32_t{256} << 20U;
 constexpr uint32_t capture_thread_limit = 32;
