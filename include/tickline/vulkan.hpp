@@ -6,8 +6,10 @@
 // Beside a runtime's own Vulkan declarations only the interface compiles, and vulkan/runtime.cpp has the rest.
 #ifdef VULKAN_CORE_H_
 #include <tickline/vulkan/data_graph.hpp>
-#include <tickline/vulkan/report.hpp>
 #ifndef TICKLINE_DISABLE
-#include <tickline/vulkan/timing_engine.hpp>
+#include <tickline/vulkan/report.hpp>
+#if !defined(TICKLINE_DETAIL_LINKS_VULKAN) || defined(TICKLINE_DETAIL_HOLDS_VULKAN)
+#include <tickline/vulkan/entry_points.hpp>
+#endif
 #endif
 #endif

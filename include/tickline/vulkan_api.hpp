@@ -3,4 +3,4 @@
 #pragma once
 
 #include <tickline/tickline.hpp>
-#include <tickline/vulkan/scope.hpp>
+#include <tickline/vulkan/tracer.hpp>

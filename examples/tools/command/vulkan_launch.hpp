@@ -25,6 +25,7 @@ class vulkan_watch {
   bool driver_ = false;
   bool layer_ = false;
   bool ggml_ = false;
+  bool wants_cpu_ = false;
 };
 
 }  // namespace tickline::command

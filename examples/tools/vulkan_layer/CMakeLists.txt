@@ -36,6 +36,8 @@ endif()
 # The library's path is relative to the manifest, so that a tree can be moved.
 set(library ./libVkLayer_tickline.so)
 configure_file(manifest.json.in VkLayer_tickline.json @ONLY)
+set(library ../../../libVkLayer_tickline.so)
+configure_file(manifest.json.in share/vulkan/explicit_layer.d/VkLayer_tickline.json @ONLY)
 
 # `tickline run` looks here, and so does the loader under /usr and /usr/local.
 set(manifest_folder share/vulkan/explicit_layer.d)

@@ -1,5 +1,6 @@
 // Turns one command buffer's commands into the tracer's scopes. A scope is opened only when its group of commands is
 // complete, and reaches back to the last timestamp. So neither a label nor a command adds a timestamp: only a barrier.
+// In a step whose shaders are not timed, a barrier adds none either, unless the group before it is new.
 #pragma once
 
 #include "command_group.hpp"
@@ -25,9 +26,17 @@ class command_buffer {
     in_pass_ = suspends_ = resumes_other_ = ends_group_ = has_scopes_ = work_since_event_ = has_had_labels_ = false;
     is_recording_ = true;
     untimed = gap::none;
+    signature = key_ = 0;
+    bound.clear();
+    usage_ = usage;
     mode_ = choose_mode(usage);
+    // A buffer that may be replayed would never have its shaders timed.
+    is_sampled_ =
+        owner.level == level::sampled && !is_secondary_ && (usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0;
+    skips_timestamps_ = is_sampled_ && !owner.policy->steps.times_shaders();
+    owes_timestamp_ = false;
     if (mode_ == mode::timed || (mode_ != mode::ignored && !is_secondary_)) {
-      tell_tracer();
+      tell_tracer(true);
     } else if (std::exchange(is_traced, false)) {
       owner.tracer->forget(handle_);
     }
@@ -37,15 +46,18 @@ class command_buffer {
     // No timestamp may follow a suspended pass. The buffer that ends the pass gives it its span.
     if (in_pass_) group_.clear();
     if (mode_ == mode::timed && !labels_.empty()) count_gap(gap::label);
-    // Work that has met no barrier can end with its batch, for no timestamp at all, if it is alone there.
-    const bool is_alone = mode_ == mode::timed && !has_scopes_ && labels_of_group_.empty() &&
-                          !owner.batches_hold_several.load(std::memory_order_relaxed);
-    if (!is_secondary_ && group_.count != 0 && (is_alone || mode_ == mode::listed)) {
+    if (is_traced && !is_secondary_ && group_.count != 0 && mode_ == mode::listed) {
       begin_group_scope();
-    } else {
-      end_group();
+      recording_->close_all(false);
+      recording_->ends_batch = true;
+    } else if (is_traced) {
+      // The last group ends at the timestamp that ends the batch.
+      end_group(recording_->owes_closing);
+      keep_open_labels(0);
+      if (!recording_->owes_closing) write_owed_timestamp();
+      if (is_sampled_ && recording_->timestamps.size() > 2)
+        owner.policy->steps.charge(recording_->timestamps.size() - 2);
     }
-    keep_open_labels(0);
     if (is_traced) owner.tracer->end(handle_);
     is_recording_ = false;
   }
@@ -53,16 +65,27 @@ class command_buffer {
   /// An empty name removes the last one.
   void rename(std::string_view name) {
     name_ = name.empty() ? default_name : name;
-    if (is_traced && is_recording_ && !has_scopes_) tell_tracer();
+    if (is_traced && is_recording_) recording_->name = name_;
   }
 
   /// Whether the commands that are recorded now matter to the layer.
-  [[nodiscard]] bool takes_commands() const { return mode_ == mode::timed || mode_ == mode::listed; }
+  [[nodiscard]] bool takes_commands() const { return mode_ != mode::ignored; }
 
-  [[gnu::always_inline]] void add(const command& added) {
+  [[gnu::always_inline]] void add(command added) {
     if (in_pass_) return;
+    const std::uint64_t identity = number_of(added.name.data());
+    if (added.shader != nullptr || added.name == pass_name) signature = mixed(signature, identity);
+    if (mode_ == mode::whole) return;
     join_group();
+    if (added.stages == VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT)
+      added.bytes = bound.measure(owner.descriptors, added.shader->interface, group_.count == 0 ? &inputs_ : nullptr);
+    const std::uint64_t grid = std::uint64_t{added.groups[0]} * added.groups[1] * added.groups[2];
+    key_ = mixed(mixed(mixed(key_, identity), roughly(grid)), roughly(added.bytes));
     group_.add(added);
+  }
+
+  void add_dispatch(const sizes& groups) {
+    add({compute_shader->name, VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT, compute_shader, groups});
   }
 
   /// A barrier parts commands only if it waits for them.
@@ -83,9 +106,10 @@ class command_buffer {
     if ((flags & VK_RENDERING_RESUMING_BIT) == 0) {
       // If it is resumed in another buffer, this is the last place for a timestamp.
       if (has_barriers || suspends_) end_group();
+      if (suspends_) write_owed_timestamp();
       add(pass);
     } else if (group_.count == 0) {
-      resumes_other_ = true;
+      resume_other_pass();
       in_pass_ = false;
       add(pass);
     }
@@ -116,13 +140,18 @@ class command_buffer {
 
   /// Comes before a secondary buffer is executed.
   void take_over(const command_buffer& secondary) {
-    if (secondary.has_scopes_ && !is_traced) tell_tracer();
-    if (!takes_commands()) return;
+    if (secondary.has_scopes_ && !is_traced) tell_tracer(false);
+    if (secondary.signature != 0) signature = mixed(signature, secondary.signature);
+    if (mode_ == mode::ignored || mode_ == mode::whole) return;
+    if (secondary.resumes_other_ && !in_pass_) resume_other_pass();
     if (secondary.has_scopes_ && !is_secondary_) {
       mode_ = mode::timed;  // such a secondary buffer ends its primary's simultaneous use
       untimed = gap::none;
     }
-    if (secondary.is_boundary()) end_group();
+    if (secondary.is_boundary()) {
+      end_group();
+      write_owed_timestamp();
+    }
     if (secondary.has_scopes_) {
       group_.clear();  // at most a suspended pass, which the secondary buffer's first span holds
       if (mode_ == mode::timed) open_labels(labels_);
@@ -131,12 +160,18 @@ class command_buffer {
     if (secondary.resumes_other_) in_pass_ = false;
     if (secondary.mode_ == mode::listed && secondary.group_.count != 0 && !in_pass_) {
       join_group();
+      if (group_.count == 0) inputs_ = secondary.inputs_;
+      key_ = mixed(key_, secondary.key_);
       group_.add(secondary.group_);
     }
     if (secondary.in_pass_) in_pass_ = true;
   }
 
+  static constexpr std::string_view pass_name = "render pass";
+
   device& owner;
+  bound_state bound;
+  std::uint64_t signature = 0;  // of its shaders and render passes; 0 if it has none
   const shader* compute_shader = &shaders::unknown();
   const shader* graph_shader = &shaders::unknown();
   bool is_traced = false;   // the tracer has begun it
@@ -172,10 +207,41 @@ class command_buffer {
     return mode::listed;
   }
 
-  void tell_tracer() {
-    owner.tracer->begin(handle_, pool_.family, name_);
-    owner.tracer->set_render_pass(handle_, false);
-    is_traced = true;
+  // The batch's own timestamps go into the buffer wherever any command may stand at its start and at its end.
+  void tell_tracer(bool is_at_start) {
+    const std::uint32_t family = pool_.family;
+    if (is_at_start && !is_secondary_ && !owner.families[family].may_share_passes && !owner.has_performance_queries) {
+      owner.tracer->begin_primary(handle_, family, usage_, name_);
+    } else {
+      owner.tracer->begin(handle_, family, name_);
+    }
+    recording_ = owner.policy->recordings != nullptr ? owner.policy->recordings->find(handle_) : nullptr;
+    is_traced = recording_ != nullptr;
+    if (!is_traced) return void(mode_ = mode::ignored);
+    recording_->runs_alone = (usage_ & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) == 0;
+    recording_->set_render_pass(false);
+    if (!recording_->opening.exists()) recording_->lean_on_batch();
+  }
+
+  // A buffer that runs twice in a batch has its queries reset in between, which can't be done in a suspended pass.
+  void resume_other_pass() {
+    resumes_other_ = true;
+    if (mode_ != mode::timed || (usage_ & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) == 0) return;
+    mode_ = mode::listed;
+    untimed = gap::simultaneous;
+  }
+
+  void write_owed_timestamp() {
+    if (!std::exchange(owes_timestamp_, false)) return;
+    detail::gpu::timestamp written;
+    recording_->write_bound(written);
+    recording_->defers_ends = false;
+  }
+
+  // The leading four bits, so that a size that grows a little with each step is not a new one each time.
+  static std::uint64_t roughly(std::uint64_t size) {
+    const int dropped = size < 16 ? 0 : 60 - __builtin_clzll(size);
+    return size >> dropped << dropped;
   }
 
   [[gnu::always_inline]] void join_group() {
@@ -210,10 +276,12 @@ class command_buffer {
       parted_labels_.append(parted_labels_.empty() ? "" : ", ") += one.text;
   }
 
-  void end_group() {
+  void end_group(bool timestamp_follows = false) {
     if (mode_ != mode::timed || in_pass_ || group_.count == 0) return;
     if (has_had_labels_) open_labels(labels_of_group_);
     begin_group_scope();
+    owes_timestamp_ = timestamp_follows || (skips_timestamps_ && owner.policy->estimates.knows(key_));
+    recording_->defers_ends = owes_timestamp_;
     owner.tracer->end_scope(handle_);
     group_.clear();
   }
@@ -230,45 +298,41 @@ class command_buffer {
   }
 
   void begin_group_scope() {
-    if (const command* only = group_.only(); only == nullptr) {
-      begin_scope_of_mixture();
-    } else if (only->shader != nullptr) {
-      begin_scope_of_dispatches(*only->shader, only->groups);
+    const std::uint32_t index = recording_->scope_count;
+    detail::argument_list pairs;
+    const command* const only = group_.only();
+    const shader* const code = group_.has_one_shader ? group_.first().shader : nullptr;
+    const std::uint64_t bytes = group_.all_have_bytes ? group_.bytes : 0;
+    if (group_.dispatches == 0) pairs.add("commands", group_.count);
+    if (group_.dispatches != 0) describe_dispatches(pairs, code, bytes);
+    if (only == nullptr) pairs.add("listing", group_.listing());
+    if (!parted_labels_.empty()) pairs.add("labels", parted_labels_);
+    const std::string_view name = only != nullptr ? only->name : group_.name();
+    if (group_.dispatches == 0) {
+      owner.tracer->begin_scope(handle_, name, vulkan::copied_bytes{bytes}, pairs.packed());
     } else {
-      begin_scope(only->name, vulkan::copied_bytes{group_.bytes}, "commands", group_.count);
-    }
-  }
-
-  // Flattened, so that each key is copied as the constant that it is.
-  [[gnu::flatten]] void begin_scope_of_dispatches(const shader& code, const sizes& groups) {
-    work_.groups = groups;
-    work_.local_size = code.local_size;
-    if (code.constants.empty()) {
-      begin_scope(code.name, work_, "dispatches", group_.dispatches, "shader", code.hash);
-    } else {
-      begin_scope(code.name, work_, "dispatches", group_.dispatches, "shader", code.hash, "constants", code.constants);
-    }
-  }
-
-  // Bytes would give a false rate beside a dispatch, so there they are only listed.
-  [[gnu::noinline]] void begin_scope_of_mixture() {
-    work_.groups = work_.local_size = {};
-    if (group_.dispatches != 0) {
-      begin_scope(group_.name(), work_, "dispatches", group_.dispatches, "listing", group_.listing());
-    } else {
-      const vulkan::copied_bytes moved{group_.all_have_bytes ? group_.bytes : 0};
-      begin_scope(group_.name(), moved, "commands", group_.count, "listing", group_.listing());
-    }
-  }
-
-  template <class... Details>
-  void begin_scope(std::string_view scope_name, const Details&... details) {
-    if (parted_labels_.empty()) {
-      owner.tracer->begin_scope(handle_, scope_name, details...);
-    } else {
-      owner.tracer->begin_scope(handle_, scope_name, details..., "labels", parted_labels_);
+      owner.tracer->begin_scope(handle_, name, work_, pairs.packed());
     }
     has_scopes_ = true;
+    if (recording_->scope_count == index) return;
+    recording_->scopes[index].key = key_;
+    recording_->scopes[index].dispatches = static_cast<std::uint32_t>(group_.dispatches);
+  }
+
+  // `code` is null if they have several shaders.
+  [[gnu::flatten]] void describe_dispatches(detail::argument_list& pairs, const shader* code, std::uint64_t bytes) {
+    const bool is_uniform = group_.only() != nullptr;
+    work_.groups = is_uniform ? group_.first().groups : sizes{};
+    work_.local_size = code != nullptr ? code->local_size : sizes{};
+    work_.pipeline = code != nullptr ? code->statistics : nullptr;
+    pairs.add("dispatches", group_.dispatches);
+    if (bytes != 0) pairs.add("bound_bytes", bytes);
+    if (code == nullptr) return;
+    pairs.add("shader", code->hash);
+    if (!code->constants.empty()) pairs.add("constants", code->constants);
+    if (!is_uniform || group_.stages != VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT) return;
+    if (!inputs_.push_constants.empty()) pairs.add("push_constants", inputs_.push_constants);
+    if (!inputs_.ranges.empty()) pairs.add("bound_ranges", inputs_.ranges);
   }
 
   static constexpr std::string_view default_name = "batch";
@@ -287,7 +351,14 @@ class command_buffer {
   bool work_since_event_ = false;
   bool has_had_labels_ = false;
   command_group group_;
+  dispatch_inputs inputs_;  // of the group's first command
   vulkan::dispatch work_;
+  VkCommandBufferUsageFlags usage_ = 0;
+  detail::gpu::command_recording* recording_ = nullptr;  // the tracer's, if it is traced
+  std::uint64_t key_ = 0;                                // stands for all its commands so far
+  bool is_sampled_ = false;
+  bool skips_timestamps_ = false;
+  bool owes_timestamp_ = false;  // Scopes end at the next one.
 
   std::vector<label> labels_;  // as the program has them now
   std::vector<label> labels_of_group_;

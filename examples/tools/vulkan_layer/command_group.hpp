@@ -17,7 +17,7 @@ struct command {
   VkPipelineStageFlags2 stages = 0;
   const layer::shader* shader = nullptr;  // of a dispatch
   sizes groups{};                         // zeros for an indirect dispatch or a data graph
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;                // that it moves, or for a dispatch that are bound; 0 if that is not known
 };
 
 class command_group {
@@ -34,6 +34,7 @@ class command_group {
     bytes += added.bytes * times;
     stages |= added.stages;
     all_have_bytes &= added.bytes != 0;
+    has_one_shader &= added.shader == first_.shader;
   }
 
   void add(const command_group& other) {
@@ -48,17 +49,20 @@ class command_group {
     bytes = all_bytes;
     stages |= other.stages;
     all_have_bytes &= other.all_have_bytes;
+    has_one_shader &= other.has_one_shader;
   }
 
   void clear() {
     count = dispatches = bytes = stages = unlisted_ = 0;
-    all_have_bytes = true;
+    all_have_bytes = has_one_shader = true;
     runs_.clear();
     names_.clear();
   }
 
   /// The command that all of them repeat, or null.
   [[nodiscard]] const command* only() const { return runs_.empty() ? &first_ : nullptr; }
+
+  [[nodiscard]] const command& first() const { return first_; }
 
   /// "a + b": each name once, in order.
   const std::string& name() {
@@ -76,7 +80,7 @@ class command_group {
         write_sizes(" ", what.groups);
         write_sizes(" of ", what.shader->local_size);
       }
-      if (what.bytes != 0) write(" ", what.bytes).append(" B");
+      if (what.bytes != 0 && what.shader == nullptr) write(" ", what.bytes).append(" B");
       if (times != 1) write(" (", times).append(" times)");
     }
     if (unlisted_ != 0) write(", and ", unlisted_).append(" more");
@@ -87,6 +91,7 @@ class command_group {
   std::uint64_t dispatches = 0;
   std::uint64_t bytes = 0;
   bool all_have_bytes = true;
+  bool has_one_shader = true;  // or none has one
   VkPipelineStageFlags2 stages = 0;
 
  private:

@@ -5,8 +5,10 @@
 #include <tickline/vulkan.hpp>
 #include <unordered_set>
 
+#include "descriptors.hpp"
+#include "features.hpp"
 #include "image_bytes.hpp"
-#include "instance.hpp"
+#include "policy.hpp"
 #include "queue_labels.hpp"
 #include "shaders.hpp"
 
@@ -15,6 +17,7 @@ namespace tickline::layer {
 struct family_traits {
   std::uint32_t queue_count = 0;
   bool only_transfers = false;
+  bool may_share_passes = false;  // A buffer may resume a render pass, or suspend one.
 };
 
 struct command_pool {
@@ -38,40 +41,49 @@ class device {
 
   /// Follows the device's entry into `all()`, where the tracer's calls look for it.
   void start(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& info) {
-    name_heaps(parent, card);
+    const std::string model = name_heaps(parent, card);
     read_families(parent, card, info);
     const auto* group =
         find_in_chain<VkDeviceGroupDeviceCreateInfo>(info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
     is_group = group != nullptr && group->physicalDeviceCount > 1;
 
-    level = read_level(extension_list(info).has(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME));
+    has_performance_queries = extension_list(info).has(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME);
+    const auto* statistics = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
+        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
+    has_statistics = statistics != nullptr && statistics->pipelineExecutableInfo != VK_FALSE;
+    level = read_level(has_performance_queries);
     vulkan::options options;
-    options.boundaries = detail::gpu::layer_boundaries;
+    options.boundaries = vulkan::boundaries::shared;
     allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
-    tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function},
-                   options);
+    tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function}, options,
+                   &policy.emplace(model, level));
+    if (policy->recordings == nullptr) level = level::off;  // There was no memory for the tracer.
   }
 
   VkDevice handle;
   PFN_vkGetDeviceProcAddr look_up;
   std::vector<PFN_vkVoidFunction> next;  // for each hook
+  std::vector<std::string_view> hidden_functions;
+  std::optional<layer::policy> policy;
   std::optional<vulkan::tracer> tracer;
-  std::atomic<bool> program_traces{false};        // it has a tracer of its own, which knows better names
-  std::atomic<bool> batches_hold_several{false};  // command buffers
+  std::atomic<bool> program_traces{false};  // it has a tracer of its own, which knows better names
   layer::level level = layer::level::off;
   bool is_group = false;
+  bool has_performance_queries = false;
+  bool has_statistics = false;
   std::vector<family_traits> families;
   std::vector<std::string> heap_names;  // for each memory type
 
   layer::shaders shaders;
   handle_table<command_pool> pools;
-  handle_table<VkDeviceSize> buffer_sizes;
+  layer::descriptors descriptors;
   handle_table<image_shape> images;
   handle_table<allocation> allocations;
   queue_labels labels;
 
  private:
-  void name_heaps(const instance& parent, VkPhysicalDevice card) {
+  /// Returns the model's name.
+  std::string name_heaps(const instance& parent, VkPhysicalDevice card) {
     VkPhysicalDeviceProperties properties{};
     VkPhysicalDeviceMemoryProperties memory{};
     parent.below<PFN_vkGetPhysicalDeviceProperties>("vkGetPhysicalDeviceProperties")(card, &properties);
@@ -83,6 +95,7 @@ class device {
       const bool is_local = (memory.memoryHeaps[heap].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0;
       heap_names.push_back(model + " heap " + std::to_string(heap) + (is_local ? " (device)" : " (host)"));
     }
+    return properties.deviceName;
   }
 
   void read_families(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& info) {
@@ -92,8 +105,15 @@ class device {
     get(card, &count, nullptr);
     std::vector<VkQueueFamilyProperties> properties(count);
     get(card, &count, properties.data());
+    const auto* alone = find_in_chain<VkPhysicalDeviceDynamicRenderingFeatures>(
+        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
+    const auto* core = find_in_chain<VkPhysicalDeviceVulkan13Features>(
+        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    const bool renders_dynamically = (alone != nullptr && alone->dynamicRendering != VK_FALSE) ||
+                                     (core != nullptr && core->dynamicRendering != VK_FALSE);
     for (const VkQueueFamilyProperties& one : properties) {
-      families.push_back({0, (one.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) == 0});
+      const bool draws = (one.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
+      families.push_back({0, !draws && (one.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0, draws && renders_dynamically});
     }
     for (std::uint32_t index = 0; index < info.queueCreateInfoCount; ++index) {
       const VkDeviceQueueCreateInfo& queues = info.pQueueCreateInfos[index];
@@ -123,49 +143,6 @@ class device {
 
   PFN_vkSetDeviceLoaderData set_loader_data_;
   PFN_vkAllocateCommandBuffers allocate_below_ = nullptr;
-};
-
-/// The program's create info, with what the tracer can use wherever the device has it.
-class extended_create_info {
- public:
-  extended_create_info(const instance& parent, VkPhysicalDevice card, const VkDeviceCreateInfo& original)
-      : info(original), extensions_(original) {
-    if (!parent.extends_devices) return;
-    const auto list = parent.below<PFN_vkEnumerateDeviceExtensionProperties>("vkEnumerateDeviceExtensionProperties");
-    std::uint32_t count = 0;
-    list(card, nullptr, &count, nullptr);
-    std::vector<VkExtensionProperties> offered(count);
-    if (list(card, nullptr, &count, offered.data()) < VK_SUCCESS) return;
-    const auto add = [&](const char* name) {
-      const bool found = std::any_of(offered.begin(), offered.end(),
-                                     [&](const auto& one) { return std::strcmp(one.extensionName, name) == 0; });
-      if (found) extensions_.add(name);
-      return found;
-    };
-
-    // The older name first, which the older layers below this one know.
-    if (!extensions_.has("VK_KHR_calibrated_timestamps") && !add("VK_EXT_calibrated_timestamps")) {
-      add("VK_KHR_calibrated_timestamps");
-    }
-    // For transfer queues. A structure of the program's that decides on the feature can't be changed or repeated.
-    const auto has = [&](VkStructureType type) { return find_in_chain<void>(original.pNext, type) != nullptr; };
-    if (!has(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES) && !has(host_reset_.sType) &&
-        add(VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME)) {
-      host_reset_.pNext = const_cast<void*>(original.pNext);
-      info.pNext = &host_reset_;
-    }
-    extensions_.put_into(info);
-  }
-
-  extended_create_info(const extended_create_info&) = delete;
-  extended_create_info& operator=(const extended_create_info&) = delete;
-
-  VkDeviceCreateInfo info;
-
- private:
-  extension_list extensions_;
-  VkPhysicalDeviceHostQueryResetFeatures host_reset_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES,
-                                                     nullptr, VK_TRUE};
 };
 
 }  // namespace tickline::layer

@@ -12,7 +12,17 @@
 
 namespace tickline::layer {
 
-enum class gap : std::uint8_t { none, protected_work, device_group, simultaneous, label, spirv, memory, count };
+enum class gap : std::uint8_t {
+  none,
+  protected_work,
+  device_group,
+  simultaneous,
+  label,
+  spirv,
+  creation,
+  memory,
+  count
+};
 
 inline void count_gap(gap kind, std::uint64_t amount = 1) {
   constexpr std::pair<const char*, const char*> texts[] = {
@@ -23,6 +33,7 @@ inline void count_gap(gap kind, std::uint64_t amount = 1) {
        "command buffers that may run on several queues at once have one span for all their commands"},
       {"Vulkan layer, cut labels", "command buffers ended inside a debug label, whose span ends there too"},
       {"Vulkan layer, unread shaders", "pipelines have no local_size, since it can't be read from their SPIR-V"},
+      {"Vulkan layer, pipeline creation", "creations of pipelines have no span, since over 64 ran at once"},
       {"Vulkan layer, memory", "calls were not traced for lack of host memory"}};
   struct totals {
     std::mutex mutex;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "on_command.hpp"
+#include "on_descriptor.hpp"
 #include "on_queue.hpp"
 
 namespace tickline::layer {
@@ -67,9 +68,21 @@ inline const hook hooks[] = {
     CALL(AllocateMemory, on_object::allocate_memory), CALL(FreeMemory, on_object::free_memory),
     CALL(SetDebugUtilsObjectNameEXT, on_object::set_name), CALL(DebugMarkerSetObjectNameEXT, on_object::set_marker_name),
 
+    CALL(AllocateDescriptorSets, on_descriptor::allocate_sets), CALL(FreeDescriptorSets, on_descriptor::free_sets),
+    CALL(ResetDescriptorPool, on_descriptor::empty_pool), CALL(DestroyDescriptorPool, on_descriptor::empty_pool),
+    CALL(UpdateDescriptorSets, on_descriptor::update_sets),
+    CALL_AND_KHR(CreateDescriptorUpdateTemplate, on_descriptor::create_template),
+    CALL_AND_KHR(DestroyDescriptorUpdateTemplate, on_descriptor::destroy_template),
+    CALL_AND_KHR(UpdateDescriptorSetWithTemplate, on_descriptor::update_by_template),
+    CALL_AND_KHR(GetBufferDeviceAddress, on_descriptor::buffer_address),
+    COMMAND(BindDescriptorSets, bind_sets), COMMAND(PushConstants, push_constants),
+    COMMAND(PushDescriptorSetKHR, push_set), COMMAND_AS(PushDescriptorSet, PFN_vkCmdPushDescriptorSetKHR, push_set),
+    COMMAND(PushDescriptorSetWithTemplateKHR, push_by_template),
+    COMMAND_AS(PushDescriptorSetWithTemplate, PFN_vkCmdPushDescriptorSetWithTemplateKHR, push_by_template),
+
     CALL(QueueSubmit, on_queue::submit), CALL_AND_KHR(QueueSubmit2, on_queue::submit2),
     CALL(WaitForFences, on_queue::wait_for_fences), CALL(GetFenceStatus, on_queue::poll),
-    CALL_AND_KHR(WaitSemaphores, on_queue::wait_for_semaphores),
+    CALL_AND_KHR(WaitSemaphores, on_queue::wait_for_semaphores), CALL_AND_KHR(GetSemaphoreCounterValue, on_queue::poll),
     CALL(QueueWaitIdle, on_queue::wait_for_queue), CALL(DeviceWaitIdle, on_queue::wait_for_device),
     CALL(AcquireNextImageKHR, on_queue::acquire_image), CALL(AcquireNextImage2KHR, on_queue::acquire_image),
     CALL(QueuePresentKHR, on_queue::present),

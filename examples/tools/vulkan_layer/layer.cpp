@@ -40,6 +40,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice card, const VkDevi
   const VkLayerDeviceLink link = *entry->u.pLayerInfo;
   entry->u.pLayerInfo = link.pNext;
 
+  thread_drives_device = true;
   TICKLINE_SCOPE_IN(vulkan_category, "vkCreateDevice");
   std::optional<extended_create_info> extended;
   if (guarded([&] { extended.emplace(*parent, card, *info); })) info = &extended->info;
@@ -51,6 +52,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice card, const VkDevi
     device& made = device::all().emplace(dispatch_key(*handle), *handle, link.pfnNextGetDeviceProcAddr,
                                          callback->u.pfnSetDeviceLoaderData);
     for (const hook& one : hooks) made.next.push_back(made.look_up(*handle, one.name.data()));
+    if (extended) made.hidden_functions = extended->hidden_functions;
     made.start(*parent, card, *info);
   });
   if (started) return VK_SUCCESS;
@@ -86,7 +88,8 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice handle, const 
   if (wanted == "vkTicklineProgramTraces") return untyped(note_program_traces);
   const device* owner = handle != VK_NULL_HANDLE ? device::of(handle) : nullptr;
   const PFN_vkVoidFunction below = owner != nullptr ? owner->look_up(handle, name) : nullptr;
-  if (below == nullptr) return nullptr;
+  if (below == nullptr || std::count(owner->hidden_functions.begin(), owner->hidden_functions.end(), wanted) != 0)
+    return nullptr;
   if (const PFN_vkVoidFunction own = find_hook(wanted)) return own;
   if (may_be_unknown_work(wanted)) guarded([&] { note_unknown_command(wanted); });
   return below;

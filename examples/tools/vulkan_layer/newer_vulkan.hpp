@@ -33,6 +33,10 @@ using create_data_graphs = VkResult(VKAPI_PTR*)(VkDevice, VkDeferredOperationKHR
                                                 VkPipeline*);
 using dispatch_data_graph = void(VKAPI_PTR*)(VkCommandBuffer, std::uint64_t session, const void* info);
 
+// VK_KHR_maintenance5 and VK_KHR_pipeline_binary
+constexpr std::int32_t pipeline_flags_type = 1000470005;
+constexpr std::int32_t pipeline_binary_type = 1000483002;
+
 // VK_EXT_shader_object
 using bind_shaders = void(VKAPI_PTR*)(VkCommandBuffer, std::uint32_t, const VkShaderStageFlagBits*, const void*);
 

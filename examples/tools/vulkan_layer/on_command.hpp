@@ -23,7 +23,7 @@ inline void bind_shaders(command_buffer& self, std::string_view, std::uint32_t c
 }
 
 inline void dispatch(command_buffer& self, std::string_view, std::uint32_t x, std::uint32_t y, std::uint32_t z) {
-  self.add({self.compute_shader->name, VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT, self.compute_shader, {x, y, z}});
+  self.add_dispatch({x, y, z});
 }
 
 inline void dispatch_base(command_buffer& self, std::string_view name, std::uint32_t, std::uint32_t, std::uint32_t,
@@ -70,7 +70,7 @@ inline void update_buffer(command_buffer& self, std::string_view name, VkBuffer,
 inline void fill_buffer(command_buffer& self, std::string_view name, VkBuffer buffer, VkDeviceSize offset,
                         VkDeviceSize bytes, std::uint32_t) {
   if (bytes == VK_WHOLE_SIZE) {
-    const VkDeviceSize* size = self.owner.buffer_sizes.find(buffer);
+    const VkDeviceSize* size = self.owner.descriptors.buffer_sizes.find(buffer);
     bytes = size != nullptr ? (*size - offset) / 4 * 4 : 0;
   }
   move_bytes(self, name, bytes);
@@ -151,7 +151,7 @@ inline void wait_for_events2(command_buffer& self, std::string_view, std::uint32
   for (std::uint32_t index = 0; index < count; ++index) self.wait_for_event(source_stages(infos[index]));
 }
 
-inline constexpr command render_pass{"render pass", any_stage};
+inline constexpr command render_pass{command_buffer::pass_name, any_stage};
 
 inline constexpr auto begin_pass = [](command_buffer& self, auto...) { self.begin_pass(render_pass, true, 0); };
 

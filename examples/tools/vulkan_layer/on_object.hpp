@@ -5,12 +5,6 @@
 #include "command_buffer.hpp"
 #include "newer_vulkan.hpp"
 
-namespace tickline::layer {
-
-using detail::gpu::vulkan_category;
-
-}  // namespace tickline::layer
-
 namespace tickline::layer::on_object {
 
 using allocator = const VkAllocationCallbacks*;
@@ -113,7 +107,11 @@ inline const VkShaderModuleCreateInfo* code_in(const void* chain, VkShaderModule
 
 inline shader_stage stage_of(const VkComputePipelineCreateInfo& info) {
   const VkPipelineShaderStageCreateInfo& stage = info.stage;
-  return {stage.module, code_in(stage.pNext, stage.module), stage.pName, stage.pSpecializationInfo, false};
+  const auto* named =
+      find_in_chain<VkDebugUtilsObjectNameInfoEXT>(stage.pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
+  return {stage.module, code_in(stage.pNext, stage.module),
+          stage.pName,  stage.pSpecializationInfo,
+          false,        named != nullptr ? named->pObjectName : nullptr};
 }
 
 inline shader_stage stage_of(const newer::data_graph_create_info& info) {
@@ -123,20 +121,32 @@ inline shader_stage stage_of(const newer::data_graph_create_info& info) {
   return {stage->module, code_in(info.next, stage->module), stage->entry, stage->constants, true};
 }
 
-// `create` is given the first shader's name, for its span. A failed call may still have made some of the pipelines.
-template <class Info, class Create>
-VkResult create_described(device& self, std::uint32_t count, const Info* infos, const VkPipeline* pipelines,
-                          Create create) {
+// Flags in the chain replace the structure's own. A pipeline that must come from a cache has to be asked for as it is.
+inline bool may_capture_statistics(const VkComputePipelineCreateInfo& info) {
+  constexpr VkPipelineCreateFlags unchangeable =
+      VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
+  return (info.flags & unchangeable) == 0 &&
+         find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_flags_type)) == nullptr &&
+         find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_binary_type)) == nullptr;
+}
+
+// A failed call may still have made some of the pipelines.
+template <class Info, class HasStatistics, class Create>
+VkResult create_described(device& self, const char* function, std::uint32_t count, const Info* infos,
+                          const VkPipeline* pipelines, HasStatistics has_statistics, Create create) {
   std::vector<const shader*> described;
   guarded([&] {
     for (const Info* info = infos; info != infos + count; ++info) {
       described.push_back(&self.shaders.describe(stage_of(*info)));
     }
   });
-  const VkResult result = create((described.empty() ? shaders::unknown() : *described.front()).name);
+  const shader& first = described.empty() ? shaders::unknown() : *described.front();
+  const VkResult result = self.policy->creations.timed(function, count, first.name, create);
   guarded([&] {
     for (std::size_t index = 0; result != VK_OPERATION_DEFERRED_KHR && index < described.size(); ++index) {
-      if (pipelines[index] != VK_NULL_HANDLE) self.shaders.add_pipeline(pipelines[index], *described[index]);
+      if (pipelines[index] == VK_NULL_HANDLE) continue;
+      self.shaders.add_pipeline(pipelines[index], *described[index],
+                                has_statistics(infos[index]) ? self.tracer->describe(pipelines[index]) : nullptr);
     }
   });
   return result;
@@ -145,30 +155,36 @@ VkResult create_described(device& self, std::uint32_t count, const Info* infos, 
 inline VkResult create_compute(device& self, PFN_vkCreateComputePipelines next, VkDevice handle, VkPipelineCache cache,
                                std::uint32_t count, const VkComputePipelineCreateInfo* infos, allocator memory,
                                VkPipeline* pipelines) {
-  return create_described(self, count, infos, pipelines, [&](const std::string& first) {
-    TICKLINE_SCOPE_IN(vulkan_category, "vkCreateComputePipelines", "pipelines", count, "first", first);
-    return next(handle, cache, count, infos, memory, pipelines);
-  });
+  std::vector<VkComputePipelineCreateInfo> capturing;
+  const bool captures =
+      self.has_statistics && self.level > level::batch && guarded([&] { capturing.assign(infos, infos + count); });
+  for (VkComputePipelineCreateInfo& info : capturing) {
+    if (may_capture_statistics(info)) info.flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+  }
+  return create_described(
+      self, "vkCreateComputePipelines", count, infos, pipelines,
+      [&](const auto& info) { return captures && may_capture_statistics(info); },
+      [&] { return next(handle, cache, count, captures ? capturing.data() : infos, memory, pipelines); });
 }
 
 inline VkResult create_graphs(device& self, newer::create_data_graphs next, VkDevice handle,
                               VkDeferredOperationKHR deferred, VkPipelineCache cache, std::uint32_t count,
                               const newer::data_graph_create_info* infos, allocator memory, VkPipeline* pipelines) {
-  return create_described(self, count, infos, pipelines, [&](const std::string& first) {
-    TICKLINE_SCOPE_IN(vulkan_category, "vkCreateDataGraphPipelinesARM", "pipelines", count, "first", first);
-    return next(handle, deferred, cache, count, infos, memory, pipelines);
-  });
+  return create_described(
+      self, "vkCreateDataGraphPipelinesARM", count, infos, pipelines, [](const auto&) { return false; },
+      [&] { return next(handle, deferred, cache, count, infos, memory, pipelines); });
 }
 
-inline constexpr auto create_graphics = [](device&, auto next, VkDevice handle, VkPipelineCache cache,
+inline constexpr auto create_graphics = [](device& self, auto next, VkDevice handle, VkPipelineCache cache,
                                            std::uint32_t count, auto... rest) {
-  TICKLINE_SCOPE_IN(vulkan_category, "vkCreateGraphicsPipelines", "pipelines", count);
-  return next(handle, cache, count, rest...);
+  return self.policy->creations.timed("vkCreateGraphicsPipelines", count, "",
+                                      [&] { return next(handle, cache, count, rest...); });
 };
 
-inline constexpr auto create_ray_tracing = [](device&, auto next, auto... arguments) {
-  TICKLINE_SCOPE_IN(vulkan_category, "vkCreateRayTracingPipelinesKHR");
-  return next(arguments...);
+inline constexpr auto create_ray_tracing = [](device& self, auto next, VkDevice handle, VkDeferredOperationKHR deferred,
+                                              VkPipelineCache cache, std::uint32_t count, auto... rest) {
+  return self.policy->creations.timed("vkCreateRayTracingPipelinesKHR", count, "",
+                                      [&] { return next(handle, deferred, cache, count, rest...); });
 };
 
 inline void destroy_pipeline(device& self, PFN_vkDestroyPipeline next, VkDevice handle, VkPipeline pipeline,
@@ -179,11 +195,12 @@ inline void destroy_pipeline(device& self, PFN_vkDestroyPipeline next, VkDevice 
 
 inline VkResult create_buffer(device& self, PFN_vkCreateBuffer next, VkDevice handle, const VkBufferCreateInfo* info,
                               allocator memory, VkBuffer* buffer) {
-  return if_made(next(handle, info, memory, buffer), [&] { self.buffer_sizes.emplace(*buffer, info->size); });
+  return if_made(next(handle, info, memory, buffer),
+                 [&] { self.descriptors.buffer_sizes.emplace(*buffer, info->size); });
 }
 
 inline void destroy_buffer(device& self, PFN_vkDestroyBuffer next, VkDevice handle, VkBuffer buffer, allocator memory) {
-  self.buffer_sizes.take(buffer);
+  self.descriptors.buffer_sizes.take(buffer);
   next(handle, buffer, memory);
 }
 

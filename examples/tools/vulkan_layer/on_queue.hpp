@@ -5,19 +5,19 @@
 
 namespace tickline::layer::on_queue {
 
-// Counts what runs untimed. Returns whether the tracer has anything to do with the batch.
-template <class Entry, class BufferOf>
-bool inspect(device& self, std::uint32_t count, const Entry* entries, BufferOf buffer_of) {
-  if (count > 1) self.batches_hold_several.store(true, std::memory_order_relaxed);
-  bool traced = false;
-  for (const Entry* entry = entries; entry != entries + count; ++entry) {
-    if (const command_buffer* buffer = command_buffer::all().find(buffer_of(*entry))) {
-      traced |= buffer->is_traced;
-      if (buffer->untimed != gap::none) count_gap(buffer->untimed);
-    }
+/// What the buffers of one submit call hold. It counts those that run untimed.
+struct submitted_work {
+  void add(VkCommandBuffer handle) {
+    const command_buffer* buffer = command_buffer::all().find(handle);
+    if (buffer == nullptr) return;
+    is_traced |= buffer->is_traced;
+    if (buffer->signature != 0) signature = mixed(signature, buffer->signature);
+    if (buffer->untimed != gap::none) count_gap(buffer->untimed);
   }
-  return traced;
-}
+
+  bool is_traced = false;
+  std::uint64_t signature = 0;
+};
 
 /// The tracer can add no buffer to a submission that has a device mask for each. On a single device the masks say
 /// nothing, so this leaves them out.
@@ -68,11 +68,13 @@ class without_masks {
 };
 
 template <class Traced, class Plain>
-VkResult submit_either(device& self, VkQueue queue, bool is_traced, Traced traced, Plain plain) {
+VkResult submit_either(device& self, VkQueue queue, const submitted_work& work, Traced traced, Plain plain) {
+  thread_drives_device = true;
+  if (work.signature != 0) guarded([&] { self.policy->steps.note_submit(work.signature); });
   // A program that has a tracer records its submits itself.
-  if (!is_traced && self.program_traces.load(std::memory_order_relaxed)) return plain();
+  if (!work.is_traced && self.program_traces.load(std::memory_order_relaxed)) return plain();
   const auto submit = [&] {
-    if (is_traced) return traced();
+    if (work.is_traced) return traced();
     TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
     return plain();
   };
@@ -81,27 +83,27 @@ VkResult submit_either(device& self, VkQueue queue, bool is_traced, Traced trace
 
 inline VkResult submit(device& self, PFN_vkQueueSubmit next, VkQueue queue, std::uint32_t count,
                        const VkSubmitInfo* infos, VkFence fence) {
-  bool is_traced = false;
+  submitted_work work;
   for (const VkSubmitInfo* info = infos; info != infos + count; ++info) {
-    is_traced |=
-        inspect(self, info->commandBufferCount, info->pCommandBuffers, [](VkCommandBuffer one) { return one; });
+    for (std::uint32_t index = 0; index < info->commandBufferCount; ++index) work.add(info->pCommandBuffers[index]);
   }
   without_masks unmasked;
-  if (is_traced) guarded([&] { infos = unmasked.of(count, infos); });
+  if (work.is_traced) guarded([&] { infos = unmasked.of(count, infos); });
   return submit_either(
-      self, queue, is_traced, [&] { return self.tracer->submit(queue, count, infos, fence); },
+      self, queue, work, [&] { return self.tracer->submit(queue, count, infos, fence); },
       [&] { return next(queue, count, infos, fence); });
 }
 
 inline VkResult submit2(device& self, PFN_vkQueueSubmit2 next, VkQueue queue, std::uint32_t count,
                         const VkSubmitInfo2* infos, VkFence fence) {
-  bool is_traced = false;
+  submitted_work work;
   for (const VkSubmitInfo2* info = infos; info != infos + count; ++info) {
-    is_traced |= inspect(self, info->commandBufferInfoCount, info->pCommandBufferInfos,
-                         [](const VkCommandBufferSubmitInfo& one) { return one.commandBuffer; });
+    for (std::uint32_t index = 0; index < info->commandBufferInfoCount; ++index) {
+      work.add(info->pCommandBufferInfos[index].commandBuffer);
+    }
   }
   return submit_either(
-      self, queue, is_traced, [&] { return self.tracer->submit2(queue, count, infos, fence); },
+      self, queue, work, [&] { return self.tracer->submit2(queue, count, infos, fence); },
       [&] { return next(queue, count, infos, fence); });
 }
 
@@ -110,6 +112,7 @@ template <class Wait>
 VkResult between_collections(device& self, Wait wait) {
   self.tracer->collect();
   const VkResult result = wait();
+  if (result == VK_SUCCESS) self.policy->steps.note_wait();
   self.tracer->collect();
   return result;
 }
@@ -117,6 +120,7 @@ VkResult between_collections(device& self, Wait wait) {
 // One that fails collects too: the program has nothing better to do then, and less is left for the one that succeeds.
 inline constexpr auto poll = [](device& self, auto next, auto... arguments) {
   const VkResult result = next(arguments...);
+  if (result == VK_SUCCESS) self.policy->steps.note_wait();
   self.tracer->collect();
   return result;
 };
@@ -158,15 +162,19 @@ inline constexpr auto acquire_image = [](device&, auto next, auto... arguments) 
   return next(arguments...);
 };
 
-inline VkResult present(device&, PFN_vkQueuePresentKHR next, VkQueue queue, const VkPresentInfoKHR* info) {
+inline VkResult present(device& self, PFN_vkQueuePresentKHR next, VkQueue queue, const VkPresentInfoKHR* info) {
   TICKLINE_SCOPE_IN(vulkan_category, "vkQueuePresentKHR");
-  return next(queue, info);
+  const VkResult result = next(queue, info);
+  guarded([&] { self.policy->steps.note_present(); });
+  return result;
 }
 
 inline void begin_label(device& self, PFN_vkQueueBeginDebugUtilsLabelEXT next, VkQueue queue,
                         const VkDebugUtilsLabelEXT* label) {
   TICKLINE_INSTANT("queue label", "text", label->pLabelName);
-  guarded([&] { self.labels.begin(queue, label->pLabelName); });
+  guarded([&] {
+    if (self.labels.begin(queue, label->pLabelName)) self.policy->steps.note_label(label->pLabelName);
+  });
   next(queue, label);
 }
 

@@ -17,8 +17,9 @@ namespace tickline::layer {
 /// Threads may share a queue that the driver synchronizes, so this has a lock.
 class queue_labels {
  public:
-  /// ggml begins the same label for each graph and ends none, so repeats are one span.
-  void begin(VkQueue queue, const char* text) {
+  /// ggml begins the same label for each graph and ends none, so repeats are one span. Returns whether the label lies
+  /// in no other.
+  bool begin(VkQueue queue, const char* text) {
     const std::lock_guard lock(mutex_);
     std::vector<label>& open = open_[queue];
     if (!open.empty() && (open.back().text == text || open.size() == max_depth)) {
@@ -26,6 +27,7 @@ class queue_labels {
     } else {
       open.push_back({text, 1});
     }
+    return open.size() == 1;
   }
 
   void end(VkQueue queue) {

@@ -11,22 +11,24 @@
 
 namespace tickline::layer {
 
-enum class level : std::uint8_t { off, batch, barrier, dispatch };
+enum class level : std::uint8_t { off, batch, sampled, barrier, dispatch };
+
+inline constexpr std::pair<const char*, const char*> levels[] = {
+    {"off", "no GPU work is timed"},
+    {"batch", "only whole submissions are timed"},
+    {"sampled", "as barrier, but a long run times shaders in some steps and estimates them in the others"},
+    {"barrier", "commands with no barrier between them share a span"},
+    {"dispatch", "each command is timed alone, so none overlap"}};
 
 /// Also says in the trace which it is.
 inline level read_level(bool has_performance_queries) {
-  static constexpr std::pair<const char*, const char*> levels[] = {
-      {"off", "no GPU work is timed"},
-      {"batch", "only whole submissions are timed"},
-      {"barrier", "commands with no barrier between them share a span"},
-      {"dispatch", "each command is timed alone, so none overlap"}};
   detail::path_text given;
   detail::read_variable("TICKLINE_VULKAN_LEVEL", given);
   const auto word = detail::lowered(detail::trimmed(given));
   const auto* found = std::find_if(std::begin(levels), std::end(levels),
                                    [&](const auto& one) { return word == detail::text(one.first); });
   // The tracer reads the same variable, and tells of a bad value.
-  if (found == std::end(levels)) found = levels + static_cast<std::size_t>(level::barrier);
+  if (found == std::end(levels)) found = levels + static_cast<std::size_t>(level::sampled);
   // Such a query may have to end with a buffer's last command, where a timestamp would follow it.
   if (const auto* batch = levels + static_cast<std::size_t>(level::batch); has_performance_queries && found > batch) {
     detail::warn("Vulkan layer: the program enables VK_KHR_performance_query, so only whole submissions are timed");

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <set>
+#include <tickline/vulkan.hpp>
 #include <tuple>
 
 #include "gaps.hpp"
 #include "settings.hpp"
 #include "spirv.hpp"
+#include "statistic_names.hpp"
 
 namespace tickline::layer {
 
 /// Lives as long as its device, so a command buffer may point to it whatever becomes of the pipeline.
 struct shader {
   bool operator<(const shader& other) const {
-    return std::tie(name, hash, constants, local_size) <
-           std::tie(other.name, other.hash, other.constants, other.local_size);
+    const auto key_of = [](const shader& one) {
+      return std::tuple_cat(std::tie(one.name, one.hash, one.constants, one.local_size),
+                            std::tuple(one.statistics != nullptr));
+    };
+    return key_of(*this) < key_of(other);
   }
 
   std::string name;
@@ -22,6 +27,8 @@ struct shader {
   std::string constants;
   sizes local_size{};
   bool named_by_file = false;
+  shader_interface interface;
+  vulkan::pipeline_description statistics;
 };
 
 struct shader_stage {
@@ -30,6 +37,7 @@ struct shader_stage {
   const char* entry = nullptr;
   const VkSpecializationInfo* constants = nullptr;
   bool is_graph = false;
+  const char* name = nullptr;  // one that is chained to the stage
 };
 
 class shaders {
@@ -62,7 +70,19 @@ class shaders {
     return *all_.insert(std::move(made)).first;
   }
 
-  void add_pipeline(VkPipeline handle, const shader& described) { pipelines_.emplace(handle, &described); }
+  /// Of the driver's statistics, which may be null, each span gets only the few that all drivers have.
+  void add_pipeline(VkPipeline handle, const shader& described, const vulkan::pipeline_description& statistics) {
+    if (statistics == nullptr) return void(pipelines_.emplace(handle, &described));
+    detail::gpu::pipeline_facts common;
+    for (const auto& [name, value] : statistics->facts) {
+      if (const auto place = common_statistic(name)) common.add(std::string(common_statistics[*place]), value);
+    }
+    shader completed = described;
+    completed.statistics = std::make_shared<detail::gpu::pipeline_facts>(std::move(common));
+    const std::lock_guard lock(mutex_);
+    pipelines_.emplace(handle, &*all_.insert(std::move(completed)).first);
+  }
+
   void remove_pipeline(VkPipeline handle) { pipelines_.take(handle); }
 
   void name_pipeline(std::uint64_t handle, const char* name) {
@@ -97,11 +117,13 @@ class shaders {
     char digits[9];
     std::snprintf(digits, sizeof digits, "%08x", source.spirv.hash);
     made.hash = digits;
+    made.interface = source.spirv.interface;
     made.constants = source.spirv.constants_text(stage.constants);
 
     const auto found = listed_.by_hash.find(source.spirv.hash);
     made.named_by_file = found != listed_.by_hash.end();
-    const std::string& module_name = made.named_by_file ? found->second : source.name;
+    const std::string given_name = stage.name != nullptr ? stage.name : source.name;
+    const std::string& module_name = made.named_by_file ? found->second : given_name;
     // One module may hold many entry points, so its name alone would not tell them apart.
     if (!module_name.empty()) made.name = made.name.empty() ? module_name : module_name + ": " + made.name;
     if (made.name.empty()) made.name = (stage.is_graph ? "graph_" : "shader_") + made.hash;

@@ -1,4 +1,4 @@
-// What the layer reads from a SPIR-V module: a hash, and a pipeline's local size and constants.
+// What the layer reads from a SPIR-V module: a hash, its bindings, and a pipeline's local size and constants.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -9,6 +9,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,13 @@ inline std::uint32_t crc32(const void* data, std::size_t size) {
   return ~sum;
 }
 
+/// What a module's shaders may be given.
+struct shader_interface {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> bindings;  // sets and bindings, in order
+  bool has_push_constants = false;
+  bool uses_addresses = false;
+};
+
 /// Trusts nothing in the module, and keeps none of its code.
 class spirv_module {
  public:
@@ -49,6 +57,9 @@ class spirv_module {
       at += length;
     }
     readable_ = true;
+    std::set<std::pair<std::uint32_t, std::uint32_t>> distinct;  // Several variables may be views of one buffer.
+    for (const auto& [variable, place] : places_) distinct.insert(place);
+    interface.bindings.assign(distinct.begin(), distinct.end());
   }
 
   /// Nothing if the module is damaged, or computes the size in a way that `evaluate` doesn't follow.
@@ -83,11 +94,13 @@ class spirv_module {
   }
 
   const std::uint32_t hash;
+  shader_interface interface;
 
  private:
   enum opcode : std::uint32_t {
     op_entry_point = 15,
     op_execution_mode = 16,
+    op_capability = 17,
     op_type_int = 21,
     op_type_float = 22,
     op_constant = 43,
@@ -98,6 +111,7 @@ class spirv_module {
     op_spec_constant_composite = 51,
     op_spec_constant_op = 52,
     op_function = 54,
+    op_variable = 59,
     op_decorate = 71,
     op_add = 128,
     op_subtract = 130,
@@ -134,7 +148,8 @@ class spirv_module {
 
   void read(std::uint32_t code, operand_list operands) {
     constexpr std::uint32_t compute_model = 5, local_size_mode = 17, local_size_id_mode = 38;
-    constexpr std::uint32_t spec_id = 1, built_in = 11, workgroup_size = 25;
+    constexpr std::uint32_t spec_id = 1, built_in = 11, workgroup_size = 25, binding = 33, descriptor_set = 34;
+    constexpr std::uint32_t push_constant_storage = 9, buffer_addresses = 5347;
     if (code == op_entry_point && operands.size > 2 && operands[0] == compute_model) {
       const auto* name = reinterpret_cast<const char*>(operands.words + 2);
       entry_points_[std::string(name, strnlen(name, (operands.size - 2) * sizeof(std::uint32_t)))] = operands[1];
@@ -146,6 +161,11 @@ class spirv_module {
       constant_ids_[operands[0]] = operands[2];
     } else if (code == op_decorate && operands[1] == built_in && operands[2] == workgroup_size) {
       workgroup_size_ = operands[0];
+    } else if (code == op_decorate && (operands[1] == descriptor_set || operands[1] == binding)) {
+      (operands[1] == binding ? places_[operands[0]].second : places_[operands[0]].first) = operands[2];
+    } else if (code == op_variable || code == op_capability) {
+      interface.has_push_constants |= code == op_variable && operands[2] == push_constant_storage;
+      interface.uses_addresses |= code == op_capability && operands[0] == buffer_addresses;
     } else if (code == op_type_float || (code == op_type_int && operands[2] != 0)) {
       kinds_[operands[0]] = code == op_type_float ? number_kind::floating : number_kind::signed_integer;
     } else if (code >= op_constant && code <= op_spec_constant_op && operands[1] != 0) {
@@ -230,6 +250,7 @@ class spirv_module {
   std::map<std::uint32_t, std::uint32_t> constant_ids_;
   std::map<std::uint32_t, number_kind> kinds_;  // by type; any other is unsigned
   std::map<std::uint32_t, constant> constants_;
+  std::map<std::uint32_t, std::pair<std::uint32_t, std::uint32_t>> places_;  // by variable
 };
 
 }  // namespace tickline::layer

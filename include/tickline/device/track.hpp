@@ -155,8 +155,6 @@ class track_writer : immovable {
   uint32_t flow_site_ = 0;
 };
 
-using device_track = track_writer;  // Until vulkan/ has the new name.
-
 /// Loop totals that were counted elsewhere, such as on a DSP.
 struct imported_loop {
   uint32_t parent = loop_node::root;  // What an earlier import on this track returned, or a loop_node constant.

@@ -200,6 +200,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void warn_of_misspelt_variable
     for_each_option([&](auto /*field*/, const option_rule& rule) { compare(rule.variable); });
     text adapters_variables =
         "TICKLINE_FUNCTIONS,TICKLINE_VULKAN_LEVEL,TICKLINE_VULKAN_BOUNDARIES,TICKLINE_VULKAN_REPORT,"
+        "TICKLINE_VULKAN_READBACK,"
         "TICKLINE_VULKAN_NAMES";
     while (adapters_variables.size != 0) compare(take_item(adapters_variables));
     if (nearest.size != 0 && nearest != name) warn(name.first(80), " is not an option; did you mean ", nearest, "?");

@@ -1,13 +1,13 @@
-// One run of some command buffers. Two small buffers of the tracer's own go around them: the first resets their
-// queries, the second copies the results into this run's memory before a later run can overwrite them. On a
-// transfer queue, which can do neither, the host does both.
+// One run of some command buffers, and the three ways to get its timestamps:
+// - The buffers hold them all, and the host resets and reads the queries. Nothing is added to the submission.
+// - As that, but two buffers of the tracer's own go around them, each with one timestamp.
+// - Those two also reset the queries, and copy the results into this run's memory before a later run can overwrite
+//   them. That costs the device most, and serves replays in flight and devices without hostQueryReset.
 #pragma once
 
 #include <tickline/vulkan/device_clock.hpp>
 #include <tickline/vulkan/recording.hpp>
-#include <tickline/vulkan/result_buffers.hpp>
-#include <tickline/vulkan/semaphores.hpp>
-#include <vector>
+#include <tickline/vulkan/submit_info.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -31,23 +31,15 @@ struct batch {
     command_recording* recording;
     bool first_run;
     bool recorded_again;
-    bool follows_unknown;  // a buffer that was not begun
+    bool follows_unknown;            // a buffer that was not begun
+    std::uint64_t first_result = 0;  // of its timestamps
   };
 
-  [[nodiscard]] std::uint64_t result_count() const {
-    return bound_queries + sum_over_scopes([](auto& one) { return one.timestamps.size() + one.invocations.size(); });
-  }
   [[nodiscard]] std::uint64_t graph_count() const {
     return sum_over_scopes([](auto& one) { return one.graph_count; });
   }
   [[nodiscard]] std::uint64_t span_count() const {
     return wanted.any() ? 1 + sum_over_scopes([](auto& one) { return one.scope_count + one.dropped_scopes; }) : 0;
-  }
-
-  [[nodiscard]] bool has_scopes() const {
-    return std::any_of(parts.begin(), parts.end(), [](const part& one) {
-      return one.recording->timestamps.size() != 0 || one.recording->ends_with_batch;
-    });
   }
 
   [[nodiscard]] const char* name() const {
@@ -57,37 +49,44 @@ struct batch {
   // Null if there are none.
   [[nodiscard]] const query_result* values() const { return host_reads ? fetched_.data() : results.results; }
 
-  // Makes what is missing of the Vulkan objects. `pool` is null on a queue that takes no commands from the tracer.
-  bool create_objects(device& owner, VkCommandPool pool) {
+  // Once it has all its parts.
+  void choose_way(const device& owner, const queue_family& family) {
+    const part& first = parts.front();
+    holds_bounds = first.recording->opening.exists() && !first.follows_unknown && !first.recorded_again &&
+                   parts.back().recording->closing.exists() && !ends_with_unknown && !parts.back().recorded_again;
+    bool runs_alone = true;
+    result_count = bound_queries;
+    ranges_.clear();
+    for (part& one : parts) {
+      const command_recording& own = *one.recording;
+      runs_alone &= !own.has_queries() || (own.runs_alone && own.secondaries.empty());
+      one.first_result = std::exchange(result_count, result_count + own.timestamps.size() + own.invocations.size());
+      for (const query_list* list : {&own.timestamps, &own.invocations})
+        ranges_.insert(ranges_.end(), list->ranges().begin(), list->ranges().end());
+    }
+    host_reads = family.valid_bits != 0 && (family.host_reads || (owner.reads_from_host && runs_alone));
+    is_wrapped = family.valid_bits != 0 && !(host_reads && (holds_bounds || !wanted.any()));
+  }
+
+  // Makes what is missing of the Vulkan objects, and of the queue's `pool`.
+  bool create_objects(device& owner, VkCommandPool& pool) {
     const device::functions& vk = owner.vk;
-    if (fence == VK_NULL_HANDLE) {
-      const auto create = structure<VkFenceCreateInfo>(VK_STRUCTURE_TYPE_FENCE_CREATE_INFO);
-      if (!owner.created(vk.CreateFence(owner.handle, &create, nullptr, &fence), "a fence")) {
-        fence = VK_NULL_HANDLE;
-        return false;
-      }
-    }
-    if (pool == VK_NULL_HANDLE) {
-      return true;
-    }
+    if (!owner.create(vk.CreateFence, structure<VkFenceCreateInfo>(VK_STRUCTURE_TYPE_FENCE_CREATE_INFO), fence,
+                      "a fence"))
+      return false;
+    if (!is_wrapped) return true;
+    const VkCommandPoolCreateInfo create{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                         VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                         parts[0].recording->family_index};
+    if (!owner.create(vk.CreateCommandPool, create, pool, "a command pool")) return false;
     const VkCommandBufferAllocateInfo request{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool,
                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
     for (VkCommandBuffer* commands : {&before, &after}) {
       if (*commands == VK_NULL_HANDLE &&
-          !owner.created(vk.AllocateCommandBuffers(owner.handle, &request, commands), "a command buffer")) {
+          !owner.worked(vk.AllocateCommandBuffers(owner.handle, &request, commands), "a command buffer"))
         return false;
-      }
     }
-    return bounds != VK_NULL_HANDLE || owner.create_query_pool(VK_QUERY_TYPE_TIMESTAMP, bound_queries, bounds);
-  }
-
-  void list_ranges() {
-    ranges_.clear();
-    for (const part& one : parts) {
-      for (const query_list* list : {&one.recording->timestamps, &one.recording->invocations}) {
-        ranges_.insert(ranges_.end(), list->ranges().begin(), list->ranges().end());
-      }
-    }
+    return owner.create_query_pool(VK_QUERY_TYPE_TIMESTAMP, bound_queries, bounds);
   }
 
   [[nodiscard]] bool shares_queries(const batch& other) const {
@@ -110,7 +109,7 @@ struct batch {
   }
 
   void fetch_all(const device& owner) {
-    fetch(owner, {bounds, 0, bound_queries}, fetched_.data());
+    if (is_wrapped) fetch(owner, {bounds, 0, bound_queries}, fetched_.data());
     fetch_scopes(owner);
   }
 
@@ -119,18 +118,19 @@ struct batch {
     // After a device loss the fence can report success for a copy that never ran.
     if (results.results != nullptr) std::fill_n(results.results, bound_queries, query_result{});
     if (host_reads) reset_from_host(owner);
+    if (!is_wrapped) return true;
 
     // Recording delays the submit, and a replay or a steady frame needs the same commands as the last time.
-    const std::pair<std::uint64_t, bool> target{results.serial, wanted.scopes};
+    const std::pair<std::uint64_t, bool> target{results.serial, host_reads};
     if (recorded_target_ == target && recorded_ranges_ == ranges_) return true;
     recorded_target_.reset();
     recorded_ranges_ = ranges_;
 
     const auto begin = structure<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
     const auto record_into = [&](VkCommandBuffer commands, auto fill) {
-      if (!owner.created(owner.vk.BeginCommandBuffer(commands, &begin), "a command buffer")) return false;
+      if (!owner.worked(owner.vk.BeginCommandBuffer(commands, &begin), "a command buffer")) return false;
       (this->*fill)(owner);
-      return owner.created(owner.vk.EndCommandBuffer(commands), "a command buffer");
+      return owner.worked(owner.vk.EndCommandBuffer(commands), "a command buffer");
     };
     if (!record_into(before, &batch::record_resets) || !record_into(after, &batch::record_copies)) return false;
     recorded_target_ = target;
@@ -143,9 +143,12 @@ struct batch {
   VkFence fence = VK_NULL_HANDLE;
   bool ends_call = false;  // a submit call takes one fence: that of its last batch
   bool host_reads = false;
+  bool holds_bounds = false;  // The program's buffers have its first and last timestamp.
+  bool is_wrapped = false;    // It runs between `before` and `after`.
   bool follows_unseen_work = false;
   bool ends_with_unknown = false;
   std::uint64_t serial = 0;
+  std::uint64_t result_count = 0;
 
   std::vector<part> parts;
   std::vector<semaphore_point> waits;
@@ -162,9 +165,7 @@ struct batch {
   template <class Count>
   [[nodiscard]] std::uint64_t sum_over_scopes(Count count) const {
     std::uint64_t sum = 0;
-    for (const part& one : parts) {
-      sum += wanted.scopes ? count(*one.recording) : 0;
-    }
+    for (const part& one : parts) sum += wanted.scopes ? count(*one.recording) : 0;
     return sum;
   }
 
@@ -175,13 +176,10 @@ struct batch {
   }
 
   void reset_from_host(const device& owner) {
-    std::size_t count = bound_queries;
-    owner.vk.ResetQueryPool(owner.handle, bounds, 0, bound_queries);
-    for (const query_range& range : ranges_) {
+    if (is_wrapped) owner.vk.ResetQueryPool(owner.handle, bounds, 0, bound_queries);
+    for (const query_range& range : ranges_)
       owner.vk.ResetQueryPool(owner.handle, range.pool, range.first, range.count);
-      count += range.count;
-    }
-    fetched_.assign(count, {});
+    fetched_.assign(static_cast<std::size_t>(result_count), {});
     scopes_fetched_ = false;
   }
 
@@ -196,9 +194,7 @@ struct batch {
 
   void record_copies(const device& owner) const {
     if (host_reads) return owner.write_timestamp(after, bounds, 1);
-    if (results.results == nullptr) {
-      return;
-    }
+    if (results.results == nullptr) return;
     VkDeviceSize offset = 0;
     const auto copy = [&](const query_range& range, VkQueryResultFlags flags) {
       owner.vk.CmdCopyQueryPoolResults(after, range.pool, range.first, range.count, results.buffer, offset,
@@ -209,7 +205,7 @@ struct batch {
     // reused command buffer no longer writes would hang the device. The last of them follows all the others.
     owner.write_timestamp(after, bounds, 1);
     copy({bounds, 0, bound_queries}, VK_QUERY_RESULT_WAIT_BIT);
-    if (result_count() > bound_queries) {
+    if (result_count > bound_queries) {
       owner.wait_for_earlier_work(after, VK_PIPELINE_STAGE_TRANSFER_BIT);
       for (const query_range& range : ranges_) copy(range, 0);
     }

@@ -36,7 +36,7 @@ class carried_scopes {
         if (one.index == query_list::no_place || recording.scopes[one.index].kind != scope_kind::plain) continue;
         auto found = std::find_if(scopes_.begin(), scopes_.end(),
                                   [&](auto& old) { return old.is_open_at(recording, one.index); });
-        if (found == scopes_.end()) problems_.memory_allows([&] { found = add(recording, one); });
+        if (found == scopes_.end()) found = add(recording, one);
         if (found != scopes_.end()) found->waiting_since = now;
       }
     }
@@ -49,16 +49,21 @@ class carried_scopes {
     if (std::exchange(recording.seen_suspensions, now) != now) resume_slowly(recording);
   }
 
-  // Ends the newest part, if it is open, of the innermost scope that `matches`. False if none does.
-  template <class Matches>
-  bool end(Matches matches) {
-    const std::lock_guard lock(mutex_);
-    const auto found = std::find_if(scopes_.rbegin(), scopes_.rend(), matches);
-    if (found == scopes_.rend()) return false;
-    carried_scope& ended = *found;
-    idle_.splice(idle_.begin(), scopes_, std::next(found).base());
-    if (ended.waiting_since == 0) ended.recording->close(ended.place.index);
-    return true;
+  // Ends the innermost begin_scope() of `recording`, which may be null, or else of those that wait for the thread.
+  bool end_unguarded(command_recording* recording) {
+    for (std::size_t place = recording != nullptr ? recording->unended.size() : 0; place-- != 0;) {
+      const unended_scope open = recording->unended[place];
+      if (open.guarded) continue;
+      if (open.index == query_list::no_place) {
+        recording->unended.erase(recording->unended.begin() + static_cast<std::ptrdiff_t>(place));
+      } else if (recording->scopes[open.index].part == 1) {
+        recording->close(open.index);
+      } else {
+        end([&](const carried_scope& one) { return one.is_open_at(*recording, open.index); });
+      }
+      return true;
+    }
+    return end([](const carried_scope& one) { return !one.place.guarded && waits_here(one); });
   }
 
   TICKLINE_DETAIL_NOINLINE void end_by_origin(const scope_origin& origin) {
@@ -89,11 +94,23 @@ class carried_scopes {
     }
   }
 
+ private:
+  // Ends the newest part, if it is open, of the innermost scope that `matches`. False if none does.
+  template <class Matches>
+  bool end(Matches matches) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(scopes_.rbegin(), scopes_.rend(), matches);
+    if (found == scopes_.rend()) return false;
+    carried_scope& ended = *found;
+    idle_.splice(idle_.begin(), scopes_, std::next(found).base());
+    if (ended.waiting_since == 0) ended.recording->close(ended.place.index);
+    return true;
+  }
+
   static bool waits_here(const carried_scope& one) {
     return one.waiting_since != 0 && one.place.thread == std::this_thread::get_id();
   }
 
- private:
   static constexpr std::size_t max_scopes = 256;
 
   std::list<carried_scope>::iterator add(command_recording& recording, const unended_scope& one) {

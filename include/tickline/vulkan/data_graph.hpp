@@ -1,11 +1,11 @@
 // Data graphs (VK_ARM_data_graph). Empty with Vulkan headers that predate the extension. See docs/data-graphs.md.
 #pragma once
 
-#include <mutex>
 #include <tickline/vulkan/graph_facts.hpp>
-#include <tickline/vulkan/scope.hpp>
 
 #ifdef VK_ARM_data_graph
+#include <mutex>
+
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 #ifdef TICKLINE_DISABLE
 inline namespace disabled {
@@ -19,11 +19,7 @@ inline namespace disabled {
 class data_graph : detail::immovable {
  public:
   /// Give `pipeline` only if it was not made by `create_pipeline`.
-  explicit data_graph(tracer& owner, VkPipeline pipeline = VK_NULL_HANDLE)
-      : tracer_(owner),
-        device_(owner.engine_->owner() != nullptr ? *owner.engine_->owner()
-                                                  : own_device_.emplace(owner.engine_->info, options{})),
-        pipeline_(pipeline) {}
+  explicit data_graph(tracer& owner, VkPipeline pipeline = VK_NULL_HANDLE) : tracer_(owner), pipeline_(pipeline) {}
 
   /// In place of `vkCreateDataGraphPipelinesARM`, with its result. Its span carries the driver's feedback and log.
   VkResult create_pipeline(detail::text name, const VkDataGraphPipelineCreateInfoARM& info, VkPipeline* pipeline,
@@ -31,7 +27,7 @@ class data_graph : detail::immovable {
     if (!enabled(create_ != nullptr)) return VK_ERROR_EXTENSION_NOT_PRESENT;
 #ifdef TICKLINE_DISABLE
     TICKLINE_DETAIL_IGNORE(name);
-    return create_(device_.handle, VK_NULL_HANDLE, cache, 1, &info, allocator, pipeline);
+    return create_(tracer_.info_.device, VK_NULL_HANDLE, cache, 1, &info, allocator, pipeline);
 #else
     VkPipelineCreationFeedback own_feedback{};
     const VkPipelineCreationFeedbackCreateInfo own_request{VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO,
@@ -48,12 +44,12 @@ class data_graph : detail::immovable {
             ? detail::recorder<default_clock, detail::cpu_category, detail::record_kind::span>::with_own_keys(
                   detail::site_of<data_graph>, "", &name)
             : detail::open_scope{};
-    const VkResult outcome = create_(device_.handle, VK_NULL_HANDLE, cache, 1, &create, allocator, pipeline);
+    const VkResult outcome = create_(tracer_.info_.device, VK_NULL_HANDLE, cache, 1, &create, allocator, pipeline);
     detail::argument_list arguments;
     arguments.add("result", outcome);
     if (outcome == VK_SUCCESS) {
       add_feedback(arguments, *request->pPipelineCreationFeedback);
-      device_.problems.memory_allows([&] { adopt(*pipeline, info, arguments); });
+      problems_.memory_allows([&] { adopt(*pipeline, info, arguments); });
     }
     if (span.owner != nullptr) detail::end_slowly(span, default_clock::now(), arguments.packed());
     return outcome;
@@ -65,8 +61,8 @@ class data_graph : detail::immovable {
                 const VkDataGraphPipelineDispatchInfoARM* info = nullptr) {
     if (!enabled(dispatch_ != nullptr)) return;
     vulkan::dispatch work;
-    if (const std::optional<std::uint32_t> family = tracer_.engine_->family_of(commands)) {
-      device_.problems.memory_allows([&] { work.pipeline = describe(*family, session); });
+    if (const std::optional<std::uint32_t> family = tracer_.family_of(commands)) {
+      problems_.memory_allows([&] { work.pipeline = describe(*family, session); });
     }
     const scope timed(tracer_, commands, name, work);
     dispatch_(commands, session, info);
@@ -76,8 +72,8 @@ class data_graph : detail::immovable {
   /// under VMEL_GRAPH_PROFILING=1; it waits for the device, so no other thread may use a queue meanwhile.
   std::vector<graph_operator> take_operators() {
     std::vector<graph_operator> operators;
-    if (pipeline_ == VK_NULL_HANDLE || !device_.options.graph_operators) return operators;
-    device_.problems.memory_allows([&] {
+    if (pipeline_ == VK_NULL_HANDLE || !tracer_.graph_operators_) return operators;
+    problems_.memory_allows([&] {
       const std::lock_guard lock(mutex_);
       operators = detail::gpu::parse_emulation_profile(
           queries_.text_property(pipeline_, detail::gpu::emulation_profile_property));
@@ -90,8 +86,8 @@ class data_graph : detail::immovable {
  private:
   bool enabled(bool has_function) {
     if (!has_function) {
-      device_.problems.tell(detail::gpu::problem::no_graphs, "VK_ARM_data_graph is not enabled on ", device_.name,
-                            "; no data graph can be created or dispatched");
+      problems_.tell(detail::gpu::problem::no_graphs,
+                     "VK_ARM_data_graph is not enabled on the device; no data graph can be created or dispatched");
     }
     return has_function;
   }
@@ -125,12 +121,11 @@ class data_graph : detail::immovable {
   }
 
   tracer& tracer_;
-  std::optional<detail::gpu::device> own_device_;  // if the tracer only passes calls on
-  detail::gpu::device& device_;
-  detail::gpu::graph_queries queries_{device_};
+  detail::gpu::problems problems_;
+  detail::gpu::graph_queries queries_{tracer_.info_, problems_};
   PFN_vkCreateDataGraphPipelinesARM create_ =
-      detail::gpu::device_function(device_.info, "vkCreateDataGraphPipelinesARM");
-  PFN_vkCmdDispatchDataGraphARM dispatch_ = detail::gpu::device_function(device_.info, "vkCmdDispatchDataGraphARM");
+      detail::gpu::device_function(tracer_.info_, "vkCreateDataGraphPipelinesARM");
+  PFN_vkCmdDispatchDataGraphARM dispatch_ = detail::gpu::device_function(tracer_.info_, "vkCmdDispatchDataGraphARM");
   std::mutex mutex_;
   VkPipeline pipeline_;
   detail::gpu::graph_target target_;

@@ -1,52 +1,57 @@
 // What a tracer knows of its device: the functions, the queue families and what the program has enabled.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <optional>
-#include <string>
-#include <tickline/vulkan/device_name.hpp>
-#include <tickline/vulkan/look_up.hpp>
-#include <tickline/vulkan/problems.hpp>
-#include <vector>
+#include <mutex>
+#include <tickline/host/paths.hpp>
+#include <tickline/vulkan/support.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
-TICKLINE_DETAIL_LOCAL inline constexpr const char* gpu_category = "gpu";
-TICKLINE_DETAIL_LOCAL inline constexpr const char* graph_category = "data_graph";
+// Programs call exit() in signal handlers. The exit must then not wait for a lock that its own thread has.
+class noted_mutex {
+ public:
+  // Where a call enters the tracer, this means that the thread has interrupted another such call.
+  static bool any_held_here() { return held_here() != 0; }
 
-template <class Structure>
-Structure structure(VkStructureType type) {
-  Structure value{};
-  value.sType = type;
-  return value;
-}
-
-template <class Structure>
-const Structure* find_in_chain(const void* chain, VkStructureType type) {
-  const auto* link = static_cast<const VkBaseInStructure*>(chain);
-  while (link != nullptr && link->sType != type) {
-    link = link->pNext;
+  void lock() {
+    int& held = ++held_here();
+    mutex_.lock();
+    held_ = &held;
   }
-  return reinterpret_cast<const Structure*>(link);
-}
 
-// Runs a count-then-fill call, whose items start as `blank`. False if it is missing or fails.
-template <class Item, class Function, class... Arguments>
-bool enumerate(std::vector<Item>& items, const Item& blank, Function function, Arguments... arguments) {
-  std::uint32_t count = 0;
-  if (function == nullptr || function(arguments..., &count, nullptr) < VK_SUCCESS) {
-    return false;
+  void unlock() {
+    int& held = *held_;
+    mutex_.unlock();
+    --held;
   }
-  items.assign(count, blank);
-  const bool filled = count == 0 || function(arguments..., &count, items.data()) >= VK_SUCCESS;
-  items.resize(filled ? count : 0);
-  return filled;
+
+ private:
+  TICKLINE_DETAIL_LOCAL static int& held_here() {
+    static thread_local int held = 0;
+    return held;
+  }
+
+  std::mutex mutex_;
+  int* held_ = nullptr;  // Each module has its own count, and another's code may unlock.
+};
+
+// The variable's place among `words`; nothing if it is not set, or is none of them.
+inline std::optional<std::uint8_t> read_choice(const char* variable, text words) {
+  path_text value;
+  if (!read_variable(variable, value) || trimmed(value).size == 0) return std::nullopt;
+  const auto word = lowered(trimmed(value));
+  std::uint8_t place = 0;
+  for (text rest = words; rest.size != 0; ++place)
+    if (take_item(rest) == word) return place;
+  warn(source_of_option(variable), " is \"", text(value).first(80), "\", but accepts one of ", words,
+       "; it is ignored");
+  return std::nullopt;
 }
 
 struct queue_family {
   std::uint32_t valid_bits = 0;  // 0 where the tracer may record no command, whatever the reason
+  float period_ns = 0;
   bool computes = false;
   bool only_graphs = false;
   bool draws = false;
@@ -60,11 +65,9 @@ class device {
       : info(device_info), handle(info.device), options(tracer_options) {
     usable = load_functions();
     if (usable) {
-      usable = problems.memory_allows([this] {
-        use_enabled_features();
-        read_properties();
-        find_queues();
-      });
+      use_enabled_features();
+      read_properties();
+      find_queues();
     } else {
       problems.tell(problem::no_feature, "the device_info lacks a handle or a way to look up functions; ",
                     "GPU work is not traced");
@@ -83,25 +86,26 @@ class device {
     return found != queues_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  // Whether a call that creates something worked; a failure is told.
-  bool created(VkResult result, const char* what) {
-    if (result != VK_SUCCESS) {
+  // Whether a call that prepares something worked; a failure is told.
+  bool worked(VkResult result, const char* what) {
+    if (result != VK_SUCCESS)
       problems.tell(problem::allocation, "could not make ", what, " (VkResult -", -result, "); GPU spans are dropped");
-    }
     return result == VK_SUCCESS;
   }
 
+  // Calls a vkCreate function, unless `object` exists. A failed call leaves its output undefined, so it gets a copy.
+  template <class Function, class Info, class Object>
+  bool create(Function function, const Info& wanted, Object& object, const char* what) {
+    Object made{};
+    if (object == Object{} && worked(function(handle, &wanted, nullptr, &made), what)) object = made;
+    return object != Object{};
+  }
+
   bool create_query_pool(VkQueryType type, std::uint32_t count, VkQueryPool& pool) {
-    auto create = structure<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
-    create.queryType = type;
-    create.queryCount = count;
-    if (type == VK_QUERY_TYPE_PIPELINE_STATISTICS) {
-      create.pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT;
-    }
-    VkQueryPool made = VK_NULL_HANDLE;
-    const bool worked = created(vk.CreateQueryPool(handle, &create, nullptr, &made), "a query pool");
-    pool = worked ? made : VK_NULL_HANDLE;
-    return worked;
+    VkQueryPoolCreateInfo wanted{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, type, count, 0};
+    if (type == VK_QUERY_TYPE_PIPELINE_STATISTICS)
+      wanted.pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT;
+    return create(vk.CreateQueryPool, wanted, pool, "a query pool");
   }
 
   // Every timestamp waits for all earlier work. That stage is the only one valid around every kind of command.
@@ -142,8 +146,10 @@ class device {
   bool has_pipeline_statistics = false;
   bool is_tile_based = false;
   bool is_on_metal = false;
+  bool reads_from_host = false;  // It has hostQueryReset, and vkGetQueryPoolResults does not block.
   std::string name;
-  float period_ns = 0;
+  std::uint32_t twin_index = 0;  // Its card's place among those of its model...
+  std::uint32_t twin_count = 1;  // ...and how many those are.
   VkPhysicalDeviceMemoryProperties memory{};
 
  private:
@@ -159,21 +165,16 @@ class device {
     return complete;
   }
 
-  twin_rank rank_among_twins(PFN_vkGetPhysicalDeviceProperties get_properties, const char* model) const {
+  void rank_among_twins(PFN_vkGetPhysicalDeviceProperties get_properties) {
     const PFN_vkEnumeratePhysicalDevices list_cards = instance_function(info, "vkEnumeratePhysicalDevices");
     std::vector<VkPhysicalDevice> cards;
     enumerate(cards, VkPhysicalDevice{}, list_cards, info.instance);
-    twin_rank rank;
     for (VkPhysicalDevice card : cards) {
       VkPhysicalDeviceProperties properties{};
       get_properties(card, &properties);
-      if (card == info.physical_device) {
-        rank.index = rank.count - 1;
-      } else if (std::strcmp(properties.deviceName, model) == 0) {
-        ++rank.count;
-      }
+      if (card == info.physical_device) twin_index = twin_count - 1;
+      if (card != info.physical_device && name == properties.deviceName) ++twin_count;
     }
-    return rank;
   }
 
   void read_properties() {
@@ -185,8 +186,12 @@ class device {
 
     VkPhysicalDeviceProperties properties{};
     get_properties(info.physical_device, &properties);
-    name = held_name_.choose(properties.deviceName, rank_among_twins(get_properties, properties.deviceName));
-    period_ns = properties.limits.timestampPeriod;
+    name = properties.deviceName;
+    rank_among_twins(get_properties);
+    // Lavapipe's vkGetQueryPoolResults waits for the whole device, even for work that waits for the host.
+    const bool blocks = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    reads_from_host = vk.ResetQueryPool != nullptr && vk.GetQueryPoolResults != nullptr &&
+                      read_choice("TICKLINE_VULKAN_READBACK", "host, copy").value_or(blocks ? 1 : 0) == 0;
     // Imagination, Apple, Arm, Broadcom and Qualcomm.
     for (const std::uint32_t vendor : {0x1010U, 0x106BU, 0x13B5U, 0x14E4U, 0x5143U}) {
       is_tile_based |= properties.vendorID == vendor;
@@ -197,12 +202,13 @@ class device {
     get_families(info.physical_device, &count, nullptr);
     std::vector<VkQueueFamilyProperties> all(count);
     get_families(info.physical_device, &count, all.data());
-    for (const VkQueueFamilyProperties& one : all) families_.push_back(family_from(one));
+    for (const VkQueueFamilyProperties& one : all)
+      families_.push_back(family_from(one, properties.limits.timestampPeriod));
   }
 
-  [[nodiscard]] queue_family family_from(const VkQueueFamilyProperties& properties) const {
+  [[nodiscard]] queue_family family_from(const VkQueueFamilyProperties& properties, float period_ns) const {
     constexpr VkQueueFlags data_graph_bit = 0x400;  // VK_QUEUE_DATA_GRAPH_BIT_ARM, which older headers lack
-    queue_family made;
+    queue_family made{0, period_ns};
     made.computes = (properties.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
     made.draws = (properties.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
     made.host_reads = !made.computes && !made.draws;
@@ -292,7 +298,6 @@ class device {
     }
   }
 
-  device_name held_name_;
   std::vector<queue_family> families_;
   std::vector<std::pair<VkQueue, std::uint32_t>> queues_;
 };

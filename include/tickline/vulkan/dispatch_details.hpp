@@ -1,11 +1,72 @@
-// What follows from a dispatch's description: its traffic, and its sizes as text.
+// What describes a dispatch: the driver's facts about its pipeline, its traffic, and its sizes as text.
 #pragma once
 
+#include <string_view>
 #include <tickline/output/json_text.hpp>
-#include <tickline/tickline.hpp>
-#include <tickline/vulkan/pipeline_facts.hpp>
+#include <tickline/vulkan/support.hpp>
+#include <variant>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
+
+struct pipeline_facts {
+  using value = std::variant<bool, std::int64_t, std::uint64_t, double, std::string>;
+
+  // A JSON object cannot repeat a key, so the first value of a name stays.
+  void add(std::string name, value fact) {
+    if (std::none_of(facts.begin(), facts.end(), [&](const auto& known) { return known.first == name; })) {
+      facts.emplace_back(std::move(name), std::move(fact));
+    }
+  }
+
+  template <class List>
+  void add_to(List& arguments) const {
+    for (const auto& fact : facts) std::visit([&](const auto& held) { arguments.add(fact.first, held); }, fact.second);
+  }
+
+  std::vector<std::pair<std::string, value>> facts;
+  bool is_graph = false;
+  std::string timing;  // of a graph, if it is unverified
+};
+
+inline pipeline_facts::value statistic_value(const VkPipelineExecutableStatisticKHR& statistic) {
+  switch (statistic.format) {
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
+      return statistic.value.b32 != VK_FALSE;
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR:
+      return statistic.value.i64;
+    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_FLOAT64_KHR:
+      return statistic.value.f64;
+    default:  // NVIDIA sets bit 36 of this one for every shader.
+      return statistic.value.u64 & (text(statistic.name) == "Local Memory Size" ? UINT32_MAX : UINT64_MAX);
+  }
+}
+
+inline vulkan::pipeline_description read_pipeline_statistics(const vulkan::device_info& info, VkPipeline pipeline) {
+  const PFN_vkGetPipelineExecutablePropertiesKHR get_executables =
+      device_function(info, "vkGetPipelineExecutablePropertiesKHR");
+  const PFN_vkGetPipelineExecutableStatisticsKHR get_statistics =
+      device_function(info, "vkGetPipelineExecutableStatisticsKHR");
+
+  const VkPipelineInfoKHR whole{VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, nullptr, pipeline};
+  std::vector<VkPipelineExecutablePropertiesKHR> executables;
+  enumerate(executables,
+            structure<VkPipelineExecutablePropertiesKHR>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR),
+            get_executables, info.device, &whole);
+
+  pipeline_facts found;
+  for (std::uint32_t index = 0; index < executables.size(); ++index) {
+    const VkPipelineExecutableInfoKHR part{VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr, pipeline, index};
+    std::vector<VkPipelineExecutableStatisticKHR> statistics;
+    enumerate(statistics,
+              structure<VkPipelineExecutableStatisticKHR>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR),
+              get_statistics, info.device, &part);
+    const std::string prefix = executables.size() > 1 ? std::string(executables[index].name) + ": " : "";
+    for (const VkPipelineExecutableStatisticKHR& statistic : statistics) {
+      found.add(prefix + statistic.name, statistic_value(statistic));
+    }
+  }
+  return std::make_shared<pipeline_facts>(std::move(found));
+}
 
 inline std::uint64_t bytes_moved(const vulkan::dispatch& work) {
   std::uint64_t bytes = 0;
@@ -21,9 +82,7 @@ inline double billions_per_second(std::uint64_t amount, double duration_ns) {
 }
 
 inline const char* access_name(vulkan::access access) {
-  if (access == vulkan::access::read_write) {
-    return "read_write";
-  }
+  if (access == vulkan::access::read_write) return "read_write";
   return access == vulkan::access::read ? "read" : "write";
 }
 
@@ -35,9 +94,7 @@ inline const char* boundaries_name(vulkan::boundaries boundaries) {
 template <class Number, std::size_t Capacity>
 std::size_t rank_of(const std::array<Number, Capacity>& sizes) {
   std::size_t rank = Capacity;
-  while (rank != 0 && sizes[rank - 1] == 0) {
-    --rank;
-  }
+  while (rank != 0 && sizes[rank - 1] == 0) --rank;
   return rank;
 }
 
@@ -65,8 +122,7 @@ inline char* write_argument(char* target, const vulkan::argument& argument) {
 }
 
 // The span arguments that are the same for every run.
-template <class List>
-void add_description(List& arguments, const vulkan::dispatch& work) {
+inline void add_description(argument_list& arguments, const vulkan::dispatch& work) {
   constexpr std::size_t longest_argument = 10 * json_number_limit;
   char letters[text_limit + longest_argument];
   const auto until = [&](const char* end) { return text(letters, static_cast<std::size_t>(end - letters)); };
@@ -82,3 +138,27 @@ void add_description(List& arguments, const vulkan::dispatch& work) {
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu
+
+namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
+
+/// The numbers in a description, under the driver's own names.
+///
+///     for (const auto& [name, value] : tickline::vulkan::statistics(tracer.describe(pipeline))) {
+///       std::printf("%s: %g\n", name.c_str(), value);
+///     }
+inline std::vector<std::pair<std::string, double>> statistics(const pipeline_description& description) {
+  std::vector<std::pair<std::string, double>> numbers;
+  if (description == nullptr) return numbers;
+  for (const auto& fact : description->facts) {
+    std::visit(
+        [&](const auto& held) {
+          if constexpr (std::is_arithmetic_v<std::decay_t<decltype(held)>>) {
+            numbers.emplace_back(fact.first, static_cast<double>(held));
+          }
+        },
+        fact.second);
+  }
+  return numbers;
+}
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

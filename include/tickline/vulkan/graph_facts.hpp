@@ -2,7 +2,7 @@
 #pragma once
 
 #include <charconv>
-#include <tickline/vulkan/pipeline_facts.hpp>
+#include <tickline/vulkan/dispatch_details.hpp>
 
 #ifdef VK_ARM_data_graph
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
@@ -51,7 +51,7 @@ inline void append_once(std::string& list, const std::string& item) {
 
 class graph_queries {
  public:
-  explicit graph_queries(device& owner) : device_(owner) {}
+  graph_queries(const vulkan::device_info& info, problems& told) : info_(info), problems_(told) {}
 
   pipeline_facts describe(const graph_target& target, std::uint32_t family, VkDataGraphPipelineSessionARM session) {
     pipeline_facts facts;
@@ -64,23 +64,22 @@ class graph_queries {
   // Empty if the pipeline has no such property.
   std::string text_property(VkPipeline pipeline, std::uint32_t property) {
     const PFN_vkGetDataGraphPipelineAvailablePropertiesARM get_available =
-        device_function(device_.info, "vkGetDataGraphPipelineAvailablePropertiesARM");
-    const PFN_vkGetDataGraphPipelinePropertiesARM get =
-        device_function(device_.info, "vkGetDataGraphPipelinePropertiesARM");
+        device_function(info_, "vkGetDataGraphPipelineAvailablePropertiesARM");
+    const PFN_vkGetDataGraphPipelinePropertiesARM get = device_function(info_, "vkGetDataGraphPipelinePropertiesARM");
     const VkDataGraphPipelineInfoARM info{VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_INFO_ARM, nullptr, pipeline};
     auto query = structure<VkDataGraphPipelinePropertyQueryResultARM>(
         VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_PROPERTY_QUERY_RESULT_ARM);
     query.property = static_cast<VkDataGraphPipelinePropertyARM>(property);
 
     std::vector<VkDataGraphPipelinePropertyARM> available;
-    if (!answered(get != nullptr && enumerate(available, {}, get_available, device_.handle, &info), "properties") ||
+    if (!answered(get != nullptr && enumerate(available, {}, get_available, info_.device, &info), "properties") ||
         std::count(available.begin(), available.end(), query.property) == 0 ||
-        !answered(get(device_.handle, &info, 1, &query) >= VK_SUCCESS, "properties")) {
+        !answered(get(info_.device, &info, 1, &query) >= VK_SUCCESS, "properties")) {
       return {};
     }
     std::string value(query.dataSize, '\0');
     query.pData = value.data();
-    const bool read = answered(get(device_.handle, &info, 1, &query) >= VK_SUCCESS, "properties");
+    const bool read = answered(get(info_.device, &info, 1, &query) >= VK_SUCCESS, "properties");
     value.resize(read && query.isText != VK_FALSE ? smaller(value.find('\0'), value.size()) : 0);
     return value;
   }
@@ -88,19 +87,19 @@ class graph_queries {
  private:
   bool answered(bool worked, const char* what) {
     if (!worked) {
-      device_.problems.tell(problem::graph_query, "the driver did not tell a data graph's ", what,
-                            "; the graph is timed without them");
+      problems_.tell(problem::graph_query, "the driver did not tell a data graph's ", what,
+                     "; the graph is timed without them");
     }
     return worked;
   }
 
   void add_engines(pipeline_facts& facts, const graph_target& target, std::uint32_t family) {
     const PFN_vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM get_offers =
-        instance_function(device_.info, "vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM");
+        instance_function(info_, "vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM");
     const auto blank =
         structure<VkQueueFamilyDataGraphPropertiesARM>(VK_STRUCTURE_TYPE_QUEUE_FAMILY_DATA_GRAPH_PROPERTIES_ARM);
     std::vector<VkQueueFamilyDataGraphPropertiesARM> offers;
-    answered(enumerate(offers, blank, get_offers, device_.info.physical_device, family), "engines");
+    answered(enumerate(offers, blank, get_offers, info_.physical_device, family), "engines");
 
     std::vector<graph_engine> engines = target.engines;
     std::string operation_sets;
@@ -129,15 +128,15 @@ class graph_queries {
 
   void add_memory(pipeline_facts& facts, VkDataGraphPipelineSessionARM session) {
     const PFN_vkGetDataGraphPipelineSessionBindPointRequirementsARM get_points =
-        device_function(device_.info, "vkGetDataGraphPipelineSessionBindPointRequirementsARM");
+        device_function(info_, "vkGetDataGraphPipelineSessionBindPointRequirementsARM");
     const PFN_vkGetDataGraphPipelineSessionMemoryRequirementsARM get_needs =
-        device_function(device_.info, "vkGetDataGraphPipelineSessionMemoryRequirementsARM");
+        device_function(info_, "vkGetDataGraphPipelineSessionMemoryRequirementsARM");
     const VkDataGraphPipelineSessionBindPointRequirementsInfoARM whole{
         VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_SESSION_BIND_POINT_REQUIREMENTS_INFO_ARM, nullptr, session};
     const auto blank = structure<VkDataGraphPipelineSessionBindPointRequirementARM>(
         VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_SESSION_BIND_POINT_REQUIREMENT_ARM);
     std::vector<VkDataGraphPipelineSessionBindPointRequirementARM> points;
-    answered(get_needs != nullptr && enumerate(points, blank, get_points, device_.handle, &whole), "memory needs");
+    answered(get_needs != nullptr && enumerate(points, blank, get_points, info_.device, &whole), "memory needs");
 
     for (const VkDataGraphPipelineSessionBindPointRequirementARM& point : points) {
       if (point.bindPointType != VK_DATA_GRAPH_PIPELINE_SESSION_BIND_POINT_TYPE_MEMORY_ARM) continue;
@@ -147,7 +146,7 @@ class graph_queries {
             VK_STRUCTURE_TYPE_DATA_GRAPH_PIPELINE_SESSION_MEMORY_REQUIREMENTS_INFO_ARM, nullptr, session,
             point.bindPoint, index};
         auto needs = structure<VkMemoryRequirements2>(VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2);
-        get_needs(device_.handle, &object, &needs);
+        get_needs(info_.device, &object, &needs);
         bytes += needs.memoryRequirements.size;
       }
       const bool transient = point.bindPoint == VK_DATA_GRAPH_PIPELINE_SESSION_BIND_POINT_TRANSIENT_ARM;
@@ -156,7 +155,8 @@ class graph_queries {
     }
   }
 
-  device& device_;
+  const vulkan::device_info& info_;
+  problems& problems_;
 };
 
 // The pipeline property in which Arm's emulation layer gives each operator's ticks, as JSON.

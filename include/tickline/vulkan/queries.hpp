@@ -1,10 +1,8 @@
 // Queries are lent to command buffers in blocks, so that recording rarely takes a lock and a submission resets and
-// copies a few long ranges.
+// reads a few long ranges.
 #pragma once
 
 #include <tickline/vulkan/device.hpp>
-#include <tickline/vulkan/noted_mutex.hpp>
-#include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -23,21 +21,10 @@ class query_pools {
  public:
   query_pools(device& owner, VkQueryType type) : device_(owner), type_(type) {}
 
-  // An empty range if there is none to give.
-  query_range take_block() {
+  // Fills `blocks` up to `count` with those that are free, and makes more for the last if it `grows`.
+  void take(std::size_t count, std::vector<query_range>& blocks, bool grows) {
     const std::lock_guard lock(mutex_);
-    if (free_blocks_.empty() && !grow()) {
-      return {};
-    }
-    const query_range block = free_blocks_.back();
-    free_blocks_.pop_back();
-    return block;
-  }
-
-  // Up to `count` blocks of those that are free already.
-  void take_free(std::size_t count, std::vector<query_range>& blocks) {
-    const std::lock_guard lock(mutex_);
-    for (; blocks.size() < count && !free_blocks_.empty(); free_blocks_.pop_back())
+    for (; blocks.size() < count && (!free_blocks_.empty() || (grows && grow())); free_blocks_.pop_back())
       blocks.push_back(free_blocks_.back());
   }
 
@@ -55,9 +42,7 @@ class query_pools {
   }
 
   void destroy() {
-    for (VkQueryPool pool : pools_) {
-      device_.vk.DestroyQueryPool(device_.handle, pool, nullptr);
-    }
+    for (VkQueryPool pool : pools_) device_.vk.DestroyQueryPool(device_.handle, pool, nullptr);
     pools_.clear();
   }
 
@@ -76,9 +61,7 @@ class query_pools {
     free_blocks_.reserve((total_queries_ + count) / block_queries + 1);
     pools_.reserve(pools_.size() + 1);
     VkQueryPool pool = VK_NULL_HANDLE;
-    if (!device_.create_query_pool(type_, count, pool)) {
-      return false;
-    }
+    if (!device_.create_query_pool(type_, count, pool)) return false;
     pools_.push_back(pool);
     total_queries_ += count;
     for (std::uint32_t first = 0; first < count; first += block_queries) {
@@ -124,13 +107,11 @@ class query_list {
   // Adds a secondary buffer's queries, which stay its own.
   void borrow(const query_list& other) {
     joins_ = false;
-    for (const query_range& range : other.ranges_) {
-      append(range);
-    }
+    for (const query_range& range : other.ranges_) append(range);
   }
 
   // So that a buffer like the last one is recorded without a lock.
-  void take_as_many_as_before() { pools_.take_free(blocks_before_, blocks_); }
+  void take_as_many_as_before() { pools_.take(blocks_before_, blocks_, false); }
   void give_back_untouched() { pools_.give_back(blocks_, touched_blocks_); }
 
   void clear() {
@@ -148,11 +129,8 @@ class query_list {
   TICKLINE_DETAIL_NOINLINE bool start_range(std::uint32_t needed) {
     joins_ = false;
     if (unused_.count < needed) {
-      if (touched_blocks_ == blocks_.size()) {
-        const query_range block = pools_.take_block();
-        if (block.count == 0) return false;
-        blocks_.push_back(block);
-      }
+      if (touched_blocks_ == blocks_.size()) pools_.take(touched_blocks_ + 1, blocks_, true);
+      if (touched_blocks_ == blocks_.size()) return false;
       unused_ = blocks_[touched_blocks_++];
       if (unused_.count < needed) return false;
     }
@@ -178,6 +156,114 @@ class query_list {
   query_range unused_;
   bool joins_ = false;  // the last range ends where the unused queries begin
   std::uint32_t size_ = 0;
+};
+
+// As vkCmdCopyQueryPoolResults writes it with 64 bits and availability.
+struct query_result {
+  std::uint64_t value;
+  std::uint64_t available;
+};
+
+struct result_buffer {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  VkDeviceSize bytes = 0;
+  std::uint64_t serial = 0;         // unlike a handle, never used again
+  query_result* results = nullptr;  // null if there is no buffer
+};
+
+// Mapped memory that the device copies a batch's results into, where the host can't read them from their pools.
+class result_buffers {
+ public:
+  explicit result_buffers(device& owner) : device_(owner) {}
+
+  result_buffer take(std::uint64_t queries) {
+    const VkDeviceSize bytes = (queries * sizeof(query_result) + step_bytes - 1) / step_bytes * step_bytes;
+    // The newest first, like the batches, so that a batch tends to get the buffer that it had.
+    const auto fitting = std::find_if(idle_.rbegin(), idle_.rend(), [&](auto& idle) { return idle.bytes >= bytes; });
+    if (fitting != idle_.rend()) {
+      const result_buffer found = *fitting;
+      idle_.erase(std::next(fitting).base());
+      return found;
+    }
+    const auto has_room = [&] { return total_bytes_ + bytes <= cap_bytes() && count_ < max_buffers; };
+    if (!has_room()) destroy_idle();
+    if (!has_room()) {
+      device_.problems.tell(problem::result_cap, "the results of ", count_,
+                            " batches in flight fill options::max_result_mb (", device_.options.max_result_mb,
+                            ") or the limit of ", max_buffers, " batches; further ones are dropped");
+      return {};
+    }
+    idle_.reserve(max_buffers);  // so that giving one back cannot fail
+    result_buffer made{{}, {}, bytes, ++last_serial_};
+    total_bytes_ += bytes;
+    ++count_;
+    if (!create(made)) destroy(std::exchange(made, {}));
+    return made;
+  }
+
+  [[nodiscard]] bool half_full() const { return total_bytes_ > cap_bytes() / 2 || count_ > max_buffers / 2; }
+
+  void give_back(result_buffer& used) {
+    if (used.results != nullptr) idle_.push_back(std::exchange(used, {}));
+  }
+
+  void destroy_idle() {
+    for (const result_buffer& idle : idle_) destroy(idle);
+    idle_.clear();
+  }
+
+ private:
+  static constexpr VkDeviceSize step_bytes = VkDeviceSize{64} << 10;
+  static constexpr std::uint32_t max_buffers = 1024;  // a device may allow its program only 4,096 allocations
+
+  [[nodiscard]] VkDeviceSize cap_bytes() const { return VkDeviceSize{device_.options.max_result_mb} << 20; }
+
+  bool create(result_buffer& made) {
+    const device::functions& vk = device_.vk;
+    auto create = structure<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
+    create.size = made.bytes;
+    create.usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    if (!device_.create(vk.CreateBuffer, create, made.buffer, "a result buffer")) return false;
+    VkMemoryRequirements needs{};
+    vk.GetBufferMemoryRequirements(device_.handle, made.buffer, &needs);
+    const VkMemoryAllocateInfo request{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
+                                       memory_type(needs.memoryTypeBits)};
+    void* mapped = nullptr;
+    if (!device_.create(vk.AllocateMemory, request, made.memory, "memory for results") ||
+        !device_.worked(vk.BindBufferMemory(device_.handle, made.buffer, made.memory, 0), "memory for results") ||
+        !device_.worked(vk.MapMemory(device_.handle, made.memory, 0, VK_WHOLE_SIZE, 0, &mapped), "a mapping"))
+      return false;
+    made.results = static_cast<query_result*>(mapped);
+    return true;
+  }
+
+  // Vulkan promises every buffer a coherent type. A cached one is much faster to read.
+  [[nodiscard]] std::uint32_t memory_type(std::uint32_t allowed_types) const {
+    constexpr VkMemoryPropertyFlags coherent =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    for (const VkMemoryPropertyFlags wanted : {coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, coherent}) {
+      for (std::uint32_t type = 0; type < device_.memory.memoryTypeCount; ++type) {
+        if ((allowed_types >> type & 1U) != 0 && (device_.memory.memoryTypes[type].propertyFlags & wanted) == wanted) {
+          return type;
+        }
+      }
+    }
+    return 0;
+  }
+
+  void destroy(const result_buffer& old) {
+    device_.vk.DestroyBuffer(device_.handle, old.buffer, nullptr);
+    device_.vk.FreeMemory(device_.handle, old.memory, nullptr);
+    total_bytes_ -= old.bytes;
+    --count_;
+  }
+
+  device& device_;
+  std::vector<result_buffer> idle_;
+  VkDeviceSize total_bytes_ = 0;
+  std::uint32_t count_ = 0;
+  std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -1,9 +1,8 @@
 // A queue's batches, from the submit call that makes them until their fence shows them finished.
 #pragma once
 
-#include <list>
-#include <tickline/vulkan/batch_reader.hpp>
-#include <tickline/vulkan/device_resources.hpp>
+#include <tickline/vulkan/queue_timeline.hpp>
+#include <tickline/vulkan/recordings.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -11,15 +10,57 @@ struct vulkan_category {
   static constexpr const char* name = "vulkan";
 };
 
+class queue;
+
+// What all the queues of a device draw on.
+struct device_resources {
+  device_resources(const vulkan::device_info& info, const vulkan::options& options) : owner(info, options) {}
+
+  // `test` gets null for a buffer that was not begun.
+  template <class Info, class Test>
+  bool any_buffer(std::uint32_t count, const Info* infos, Test test) {
+    using form = submit_form<Info>;
+    return std::any_of(infos, infos + count, [&](const Info& info) {
+      return std::any_of(info.*form::entries, info.*form::entries + info.*form::count,
+                         [&](const auto& entry) { return test(recordings.find(form::buffer_of(entry))); });
+    });
+  }
+
+  template <class Info, class Visit>
+  void for_each_recording(std::uint32_t count, const Info* infos, Visit visit) {
+    any_buffer(count, infos, [&](command_recording* one) {
+      if (one != nullptr) visit(*one);
+      return false;
+    });
+  }
+
+  // For infos that go to the driver as they are.
+  template <class Info>
+  void lose_all(std::uint32_t count, const Info* infos, const audience& wanted) {
+    for (const Info* info = infos; wanted.any() && info != infos + count; ++info) {
+      std::uint64_t batch_spans = 1;
+      for_each_recording(1, info, [&](const command_recording& one) {
+        owner.problems.lose(std::exchange(batch_spans, 0) + (wanted.scopes ? one.scope_count + one.dropped_scopes : 0));
+      });
+    }
+  }
+
+  device owner;
+  gpu::recordings recordings{owner};
+  result_buffers buffers{owner};
+  gpu::calibrator calibrator{owner};
+  semaphore_signals signalled;
+  std::vector<queue*> queues;
+  std::uint64_t batch_serial = 0;
+  std::atomic<std::uint64_t> batches_in_use{0};
+  bool submitted_queries = false;
+};
+
 // Batches move between three lists, so a warm queue allocates nothing.
 class queue {
  public:
   queue(device_resources& resources, std::uint32_t family_index, std::string name)
-      : resources_(resources),
-        device_(resources.owner),
-        family_index_(family_index),
-        timeline_{device_.family(family_index), {device_.family(family_index).valid_bits, device_.period_ns}} {
-    timeline_.tracks.name = std::move(name);
+      : resources_(resources), timeline_(device_, device_.family(family_index), std::move(name)) {
     resources.queues.push_back(this);
   }
 
@@ -29,7 +70,8 @@ class queue {
   // Returns a copy of `infos` with the tracer's buffers in it, which `finish_submit` must follow. Null if there is
   // nothing to add, or it cannot be done: the caller's own then goes to the driver.
   template <class Info>
-  const std::vector<Info>* prepare(std::uint32_t count, const Info* infos, const audience& wanted) {
+  const std::vector<Info>* prepare(std::uint32_t count, const Info* infos, const audience& wanted,
+                                   std::uint64_t called_ns) {
     auto& copy = std::get<submit_copy<Info>>(copies_);
     bool prepared = false;
     device_.problems.memory_allows([&] {
@@ -41,15 +83,11 @@ class queue {
     }
     while (!prepared && !preparing_.empty()) recycle(preparing_);
     ran_unseen_work_ |= !prepared;
-    if (preparing_.empty()) {
-      return nullptr;
-    }
+    if (preparing_.empty()) return nullptr;
     constexpr std::uint64_t max_calibration_age_ns = 100'000'000;
     const calibration before = resources_.calibrator.latest(monotonic_ns(), max_calibration_age_ns);
     const std::uint64_t submit_ns = monotonic_ns();
-    for (batch& one : preparing_) {
-      one.window = {submit_ns, 0, before, {}};
-    }
+    for (batch& one : preparing_) one.window = {submit_ns, 0, before, {}, called_ns};
     preparing_.back().ends_call = true;
     return &copy.infos;
   }
@@ -70,14 +108,14 @@ class queue {
     while (!pending_.empty()) {
       const auto last = std::find_if(pending_.begin(), pending_.end(), [](const batch& one) { return one.ends_call; });
       const auto end = std::next(last);
-      if (hold_graphs && takes_commands() &&
+      if (hold_graphs && timeline_.family.valid_bits != 0 &&
           std::any_of(pending_.begin(), end, [](const batch& one) { return one.graph_count() != 0; })) {
         break;
       }
       status = device_.vk.GetFenceStatus(device_.handle, last->fence);
       if (status != VK_SUCCESS) break;
       hide_pending();
-      constexpr std::uint64_t max_calibration_age_ns = 1'000'000;
+      constexpr std::uint64_t max_calibration_age_ns = 5'000'000;
       const std::uint64_t now_ns = monotonic_ns();
       const calibration after = resources_.calibrator.latest(now_ns, max_calibration_age_ns);
       while (pending_.begin() != end) {
@@ -86,7 +124,7 @@ class queue {
         one.window.after = after;
         for (semaphore_point& wait : one.waits) resources_.signalled.find_signaller(wait);
         if (one.host_reads) one.fetch_all(device_);
-        if (one.follows_unseen_work || !one.wanted.any()) timeline_.idle_since_ns = 0;
+        if (one.follows_unseen_work || !one.wanted.any()) timeline_.forget_last_batch();
         if (one.wanted.any()) read(timeline_, one);
         recycle(pending_);
       }
@@ -96,7 +134,7 @@ class queue {
   }
 
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
-  void rename(std::string name) { timeline_.tracks.name = std::move(name); }
+  void rename(std::string name) { timeline_.name = std::move(name); }
 
   [[nodiscard]] bool awaits_spans(std::uint64_t last_serial) const {
     return std::any_of(pending_.begin(), pending_.end(),
@@ -126,13 +164,11 @@ class queue {
   }
 
  private:
-  [[nodiscard]] bool takes_commands() const { return timeline_.family.valid_bits != 0; }
-
   // The oldest batches in flight are open spans, which only a dump, a crash or a kill keeps.
   void show_pending() {
     constexpr std::size_t max_shown = 8;
     if (shown_ >= smaller(pending_.size(), max_shown) || !recording(vulkan_category::name)) return;
-    if (!pending_track_) pending_track_.emplace(message_text().append(timeline_.tracks.name, " pending"));
+    if (!pending_track_) pending_track_.emplace(message_text().append(timeline_.name, " pending"));
     auto one = std::next(pending_.begin(), static_cast<std::ptrdiff_t>(shown_));
     for (; one != pending_.end() && shown_ < max_shown; ++one, ++shown_) {
       if (!one->wanted.any()) continue;
@@ -156,7 +192,7 @@ class queue {
       resources_.signalled.find_signaller(waits_.emplace_back(semaphore_point{typed(handle).stored, value}));
     });
     submit_form<Info>::for_each_semaphore(info, false, [&](VkSemaphore handle, std::uint64_t value) {
-      resources_.signalled.note({typed(handle).stored, value, &timeline_.tracks.name});
+      resources_.signalled.note({typed(handle).stored, value, &timeline_.name});
     });
   }
 
@@ -193,14 +229,15 @@ class queue {
   template <class Info>
   bool add_resets(const Info& info, submit_copy<Info>& copy) {
     using form = submit_form<Info>;
-    const bool complete = start_batch({});
+    batch& started = start_batch({});
     resources_.for_each_recording(1, &info, [&](command_recording& one) {
       resources_.recordings.finish(one, false);
       add_part(one);
     });
+    const bool complete = complete_batch();
+    if (!started.is_wrapped) return complete;
     Info& resets = copy.infos.emplace_back(structure<Info>(info.sType));
-    resets.*form::entries =
-        &copy.entries.emplace_back(form::entry_for(preparing_.back().before, *(info.*form::entries)));
+    resets.*form::entries = &copy.entries.emplace_back(form::entry_for(started.before, *(info.*form::entries)));
     resets.*form::count = 1;
     return complete;
   }
@@ -223,63 +260,47 @@ class queue {
     using form = submit_form<Info>;
     const std::size_t first_entry = entries.size();
     const Entry* own = info.*form::entries;
-    const auto add_ours = [&](VkCommandBuffer commands) {
-      if (takes_commands()) {
-        entries.push_back(form::entry_for(commands, own[0]));
-      }
-    };
-
-    bool complete = start_batch(wanted);
-    add_ours(preparing_.back().before);
-    for (std::uint32_t index = 0; index < info.*form::count; ++index) {
-      if (command_recording* recording = resources_.recordings.find(form::buffer_of(own[index]))) {
+    const Entry* const end = own + info.*form::count;
+    bool complete = true;
+    while (own != end) {
+      batch& started = start_batch(wanted);
+      const Entry* const first = own;
+      for (; own != end; ++own) {
+        command_recording* recording = resources_.recordings.find(form::buffer_of(*own));
+        started.ends_with_unknown |= recording == nullptr;
+        if (recording == nullptr) continue;
         resources_.recordings.finish(*recording, false);
-        if (is_in_batch(*recording) || must_end_batch()) {
-          add_ours(preparing_.back().after);
-          complete &= start_batch(wanted);
-          add_ours(preparing_.back().before);
-        }
+        if (!started.parts.empty() && (is_in_batch(*recording) || started.parts.back().recording->ends_batch)) break;
         add_part(*recording);
-      } else {
-        preparing_.back().ends_with_unknown = true;
       }
-      entries.push_back(own[index]);
+      complete &= complete_batch();
+      if (started.is_wrapped) entries.push_back(form::entry_for(started.before, *first));
+      entries.insert(entries.end(), first, own);
+      if (started.is_wrapped) entries.push_back(form::entry_for(started.after, *first));
     }
-    add_ours(preparing_.back().after);
     info.*form::entries = entries.data() + first_entry;
     info.*form::count = static_cast<std::uint32_t>(entries.size() - first_entry);
     return complete;
   }
 
-  bool start_batch(const audience& wanted) {
-    if (idle_.empty()) {
-      idle_.emplace_back();
-    }
+  batch& start_batch(const audience& wanted) {
+    if (idle_.empty()) idle_.emplace_back();
     preparing_.splice(preparing_.end(), idle_, idle_.begin());
     resources_.batches_in_use.fetch_add(1, std::memory_order_relaxed);
     batch& started = preparing_.back();
     started.wanted = wanted;
     started.serial = ++resources_.batch_serial;
     started.ends_call = started.ends_with_unknown = false;
-    started.host_reads = takes_commands() && timeline_.family.host_reads;
     started.follows_unseen_work = std::exchange(ran_unseen_work_, false);
     started.waits = waits_;
     waits_.clear();
     started.invocation = thread_invocation();
-    return create_command_pool() && started.create_objects(device_, command_pool_);
+    return started;
   }
 
-  bool create_command_pool() {
-    if (!takes_commands() || command_pool_ != VK_NULL_HANDLE) {
-      return true;
-    }
-    const VkCommandPoolCreateInfo create{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                         VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_index_};
-    VkCommandPool made = VK_NULL_HANDLE;
-    if (device_.created(device_.vk.CreateCommandPool(device_.handle, &create, nullptr, &made), "a command pool")) {
-      command_pool_ = made;
-    }
-    return command_pool_ != VK_NULL_HANDLE;
+  bool complete_batch() {
+    preparing_.back().choose_way(device_, timeline_.family);
+    return preparing_.back().create_objects(device_, command_pool_);
   }
 
   [[nodiscard]] bool is_in_batch(const command_recording& recording) const {
@@ -289,50 +310,37 @@ class queue {
     return taken(&recording) || std::any_of(recording.secondaries.begin(), recording.secondaries.end(), taken);
   }
 
-  [[nodiscard]] bool must_end_batch() const {
-    const batch& current = preparing_.back();
-    return device_.options.boundaries == layer_boundaries && !current.parts.empty() &&
-           current.parts.back().recording->ends_with_batch;
-  }
-
   void add_part(command_recording& recording) {
     batch& current = preparing_.back();
     current.parts.push_back(
         {&recording, recording.runs++ == 0, recording.recorded_again, std::exchange(current.ends_with_unknown, false)});
     resources_.recordings.hold(recording);
     recording.last_batch = resources_.batch_serial;
-    for (command_recording* secondary : recording.secondaries) {
-      secondary->last_batch = resources_.batch_serial;
-    }
+    for (command_recording* secondary : recording.secondaries) secondary->last_batch = resources_.batch_serial;
   }
 
   bool make_ready(batch& one) {
-    one.list_ranges();
-    if (one.host_reads) {
-      for (queue* any : resources_.queues) any->save_earlier_runs(one);
-    } else if (one.wanted.any() && takes_commands()) {
-      one.results = resources_.buffers.take(one.result_count());
+    for (queue* any : resources_.queues) any->save_earlier_runs(one);
+    if (one.wanted.any() && timeline_.family.valid_bits != 0) {
+      if (!one.host_reads) one.results = resources_.buffers.take(one.result_count);
     } else if (one.wanted.any() && !timeline_.family.only_graphs) {
-      device_.problems.tell(problem::no_timestamps, timeline_.tracks.name, " has no usable timestamps (",
+      device_.problems.tell(problem::no_timestamps, timeline_.name, " has no usable timestamps (",
                             timeline_.family.why_untimed,
                             "); its batches are timed from the host and its scopes are dropped");
     }
     one.flow = one.wanted.gpu_spans ? start_arrow() : 0;
     one.graph_flows.resize(static_cast<std::size_t>(one.graph_count()));
-    for (std::uint64_t& flow : one.graph_flows) {
-      flow = one.wanted.graph_spans ? start_arrow() : 0;
-    }
-    return device_.created(device_.vk.ResetFences(device_.handle, 1, &one.fence), "a fence") &&
-           (!takes_commands() || one.record(device_));
+    for (std::uint64_t& flow : one.graph_flows) flow = one.wanted.graph_spans ? start_arrow() : 0;
+    return device_.worked(device_.vk.ResetFences(device_.handle, 1, &one.fence), "a fence") && one.record(device_);
   }
 
   // The program may know that a run has finished before the tracer's fence does, and the reset would wipe it.
   void save_earlier_runs(const batch& next) {
     for (std::list<batch>* runs : {&pending_, &preparing_}) {
       for (auto earlier = runs->begin(); earlier != runs->end() && &*earlier != &next; ++earlier) {
-        if (!earlier->shares_queries(next) || earlier->fetch_scopes(device_)) continue;
+        if (!earlier->host_reads || !earlier->shares_queries(next) || earlier->fetch_scopes(device_)) continue;
         device_.problems.tell(problem::nonsense, "\"", next.name(), "\" has scopes and is pending twice on ",
-                              timeline_.tracks.name, ", which can't reset queries; the earlier run's are dropped");
+                              timeline_.name, ", where the host resets queries; the earlier run's are dropped");
       }
     }
   }
@@ -345,9 +353,7 @@ class queue {
 
   void recycle(std::list<batch>& from) {
     batch& one = from.front();
-    for (const batch::part& part : one.parts) {
-      resources_.recordings.release(*part.recording);
-    }
+    for (const batch::part& part : one.parts) resources_.recordings.release(*part.recording);
     one.parts.clear();
     resources_.buffers.give_back(one.results);
     idle_.splice(idle_.begin(), from, from.begin());
@@ -355,8 +361,7 @@ class queue {
   }
 
   device_resources& resources_;
-  device& device_;
-  std::uint32_t family_index_;
+  device& device_ = resources_.owner;
   queue_timeline timeline_;
   VkCommandPool command_pool_ = VK_NULL_HANDLE;
   submit_copies copies_;
@@ -365,7 +370,7 @@ class queue {
   std::list<batch> pending_;
   std::vector<semaphore_point> waits_;
   bool ran_unseen_work_ = false;
-  std::optional<device_track> pending_track_;
+  std::optional<track_writer> pending_track_;
   std::size_t shown_ = 0;
 };
 

@@ -2,14 +2,101 @@
 // belong to each submission (batch.hpp).
 #pragma once
 
-#include <atomic>
-#include <string>
+#include <cstring>
 #include <thread>
+#include <tickline/core/argument_reader.hpp>
+#include <tickline/vulkan/dispatch_details.hpp>
 #include <tickline/vulkan/queries.hpp>
-#include <tickline/vulkan/scope_subject.hpp>
-#include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
+
+// What a scope is, apart from where it lies.
+class scope_subject {
+ public:
+  // Most programs record the same scopes in the same order each time, and then keep what was packed.
+  TICKLINE_DETAIL_INLINE void assign(const scope_request& request) {
+    if (std::string_view(request.name.data, request.name.size) != name)
+      name.assign(request.name.data, request.name.size);
+    const bool unchanged = request.work != nullptr ? kind == scope_kind::dispatch && same_work(*request.work, work)
+                                                   : kind != scope_kind::dispatch && described_ == 0;
+    if (!unchanged) describe(request.work);
+    kind = request.kind;
+    work.token = request.token;
+    if (kind != scope_kind::dispatch) bytes = request.bytes;
+    keep(request.pairs, described_);
+  }
+
+  [[nodiscard]] bool is_graph() const { return work.pipeline != nullptr && work.pipeline->is_graph; }
+
+  // The span arguments that every run shares: the dispatch's description, then the program's pairs.
+  [[nodiscard]] slot_range packed() const { return {slots_.data(), used_}; }
+
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> pairs_as_text() const {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    argument_reader reader({bytes_of({slots_.data() + described_, used_ - described_}, 0), {}});
+    for (argument next; reader.next(next);)
+      pairs.emplace_back(std::string(next.key.data, next.key.size), text_of(next));
+    return pairs;
+  }
+
+  scope_kind kind = scope_kind::plain;
+  std::uint64_t bytes = 0;
+  std::string name;
+  vulkan::dispatch work;
+
+ private:
+  static bool same_work(const vulkan::dispatch& left, const vulkan::dispatch& right) {
+    const auto same_argument = [](const vulkan::argument& one, const vulkan::argument& other) {
+      return one.access == other.access && one.bytes == other.bytes && one.shape == other.shape;
+    };
+    const auto same_sizes = [](const auto& one, const auto& other) {  // Unlike `==`, this is inlined.
+      return std::memcmp(&one, &other, sizeof one) == 0;
+    };
+    return same_sizes(left.groups, right.groups) && same_sizes(left.local_size, right.local_size) &&
+           left.operations == right.operations && left.pipeline == right.pipeline &&
+           std::equal(left.arguments.begin(), left.arguments.end(), right.arguments.begin(), right.arguments.end(),
+                      same_argument);
+  }
+
+  static std::string text_of(argument value) {
+    const auto digits_of = [](number one) {
+      char digits[json_number_limit];
+      std::string written(digits, write_json_number(digits, one));
+      return written[0] == '"' ? written.substr(1, written.size() - 2) : written;
+    };
+    if (!is_sized(value.type)) return digits_of({value.type, value.bits});
+    if (!is_range(value.type)) return {value.string.data, value.string.size};
+    std::string items;
+    for (number element{}; take_element(value, element);) items.append(items.empty() ? "" : ", ") += digits_of(element);
+    return "[" + items + "]";
+  }
+
+  TICKLINE_DETAIL_NOINLINE void describe(const vulkan::dispatch* given) {
+    const vulkan::dispatch none;
+    const vulkan::dispatch& new_work = given != nullptr ? *given : none;
+    // If memory runs out below, this matches no request.
+    kind = scope_kind::plain;
+    described_ = 1;
+    argument_list arguments;
+    add_description(arguments, new_work);
+    keep(arguments.packed(), 0);
+    work = new_work;
+    bytes = bytes_moved(work);
+    described_ = used_;
+  }
+
+  void keep(slot_range more, std::uint32_t first) {
+    if (more.count != 0) {
+      if (slots_.size() < first + more.count) slots_.resize(first + more.count);
+      std::copy_n(more.data, more.count, slots_.data() + first);
+    }
+    used_ = first + more.count;
+  }
+
+  std::vector<slot> slots_;
+  std::uint32_t described_ = 0;
+  std::uint32_t used_ = 0;
+};
 
 enum class render_pass : std::uint16_t { outside, unknown, inside };
 
@@ -31,14 +118,16 @@ struct scope_position {
   timestamp end{};
   std::uint32_t depth = 0;
   std::uint32_t invocations_place = query_list::no_place;
-  std::uint32_t part = 1;  // counts the command buffers that it has been in
+  std::uint32_t part = 1;        // counts the command buffers that it has been in
+  std::uint32_t dispatches = 0;  // This and the key are the layer's; see layer_policy.
+  std::uint64_t key = 0;
 };
 
 struct recorded_scope : scope_subject, scope_position {};
 
 struct unended_scope {
-  std::uint32_t index;  // no place if it is not timed, and only balances its end_scope()
-  bool guarded;
+  std::uint32_t index = query_list::no_place;  // if it is not timed, and only balances its end_scope()
+  bool guarded = false;
   std::thread::id thread;
 };
 
@@ -54,12 +143,12 @@ class command_recording {
     begun_as = serial;
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
-    ends_with_batch = recorded_again = needs_destroyed_queries = false;
+    ends_batch = defers_ends = runs_alone = owes_closing = recorded_again = needs_destroyed_queries = false;
     finishing.store(false, std::memory_order_relaxed);
     secondaries.clear();
     unended.clear();
     family_ = device_.family(queue_family);
-    last_ = {leans_on_batch_ ? timestamp::of_batch : query_list::no_place};
+    last_ = opening = closing = {};
     counting_ = {};
     pass_ = render_pass::unknown;
     set_views(1);
@@ -89,6 +178,13 @@ class command_recording {
 
   [[nodiscard]] const timestamp& last_timestamp() const { return last_; }
 
+  void write_bound(timestamp& bound) {
+    if (family_.valid_bits != 0) take_timestamp(bound, false);
+  }
+
+  // With shared boundaries, the first scope then begins at the batch's latest timestamp before this buffer.
+  void lean_on_batch() { last_ = {timestamp::of_batch}; }
+
   // What `open` will open; the caller fills in its subject. It has the memory of an earlier use.
   recorded_scope& next_scope() {
     if (unended.size() == unended.capacity()) unended.reserve(2 * unended.size() + 4);
@@ -110,6 +206,7 @@ class command_recording {
     recorded_scope& scope = take_unended(index);
     stop_counting(scope);
     if (!scope.begin.exists()) return;
+    if (defers_ends) return void(scope.end = {timestamps.size()});
     const bool ends_with_child = shares_ && scope.kind == scope_kind::plain && last_.place != scope.begin.place;
     take_timestamp(scope.end, ends_with_child);
     if (scope.kind != scope_kind::plain) isolate();
@@ -122,16 +219,15 @@ class command_recording {
       const std::uint32_t index = unended.back().index;
       if (index == query_list::no_place) {
         unended.pop_back();
-      } else if (writable && !leans_on_batch_) {
+      } else if (writable) {
         close(index);
       } else {
         recorded_scope& scope = take_unended(index);
-        if (writable) stop_counting(scope);
         if (scope.begin.exists()) scope.end = {timestamp::of_batch};
-        ends_with_batch |= scope.begin.exists();
       }
     }
     if (!last_.exists()) last_ = last;
+    if (writable && owes_closing) write_bound(closing);
   }
 
   // A guard that is still alive must not write to the command buffer any more.
@@ -193,14 +289,19 @@ class command_recording {
   query_list timestamps;
   query_list invocations;
   std::vector<command_recording*> secondaries;  // nested ones too
-  bool ends_with_batch = false;                 // some scope does
-  bool recorded_again = false;                  // without begin(), so nothing here describes the buffer any more
+  timestamp opening;                            // If it has both, its batch needs no timestamp around it.
+  timestamp closing;
+  bool owes_closing = false;
+  bool runs_alone = false;      // It is never pending twice, so the host may reset and read its queries.
+  bool ends_batch = false;      // No buffer may follow it there, since a scope of its own ends with the batch.
+  bool defers_ends = false;     // A scope writes no timestamp, and ends at the next that is written.
+  bool recorded_again = false;  // without begin(), so nothing here describes the buffer any more
   bool needs_destroyed_queries = false;
   std::atomic<bool> finishing{false};  // several threads may execute one secondary buffer
   std::uint64_t begun_as = 0;          // its serial, which this keeps once it is sealed
   std::uint64_t runs = 0;
   std::uint64_t last_batch = 0;        // the batch that last took its queries
-  std::uint64_t seen_suspensions = 0;  // see carried_scopes.hpp
+  std::uint64_t seen_suspensions = 0;  // see carried_scopes
   std::uint32_t holders = 0;           // its command buffer and each uncollected run
 
  private:
@@ -260,8 +361,7 @@ class command_recording {
   }
 
   device& device_;
-  const bool leans_on_batch_ = device_.options.boundaries == layer_boundaries;
-  const bool shares_ = leans_on_batch_ || device_.options.boundaries == vulkan::boundaries::shared;
+  const bool shares_ = device_.options.boundaries == vulkan::boundaries::shared;
   std::atomic<VkCommandBuffer> commands_{VK_NULL_HANDLE};
   std::atomic<std::uint64_t> serial_{0};
   queue_family family_;

@@ -2,8 +2,6 @@
 // lives until its last holder lets go, and is then reused with all its memory.
 #pragma once
 
-#include <atomic>
-#include <list>
 #include <tickline/vulkan/carried_scopes.hpp>
 #include <unordered_map>
 #include <utility>
@@ -38,8 +36,11 @@ class recordings {
   // The command buffer is about to be ended, if it is `writable`, or has been.
   void finish(command_recording& recording, bool writable) {
     if (recording.sealed() || recording.finishing.exchange(true, std::memory_order_relaxed)) return;
-    carried.suspend(recording);
-    if (!device_.problems.memory_allows([&] { recording.close_all(writable); })) recording.close_all(false);
+    const bool closed = device_.problems.memory_allows([&] {
+      carried.suspend(recording);
+      recording.close_all(writable);
+    });
+    if (!closed) recording.close_all(false);
     recording.seal();
   }
 

@@ -1,27 +1,13 @@
 // The JSON benchmark report. See docs/formats.md.
 #pragma once
 
-#include <atomic>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <tickline/host/paths.hpp>
 #include <tickline/output/json_list.hpp>
 #include <tickline/report/median.hpp>
 #include <tickline/vulkan/dispatch_details.hpp>
-#include <tickline/vulkan/pipeline_facts.hpp>
-
-namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
-
-/// The most that a device can do, as `gpu_probe` measures it. 0 leaves that share out of the report.
-///
-///     const tickline::vulkan::ceilings peak{2900, 52000};
-///     tickline::vulkan::write_report("report.json", tracer.take_results(), peak);
-struct ceilings {
-  double gb_per_second = 0;
-  double gflop_per_second = 0;
-};
-
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -34,13 +20,14 @@ TICKLINE_DETAIL_LOCAL inline std::atomic<bool>& results_were_not_kept() {
 
 class report {
  public:
-  explicit report(const vulkan::ceilings& peak = {}) : peak_(peak) {}
+  // `scope_level` is the level to state for a batch that has scopes.
+  explicit report(const vulkan::ceilings& peak, const char* scope_level) : peak_(peak), scope_level_(scope_level) {}
 
   void add(const vulkan::batch_result& batch) {
     omitted_ += batch.omitted_batches;
     json_list identity;
     identity.add("name", batch.name).add("queue", batch.queue).add("host_timed", batch.host_timed);
-    identity.add("level", batch.level == vulkan::level::batch ? "batch" : "dispatch");
+    identity.add("level", batch.level == vulkan::level::batch ? "batch" : scope_level_);
     if (batch.level != vulkan::level::batch) identity.add("boundaries", boundaries_name(batch.boundaries));
     batches_.add(identity, batch.duration_ns, 0, 0);
     for (const vulkan::scope_result& scope : batch.scopes) {
@@ -67,8 +54,7 @@ class report {
 
   [[nodiscard]] result write(text path, text why_omitted) const {
     const caller_protection protection;
-    std::string written;
-    if (!memory_suffices([&] { written = json(); })) return failure("no memory for the report ", shortened(path));
+    const std::string written = json();
     if (omitted_ != 0) warn("the report ", shortened(path), " leaves out ", omitted_, " batches: ", why_omitted);
     return write_whole_file(path, written);
   }
@@ -171,6 +157,7 @@ class report {
   }
 
   vulkan::ceilings peak_;
+  const char* scope_level_;
   table batches_;
   table shaders_;
   table copies_;
@@ -193,13 +180,13 @@ inline result write_report(detail::text path, const std::vector<batch_result>& b
     return detail::failure("no report is written to ", detail::shortened(path),
                            ": take_results() returns no batch unless options::kept_batches is above 0");
   }
-  detail::gpu::report made(peak);
-  if (!detail::memory_suffices([&] {
-        for (const batch_result& batch : batches) made.add(batch);
-      })) {
-    return detail::failure("no memory for the report ", detail::shortened(path));
-  }
-  return made.write(path, "raise options::kept_batches, or call take_results() more often");
+  result written = detail::failure("no memory for the report ", detail::shortened(path));
+  detail::memory_suffices([&] {
+    detail::gpu::report made(peak, "dispatch");
+    for (const batch_result& batch : batches) made.add(batch);
+    written = made.write(path, "raise options::kept_batches, or call take_results() more often");
+  });
+  return written;
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

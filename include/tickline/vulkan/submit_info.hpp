@@ -1,9 +1,9 @@
-// One view of VkSubmitInfo and VkSubmitInfo2, and a copy of them with the tracer's command buffers put in.
+// One view of VkSubmitInfo and VkSubmitInfo2, and the semaphores that they wait for.
 #pragma once
 
-#include <tickline/vulkan/semaphores.hpp>
+#include <tickline/output/json_text.hpp>
+#include <tickline/vulkan/support.hpp>
 #include <tuple>
-#include <vector>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu {
 
@@ -66,6 +66,7 @@ struct submit_form<VkSubmitInfo2> {
 };
 #endif
 
+// A submit call's infos, with the tracer's command buffers put in.
 template <class Info>
 struct submit_copy {
   std::vector<Info> infos;
@@ -77,5 +78,43 @@ using submit_copies = std::tuple<submit_copy<VkSubmitInfo>, submit_copy<VkSubmit
 #else
 using submit_copies = std::tuple<submit_copy<VkSubmitInfo>>;
 #endif
+
+struct semaphore_point {
+  std::uint64_t handle = 0;
+  std::uint64_t value = 0;                 // 0 for a binary semaphore
+  const std::string* signaller = nullptr;  // its queue's name
+};
+
+// Remembers recent signals only: the tracer never learns that a semaphore is destroyed.
+class semaphore_signals {
+ public:
+  void note(const semaphore_point& signal) { recent_[place_of(signal)] = signal; }
+
+  // A timeline semaphore's signal may be submitted after its wait, so this is tried at the submit and at collection.
+  void find_signaller(semaphore_point& wait) const {
+    const semaphore_point& signal = recent_[place_of(wait)];
+    if (wait.signaller == nullptr && signal.handle == wait.handle && signal.value == wait.value) wait = signal;
+  }
+
+ private:
+  static std::size_t place_of(const semaphore_point& point) {
+    return static_cast<std::uint8_t>((point.handle * 0x9E3779B97F4A7C15 >> 56U) + point.value);
+  }
+
+  std::array<semaphore_point, 256> recent_{};
+};
+
+// "semaphore 0x55d0 value 5 from NAME queue 1, ..."
+inline message_text describe_waits(const std::vector<semaphore_point>& waits) {
+  message_text words;
+  for (const semaphore_point& wait : waits) {
+    char digits[json_number_limit];
+    const auto size = static_cast<std::size_t>(write_hexadecimal(digits, wait.handle) - digits);
+    words.append(words.size() != 0 ? ", " : "", "semaphore 0x", text(digits, size));
+    if (wait.value != 0) words.append(" value ", wait.value);
+    if (wait.signaller != nullptr) words.append(" from ", *wait.signaller);
+  }
+  return words;
+}
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

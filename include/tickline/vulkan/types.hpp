@@ -188,4 +188,13 @@ struct batch_result {
   std::uint64_t omitted_batches = 0;  ///< How many older batches `options::kept_batches` had no room for.
 };
 
+/// The most that a device can do, as `gpu_probe` measures it. 0 leaves that share out of the report.
+///
+///     const tickline::vulkan::ceilings peak{2900, 52000};
+///     tickline::vulkan::write_report("report.json", tracer.take_results(), peak);
+struct ceilings {
+  double gb_per_second = 0;
+  double gflop_per_second = 0;
+};
+
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan

@@ -21,7 +21,6 @@ allowed() {
   report/*) echo "tickline/((core|memory|report)/.*|read/event_sink\.hpp)" ;;
   output/*) echo "tickline/((core|memory|report|output)/.*|read/event_sink\.hpp)|charconv" ;;
   host/*) echo "tickline/(core|clock|memory|image|read|report|output|host)/.*|$c_library|new" ;;
-  device/track_group.hpp) echo "tickline/device/.*|string" ;;
   device/*) echo "tickline/(core|clock|memory|host|device)/.*" ;;
   c/*.h | tickline.h) echo "tickline/(c/.*\.h|core/(version\.h|values\.hpp)|tickline\.hpp)" ;;
   c/*) echo "tickline/(tickline\.h|(c|core|host|device)/.*)" ;;

@@ -1,6 +1,6 @@
 # No loader is linked here, which shows that the adapter needs none.
-tickline_add_test(vulkan_fake_test clock_test.cpp exit_test.cpp faults_test.cpp misuse_test.cpp report_test.cpp
-                  runtimes_test.cpp scopes_test.cpp fake_driver.cpp)
+tickline_add_test(vulkan_fake_test clock_test.cpp exit_test.cpp faults_test.cpp misuse_test.cpp readback_test.cpp
+                  report_test.cpp runtimes_test.cpp scopes_test.cpp fake_driver.cpp)
 target_link_libraries(vulkan_fake_test PRIVATE tickline_test_runtime)
 tickline_unite(vulkan_fake_test)
 target_compile_definitions(vulkan_fake_test PRIVATE VK_NO_PROTOTYPES)

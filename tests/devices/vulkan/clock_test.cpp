@@ -79,7 +79,8 @@ TEST_CASE_FIXTURE(fake_rig, "50 ppm of drift is followed, also by a batch that i
   std::this_thread::sleep_for(std::chrono::milliseconds(300));
   const vulkan::batch_result batch = tracer->take_results().at(0);
   check_placed(batch, driver.executions[0]);
-  CHECK(batch.clock_error_ns < 10'000);  // either calibration alone would be 15 us off
+  // Either calibration alone would be 15 us off.
+  CHECK(std::abs(static_cast<std::int64_t>(batch.begin_ns - driver.executions[0].begin_ns)) < 10'000);
 }
 
 TEST_CASE_FIXTURE(fake_rig, "the calibrations' noise does not stretch a span") {

@@ -136,7 +136,6 @@ TEST_CASE_FIXTURE(driver_rig, "each level and boundary, replayed: work lies betw
   SUBCASE("separate") { name = "separate"; }
   SUBCASE("shared") { name = "shared", options.boundaries = vulkan::boundaries::shared; }
   SUBCASE("isolated") { name = "isolated", options.boundaries = vulkan::boundaries::isolated; }
-  SUBCASE("the layer's") { name = "layered", options.boundaries = detail::gpu::layer_boundaries; }
   SUBCASE("batch") { name = "whole", options.level = vulkan::level::batch; }
   SUBCASE("no optional feature") { name = "plain", wanted.optional_features = false; }
   options.count_invocations = wanted.optional_features;
@@ -166,6 +165,34 @@ TEST_CASE_FIXTURE(driver_rig, "each level and boundary, replayed: work lies betw
     const auto joins = [&](const arrow& one) { return one.from->parent == &host && one.to == &device; };
     CHECK(std::count_if(written.arrows.begin(), written.arrows.end(), joins) == 1);
   }
+}
+
+TEST_CASE_FIXTURE(driver_rig, "a primary buffer holds its batch's timestamps, and the host resets and reads them") {
+  VkPhysicalDeviceHostQueryResetFeatures feature{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES, nullptr,
+                                                 VK_TRUE};
+  wanted.api_version = VK_API_VERSION_1_2;
+  wanted.features = &feature;
+  vulkan::options options = keeping_results();
+  options.count_invocations = true;
+  setenv("TICKLINE_VULKAN_READBACK", "host", 1);
+  start(options);
+  unsetenv("TICKLINE_VULKAN_READBACK");
+  const example::command_buffer& primary = buffers.emplace_back(*gpu);
+  primary.begin();
+  tracer->begin_primary(primary.handle, gpu->queue_family, 0, "primary");
+  work->record(*tracer, primary.handle, "inside");
+  tracer->end(primary.handle);
+  end(primary.handle);
+  VkCommandBuffer copied = record("copied", 1);
+  std::uint64_t last_ticks = 0;
+  for (const std::vector<VkCommandBuffer>& together :
+       {std::vector{primary.handle}, {primary.handle}, {primary.handle, copied}, {primary.handle}}) {
+    const vulkan::batch_result batch = run(together).at(0);
+    CHECK(batch.begin_ticks > std::exchange(last_ticks, batch.end_ticks));
+    REQUIRE(batch.scopes.size() == together.size());
+    CHECK(batch.scopes[0].invocations == counter::groups * 64);
+  }
+  CHECK(work->value() == 5);
 }
 
 TEST_CASE_FIXTURE(driver_rig, "replays that wait for a semaphore block no collection, and each gives its own samples") {

@@ -6,8 +6,6 @@
 namespace tickline::test {
 namespace {
 
-using detail::gpu::layer_boundaries;
-
 struct runtime_rig : fake_rig {
   void use_transfer_queue() {
     static const VkPhysicalDeviceHostQueryResetFeatures reset{
@@ -66,7 +64,7 @@ void check_layer(fake_rig& rig, vulkan::boundaries boundaries, bool guarded, boo
 }  // namespace
 
 TEST_CASE_FIXTURE(runtime_rig, "a scope that is open across submits carries on, and holds all its dispatches") {
-  for (const auto boundaries : {vulkan::boundaries::separate, vulkan::boundaries::shared, layer_boundaries}) {
+  for (const auto boundaries : {vulkan::boundaries::separate, vulkan::boundaries::shared}) {
     for (const bool guarded : {true, false}) {
       for (const bool ends : {true, false}) {
         check_layer(*this, boundaries, guarded, ends);
@@ -175,40 +173,6 @@ TEST_CASE_FIXTURE(runtime_rig, "shared boundaries stay shared across plain scope
     CHECK(scope.duration_ns == (scope.dispatch_index ? 10 : 50));
     if (scope.dispatch_index) ticks = scope.end_ticks;
   }
-}
-
-TEST_CASE_FIXTURE(runtime_rig, "with the layer's boundaries a scope may begin after its commands, and write nothing") {
-  start(keeping_results(layer_boundaries));
-  const auto record_late = [&](const char* name, std::uint64_t duration_ns, bool ends) {
-    VkCommandBuffer commands = begin(name);
-    fake_driver::work(commands, duration_ns);
-    tracer->begin_scope(commands, name, vulkan::dispatch{});
-    if (ends) tracer->end_scope(commands);
-    tracer->end(commands);
-    CHECK(fake_driver::commands_of(commands) == (ends ? "wt" : "w"));
-    return commands;
-  };
-  submit({record_late("a", 10, true), record_late("b", 20, false), record_late("c", 40, false)});
-  const auto batches = finish();
-  REQUIRE(batches.size() == 2);
-  CHECK(times_of(batches[0]) == "a=10 b=20");
-  CHECK(times_of(batches[1]) == "c=40");
-  CHECK(batches[1].level == vulkan::level::dispatch);
-}
-
-TEST_CASE_FIXTURE(runtime_rig, "with the layer's boundaries a scope that takes in an unknown buffer is marked") {
-  start(keeping_results(layer_boundaries));
-  VkCommandBuffer unknown = driver.command_buffer();
-  VkCommandBuffer open = begin("open");
-  tracer->begin_scope(open, "to the end", vulkan::dispatch{});
-  submit({unknown, record("first", {1, 1}), record("second", {1}), unknown, begin("empty"), record("third", {1}), open,
-          unknown});
-  std::string marked;
-  const auto batches = finish();
-  for (const vulkan::scope_result& scope : batches.at(0).scopes) {
-    if (contains(scope.timing, "not begun")) marked += scope.name + "; ";
-  }
-  CHECK(marked == "first 0; third 0; to the end; ");
 }
 
 TEST_CASE_FIXTURE(runtime_rig, "empty braces are a token for a scope, and a dispatch for a dispatch") {

@@ -16,6 +16,7 @@ void trace_vulkan_as_runtimes_do(tickline::vulkan::tracer& tracer, VkCommandBuff
   are<std::uint64_t>(upload.bytes);
   const wrapped_submit_info submit{};
   are<const VkSubmitInfo*>(vulkan::as_native(&submit));
+  tracer.begin_primary(commands, 0, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, "primary");
   tracer.set_render_pass(commands, false);
   TICKLINE_VULKAN_SCOPE(tracer, commands, "pairs", "shape", shape);
   TICKLINE_VULKAN_SCOPE(tracer, commands, "a token and pairs", std::uint64_t{1}, "type", "q4_0");

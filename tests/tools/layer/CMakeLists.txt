@@ -1,12 +1,13 @@
 include(${PROJECT_SOURCE_DIR}/examples/common/vulkan.cmake)
 
 tickline_add_program(layer_plain_program plain_program.cpp)
-example_use_vulkan(layer_plain_program ../../devices/vulkan/increment.comp sized.comp endless.comp)
+example_use_vulkan(layer_plain_program ../../devices/vulkan/increment.comp sized.comp endless.comp shaped.comp)
 
 tickline_link_layer(layer_for_android android_exports.map)
 
-tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp)
+tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp)
 example_use_vulkan(layer_test ../../devices/vulkan/increment.comp sized.comp)
+target_include_directories(layer_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/tools)
 tickline_unite(layer_test)
 tickline_pass_path(layer_test PLAIN_PROGRAM layer_plain_program)
 tickline_pass_path(layer_test LAYER tickline_layer)
@@ -16,4 +17,4 @@ tickline_pass_path(layer_test VULKAN_COMPUTE vulkan_compute)
 target_compile_definitions(layer_test PRIVATE CMAKE="${CMAKE_COMMAND}" BUILD="${PROJECT_BINARY_DIR}"
                            PYTHON="${LAYER_PYTHON}" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}"
                            LAVAPIPE="/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json")
-target_link_libraries(layer_test PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(layer_test PRIVATE tickline_test_runtime ${CMAKE_DL_LIBS})

@@ -11,6 +11,7 @@
 
 #include "endless_spirv.h"
 #include "increment_spirv.h"
+#include "shaped_spirv.h"
 #include "sized_spirv.h"
 
 namespace {
@@ -155,14 +156,6 @@ class program {
 
   void render_passes() {
     name_shaders();
-    const auto render = [](const command_buffer& into, VkRenderingFlags flags) {
-      auto info = structure<VkRenderingInfo>(VK_STRUCTURE_TYPE_RENDERING_INFO);
-      info.flags = flags;
-      info.renderArea.extent = {8, 8};
-      info.layerCount = 1;
-      vkCmdBeginRendering(into.handle, &info);
-      vkCmdEndRendering(into.handle);
-    };
     const command_buffer second(gpu_);
     commands_.begin();
     render(commands_, VK_RENDERING_SUSPENDING_BIT);
@@ -228,6 +221,61 @@ class program {
     for (std::thread& one : workers) one.join();
   }
 
+  // Each token is three like submits and a wait. A push constant has two values, and another counts.
+  template <bool HasLabel>
+  void tokens() {
+    const example::compute_pipeline product(gpu_, example::words(shaped_spirv),
+                                            {values_.data(), values_.data(), &values_[1]}, 8);
+    name(VK_OBJECT_TYPE_PIPELINE, product.handle, "product");
+    const std::array buffers{command_buffer(gpu_), command_buffer(gpu_), command_buffer(gpu_)};
+    const VkDebugUtilsLabelEXT label{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, "layer", {}};
+    for (std::uint32_t token = 0; token < 16; ++token) {
+      if (HasLabel) find<PFN_vkQueueBeginDebugUtilsLabelEXT>("vkQueueBeginDebugUtilsLabelEXT")(gpu_.queue, &label);
+      for (const command_buffer& one : buffers) {
+        one.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+        find<PFN_vkCmdBeginDebugUtilsLabelEXT>("vkCmdBeginDebugUtilsLabelEXT")(one.handle, &label);
+        product.bind(one.handle);
+        for (std::uint32_t index = 0; index < 60; ++index) {
+          product.push(one.handle, std::array{index % 2 == 0 ? 10U : 40U, token});
+          vkCmdDispatch(one.handle, 1, 1, 1);
+          barrier(one.handle);
+        }
+        find<PFN_vkCmdEndDebugUtilsLabelEXT>("vkCmdEndDebugUtilsLabelEXT")(one.handle);
+        one.end();
+        const VkSubmitInfo info = one.submit_info();
+        check(vkQueueSubmit(gpu_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+        if (HasLabel) check(vkQueueWaitIdle(gpu_.queue), "vkQueueWaitIdle");
+      }
+      check(vkQueueWaitIdle(gpu_.queue), "vkQueueWaitIdle");
+    }
+  }
+
+  void compiling_threads() {
+    for (int count = 0; count < 3; ++count) std::thread([this] { new_shader(0); }).join();
+    overlap();
+    for (const char* function : {"vkGetCalibratedTimestampsEXT", "vkResetQueryPoolEXT"}) {
+      if (vkGetDeviceProcAddr(gpu_.device, function) != nullptr) std::puts(function);
+    }
+  }
+
+  // The middle buffer resumes a pass, has a barrier and suspends another, and runs twice in a row.
+  void suspended_twice() {
+    const std::array buffers{command_buffer(gpu_), command_buffer(gpu_), command_buffer(gpu_)};
+    for (const command_buffer& one : buffers) {
+      one.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+      if (&one != &buffers.front()) render(one, VK_RENDERING_RESUMING_BIT);
+      barrier(one.handle, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+      if (&one != &buffers.back()) render(one, VK_RENDERING_SUSPENDING_BIT);
+      one.end();
+    }
+    const std::array handles{buffers[0].handle, buffers[1].handle, buffers[1].handle, buffers[2].handle};
+    VkSubmitInfo info = buffers[0].submit_info();
+    info.commandBufferCount = handles.size();
+    info.pCommandBuffers = handles.data();
+    check(vkQueueSubmit(gpu_.queue, 1, &info, done_.handle), "vkQueueSubmit");
+    done_.wait_and_reset();
+  }
+
   void endless() {
     name_shaders();
     const example::compute_pipeline slow(gpu_, example::words(endless_spirv), {values_.data()});
@@ -247,6 +295,15 @@ class program {
 
  private:
   static constexpr std::size_t value_count = 256;
+
+  static void render(const command_buffer& into, VkRenderingFlags flags) {
+    auto info = structure<VkRenderingInfo>(VK_STRUCTURE_TYPE_RENDERING_INFO);
+    info.flags = flags;
+    info.renderArea.extent = {8, 8};
+    info.layerCount = 1;
+    vkCmdBeginRendering(into.handle, &info);
+    vkCmdEndRendering(into.handle);
+  }
 
   template <class Function>
   Function find(const char* function) const {
@@ -342,6 +399,10 @@ int main(int argc, char** argv) {
                                                              {"device_masks", &program::device_masks},
                                                              {"threads", &program::threads},
                                                              {"renames", &program::renames},
+                                                             {"tokens", &program::tokens<false>},
+                                                             {"labelled_tokens", &program::tokens<true>},
+                                                             {"compiling_threads", &program::compiling_threads},
+                                                             {"suspended_twice", &program::suspended_twice},
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};
@@ -352,7 +413,7 @@ int main(int argc, char** argv) {
     options.optional_features = false;
     options.queue_flags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
     options.api_version = scenario == "replay" ? VK_API_VERSION_1_0 : VK_API_VERSION_1_3;
-    if (scenario == "render_passes") options.features = &rendering;
+    if (scenario == "render_passes" || scenario == "suspended_twice") options.features = &rendering;
     program running(options);
     if (scenario != "nothing") (running.*scenarios.at(scenario))();
     running.print_sum();

@@ -48,6 +48,7 @@ std::unique_ptr<command_run> check_unchanged(const texts& program, std::int64_t 
   REQUIRE(alone.exit_status == 0);
   REQUIRE(checksums(alone).size() == 1);
 
+  variables.emplace_back("TICKLINE_VULKAN_READBACK=host");  // The other run has the results copied.
   auto below = std::make_unique<command_run>(program, variables);
   variables = layer_variables(validation::above);
   variables.insert(variables.end(), common.begin(), common.end());
@@ -105,7 +106,7 @@ TEST_CASE("ffmpeg") {
 
 TEST_CASE("a program that skips the loader is told why nothing was traced") {
   const command_run skipping(ncnn, {"VK_DRIVER_FILES=" LAVAPIPE});
-  CHECK(skipping.result.exit_status == 0);
+  CHECK(skipping.result.exit_status == 125);  // There is no trace.
   CHECK(contains(skipping.result.err, "no GPU work was traced: VK_DRIVER_FILES is set"));
   CHECK_FALSE(contains(command_run({"sleep", "0.1"}, {}).result.err, "Vulkan"));
 }
@@ -115,6 +116,10 @@ TEST_CASE("run names ggml's pipelines, unless the user has decided") {
   CHECK(command_run(show, {}).result.out == "1 " + own_layer + '\n');
   CHECK(command_run(show, {"GGML_VK_DEBUG_MARKERS=0", "VK_INSTANCE_LAYERS=mine"}).result.out ==
         "0 " + own_layer + ":mine\n");
+}
+
+TEST_CASE("a loader that lacks VK_ADD_LAYER_PATH finds the layer too") {
+  CHECK(dispatch_count(command_run({"env", "-u", "VK_ADD_LAYER_PATH", PLAIN_PROGRAM, "replay"}, {}).recorded()) == 6);
 }
 
 TEST_CASE("an installed command finds its layer, also after a move") {

@@ -8,7 +8,9 @@ namespace tickline::test {
 namespace {
 
 traced_run scenario(const char* name, const texts& variables = {}, validation where = validation::below) {
-  return {{PLAIN_PROGRAM, name}, variables, where};
+  texts all = variables;
+  all.emplace_back("TICKLINE_VULKAN_READBACK=host");  // as on a GPU
+  return {{PLAIN_PROGRAM, name}, all, where};
 }
 
 std::string increment_hash() {
@@ -75,7 +77,7 @@ TEST_CASE("dispatches that may overlap share a span, and get no timestamp") {
   CHECK(shared.args["listing"].string() == "a 4x1x1 of 64x1x1, b 2x1x1 of 64x1x1, c 1x1x1 of 64x1x1");
   CHECK(ticks(shared, "begin_ticks") == ticks(*shared.parent, "begin_ticks"));
   CHECK(ticks(shared, "end_ticks") == ticks(*shared.parent, "end_ticks"));
-  CHECK(contains(traced.recorded.other_data["Vulkan layer level"].string(), "barrier:"));
+  CHECK(contains(traced.recorded.other_data["Vulkan layer level"].string(), "sampled:"));
 }
 
 TEST_CASE("the level chooses between each dispatch, none and no GPU work") {
@@ -135,6 +137,19 @@ TEST_CASE("a render pass is one span, also where it crosses buffers") {
   CHECK(ticks(*traced.recorded.named("render pass")[1], "begin_ticks") ==
         ticks(traced.recorded.only("a"), "end_ticks"));
   check_in_sequence(traced.recorded);
+}
+
+TEST_CASE("a buffer that runs twice within suspended passes stays in one batch") {
+  CHECK(scenario("suspended_twice").recorded.named("batch").size() == 1);
+}
+
+TEST_CASE("threads that only compile share a track, and the program finds no function that it did not enable") {
+  const auto traced = scenario("compiling_threads");
+  CHECK(traced.result.out == "sum 448\n");
+  const auto creations = traced.recorded.named("vkCreateComputePipelines");
+  REQUIRE(creations.size() == 6);
+  CHECK(std::count_if(creations.begin(), creations.end(),
+                      [&](const span* one) { return traced.recorded.track_name(*one) == "pipeline creation"; }) == 3);
 }
 
 TEST_CASE("a batch has the name that its buffer has while it is recorded") {

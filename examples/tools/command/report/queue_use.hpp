@@ -12,11 +12,13 @@ class queue_use {
   /// "GPU (overlap 2)" is a track of the queue "GPU".
   static std::string_view queue_of(std::string_view track) { return track.substr(0, track.rfind(" (overlap")); }
 
-  /// The track "GPU pending" shows what had been submitted but not timed when the trace ended.
+  /// The track "GPU pending" shows what had been submitted but not timed when the trace ended. The layer also has
+  /// tracks for the steps and for the host's compiling.
   static bool has_device_work(const track_facts& track) {
-    constexpr text pending = " pending";
     const text name = track.name();
-    return track.os_thread_id == 0 && name.after(name.size - smaller(name.size, pending.size)) != pending;
+    const auto ends_with = [&](text end) { return name.after(name.size - smaller(name.size, end.size)) == end; };
+    return track.os_thread_id == 0 && !ends_with(" pending") && !ends_with(" steps") &&
+           queue_of(view_of(name)) != "pipeline creation";
   }
 
   /// A span that has none around it.

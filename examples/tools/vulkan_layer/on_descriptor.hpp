@@ -1,0 +1,123 @@
+// The layer's versions of the calls that fill descriptor sets, and what it notes of the commands that bind them.
+#pragma once
+
+#include "on_object.hpp"
+
+namespace tickline::layer::on_descriptor {
+
+using on_object::allocator;
+using on_object::if_made;
+
+inline VkResult allocate_sets(device& self, PFN_vkAllocateDescriptorSets next, VkDevice handle,
+                              const VkDescriptorSetAllocateInfo* info, VkDescriptorSet* sets) {
+  return if_made(next(handle, info, sets), [&] {
+    auto* pool = self.descriptors.pools.find(info->descriptorPool);
+    if (pool == nullptr) pool = &self.descriptors.pools.emplace(info->descriptorPool);
+    for (const VkDescriptorSet* set = sets; set != sets + info->descriptorSetCount; ++set) {
+      pool->insert(*set);
+      self.descriptors.sets.emplace(*set);
+    }
+  });
+}
+
+inline VkResult free_sets(device& self, PFN_vkFreeDescriptorSets next, VkDevice handle, VkDescriptorPool pool,
+                          std::uint32_t count, const VkDescriptorSet* sets) {
+  auto* known = self.descriptors.pools.find(pool);
+  for (const VkDescriptorSet* set = sets; known != nullptr && set != sets + count; ++set) {
+    known->erase(*set);
+    self.descriptors.sets.take(*set);
+  }
+  return next(handle, pool, count, sets);
+}
+
+/// For a reset and a destruction alike.
+inline constexpr auto empty_pool = [](device& self, auto next, VkDevice handle, VkDescriptorPool pool, auto last) {
+  if (const auto known = self.descriptors.pools.take(pool)) {
+    for (VkDescriptorSet set : *known) self.descriptors.sets.take(set);
+  }
+  return next(handle, pool, last);
+};
+
+inline void update_sets(device& self, PFN_vkUpdateDescriptorSets next, VkDevice handle, std::uint32_t write_count,
+                        const VkWriteDescriptorSet* writes, std::uint32_t copy_count,
+                        const VkCopyDescriptorSet* copies) {
+  for (const VkWriteDescriptorSet* one = writes; one != writes + write_count; ++one) {
+    if (descriptor_set* target = self.descriptors.sets.find(one->dstSet)) self.descriptors.write(*target, *one);
+  }
+  for (const VkCopyDescriptorSet* one = copies; one != copies + copy_count; ++one) {
+    const descriptor_set* source = self.descriptors.sets.find(one->srcSet);
+    descriptor_set* target = self.descriptors.sets.find(one->dstSet);
+    if (target == nullptr || one->dstBinding >= max_bindings) continue;
+    const bool is_plain = source != nullptr && one->srcBinding < max_bindings && one->descriptorCount == 1 &&
+                          one->srcArrayElement == 0 && one->dstArrayElement == 0;
+    const bound_range* from = is_plain ? &(*source)[one->srcBinding] : nullptr;
+    (*target)[one->dstBinding].set(is_plain ? from->identity.load() : 0, is_plain ? from->bytes.load() : unknown_bytes);
+  }
+  next(handle, write_count, writes, copy_count, copies);
+}
+
+inline VkResult create_template(device& self, PFN_vkCreateDescriptorUpdateTemplate next, VkDevice handle,
+                                const VkDescriptorUpdateTemplateCreateInfo* info, allocator memory,
+                                VkDescriptorUpdateTemplate* made) {
+  return if_made(next(handle, info, memory, made), [&] {
+    const VkDescriptorUpdateTemplateEntry* first = info->pDescriptorUpdateEntries;
+    self.descriptors.templates.emplace(*made,
+                                       update_template{{first, first + info->descriptorUpdateEntryCount},
+                                                       info->pipelineBindPoint == VK_PIPELINE_BIND_POINT_COMPUTE});
+  });
+}
+
+inline void destroy_template(device& self, PFN_vkDestroyDescriptorUpdateTemplate next, VkDevice handle,
+                             VkDescriptorUpdateTemplate ended, allocator memory) {
+  self.descriptors.templates.take(ended);
+  next(handle, ended, memory);
+}
+
+inline void update_by_template(device& self, PFN_vkUpdateDescriptorSetWithTemplate next, VkDevice handle,
+                               VkDescriptorSet set, VkDescriptorUpdateTemplate used, const void* data) {
+  descriptor_set* target = self.descriptors.sets.find(set);
+  if (const update_template* known = self.descriptors.templates.find(used); known != nullptr && target != nullptr) {
+    for (const VkDescriptorUpdateTemplateEntry& entry : known->entries) self.descriptors.write(*target, entry, data);
+  }
+  next(handle, set, used, data);
+}
+
+inline VkDeviceAddress buffer_address(device& self, PFN_vkGetBufferDeviceAddress next, VkDevice handle,
+                                      const VkBufferDeviceAddressInfo* info) {
+  const VkDeviceAddress address = next(handle, info);
+  guarded([&] { self.descriptors.note_address(info->buffer, address); });
+  return address;
+}
+
+}  // namespace tickline::layer::on_descriptor
+
+namespace tickline::layer::on_command {
+
+inline void bind_sets(command_buffer& self, std::string_view, VkPipelineBindPoint point, VkPipelineLayout,
+                      std::uint32_t first, std::uint32_t count, const VkDescriptorSet* sets, std::uint32_t,
+                      const std::uint32_t*) {
+  for (std::uint32_t index = 0; point == VK_PIPELINE_BIND_POINT_COMPUTE && index < count; ++index) {
+    self.bound.bind(first + index, sets[index]);
+  }
+}
+
+inline void push_set(command_buffer& self, std::string_view, VkPipelineBindPoint point, VkPipelineLayout,
+                     std::uint32_t set, std::uint32_t count, const VkWriteDescriptorSet* writes) {
+  for (std::uint32_t index = 0; point == VK_PIPELINE_BIND_POINT_COMPUTE && index < count; ++index) {
+    self.owner.descriptors.write(self.bound.push_set(set), writes[index]);
+  }
+}
+
+inline void push_by_template(command_buffer& self, std::string_view, VkDescriptorUpdateTemplate used, VkPipelineLayout,
+                             std::uint32_t set, const void* data) {
+  const update_template* known = self.owner.descriptors.templates.find(used);
+  if (known == nullptr || !known->pushes_for_compute) return;
+  for (const auto& entry : known->entries) self.owner.descriptors.write(self.bound.push_set(set), entry, data);
+}
+
+inline void push_constants(command_buffer& self, std::string_view, VkPipelineLayout, VkShaderStageFlags stages,
+                           std::uint32_t offset, std::uint32_t size, const void* values) {
+  if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) self.bound.push_constants(offset, size, values);
+}
+
+}  // namespace tickline::layer::on_command
