@@ -36,6 +36,15 @@ target_sources(tickline INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/includ
                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tickline/runtime.cpp>)
 target_compile_definitions(tickline INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:TICKLINE_DETAIL_LINKS_RUNTIME>)
 
+# The same for the Vulkan tracer. Whatever links it brings Vulkan-Headers, as it does for its own files.
+add_library(tickline_vulkan INTERFACE)
+add_library(tickline::vulkan ALIAS tickline_vulkan)
+set_target_properties(tickline_vulkan PROPERTIES EXPORT_NAME vulkan)
+target_link_libraries(tickline_vulkan INTERFACE tickline)
+target_sources(tickline_vulkan INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/tickline/vulkan/runtime.cpp>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tickline/vulkan/runtime.cpp>)
+target_compile_definitions(tickline_vulkan INTERFACE TICKLINE_DETAIL_LINKS_VULKAN)
+
 add_custom_target(tickline_single_file
   COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DLICENSE=${PROJECT_SOURCE_DIR}/LICENSE
           -DOUTPUT=${PROJECT_BINARY_DIR}/single_file -P ${PROJECT_SOURCE_DIR}/tests/builds/package/single_file.cmake
@@ -86,7 +95,7 @@ Libs: -L${libdir} -ltickline_c -pthread @pc_libraries@
 
   set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/tickline)
   install(DIRECTORY include/ TYPE INCLUDE)
-  install(TARGETS tickline EXPORT tickline-targets)
+  install(TARGETS tickline tickline_vulkan EXPORT tickline-targets)
   install(EXPORT tickline-targets NAMESPACE tickline:: DESTINATION ${package_folder})
   install(FILES ${PROJECT_BINARY_DIR}/tickline-config.cmake ${PROJECT_BINARY_DIR}/tickline-config-version.cmake
           DESTINATION ${package_folder})

@@ -5,6 +5,7 @@
 #include <tickline/functions.hpp>
 #include <tickline/metrics.hpp>
 #include <tickline/summary.hpp>
+#include <tickline/vulkan.hpp>
 
 bool use_everything(int rows) {
   TICKLINE_SCOPE_WITH(tickline::page_faults, "work", "rows", rows);
