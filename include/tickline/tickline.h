@@ -25,7 +25,9 @@ extern "C++" {
 #endif
 #define TICKLINE_DETAIL_API static inline
 #define TICKLINE_DETAIL_OR(result) \
-  { return result; }
+  {                                \
+    return result;                 \
+  }
 #else
 #define TICKLINE_DETAIL_API TICKLINE_DETAIL_C_EXPORTED
 #define TICKLINE_DETAIL_OR(result) TICKLINE_DETAIL_C_NOEXCEPT;
@@ -96,6 +98,10 @@ TICKLINE_DETAIL_API void tickline_hexagon_stop(void) TICKLINE_DETAIL_OR()
 /// A span that may end on another thread. The name and the id pair its ends.
 TICKLINE_DETAIL_API void tickline_async_begin(const char* name, uint64_t id) TICKLINE_DETAIL_OR()
 TICKLINE_DETAIL_API void tickline_async_end(const char* name, uint64_t id) TICKLINE_DETAIL_OR()
+
+/// A span that has ended already, as tickline::add_span() describes it. The times are those of tickline_now_ns().
+TICKLINE_DETAIL_API void tickline_add_span(const char* name, uint64_t begin_ns, uint64_t end_ns,
+                                           const tickline_argument* arguments, size_t count) TICKLINE_DETAIL_OR()
 
 /// Sets a field of tickline::options, to a value as its environment variable takes it. Returns 0, or -1 after a line
 /// on stderr.

@@ -1,6 +1,6 @@
 // The plain functions of tickline.h that a host and the DSP have in common. Only runtime.cpp includes it.
 //
-// A tickline_span comes back from code that may get it wrong, so it is no address. It names a frame of the calling
+// A tickline_span comes back from code that may get it wrong, so it is no scope_handle. It names a frame of the calling
 // thread's lane, and holds enough of that frame's beginning to tell it from the frame's other uses.
 #pragma once
 
@@ -25,7 +25,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void refuse_event([[maybe_unus
   if (process == nullptr) return;
   count_dropped(*process, drop_cause::misuse);
   const auto index = static_cast<size_t>(mistake);
-  if (!replace(mistake == c_mistake::span ? process->warned_of_ends : warned_of_mistake[index], false, true)) return;
+  if (!replace(warned_of_mistake[index], false, true)) return;
   const char* const causes[] = {
       "tickline_end was given a span that has ended already, began on another thread or is made up",
       "a function of tickline.h was given a null name", "a tickline_argument has a type that is no tickline_type"};
@@ -54,7 +54,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline bool add_checked(argument_
   return true;
 }
 
-/// It is odd. Two spans may begin in one tick, but then the first has moved the cursor.
+/// A span is never 0. Two spans may begin in one tick, but then the first has moved the cursor.
 TICKLINE_DETAIL_INLINE tickline_span stamp_span(const lane& owner, uintptr_t top) noexcept {
   const uint32_t begin_low = load_own(frame_at(owner, top).begin_low);
   if (TICKLINE_DETAIL_UNLIKELY(!has_annex(top)))
@@ -65,30 +65,30 @@ TICKLINE_DETAIL_INLINE tickline_span stamp_span(const lane& owner, uintptr_t top
 }
 
 TICKLINE_DETAIL_INLINE tickline_span span_of(uint64_t handle) noexcept {
-  const open_scope scope = scope_of(handle);
+  const open_scope scope = scope_of(static_cast<scope_handle>(handle));
   return scope.owner != nullptr ? stamp_span(*scope.owner, scope.top) : 0;
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_span_slowly(tickline_span span) noexcept {
-  if (span == 0) return;
   // The span may have begun in another module, and this one may not know the thread's lane yet.
-  lane* const owner = load_own(current_lane().top) != lane::unattached ? &current_lane() : attach_lane();
+  lane* const owner = span != 0 ? attached_lane() : nullptr;
   if (owner == nullptr) return;
   const uint32_t top = low_half(span) & frame_mask;
   if (top > outermost_top(owner->frame_count) || load_own(owner->top) == lane::busy)
     return refuse_event(c_mistake::span);
   const tickline_span expected = has_annex(top) ? load_own(annex_at(*owner, top)->wide) : stamp_span(*owner, top);
-  if ((span & 1U) != 0 && span != expected && expected == (span | given_up_bit)) {
-    return store_relaxed(annex_at(*owner, top)->wide, 0);  // It was counted as lost when it was given up.
-  }
+  const bool is_given_up = (span & 1U) != 0 && span != expected && expected == (span | given_up_bit);
   const uint32_t meta = load_own(frame_at(*owner, top).meta);
-  if (span != expected || meta == 0) return refuse_event(c_mistake::span);
+  if (!is_given_up && (span != expected || meta == 0 || is_spent(meta))) return refuse_event(c_mistake::span);
   if (has_annex(top)) store_relaxed(annex_at(*owner, top)->wide, 0);
-  if (TICKLINE_DETAIL_DSP && top != 0 && load_own(frame_at(*owner, top - sizeof(frame)).meta) != 0)
-    abandon_inner_frames(*owner, top);
-  if (kind_of(meta) == record_kind::invocation || kind_of(meta) == record_kind::hidden_span)
-    return end_work({owner, top});
-  end_slowly({owner, top}, c_clock::now(), {});
+  if (is_given_up) return;  // It was counted as lost then.
+  if constexpr (TICKLINE_DETAIL_DSP) {
+    for (uint32_t inner = top; inner_meta(*owner, inner) != 0;) give_up_frame(*owner, inner -= frame_size);
+  } else if (is_set_aside(meta)) {
+    end_set_aside(*owner, {owner, top}, c_clock::now());  // Its site must go on taking frames, which spans name.
+    return;
+  }
+  tickline_detail_end_work(slow_handle_of({owner, top}));
 }
 
 /// One for each function. They have no source.
@@ -98,11 +98,11 @@ TICKLINE_DETAIL_LOCAL inline site c_site{site::unresolved, 0, nullptr, 0,
                                          Kind >= record_kind::flow_out ? "\0flow" : "\0"};
 // NOLINTEND(google-readability-casting)
 
-/// Returns the handle of a scope.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_named(site& where, record_kind kind,
-                                                                            const char* name,
-                                                                            const tickline_argument* arguments,
-                                                                            size_t count) noexcept {
+/// Returns the handle of a scope, or 0.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline scope_handle record_named(site& where, record_kind kind,
+                                                                                const char* name,
+                                                                                const tickline_argument* arguments,
+                                                                                size_t count) noexcept {
   const uint32_t word = word_of_c(where, "", kind);
   if (site_id_of(word) == 0 || !is_name(name)) return 0;
   argument_list list;
@@ -110,14 +110,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_named(site
     const uint64_t invocation = start_invocation(where, list, name);
     return invocation != 0 && add_checked(list, arguments, count) ? begin_work(word, list, invocation) : 0;
   }
-  list.add_text({}, name, value_type::name);
+  list.add_name(name);
   return add_checked(list, arguments, count) ? record_list(word, list) : 0;
-}
-
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline tickline_span begin_named_slowly(const char* name) noexcept {
-  const tickline_argument own_name = tickline_detail_own_name(name);
-  const uint32_t word = word_of_c(c_site<record_kind::span, true>, "", record_kind::span, &own_name, 1);
-  return site_id_of(word) != 0 && is_name(name) ? span_of(record_values(word, true, &own_name, 1)) : 0;
 }
 
 TICKLINE_DETAIL_FOR_MACROS tickline_span tickline_detail_begin_span(tickline_detail_site* site, const char* function,
@@ -125,21 +119,26 @@ TICKLINE_DETAIL_FOR_MACROS tickline_span tickline_detail_begin_span(tickline_det
                                                                     const tickline_argument* arguments,
                                                                     size_t count) noexcept {
   const uint32_t word = load_acquire(site->word);
-  if (open_scope begun; count == 0 && word != site::off && try_begin_plain(word, begun))
+  if (open_scope begun{}; count == 0 && word != site::off && try_begin_scope<c_clock>(word, begun))
     return stamp_span(*begun.owner, begun.top);
   return span_of(tickline_detail_record(site, function, tickline_detail_span, literal_keys, arguments, count));
 }
 
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline tickline_span begin_named_slowly(const char* name) noexcept {
+  const tickline_argument own_name = tickline_detail_own_name(name);
+  const uint32_t word = word_of_c(c_site<record_kind::span, true>, "", record_kind::span, &own_name, 1);
+  return site_id_of(word) != 0 && is_name(name) ? span_of(begin_bare_slowly<c_clock>(word, text(name))) : 0;
+}
+
 TICKLINE_DETAIL_FOR_EXPORT tickline_span tickline_begin(const char* name) noexcept {
+  const uint32_t word = load_acquire(c_site<record_kind::span, true>.word);
+  if (word == site::off) return 0;
 #if !TICKLINE_DETAIL_DSP
-  if (!TICKLINE_DETAIL_UNLIKELY(name == nullptr)) {
+  if (!TICKLINE_DETAIL_UNLIKELY(name == nullptr || (word & site::slow_bit) != 0)) {
     const text own_name(name, length_of(name));
-    const uint32_t word = load_acquire(c_site<record_kind::span, true>.word);
     lane& owner = current_lane();
     const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
-    if (static_cast<int32_t>(word) > 0 && try_begin_bare<c_clock>(owner, top, word, own_name) != 0)
-      return stamp_span(owner, top);
-    if (word == site::off) return 0;
+    if (try_begin_bare<c_clock>(owner, top, word, own_name) != 0) return stamp_span(owner, top);
   }
 #endif
   return begin_named_slowly(name);
@@ -149,17 +148,16 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_end(tickline_span span) noexcept {
 #if !TICKLINE_DETAIL_DSP
   lane& owner = current_lane();
   const uintptr_t top = low_half(span) - 1;
-
+  // The usual case: it is the innermost scope, and an ordinary one.
   if (!TICKLINE_DETAIL_UNLIKELY(top - least_annexed_top >= annex_count * sizeof(frame) ||
                                 static_cast<uint32_t>(load_own(owner.top)) != top - sizeof(frame) ||
-                                load_own(annex_at(owner, top)->wide) != span)) {
-    const frame& open = frame_at(owner, top);
-    if (!TICKLINE_DETAIL_UNLIKELY(load_own(open.arguments) < in_annex))
-      return end_annexed<c_clock, 0>(owner, top, reinterpret_cast<uintptr_t>(&open));  // Its time replaces the span.
-    if (static_cast<int32_t>(load_own(open.meta)) > 0) {
-      store_relaxed(annex_at(owner, top)->wide, 0);
-      return tickline_detail_end_plain(plain_handle_of(open_scope{&owner, top}));
-    }
+                                load_own(annex_at(owner, top)->wide) != span ||
+                                kind_of(load_own(frame_at(owner, top).meta)) != record_kind::span)) {
+    // The end's time takes the span's place in the annex.
+    if (arguments_of(frame_at(owner, top)).is_annexed())
+      return end_annexed<c_clock, varying_count>(owner, top, handle_of({&owner, top}));
+    store_relaxed(annex_at(owner, top)->wide, 0);
+    return end_scope<c_clock>({&owner, top});
   }
 #endif
   end_span_slowly(span);

@@ -7,22 +7,18 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The two ends are paired by their site, so this is the one that the macros have for the name.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kind kind, const char* name,
-                                                                      uint64_t id) noexcept {
-  site& where = c_site<record_kind::async_begin>;
-  const uint32_t unnamed = site_id_of(word_of_c(where, "", record_kind::async_begin));
-  if (unnamed == 0 || !is_name(name)) return;
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kind kind, const char* name, uint64_t id,
+                                                                      const tickline_argument* arguments = nullptr,
+                                                                      size_t count = 0) noexcept {
+  const uint32_t unnamed = site_id_of(word_of_c(c_site<record_kind::async_begin>, "", record_kind::async_begin));
+  argument_list list;
+  if (unnamed == 0 || !is_name(name) || !add_checked(list, arguments, count)) return;
   process_state& process = *load_acquire(joined_process);
   char cut[text_limit];
   const site_texts texts{{&cut[0], copy_cut(&cut[0], text_limit, name)}, cpu_category::name, {}, {}, {}};
-  const uint32_t clock = entry_of(*process.sites, unnamed).clock;
-  uint32_t site_id = find_site(process, texts, clock);
-  if (site_id == 0) {
-    const word_lock lock(process.lock);
-    if (lock.held()) site_id = intern_site(process, texts, clock);
-    if (site_id == 0) count_dropped(process, drop_cause::table_full);
-  }
-  mark_value_slowly<c_clock>(meta_of(site_id, kind), id, value_type::unsigned_integer);
+  const uint32_t site_id = site_with(process, texts, entry_of(*process.sites, unnamed).clock);
+  if (site_id == 0) return count_dropped(process, drop_cause::table_full);
+  mark_packed(meta_of(site_id, kind), clock_traits<c_clock>::source().now, number_of(id), list.packed());
 }
 
 TICKLINE_DETAIL_COLD inline int status_of(const result& outcome) noexcept {
@@ -50,6 +46,14 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_async_begin(const char* name, uint64_t 
 
 TICKLINE_DETAIL_FOR_EXPORT void tickline_async_end(const char* name, uint64_t id) noexcept {
   mark_async(record_kind::async_end, name, id);
+}
+
+TICKLINE_DETAIL_FOR_EXPORT void tickline_add_span(const char* name, uint64_t begin_ns, uint64_t end_ns,
+                                                  const tickline_argument* arguments, size_t count) noexcept {
+  argument_list list;
+  if (load_relaxed(added_span_site.word) == site::off || !is_name(name)) return;
+  list.add_name(name);
+  if (add_checked(list, arguments, count)) add_packed_span(begin_ns, end_ns, list.packed());
 }
 
 TICKLINE_DETAIL_FOR_EXPORT int tickline_configure(const char* option, const char* value) noexcept {

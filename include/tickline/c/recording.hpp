@@ -1,10 +1,11 @@
 // What stands behind the C macros, on a host and on the DSP. Only runtime.cpp includes it.
+//
+// Each function forwards to the path that the C++ macro would inline. Between its two ends a scope is a scope_handle.
 #pragma once
 
 #define TICKLINE_DETAIL_DEFINES_C
 #include <tickline/tickline.h>
 
-#include <tickline/c/frame_steps.hpp>
 #include <tickline/core/profile_paths.hpp>
 
 // Inline, so that any number of runtime.cpp's objects can meet in one link.
@@ -39,19 +40,17 @@ TICKLINE_DETAIL_INLINE text bytes_in(const tickline_argument& given) noexcept {
   return given.size != 0 && bytes != nullptr ? text(bytes, given.size) : text(bytes);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_keyed(argument_list& list,
-                                                                     const tickline_argument& given) noexcept {
-  if (!is_sized(type_of(given))) return list.add_number(given.key, number_in(given));
-  const text bytes = bytes_in(given);
-  if (!is_range(type_of(given))) return list.add_text(given.key, bytes, type_of(given));
-  list.add_stored(given.key, type_of(given), range_bytes{bytes.data, bytes.size});
-}
-
-TICKLINE_DETAIL_INLINE void add_bare(argument_list& list, const tickline_argument& given, size_t later) noexcept {
+/// Adds a value after its key, or to a signature's values. `later` more will follow.
+TICKLINE_DETAIL_INLINE void add_value(argument_list& list, const tickline_argument& given, size_t later) noexcept {
   if (!is_sized(type_of(given))) return list.add_bare(number_in(given).bits, later);
   const text bytes = bytes_in(given);
   if (!is_range(type_of(given))) return list.add_bare(bytes, later);
   list.add_bare(range_bytes{bytes.data, bytes.size}, later);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_keyed(argument_list& list,
+                                                                     const tickline_argument& given) noexcept {
+  if (list.add_key(given.key, type_of(given))) add_value(list, given, 0);
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline site_description describe_c(const site& where,
@@ -87,216 +86,104 @@ TICKLINE_DETAIL_INLINE uint32_t word_of_c(site& where, const char* function, rec
                                                             : word;
 }
 
-#if TICKLINE_DETAIL_DSP
-
-TICKLINE_DETAIL_INLINE open_scope scope_of(uint64_t handle) noexcept {
-  return {at_offset<lane>(nullptr, static_cast<intptr_t>(high_half(handle))), low_half(handle)};
-}
-
-TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(uint64_t handle) noexcept { return handle; }
-
-/// Fails if the site or the lane asks for the slow path.
-TICKLINE_DETAIL_INLINE bool try_begin_plain(uint32_t word, open_scope& begun) noexcept {
-  const found_lane found = find_lane();
-  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(word | found.top) < 0)) return false;
-  open_dsp_frame<reads_in_place<c_clock>>(*found.owner, found.top, word | found.top, read_ahead<c_clock>());
-  begun = {found.owner, found.top};
-  return true;
-}
-
-TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(open_scope begun) noexcept { return handle_of(begun); }
-
-TICKLINE_DETAIL_INLINE void end_without_values(uint64_t handle) noexcept {
-  if (high_half(handle) != 0) end_scope<c_clock>(scope_of(handle));
-}
-
-#else
-
-TICKLINE_DETAIL_INLINE uint64_t handle_of(open_scope begun) noexcept { return slow_address_of(begun); }
-
-/// Only on the scope's own thread.
-TICKLINE_DETAIL_INLINE open_scope scope_of(uint64_t handle) noexcept {
-  lane& owner = current_lane();
-  const uintptr_t top = (static_cast<uintptr_t>(handle) & ~uintptr_t{1}) - reinterpret_cast<uintptr_t>(&owner + 1);
-  return top < owner.frame_count * sizeof(frame) ? open_scope{&owner, top} : open_scope{};
-}
-
-/// Fails if the site or the lane asks for the slow path.
-TICKLINE_DETAIL_INLINE bool try_begin_plain(uint32_t word, open_scope& begun) noexcept {
-  begun.owner = &current_lane();
-  if (!try_take_frame(*begun.owner, word, begun.top)) return false;
-  begin_called_frame(*begun.owner, begun.top, word, clock_traits<c_clock>::fast_now());
-  return true;
-}
-
-// The handle of a scope with no values is its lane's address plus its `top`, or the inverse of a slow beginning's
-// handle.
-TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(open_scope begun) noexcept {
-  return reinterpret_cast<uintptr_t>(begun.owner) + begun.top;
-}
-TICKLINE_DETAIL_INLINE uint64_t plain_handle_of(uint64_t handle) noexcept { return ~handle; }
-
-TICKLINE_DETAIL_INLINE void end_without_values(uint64_t handle) noexcept {
-  lane& owner = current_lane();
-  uint64_t top = handle - reinterpret_cast<uintptr_t>(&owner);
-  hide_from_optimiser(top);  // Or the handle is kept in a register of its own.
-  if (!TICKLINE_DETAIL_UNLIKELY(top >= depth_limit * sizeof(frame))) {
-    const split_ticks now = clock_traits<c_clock>::fast_now();
-    const uint32_t mixed = mix_inner_frame(owner, static_cast<uintptr_t>(top), now.high);
-    if (try_end_called_frame(owner, static_cast<uintptr_t>(top), now.low, mixed)) return;
-  }
-  hide_from_optimiser(top);
-  handle = top + reinterpret_cast<uintptr_t>(&owner);
-  end_by_address<c_clock>(static_cast<uintptr_t>(handle >> 63U != 0 ? ~handle : handle + sizeof(lane)));
-}
-
-/// What begin_bare() does, for values whose types are known only now. Returns 0 if they don't fit.
-TICKLINE_DETAIL_INLINE uint64_t try_begin_values(uint32_t word, const tickline_argument* given, size_t count) noexcept {
-  lane& owner = current_lane();
-  const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
-  if (TICKLINE_DETAIL_UNLIKELY(!has_annex(top))) return 0;
-  reserve_frame(owner, top);
-  release_fence();  // As in fill_frame().
-  char* const first = reinterpret_cast<char*>(annex_at(owner, top));
-  char* next = first + lead_bytes;
-  const char* const limit = first + (annex_slots - 1) * sizeof(slot);
-  for (const tickline_argument* const end = given + count; given != end; ++given) {
-    if (!is_sized(type_of(*given))) {
-      put_bare(next, number_in(*given).bits);  // The annex has a slot to spare.
-    } else if (const text bytes = bytes_in(*given); bytes.size + 2 <= static_cast<size_t>(limit - next)) {
-      put_bare(next, bytes);
-    } else {
-      next = first + annex_slots * sizeof(slot);
-    }
-    if (TICKLINE_DETAIL_UNLIKELY(next > limit)) {
-      store_release(owner.top, static_cast<int32_t>(top));
-      return 0;
-    }
-  }
-  const slot padding{};
-  copy_shared(next, &padding, sizeof padding);
-  return begin_annexed<c_clock>(owner, top, word, (static_cast<uint32_t>(next - first) + 15) / 16);
-}
-
-#endif
-
 /// Begins a scope, or records a mark.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_list(uint32_t word,
-                                                                           const argument_list& list) noexcept {
-  const auto now = clock_traits<c_clock>::source().now;
-  if (!is_mark(kind_of(word))) return handle_of(begin_packed(word, now, list.packed()));
-  mark_packed(word, now, {}, list.packed());
-  return handle_of({});
+TICKLINE_DETAIL_INLINE scope_handle record_list(uint32_t word, const argument_list& list) noexcept {
+  if (!is_mark(kind_of(word))) return begin_with_list<c_clock>(word, list.packed());
+  mark_packed(word, clock_traits<c_clock>::source().now, {}, list.packed());
+  return slow_handle_of({});
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_values(uint32_t word, bool bare,
-                                                                             const tickline_argument* arguments,
-                                                                             size_t count) noexcept {
-  argument_list list;
-  for (size_t index = 0; index < count; ++index)
-    bare ? add_bare(list, arguments[index], count - 1 - index) : add_keyed(list, arguments[index]);
-  return record_list(word, list);
-}
-
-/// Begins a scope in which the thread works for `invocation`.
-TICKLINE_DETAIL_INLINE uint64_t begin_work(uint32_t word, const argument_list& list, uint64_t invocation) noexcept {
-  const uint64_t handle = record_list(word, list);
-  if (lane* const owner = scope_of(handle).owner) store_relaxed(owner->invocation, invocation);
-  return handle;
+/// Begins a scope in which the thread works for `invocation`. `list` holds that too.
+TICKLINE_DETAIL_INLINE scope_handle begin_work(uint32_t word, const argument_list& list, uint64_t invocation) noexcept {
+  const open_scope begun = begin_packed(word, clock_traits<c_clock>::source().now, list.packed());
+  if (begun.owner != nullptr) store_relaxed(begun.owner->invocation, invocation);
+  return slow_handle_of(begun);
 }
 
 /// Returns the token, after putting it and the name at the start of `list`.
 TICKLINE_DETAIL_INLINE uint64_t start_invocation(site& where, argument_list& list, text name) noexcept {
   const uint64_t invocation = take_invocation(where, describe<c_clock, invocation_category>(record_kind::invocation));
-  list.add_text({}, name, value_type::name);
-  list.add_number({}, {value_type::invocation, invocation});
+  list.add_name(name);
+  list.add_invocation(invocation);
   return invocation;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t record_work(site& where, uint32_t word,
-                                                                           const tickline_argument* arguments,
-                                                                           size_t count) noexcept {
-  if (site_id_of(word) == 0) return handle_of({});
+/// The first argument is an invocation's name, or the token that is adopted.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline scope_handle record_work(site& where, uint32_t word,
+                                                                               const tickline_argument* arguments,
+                                                                               size_t count) noexcept {
+  if (site_id_of(word) == 0) return slow_handle_of({});
   argument_list list;
   auto invocation = static_cast<uint64_t>(arguments->integer);
   if (kind_of(word) == record_kind::invocation) {
     invocation = start_invocation(where, list, bytes_in(*arguments));
-    if (invocation == 0) return handle_of({});
+    if (invocation == 0) return slow_handle_of({});
   } else {
-    list.add_number({}, {value_type::invocation, invocation});
+    list.add_invocation(invocation);
   }
   for (size_t index = 1; index < count; ++index) add_keyed(list, arguments[index]);
   return begin_work(word, list, invocation);
 }
 
-/// Ends any scope of the calling thread's, and takes up the invocation around it again.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_work(open_scope scope) noexcept {
-  const uint32_t top = static_cast<uint32_t>(scope.top);
-  const bool is_open = load_own(frame_at(*scope.owner, top).meta) != 0;
-  end_slowly(scope, c_clock::now(), {});
-  if (is_open) store_relaxed(scope.owner->invocation, invocation_around(*scope.owner, top));
-}
-
+/// Records any event. Returns a scope's handle.
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_record(tickline_detail_site* site, const char* function,
                                                            tickline_detail_kind kind, int literal_keys,
                                                            const tickline_argument* arguments, size_t count) noexcept {
   const auto own_kind = static_cast<record_kind>(kind);
   if (kind == tickline_detail_invocation || kind == tickline_detail_adoption)
     return record_work(site_of_c(site), word_of_c(site_of_c(site), function, own_kind), arguments, count);
-  const bool bare = literal_keys != 0 && count < signature_key_limit;
-  const uint32_t word = word_of_c(site_of_c(site), function, own_kind, arguments, bare ? count : 0);
-#if !TICKLINE_DETAIL_DSP
-  if (bare && count != 0 && !is_mark(own_kind) && static_cast<int32_t>(word) > 0) {
-    if (const uint64_t handle = try_begin_values(word, arguments, count)) return handle;
-  }
-#endif
-  return record_values(word, bare, arguments, count);
+  const bool are_bare = literal_keys != 0 && count < signature_key_limit;
+  const uint32_t word = word_of_c(site_of_c(site), function, own_kind, arguments, are_bare ? count : 0);
+  argument_list list;
+  for (size_t index = 0; index < count; ++index)
+    are_bare ? add_value(list, arguments[index], count - 1 - index) : add_keyed(list, arguments[index]);
+  return record_list(word, list);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_plain_slowly(tickline_detail_site* site) noexcept {
-  return plain_handle_of(
-      record_values(word_of_c(site_of_c(site), site->function, record_kind::span), false, nullptr, 0));
-}
-
-/// With its caller's parameters, which then stay in their registers.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_number_slowly(uint32_t word, uint64_t bits,
-                                                                                   tickline_detail_site* site,
-                                                                                   const char* key,
-                                                                                   uint32_t type) noexcept {
+/// With its caller's parameters, which then stay in their registers. `key` is null for a scope with no value.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowly(uint64_t bits,
+                                                                                  tickline_detail_site* site,
+                                                                                  const char* key,
+                                                                                  uint32_t type) noexcept {
   const tickline_argument only = tickline_detail_bits(key, type, bits);
-  if (word == site::unresolved) word = resolve_c(site_of_c(site), site->function, record_kind::span, &only, 1);
-  return record_values(word, true, &only, 1);
+  return tickline_detail_record(site, site->function, tickline_detail_span, 1, &only, key != nullptr ? 1 : 0);
 }
 
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_plain(uint32_t word, tickline_detail_site* site) noexcept {
-  open_scope begun;
-  return try_begin_plain(word, begun) ? plain_handle_of(begun) : begin_plain_slowly(site);
+  open_scope begun{};
+  return try_begin_scope<c_clock>(word, begun) ? handle_of(begun) : begin_short_slowly(0, site, nullptr, 0);
 }
 
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_number(uint32_t word, uint64_t bits,
                                                                  tickline_detail_site* site, const char* key,
                                                                  uint32_t type) noexcept {
   scope_handle begun = 0;
-  return try_begin_numbers<c_clock, 1>(word, begun, bits) ? begun : begin_number_slowly(word, bits, site, key, type);
+  return try_begin_numbers<c_clock, 1>(word, begun, bits) ? begun : begin_short_slowly(bits, site, key, type);
 }
 
-TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_plain(uint64_t handle) noexcept { end_without_values(handle); }
+TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_plain(uint64_t handle) noexcept {
+  end_plain_handle<c_clock>(static_cast<scope_handle>(handle));
+}
 
 TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_number(uint64_t handle) noexcept {
   end_bare<c_clock, 1>(static_cast<scope_handle>(handle));
 }
 
 TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_any(uint64_t handle) noexcept {
-  end_bare<c_clock, 0>(static_cast<scope_handle>(handle));
+  end_bare<c_clock, varying_count>(static_cast<scope_handle>(handle));
 }
 
+/// Ends any scope, and takes up the invocation around it again.
 TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_work(uint64_t handle) noexcept {
-  const open_scope scope = scope_of(handle);
-  scope.owner != nullptr ? end_work(scope) : tickline_detail_end_any(handle);
+  const open_scope scope = scope_of(static_cast<scope_handle>(handle));
+  const uint32_t meta = scope.owner != nullptr ? load_own(frame_at(*scope.owner, scope.top).meta) : 0;
+  if (meta != 0 && !is_set_aside(meta))
+    store_relaxed(scope.owner->invocation, invocation_around(*scope.owner, static_cast<uint32_t>(scope.top)));
+  tickline_detail_end_any(handle);
 }
 
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_token_of(uint64_t handle) noexcept {
-  const lane* const owner = scope_of(handle).owner;
+  const lane* const owner = scope_of(static_cast<scope_handle>(handle)).owner;
   return owner != nullptr ? load_own(owner->invocation) : 0;
 }
 

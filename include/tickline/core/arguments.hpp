@@ -111,6 +111,18 @@ class basic_argument_list {
     return true;
   }
 
+  /// add_bare() must follow, unless it fails for want of room. A literal key costs a host a few stores.
+  TICKLINE_DETAIL_INLINE bool add_key(text key, value_type type) noexcept {
+    const size_t size = size_;
+    if (TICKLINE_DETAIL_DSP || TICKLINE_DETAIL_UNLIKELY(key.size > key_limit || size + 2 + key.size + 8 > usable))
+      return add_key_slowly(key, type);
+    bytes()[size] = static_cast<char>(type);
+    bytes()[size + 1] = static_cast<char>(key.size);
+    if (key.size != 0) copy_bytes(bytes() + size + 2, key.data, key.size);
+    size_ = size + 2 + key.size;
+    return true;
+  }
+
   // Values whose keys are in the site's signature. They come before all others, and each leaves room for `later`
   // more, so that a number always fits.
 
@@ -181,18 +193,6 @@ class basic_argument_list {
     if (!TICKLINE_DETAIL_UNLIKELY(spare < 16 && spare < size)) return false;
     const uint16_t length = left_out_length;
     append(&length, 2);
-    return true;
-  }
-
-  /// Fails unless there is room for a number after it. A literal key costs a host a few stores.
-  TICKLINE_DETAIL_INLINE bool add_key(text key, value_type type) noexcept {
-    const size_t size = size_;
-    if (TICKLINE_DETAIL_DSP || TICKLINE_DETAIL_UNLIKELY(key.size > key_limit || size + 2 + key.size + 8 > usable))
-      return add_key_slowly(key, type);
-    bytes()[size] = static_cast<char>(type);
-    bytes()[size + 1] = static_cast<char>(key.size);
-    if (key.size != 0) copy_bytes(bytes() + size + 2, key.data, key.size);
-    size_ = size + 2 + key.size;
     return true;
   }
 

@@ -8,9 +8,22 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// A scope that was begun.
 struct open_scope {
-  lane* owner = nullptr;  // Null when nothing was recorded, or when `top` comes from begin_by_address().
+  lane* owner = nullptr;  // Null if `top` is a host's scope_handle instead, or 0 when nothing was recorded.
   uintptr_t top = 0;      // As wide as an address, which saves an instruction at each use.
 };
+
+#if TICKLINE_DETAIL_DSP
+/// An open_scope in one word, which is never 0: the lane's address, and the frame's offset.
+using scope_handle = uint64_t;
+#else
+/// An open_scope in one word, which is never 0: the frame's address, and the bits below.
+using scope_handle = uintptr_t;
+#endif
+
+/// The scope began on a slow path, so it must end on one. By itself, this stands for a scope that is not recorded.
+constexpr uintptr_t slow_handle_bit = 1;
+/// The scope has no frame, and is an async span. Its site's id and a serial number follow in the higher bits.
+constexpr uintptr_t async_handle_bit = 2;
 
 /// Records a scope's span so far with its metrics, and renews their `readings`.
 using split_function = void (*)(open_scope scope, slot* readings, uint64_t ticks);
@@ -28,8 +41,15 @@ TICKLINE_DETAIL_LOCAL uint32_t resolve_site(site& unresolved, const site_descrip
 TICKLINE_DETAIL_LOCAL text signature_of(uint32_t site_id) noexcept;
 /// Whether two sites' times are in the same unit.
 TICKLINE_DETAIL_LOCAL bool share_clock(uint32_t site_id, uint32_t other_site_id) noexcept;
-/// Tells the user that a scope has ended out of order or on another thread.
-TICKLINE_DETAIL_LOCAL void report_misplaced_end() noexcept;
+
+// Only a host supplies these, for core/set_aside.hpp.
+
+/// A site like this one with no signature, and with `name` unless that is null. 0 if there is no room for it.
+TICKLINE_DETAIL_LOCAL uint32_t async_site(uint32_t site_id, const text* name) noexcept;
+/// Notes that a scope of this site has not nested, and sends its later ones down the slow path.
+TICKLINE_DETAIL_LOCAL void note_overlap(uint32_t site_id) noexcept;
+TICKLINE_DETAIL_LOCAL bool has_overlapped(uint32_t site_id) noexcept;
+TICKLINE_DETAIL_LOCAL bool share_function(uint32_t site_id, uint32_t other_site_id) noexcept;
 
 // core/slow_paths.hpp builds these on them.
 
@@ -37,7 +57,9 @@ TICKLINE_DETAIL_LOCAL open_scope begin_packed(uint32_t word, uint64_t (*now)(), 
 /// Ends a scope whose annex starts with its end ticks. The lane is busy.
 TICKLINE_DETAIL_LOCAL void end_in_new_chunk(const slot& annex, lane& owner) noexcept;
 TICKLINE_DETAIL_LOCAL void end_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
-/// The same, but the frame stays taken and the lane busy.
+/// Ends any scope, on any thread. Hosts only.
+TICKLINE_DETAIL_LOCAL void end_handle_slowly(scope_handle handle, uint64_t end_ticks) noexcept;
+/// As end_slowly(), but the frame stays taken and the lane busy.
 TICKLINE_DETAIL_LOCAL void split_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;
 /// A slot for each metric of a scope that has just begun; null if there is no room. They lie in the lane, because
 /// TICKLINE_NEXT reads them, and by then a longjmp may have taken the guard away.

@@ -1,14 +1,26 @@
-// A host's fast paths for marks, and for scopes whose keys are in their site. A function that is out of line serves
-// all the sites that pass as many numbers and texts in the same order.
+// A host's fast paths for marks, and for scopes with *bare values*: those whose keys are in their site's signature.
+//
+// A scope's values wait in its frame's annex, laid out as they will be in its record, so ending it takes two copies:
+//
+//     frame: begin ticks | meta | frame_arguments     ->  record[0]: begin ticks | meta | slots in all
+//     annex: end ticks | values ... | zeros           ->  record[1] and on
+//
+// A function that is out of line serves all the sites that pass as many numbers and texts in the same order.
 #pragma once
 
 #include <tickline/core/scope.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// In place of a count of slots that is not known at compile time.
+constexpr uint32_t varying_count = 0;
+
 #if TICKLINE_DETAIL_DSP
 
-using scope_handle = uint64_t;  // The lane's address, and the frame's offset.
+template <class Clock>
+TICKLINE_DETAIL_INLINE scope_handle begin_with_list(uint32_t word, slot_range list) noexcept {
+  return slow_handle_of(begin_packed(word, clock_traits<Clock>::source().now, list));
+}
 
 // hexagon/dsp/bare_values.hpp defines these.
 template <class Clock, uint32_t Count, class... Stored>
@@ -26,15 +38,13 @@ TICKLINE_DETAIL_INLINE void mark_bare(uint32_t word, Stored... values) noexcept;
 
 #else
 
-/// Stands for a scope that has begun: its frame's address, as begin_by_address() gives it.
-using scope_handle = uintptr_t;
-
 TICKLINE_DETAIL_INLINE constexpr size_t varying_bytes(uint64_t /*bits*/) noexcept { return 0; }
 template <class Sized>
 TICKLINE_DETAIL_INLINE constexpr size_t varying_bytes(const Sized& value) noexcept {
   return value.size;
 }
 
+/// How many slots the values take, with their lead.
 template <class... Stored>
 TICKLINE_DETAIL_INLINE constexpr size_t bare_slots(const Stored&... values) noexcept {
   constexpr size_t fixed = (lead_bytes + ... + (is_same<Stored, uint64_t> ? 8 : 2));
@@ -53,6 +63,7 @@ TICKLINE_DETAIL_INLINE void put_bare(char*& target, uint64_t bits) noexcept {
   target += sizeof bits;
 }
 
+/// Copies the first and the last `Size` bytes, which covers any size up to twice that.
 template <size_t Size>
 TICKLINE_DETAIL_INLINE void copy_both_ends(char* target, const char* source, size_t size) noexcept {
   copy_shared(target, source, Size);
@@ -94,18 +105,20 @@ TICKLINE_DETAIL_INLINE void put_all_bare(slot* target, const Stored&... values) 
 template <class Clock, class... Stored>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE scope_handle begin_bare_slowly(uint32_t word,
                                                                               Stored... values) noexcept {
-  return slow_address_of(begin_packed(word, clock_traits<Clock>::source().now, bare_list(values...).packed()));
+  return slow_handle_of(begin_packed(word, clock_traits<Clock>::source().now, bare_list(values...).packed()));
 }
 
+/// Fills the reserved frame at `top`, whose annex holds `count` slots.
 template <class Clock>
 TICKLINE_DETAIL_INLINE scope_handle begin_annexed(lane& owner, uintptr_t top, uint32_t word, uint32_t count) noexcept {
   frame& opened = frame_at(owner, top);
-  store_relaxed(opened.arguments, in_annex + count);
+  store_relaxed(opened.arguments, frame_arguments::annexed(count));
   const split_ticks now = clock_traits<Clock>::fast_now();
   fill_frame(opened, word + static_cast<uint32_t>(top) + extended_bit, {now.low, now.high ^ flipped_bit});
-  return reinterpret_cast<uintptr_t>(&opened);
+  return handle_of({&owner, top});
 }
 
+/// Fails, having recorded nothing, if the site or the lane asks for the slow path.
 template <class Clock, uint32_t Count, class... Stored>
 TICKLINE_DETAIL_INLINE bool try_begin_numbers(uint32_t word, scope_handle& begun, Stored... values) noexcept {
   lane& owner = current_lane();
@@ -141,38 +154,56 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE scope_handle begin_bare(uint32_t 
   return begun != 0 ? begun : begin_bare_slowly<Clock>(word, values...);
 }
 
-/// Ends the lane's innermost scope, which is at `top`. `Count` is 0 if only the frame knows it.
-template <class Clock, uint32_t Count>
-TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle address) noexcept {
-  slot* const annex = annex_at(owner, top);
-  store_ticks(*annex, clock_traits<Clock>::fast_now());
-  mark_busy(owner);
-  // TICKLINE_NEXT, or a scope that has ended out of order, may have left another kind of frame here.
-  frame& open = frame_at(owner, top);
-  const uint32_t found = load_own(open.arguments) - in_annex;
-  if (TICKLINE_DETAIL_UNLIKELY(Count != 0 ? found != Count : found - 1 >= annex_slots - 1)) {
-    reserve_frame(owner, top);
-    return end_by_address<Clock>(address);
-  }
-  const uint32_t count = Count != 0 ? Count : found;
-  const size_t bytes = count * sizeof(slot);
-  const intptr_t cursor = load_own(owner.cursor);
-  const intptr_t next = cursor + static_cast<intptr_t>(bytes + sizeof(slot));
-  if (TICKLINE_DETAIL_UNLIKELY(next > load_own(owner.limit))) return end_in_new_chunk(*annex, owner);
-  slot* const record = at_offset<slot>(&owner, cursor);
+/// Begins a scope whose arguments, bare or not, have been packed already.
+template <class Clock>
+TICKLINE_DETAIL_INLINE scope_handle begin_with_list(uint32_t word, slot_range list) noexcept {
+  lane& owner = current_lane();
+  const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(word) <= 0 || list.count == 0 || list.count >= annex_slots ||
+                               !has_annex(top)))
+    return slow_handle_of(begin_packed(word, clock_traits<Clock>::source().now, list));
+  reserve_frame(owner, top);
+  release_fence();  // As in fill_frame().
+  copy_few_slots(annex_at(owner, top), list);
+  return begin_annexed<Clock>(owner, top, word, list.count);
+}
+
+/// Copies a frame and the `count` slots of its annex to a record.
+template <uint32_t Count>
+TICKLINE_DETAIL_INLINE void copy_annexed(slot* record, const frame& open, const slot* annex, uint32_t count) noexcept {
   copy_shared(record, &open, sizeof open);
-  signal_fence();  // Or the copy is taken apart for the next line.
-  add_own(reinterpret_cast<frame*>(record)->begin_high, flipped_bit);
-  add_own(record->tail, 1 - in_annex);  // From the frame's `arguments` to the slots in all.
-  if constexpr (Count != 0) {
-    copy_shared(record + 1, annex, bytes);
+  signal_fence();                                                      // Or the copy is taken apart for the next line.
+  add_own(reinterpret_cast<frame*>(record)->begin_high, flipped_bit);  // Flips it back.
+  add_own(record->tail, 1 - frame_arguments::in_annex);                // From annexed(count) to the slots in all.
+  auto left = static_cast<intptr_t>(count * sizeof(slot));
+  if constexpr (Count != varying_count) {
+    copy_shared(record + 1, annex, Count * sizeof(slot));
   } else {
-    auto left = static_cast<intptr_t>(bytes);
     do {
       hide_from_optimiser(left);  // Or the loop is unrolled, or becomes a call.
       copy_shared(at_offset<slot>(record, left), at_offset<slot>(annex - 1, left), sizeof(slot));
     } while ((left -= intptr_t{sizeof(slot)}) != 0);
   }
+}
+
+/// Ends the lane's innermost scope, which is at `top` and should have `Count` slots in its annex.
+template <class Clock, uint32_t Count>
+TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle handle) noexcept {
+  slot* const annex = annex_at(owner, top);
+  store_ticks(*annex, clock_traits<Clock>::fast_now());
+  mark_busy(owner);
+  // TICKLINE_NEXT may have left another kind of frame here, or the frame may have been set aside.
+  frame& open = frame_at(owner, top);
+  const uint32_t found = load_own(open.arguments) - frame_arguments::in_annex;
+  if (TICKLINE_DETAIL_UNLIKELY(Count != varying_count ? found != Count : found - 1 >= annex_slots - 1)) {
+    reserve_frame(owner, top);
+    return end_by_handle<Clock>(handle);
+  }
+  const uint32_t count = Count != varying_count ? Count : found;
+  const intptr_t cursor = load_own(owner.cursor);
+  const intptr_t next = cursor + static_cast<intptr_t>(count * sizeof(slot) + sizeof(slot));
+  if (TICKLINE_DETAIL_UNLIKELY(next > load_own(owner.limit))) return end_in_new_chunk(*annex, owner);
+  copy_annexed<Count>(at_offset<slot>(&owner, cursor), open, annex, count);
   signal_fence();  // A handler may jump out, and must not leave the count of slots ahead of the cursor for long.
   add_own(owner.extra_slots, count);
   store_release(owner.cursor, next);
@@ -181,21 +212,21 @@ TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle
 }
 
 template <class Clock, uint32_t Count>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle address) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_bare(scope_handle handle) noexcept {
 #ifdef __ANDROID__
   // There the thread-local pointer can cost a library call, and an open frame says how far into its lane it lies.
-  const auto* const open = reinterpret_cast<const frame*>(address);
-  const uint32_t meta = address % 2 == 0 ? load_relaxed(open->meta) : 0;
-  if (TICKLINE_DETAIL_UNLIKELY(meta == 0)) return end_by_address<Clock>(address);
-  lane& owner = *at_offset<lane>(open, -static_cast<intptr_t>((meta & frame_mask) + sizeof(lane)));
-  if (TICKLINE_DETAIL_UNLIKELY(!is_current_lane(owner))) return end_by_address<Clock>(address);
+  const auto* const open = reinterpret_cast<const frame*>(handle);
+  const uint32_t meta = (handle & slow_handle_bit) == 0 ? load_relaxed(open->meta) : 0;
+  if (TICKLINE_DETAIL_UNLIKELY(meta == 0)) return end_by_handle<Clock>(handle);
+  lane& owner = lane_of(*open, meta);
+  if (TICKLINE_DETAIL_UNLIKELY(!is_current_lane(owner))) return end_by_handle<Clock>(handle);
 #else
   lane& owner = current_lane();
 #endif
+  // This one comparison finds a slow handle, another thread's, and a scope that is not the innermost.
   const auto top = static_cast<uintptr_t>(load_own(owner.top)) + sizeof(frame);
-  if (TICKLINE_DETAIL_UNLIKELY(reinterpret_cast<uintptr_t>(&owner + 1) + top != address))
-    return end_by_address<Clock>(address);
-  end_annexed<Clock, Count>(owner, top, address);
+  if (TICKLINE_DETAIL_UNLIKELY(handle_of({&owner, top}) != handle)) return end_by_handle<Clock>(handle);
+  end_annexed<Clock, Count>(owner, top, handle);
 }
 
 /// Makes the lane busy if it has room for `count` slots. Otherwise it changes nothing.
@@ -209,6 +240,7 @@ TICKLINE_DETAIL_INLINE bool try_begin_mark(lane& owner, int32_t top, size_t coun
   return false;
 }
 
+/// Writes the first of a mark's `count` slots, and publishes them all.
 template <class Clock>
 TICKLINE_DETAIL_INLINE void finish_mark(lane& owner, uint32_t word, int32_t top, uint32_t count,
                                         uint32_t tail) noexcept {

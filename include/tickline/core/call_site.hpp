@@ -20,10 +20,11 @@ TICKLINE_DETAIL_INLINE site_use use_site(const MakeTag& make_tag) noexcept {
   return {site_at_line<decltype(make_tag()), Line>, is_compiled_in<Category>};
 }
 
-/// How many slots of an annex the values take, if they are all numbers and fit; otherwise 0.
+/// How many slots of an annex the values take, if they are all numbers and fit; otherwise varying_count.
 template <class... Stored>
 inline constexpr uint32_t slots_of_numbers =
-    (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16 : 0;
+    (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16
+                                                                : varying_count;
 
 /// Put together anew for each call, a text stays in registers.
 TICKLINE_DETAIL_INLINE uint64_t copy_of(uint64_t bits) noexcept { return bits; }
@@ -199,7 +200,7 @@ struct recorder {
   /// Fails, having recorded nothing, if the site or the lane asks for the slow path.
   template <uint32_t Count, class... Stored>
   TICKLINE_DETAIL_INLINE static bool try_bare(uint32_t word, scope_handle& begun, const Stored&... values) noexcept {
-    if constexpr (Count != 0 && !is_mark(Kind)) {
+    if constexpr (Count != varying_count && !is_mark(Kind)) {
       return try_begin_numbers<Clock, Count>(word, begun, values...);
     } else {
       if (static_cast<int32_t>(word) < 0) return false;
@@ -235,11 +236,48 @@ TICKLINE_DETAIL_ALSO_ON_GPU TICKLINE_DETAIL_INLINE uintptr_t id_of(Object* addre
   return reinterpret_cast<uintptr_t>(address);
 }
 
-/// Stands in for a scope whose category is off, so that a TICKLINE_NEXT after it doesn't split the enclosing span.
+// Whether the file that is being compiled has a TICKLINE_NEXT: that macro defines next_is_used(), and a function
+// template that calls uses_next() is instantiated after the function around it, at the end of the file.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+template <class Unused>
+struct next_flag {
+  friend auto next_is_used(next_flag /*flag*/);
+};
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCC__)
+#pragma GCC diagnostic pop
+#endif
+template <class Unused>
+struct use_of_next {
+  friend auto next_is_used(next_flag<Unused> /*flag*/) { return true; }
+};
+template <class Category, class Flag = next_flag<void>, class = decltype(next_is_used(Flag{}))>
+constexpr bool uses_next(int /*preferred*/) noexcept {
+  return true;
+}
+template <class Category>
+constexpr bool uses_next(long /*fallback*/) noexcept {
+  return false;
+}
+
+/// Stands in for a scope whose category is off, so that a TICKLINE_NEXT after it doesn't split the enclosing span. If
+/// the category is compiled out and the file has no TICKLINE_NEXT, it leaves no code.
+template <class Category>
 class skipped_scope : public immovable {
  public:
-  TICKLINE_DETAIL_INLINE skipped_scope(const site_use& use, bool compiled_in) noexcept {
-    if (!compiled_in || (use.word == site::unresolved ? load_relaxed(use.where->word) : use.word) != site::off) return;
+  TICKLINE_DETAIL_INLINE explicit skipped_scope([[maybe_unused]] const site_use& use) noexcept {
+    if constexpr (is_compiled_in<Category> || uses_next<Category>(0)) {
+      if ((use.word == site::unresolved ? load_relaxed(use.where->word) : use.word) == site::off) skip();
+    }
+  }
+  TICKLINE_DETAIL_INLINE ~skipped_scope() {
+    if (owner_ != nullptr) store_relaxed(owner_->skipped_top, outer_);
+  }
+
+ private:
+  TICKLINE_DETAIL_INLINE void skip() noexcept {
     lane& owner = current_lane();
     const int32_t top = load_own(owner.top);
     if (top < 0) return;
@@ -247,11 +285,7 @@ class skipped_scope : public immovable {
     outer_ = load_own(owner.skipped_top);
     store_relaxed(owner.skipped_top, top);
   }
-  TICKLINE_DETAIL_INLINE ~skipped_scope() {
-    if (owner_ != nullptr) store_relaxed(owner_->skipped_top, outer_);
-  }
 
- private:
   lane* owner_ = nullptr;
   int32_t outer_ = 0;
 };

@@ -57,8 +57,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_invocation begin_invocation(
   const uint64_t invocation = take_invocation(where, description);
   if (invocation == 0) return {};
   argument_list arguments;
-  arguments.add_text({}, name, value_type::name);
-  arguments.add_number({}, {value_type::invocation, invocation});
+  arguments.add_name(name);
+  arguments.add_invocation(invocation);
   arguments.add_pairs(pairs...);
   return {begin_slowly(where, description, arguments.packed()), invocation};
 }
@@ -67,7 +67,7 @@ template <class Clock>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_invocation begin_adoption(site& where, const char* /*function*/,
                                                                               uint64_t invocation) noexcept {
   argument_list arguments;
-  arguments.add_number({}, {value_type::invocation, invocation});
+  arguments.add_invocation(invocation);
   const site_description description = describe<Clock, invocation_category>(record_kind::hidden_span);
   return {begin_slowly(where, description, arguments.packed()), invocation};
 }
@@ -110,10 +110,14 @@ class invocation_guard : immovable {
     store_relaxed(owner_->invocation, invocation);
   }
   TICKLINE_DETAIL_INLINE ~invocation_guard() {
-    // A coroutine's guard may end on another thread, or inside a later invocation.
-    if (owner_ != nullptr && (TICKLINE_DETAIL_DSP || is_current_lane(*owner_)) &&
-        load_own(frame_at(*owner_, top_).meta) != 0)
+    if (owner_ == nullptr) return;
+    const uint32_t meta = load_relaxed(frame_at(*owner_, top_).meta);
+    if (meta == 0 || kind_of(meta) == record_kind::set_aside) return;  // Its thread has gone on to other work.
+    if (TICKLINE_DETAIL_DSP || is_current_lane(*owner_)) {
       store_relaxed(owner_->invocation, outer_);
+    } else {
+      replace(owner_->invocation, invocation, outer_);  // A coroutine has moved to another thread.
+    }
   }
 
   const uint64_t invocation;

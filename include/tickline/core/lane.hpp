@@ -11,7 +11,7 @@ struct alignas(8) frame {
   uint32_t begin_low;
   uint32_t begin_high;  // With extended_bit in `meta` its top bit is flipped, which fails the fast path's one check.
   uint32_t meta;
-  uint32_t arguments;  // With extended_bit in `meta`: its first slot on the argument stack << 16 | the slot count.
+  uint32_t arguments;  // A scope's frame_arguments, a pass's loop node, or a traced call's cursor stamp.
 };
 
 constexpr uint32_t track_name_slots = 8;
@@ -19,13 +19,37 @@ constexpr uint32_t flipped_bit = uint32_t{1} << 31U;
 constexpr uint64_t flipped_ticks = join_halves(flipped_bit, 0);
 
 // On a host, each of the outer frames has an annex behind the argument stack. Values that fit go there, which spares
-// them the stack's bookkeeping, and `in_annex` stands for their first slot.
+// them the stack's bookkeeping.
 constexpr uint32_t stacked_slot_limit = 8192;
 constexpr uint32_t annex_slots = 16;
 constexpr uint32_t annex_count = 128;
 constexpr uint32_t least_annexed_top = (depth_limit - annex_count) * sizeof(frame);
-constexpr uint32_t in_annex = 0xFFFF0000;
 constexpr uint32_t host_argument_slots = stacked_slot_limit + annex_count * annex_slots;
+
+/// Where a scope with extended_bit has its arguments: a first slot on the stack in the high half, and a count.
+struct frame_arguments {
+  static constexpr uint32_t in_annex = 0xFFFF0000;   // In place of a first slot.
+  static constexpr uint32_t set_aside_bit = 0x8000;  // It fails every check of a fast path's, and of a reader's.
+
+  TICKLINE_DETAIL_INLINE static constexpr uint32_t stacked(uint32_t first, uint32_t count = 0) noexcept {
+    return first << 16U | count;
+  }
+  TICKLINE_DETAIL_INLINE static constexpr uint32_t annexed(uint32_t count) noexcept { return in_annex + count; }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE constexpr bool is_annexed() const noexcept {
+    return !TICKLINE_DETAIL_DSP && word >= in_annex;
+  }
+  [[nodiscard]] TICKLINE_DETAIL_INLINE constexpr uint32_t count() const noexcept { return word & 0xFFFFU; }
+  /// In slots from the argument stack, for the frame at `top`.
+  [[nodiscard]] TICKLINE_DETAIL_INLINE constexpr uint32_t first(uint32_t top) const noexcept {
+    const uint32_t annex = (top - least_annexed_top) / uint32_t{sizeof(frame)} % annex_count;
+    return is_annexed() ? stacked_slot_limit + annex * annex_slots : word >> 16U;
+  }
+
+  uint32_t word;
+};
+
+TICKLINE_DETAIL_INLINE frame_arguments arguments_of(const frame& open) noexcept { return {load_own(open.arguments)}; }
 
 constexpr uint32_t free_begin_high =
     0x7FFFFFFF;  // No clock gets this far, so a free frame fails the fast path's check.
@@ -78,6 +102,10 @@ TICKLINE_DETAIL_INLINE frame& frame_at(const lane& owner, uintptr_t top) noexcep
   return *at_offset<frame>(&owner + 1, static_cast<intptr_t>(top));
 }
 
+TICKLINE_DETAIL_INLINE lane& lane_of(const frame& open, uint32_t meta) noexcept {
+  return *at_offset<lane>(&open, -static_cast<intptr_t>((meta & frame_mask) + sizeof(lane)));
+}
+
 TICKLINE_DETAIL_INLINE slot* argument_stack(const lane& owner, uint32_t frame_count) noexcept {
   return at_offset<slot>(&owner, static_cast<intptr_t>(lane_bytes(frame_count, 0)));
 }
@@ -89,20 +117,6 @@ TICKLINE_DETAIL_INLINE slot* annex_at(const lane& owner, uintptr_t top) noexcept
 
 TICKLINE_DETAIL_INLINE bool has_annex(uintptr_t top) noexcept {
   return !TICKLINE_DETAIL_DSP && static_cast<int32_t>(top) >= int32_t{least_annexed_top};
-}
-
-/// While a tickline_span is open, its annex starts with it. This bit is set there when the span is given up.
-constexpr uint64_t given_up_bit = 2;
-
-TICKLINE_DETAIL_INLINE void give_up_span(const lane& owner, uintptr_t top) noexcept {
-  if (has_annex(top)) store_relaxed(annex_at(owner, top)->wide, load_own(annex_at(owner, top)->wide) | given_up_bit);
-}
-
-/// Where the frame at `top` has its `arguments`, in slots from the argument stack.
-TICKLINE_DETAIL_INLINE constexpr uint32_t first_argument_slot(uint32_t arguments, uint32_t top) noexcept {
-  return !TICKLINE_DETAIL_DSP && arguments >= in_annex
-             ? stacked_slot_limit + (top - least_annexed_top) / uint32_t{sizeof(frame)} % annex_count * annex_slots
-             : arguments >> 16U;
 }
 
 /// `top` when no scope is open.
@@ -182,7 +196,7 @@ TICKLINE_DETAIL_INLINE uint32_t mix_inner_frame(const lane& owner, uintptr_t top
   return high ^ load_own((&frame_at(owner, top))[-1].meta);
 }
 
-/// Its `arguments` go too, so that `in_annex` is never left behind.
+/// Its `arguments` go too, so that the next scope here is not taken for an annexed one.
 TICKLINE_DETAIL_INLINE void clear_meta(frame& ended) noexcept {
   if constexpr (sizeof(void*) == 8) {
     store_release(*at_offset<uint64_t>(&ended, offsetof(frame, meta)), 0);

@@ -203,6 +203,33 @@ TICKLINE_DETAIL_INLINE void write_finished_span(lane& owner, uint32_t meta, uint
   store_release(owner.top, top);
 }
 
+/// Null if the lane has never had one.
+inline chunk* chunk_under_cursor(const lane& owner) noexcept {
+  const intptr_t cursor = load_acquire(owner.cursor);
+  const uintptr_t last_byte = static_cast<uintptr_t>(owner.offset) + static_cast<uintptr_t>(cursor) - 1;
+  const auto start = static_cast<intptr_t>(last_byte - last_byte % chunk_bytes);
+  return cursor != 0 ? at_offset<chunk>(&ring_of(owner), start) : nullptr;
+}
+
+/// Changes with every record, also when the lane comes back to the same place in the ring.
+inline uint64_t position_of(const lane& owner) noexcept {
+  const chunk* const own = chunk_under_cursor(owner);
+  return own != nullptr ? join_halves(load_relaxed(own->state), static_cast<uint32_t>(load_own(owner.cursor))) : 1;
+}
+
+/// The last record in the lane's chunk that has a place on its owner's track, or null.
+inline const slot* latest_record(const lane& owner) noexcept {
+  const chunk* const own = chunk_under_cursor(owner);
+  const slot* const end = at_offset<slot>(&owner, load_own(owner.cursor));
+  const slot* latest = nullptr;
+  for (const slot* next = own != nullptr ? &own->records[0] : end; next < end;) {
+    const uint32_t meta = load_relaxed(next->meta);
+    if (kind_of(meta) != record_kind::async_span) latest = kind_of(meta) != record_kind::track_end ? next : nullptr;
+    next += (meta & extended_bit) != 0 ? larger(load_relaxed(next->tail), uint32_t{1}) : 1;
+  }
+  return latest;
+}
+
 /// Takes a frame and stacks the arguments of both ranges; fill_extended_frame() completes it. Returns the frame's
 /// offset, or a negative number after counting the scope as dropped.
 inline int32_t reserve_extended_frame(lane& owner, slot_range arguments, slot_range more) noexcept {
@@ -219,7 +246,7 @@ inline int32_t reserve_extended_frame(lane& owner, slot_range arguments, slot_ra
   slot* const stacked = argument_stack(owner, owner.frame_count) + first;
   copy_slots(stacked, arguments.data, arguments.count);
   copy_slots(stacked + arguments.count, more.data, more.count);
-  store_relaxed(frame_at(owner, static_cast<uint32_t>(top)).arguments, first << 16U | count);
+  store_relaxed(frame_at(owner, static_cast<uint32_t>(top)).arguments, frame_arguments::stacked(first, count));
   return top;
 }
 
@@ -240,9 +267,10 @@ TICKLINE_DETAIL_COMPACT inline void record_frame(lane& owner, uintptr_t top, uin
   const uint64_t begin_ticks = begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), meta);
   slot_range arguments{};
   if ((meta & extended_bit) != 0) {
-    const uint32_t first = first_argument_slot(load_own(open.arguments), static_cast<uint32_t>(top));
-    arguments = {argument_stack(owner, owner.frame_count) + first, load_own(open.arguments) & 0xFFFFU};
-    if (TICKLINE_DETAIL_DSP || load_own(open.arguments) < in_annex) store_relaxed(owner.argument_top, first);
+    const frame_arguments held = arguments_of(open);
+    const uint32_t first = held.first(static_cast<uint32_t>(top));
+    arguments = {argument_stack(owner, owner.frame_count) + first, held.count()};
+    if (!held.is_annexed()) store_relaxed(owner.argument_top, first);
   }
   if (TICKLINE_DETAIL_DSP || arguments.count + more.count != 0 || high_half(begin_ticks) != high_half(end_ticks)) {
     const uint64_t cycles = cycles_in(open);
@@ -250,38 +278,6 @@ TICKLINE_DETAIL_COMPACT inline void record_frame(lane& owner, uintptr_t top, uin
   } else {
     write_plain(owner, meta, begin_ticks, low_half(end_ticks));
   }
-}
-
-/// Empties the stack of a lane whose owner is gone. Returns how many scopes it had left open.
-inline uint32_t abandon_frames(lane& owner) noexcept {
-  const uint32_t outermost = outermost_top(owner.frame_count);
-  uint32_t count = 0;
-  for (; count < owner.frame_count; ++count) {
-    const uint32_t top = outermost - count * uint32_t{sizeof(frame)};
-    if (load_relaxed(frame_at(owner, top).meta) == 0) break;
-    clear_frame(frame_at(owner, top));
-    give_up_span(owner, top);
-  }
-  store_relaxed(owner.argument_top, 0);
-  store_relaxed(owner.invocation, 0);
-  store_relaxed(owner.measured, 0);
-  store_relaxed(owner.skipped_top, lane::unattached);
-  store_release(owner.top, static_cast<int32_t>(outermost));
-  return count;
-}
-
-/// Gives the lane, and the rest of its chunk, to a new owner. That is why a thread that records little costs little.
-inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) noexcept {
-  count_dropped(owner, drop_cause::never_ended, abandon_frames(owner));
-  if (load_own(owner.cursor) != 0) {
-    uint32_t used = track_name_slots;
-    while (used > 0 && load_relaxed(owner.name[used - 1].wide) == 0) --used;
-    const uint64_t identity = join_halves(load_own(owner.os_thread_id), load_own(owner.track));
-    write_mark(owner, meta_of(0, record_kind::track_end), 0, {value_type::padding, identity}, {owner.name, used});
-  }
-  store_release(owner.track, track);
-  release_fence();  // A reader that sees the new name also sees the new track.
-  store_relaxed(owner.os_thread_id, os_thread_id);
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -78,7 +78,8 @@ inline uint32_t place_loop(lane& owner, uint32_t top) noexcept {
     const loop_node& node = node_at(owner, context);
     const uint32_t at = load_own(node.meta) & frame_mask;
     const frame& open = frame_at(owner, at);
-    if (at > top && site_id_of(load_own(open.meta)) == site_id_of(load_own(node.meta)) &&
+    if (at > top && !is_set_aside(load_own(open.meta)) &&
+        site_id_of(load_own(open.meta)) == site_id_of(load_own(node.meta)) &&
         own_begin_ticks(open) == load_own(node.seen_ticks)) {
       next = at - uint32_t{sizeof(frame)};
       break;
@@ -87,6 +88,7 @@ inline uint32_t place_loop(lane& owner, uint32_t top) noexcept {
   if (context <= loop_node::repeated) context = loop_node::root;
   for (; next > top; next -= uint32_t{sizeof(frame)}) {
     const frame& open = frame_at(owner, next);
+    if (is_set_aside(load_own(open.meta))) continue;
     context = node_of_frame(owner, context, open);
     if (context == 0 || !is_placed(load_own(node_at(owner, context).parent))) return loop_node::unplaced;
     store_relaxed(node_at(owner, context).seen_ticks, own_begin_ticks(open));

@@ -2,12 +2,43 @@
 #pragma once
 
 #include <tickline/core/guard.hpp>
-#include <tickline/core/spelling.hpp>
 
 #define TICKLINE_DETAIL_LITERAL_ADVICE \
   "Tickline: this name must be a string literal; for a run-time name use TICKLINE_SCOPE_DYNAMIC"
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+// A macro learns from the spelling of its arguments which are literals. Their types can't tell: a `const char[]`
+// variable has a literal's type, but its contents may change.
+
+template <size_t Size>
+TICKLINE_DETAIL_ALSO_ON_GPU constexpr bool is_literal(const char (&spelling)[Size]) noexcept {
+  return Size > 2 && spelling[Size - 2] == '"' && (spelling[0] == '"' || (spelling[0] == 'R' && spelling[1] == '"'));
+}
+
+TICKLINE_DETAIL_ALSO_ON_GPU constexpr int change_of_depth(char letter) noexcept {
+  if (letter == '(' || letter == '[' || letter == '{') return 1;
+  return letter == ')' || letter == ']' || letter == '}' ? -1 : 0;
+}
+
+/// How many arguments follow the name, if every key among them is a plain literal; otherwise -1. A comma between a
+/// template's arguments counts as well, so the caller compares the answer with the true number.
+TICKLINE_DETAIL_ALSO_ON_GPU constexpr int count_after_literal_keys(const char* spelling) noexcept {
+  int index = 0;
+  for (int depth = 0; *spelling != '\0'; ++spelling) {
+    const char letter = *spelling;
+    if (letter == ',' && depth == 0) {
+      ++index;
+    } else if ((index % 2 == 1 && letter != '"' && letter != ' ') || (letter == 'R' && spelling[1] == '"')) {
+      return -1;
+    } else if (letter == '"' || (letter == '\'' && (spelling[1] == '\\' || spelling[2] == '\''))) {
+      while (*++spelling != letter) spelling += *spelling == '\\' ? 1 : 0;
+    } else {
+      depth += change_of_depth(letter);
+    }
+  }
+  return index;
+}
 
 template <bool LiteralName, class... Values>
 TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) noexcept {
@@ -74,7 +105,7 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 #define TICKLINE_DETAIL_SCOPE_IN(id, Category, ...)             \
   TICKLINE_DETAIL_NAMED_SCOPE(id, Category, span, __VA_ARGS__), \
       &TICKLINE_DETAIL_JOIN(tickline_skipped_, id) =            \
-          ::tickline::detail::skipped_scope(TICKLINE_DETAIL_USE(id), ::tickline::detail::is_compiled_in<Category>)
+          ::tickline::detail::skipped_scope<Category>(TICKLINE_DETAIL_USE(id))
 
 #define TICKLINE_DETAIL_MARK(literal, place, record, ...)                                                             \
   do {                                                                                                                \
@@ -124,11 +155,12 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 ///
 ///     TICKLINE_SCOPE("read"); read();
 ///     TICKLINE_NEXT("parse"); parse();
-#define TICKLINE_NEXT(name)                                                                                           \
-  TICKLINE_DETAIL_MARK(                                                                                               \
-      TICKLINE_DETAIL_HAS_LITERAL(name), TICKLINE_DETAIL_PLACE(name),                                                 \
-      ::tickline::detail::next_scope<TICKLINE_CLOCK>(*tickline_mark.where, tickline_mark.word, __builtin_FUNCTION()), \
-      name)
+#define TICKLINE_NEXT(name)                                                                                      \
+  TICKLINE_DETAIL_MARK(TICKLINE_DETAIL_HAS_LITERAL(name), TICKLINE_DETAIL_PLACE(name),                           \
+                       (static_cast<void>(sizeof(::tickline::detail::use_of_next<void>)),                        \
+                        ::tickline::detail::next_scope<TICKLINE_CLOCK>(*tickline_mark.where, tickline_mark.word, \
+                                                                       __builtin_FUNCTION())),                   \
+                       name)
 
 /// A mark on this thread's track, with arguments as for TICKLINE_SCOPE.
 ///

@@ -48,7 +48,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline open_pass begin_pass_slowl
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_pass_slowly(lane& owner, uint32_t top, intptr_t cursor,
                                                                            uint64_t end_ticks) noexcept {
-  if (!prepare_end(owner, top, true)) return;
+  if (!prepare_end(owner, top, true, end_ticks)) return;
   frame& open = frame_at(owner, top);
   loop_node& node = node_at(owner, load_own(open.arguments));
   uint64_t ticks = ticks_in_pass(open, end_ticks);
@@ -57,10 +57,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_pass_slowly(lane&
   widen_range(node, ticks, ticks);
   add_passes(node, 1, ticks);
   if (kind_of(load_own(open.meta)) == record_kind::pass || load_own(owner.cursor) != (cursor & ~open_pass::slow_bit)) {
-    store_relaxed(open.arguments, load_own(owner.argument_top) << 16U);
+    store_relaxed(open.arguments, frame_arguments::stacked(load_own(owner.argument_top)));
     record_frame(owner, top, end_ticks, {});
   }
-  free_frame(owner, top);
+  leave_frame(owner, top, end_ticks);
   record_wait(owner);
 }
 
@@ -115,7 +115,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_pool_change(si
   uint64_t* const total = find_pool(hash_of({&name[0], size}));
   if (total == nullptr) return count_dropped(*owner, drop_cause::table_full);
   argument_list arguments;
-  arguments.add_text({}, {&name[0], size + ending_size}, value_type::name);
+  arguments.add_name({&name[0], size + ending_size});
   plot_bytes(*owner, word, description.clock.now(), *total, change_bytes, arguments);
 }
 

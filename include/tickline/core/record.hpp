@@ -26,14 +26,16 @@ enum class record_kind : uint32_t {
   hidden_pass,
   wait,
   invocation,
-  call,         // A function that the compiler has instrumented. Its record may say `span`.
-  instant = 8,  // This kind and all later ones are marks, which have no duration.
+  call,       // A function that the compiler has instrumented. Its record may say `span`.
+  set_aside,  // Only in a frame: core/set_aside.hpp explains it.
+  instant,    // This kind and all later ones are marks, which have no duration.
   counter,
   async_begin,
   async_end,
   flow_out,
   flow_in,
-  track_end = 15,  // Not an event: what precedes it was recorded by the lane's previous owner.
+  async_span,  // A scope that did not nest, at its end. Its value is its begin ticks.
+  track_end,   // Not an event: what precedes it was recorded by the lane's previous owner.
 };
 
 TICKLINE_DETAIL_INLINE constexpr bool is_mark(record_kind kind) noexcept { return kind >= record_kind::instant; }

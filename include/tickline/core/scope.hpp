@@ -38,33 +38,54 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void next_plain(site& where, cons
   next_slowly(where, description, clock_traits<Clock>::confirm(now));
 }
 
-// On a host, a plain scope that begins slowly ends slowly, and its guard keeps only the frame's address. Since the two
+// On a host, a plain scope that begins slowly ends slowly, and its guard keeps only a handle. Since the two
 // paths never join, a function whose only calls are the slow path's needs no stack frame on the fast one.
 
-/// It is odd, which keeps end_bare() off the frame.
-TICKLINE_DETAIL_INLINE uintptr_t slow_address_of(open_scope begun) noexcept {
-  return begun.owner != nullptr ? reinterpret_cast<uintptr_t>(&frame_at(*begun.owner, begun.top)) + 1 : 1;
+/// For a scope that has begun on a slow path.
+TICKLINE_DETAIL_INLINE scope_handle slow_handle_of(open_scope begun) noexcept {
+#if TICKLINE_DETAIL_DSP
+  return join_halves(reinterpret_cast<uintptr_t>(begun.owner), begun.owner != nullptr ? begun.top : 1);
+#else
+  return (begun.owner != nullptr ? reinterpret_cast<uintptr_t>(&frame_at(*begun.owner, begun.top)) : begun.top) |
+         slow_handle_bit;
+#endif
+}
+
+/// For a scope that has begun on a fast path.
+TICKLINE_DETAIL_INLINE scope_handle handle_of(open_scope begun) noexcept {
+#if TICKLINE_DETAIL_DSP
+  return join_halves(reinterpret_cast<uintptr_t>(begun.owner), begun.top);
+#else
+  return reinterpret_cast<uintptr_t>(&frame_at(*begun.owner, begun.top));
+#endif
+}
+
+/// Its `owner` is null unless the scope has a frame in the calling thread's lane.
+TICKLINE_DETAIL_INLINE open_scope scope_of(scope_handle handle) noexcept {
+#if TICKLINE_DETAIL_DSP
+  return {at_offset<lane>(nullptr, static_cast<intptr_t>(high_half(handle))), low_half(handle)};
+#else
+  lane& owner = current_lane();
+  const uintptr_t top = (handle & ~slow_handle_bit) - reinterpret_cast<uintptr_t>(&owner + 1);
+  return (top & ~uintptr_t{frame_mask}) == 0 && owner.frame_count != 0 ? open_scope{&owner, top} : open_scope{};
+#endif
 }
 
 template <class Clock, class Category, class... Texts>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD uintptr_t begin_by_address(site& where, Texts... function) noexcept {
-  return slow_address_of(begin_slowly(where, describe<Clock, Category>(record_kind::span, function...), {}));
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD uintptr_t begin_by_handle(site& where, Texts... function) noexcept {
+  return slow_handle_of(begin_slowly(where, describe<Clock, Category>(record_kind::span, function...), {}));
 }
 
 template <class Clock>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_by_address(uintptr_t address) noexcept {
-  address &= ~uintptr_t{1};
-  if (address == 0) return;
-  const uint64_t ticks = Clock::now();
-  lane& owner = current_lane();
-  const uintptr_t top = address - reinterpret_cast<uintptr_t>(&owner + 1);
-  if (top >= owner.frame_count * sizeof(frame)) return report_misplaced_end();
-  end_slowly({&owner, top}, ticks, {});
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_by_handle(scope_handle handle) noexcept {
+  if (handle > slow_handle_bit) end_handle_slowly(handle, Clock::now());
 }
 
 #if TICKLINE_DETAIL_DSP
 
 // hexagon/dsp/fast_paths.hpp defines these.
+template <class Clock>
+TICKLINE_DETAIL_INLINE bool try_begin_scope(uint32_t word, open_scope& begun) noexcept;
 template <class Clock, class Category, class... Texts>
 TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, Texts... function) noexcept;
 template <class Clock>
@@ -74,19 +95,23 @@ TICKLINE_DETAIL_INLINE void next_scope(site& where, uint32_t word, const char* f
 
 #else
 
+/// Fails, having recorded nothing, if the site or the lane asks for the slow path.
+template <class Clock>
+TICKLINE_DETAIL_INLINE bool try_begin_scope(uint32_t word, open_scope& begun) noexcept {
+  begun.owner = &current_lane();
+  if (!try_take_frame(*begun.owner, word, begun.top)) return false;
+  begin_frame(*begun.owner, begun.top, word, clock_traits<Clock>::fast_now());
+  if (begun.owner == nullptr) __builtin_unreachable();
+  return true;
+}
+
 template <class Clock, class Category, class... Texts>
 TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, Texts... function) noexcept {
-  lane& owner = current_lane();
-  uintptr_t top = 0;
-  if (!try_take_frame(owner, word, top)) {
-    const uintptr_t address = begin_by_address<Clock, Category>(where, function...);
-    if (address == 0) __builtin_unreachable();
-    return {nullptr, address};
-  }
-  begin_frame(owner, top, word, clock_traits<Clock>::fast_now());
-  lane* const begun = &owner;
-  if (begun == nullptr) __builtin_unreachable();
-  return {begun, top};
+  open_scope begun{};
+  if (try_begin_scope<Clock>(word, begun)) return begun;
+  const scope_handle handle = begin_by_handle<Clock, Category>(where, function...);
+  if (handle == 0) __builtin_unreachable();
+  return {nullptr, handle};
 }
 
 template <class Clock>
@@ -121,6 +146,19 @@ TICKLINE_DETAIL_INLINE void next_scope(site& where, uint32_t word, const char* f
 
 #endif
 
+/// Ends a scope with no values, of which only the handle has been kept.
+template <class Clock>
+TICKLINE_DETAIL_INLINE void end_plain_handle(scope_handle handle) noexcept {
+#if TICKLINE_DETAIL_DSP
+  if (high_half(handle) != 0) end_scope<Clock>(scope_of(handle));
+#else
+  lane& owner = current_lane();
+  const uintptr_t top = handle - handle_of({&owner, 0});
+  if (TICKLINE_DETAIL_UNLIKELY((top & ~uintptr_t{frame_mask}) != 0)) return end_by_handle<Clock>(handle);
+  end_scope<Clock>({&owner, top});
+#endif
+}
+
 constexpr uint64_t no_reading = UINT64_MAX;
 
 /// Reads each metric when the scope begins, and records the differences when it ends. Its frame must be extended.
@@ -135,7 +173,10 @@ class scope_guard : public immovable {
   }
 
   TICKLINE_DETAIL_NOINLINE ~scope_guard() {
-    if (scope_.owner == nullptr) return;
+    if (scope_.owner == nullptr) {
+      if constexpr (!TICKLINE_DETAIL_DSP) end_by_handle<Clock>(scope_.top);
+      return;
+    }
     const uint64_t readings[] = {Metrics::read()...};
     argument_list arguments;
     add_differences(arguments, readings, last_);
@@ -174,8 +215,8 @@ class scope_guard<Clock> : public immovable {
   TICKLINE_DETAIL_INLINE ~scope_guard() {
     if (scope_.owner != nullptr) {
       end_scope<Clock>(scope_);
-    } else if (!TICKLINE_DETAIL_DSP && scope_.top != 0) {
-      end_by_address<Clock>(scope_.top);
+    } else if constexpr (!TICKLINE_DETAIL_DSP) {
+      if (scope_.top != 0) end_by_handle<Clock>(scope_.top);
     }
   }
 

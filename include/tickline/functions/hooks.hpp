@@ -53,7 +53,7 @@ TICKLINE_DETAIL_HOOK call_start begin_call_slowly(uintptr_t address) noexcept {
   if (!found || load_acquire(where->word) == site::unresolved) where = resolve_function(address);
   const uint32_t word = where != nullptr ? load_acquire(where->word) : site::off;
   if (site_id_of(word) == 0) return call_start::settled;
-  lane* const owner = load_own(current_lane().top) != lane::unattached ? &current_lane() : attach_lane();
+  lane* const owner = attached_lane();
   if (owner == nullptr) return call_start::settled;
   const int32_t top = load_own(owner->top);
   if (top < load_relaxed(functions.lowest_top)) return call_start::too_deep;
@@ -108,7 +108,7 @@ TICKLINE_DETAIL_HOOK bool is_short(const lane& owner, const frame& open, uint64_
 
 TICKLINE_DETAIL_HOOK void end_call_slowly(lane& owner, uint32_t top, uint64_t ticks) noexcept {
   const hooks_paused paused;
-  store_relaxed(frame_at(owner, top).arguments, load_own(owner.argument_top) << 16U);
+  store_relaxed(frame_at(owner, top).arguments, frame_arguments::stacked(load_own(owner.argument_top)));
   end_slowly({&owner, top}, clock_traits<default_clock>::confirm(split(ticks)), {});
 }
 
@@ -140,10 +140,14 @@ TICKLINE_DETAIL_HOOK void leave_slowly(uintptr_t address, lane& owner) noexcept 
   const uint32_t innermost = static_cast<uint32_t>(load_own(owner.top)) + uint32_t{sizeof(frame)};
   const uint32_t outermost = outermost_top(depth_limit);
   bool holds_scope = false;
+  bool holds_set_aside = false;
   uint32_t own = innermost;
   for (; own <= outermost && function_in(frame_at(owner, own)) != address; own += uint32_t{sizeof(frame)}) {
-    holds_scope = holds_scope || function_in(frame_at(owner, own)) == 0;
+    const bool is_aside = is_set_aside(load_own(frame_at(owner, own).meta));
+    holds_set_aside = holds_set_aside || is_aside;
+    holds_scope = holds_scope || (!is_aside && function_in(frame_at(owner, own)) == 0);
   }
+  if (holds_set_aside && !holds_scope && own <= outermost) return end_call_slowly(owner, own, default_clock::now());
   // A constructor may have left a scope open. Its own frame must stay, so it is hidden until that scope has ended.
   if (holds_scope && own <= outermost) {
     frame& open = frame_at(owner, own);

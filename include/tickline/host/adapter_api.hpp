@@ -10,11 +10,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// A site on the timeline's clock; 0 if there is no room. Locks only the first time.
 TICKLINE_DETAIL_LOCAL inline uint32_t named_site(process_state& process, text name, text category, text source = {},
                                                  text function = {}, text signature = {}) noexcept {
-  const site_texts texts{name, category, signature, source, function};
-  const uint32_t id = find_site(process, texts, os_clock_index);
-  if (id != 0) return id;
-  const word_lock lock(process.lock);
-  return lock.held() ? intern_site(process, texts, os_clock_index) : 0;
+  return site_with(process, {name, category, signature, source, function}, os_clock_index);
 }
 
 /// The site that stands for a category of events with run-time names.

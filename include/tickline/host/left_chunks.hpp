@@ -9,14 +9,6 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 inline chunk& stand_in_of(const lane& owner) noexcept { return *at_offset<chunk>(&owner, -lane_after_stand_in); }
 
-/// Null if the lane has never had one.
-inline chunk* chunk_under_cursor(const lane& owner) noexcept {
-  const intptr_t cursor = load_acquire(owner.cursor);
-  const uintptr_t last_byte = static_cast<uintptr_t>(owner.offset) + static_cast<uintptr_t>(cursor) - 1;
-  const auto start = static_cast<intptr_t>(last_byte - last_byte % chunk_bytes);
-  return cursor != 0 ? at_offset<chunk>(&ring_of(owner), start) : nullptr;
-}
-
 /// Once, until resume_chunk() has succeeded. With `may_be_spared` the chunk lasts at least half a turn.
 TICKLINE_DETAIL_COLD inline bool leave_chunk(lane& owner, bool may_be_spared) noexcept {
   chunk* const own = chunk_under_cursor(owner);

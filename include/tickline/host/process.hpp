@@ -30,6 +30,7 @@ struct site_lookup {
   struct entry {
     uint32_t next_in_bucket;
     bool selected;
+    bool has_overlapped;
   };
 
   /// Mapped a block at a time, as sites are added. An entry never moves.
@@ -114,8 +115,7 @@ struct process_state {
   void (*name_sites)(process_state&);
   uint32_t named_site_count;
   stream_service stream;
-  bool finished;  // The last trace has been written ahead of the exit.
-  bool warned_of_ends;
+  bool finished;      // The last trace has been written ahead of the exit.
   bool has_services;  // Whatever the options ask for has been started.
   uint64_t stderr_identity;
   /// These are functions of a module that stays loaded, or null. The second is set once the process is exiting.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tickline/core/invocation.hpp>
-#include <tickline/core/lane_writer.hpp>
+#include <tickline/core/set_aside.hpp>
 #include <tickline/host/clocks.hpp>
 #include <tickline/host/image_memory.hpp>
 #include <tickline/host/settings.hpp>
@@ -75,6 +75,15 @@ TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const s
   return id;
 }
 
+/// Locks only the first time. Returns 0 when there is no room.
+TICKLINE_DETAIL_LOCAL inline uint32_t site_with(process_state& process, const site_texts& texts,
+                                                uint32_t clock) noexcept {
+  const uint32_t id = find_site(process, texts, clock);
+  if (id != 0) return id;
+  const word_lock lock(process.lock);
+  return lock.held() ? intern_site(process, texts, clock) : 0;
+}
+
 /// With the process's lock. Makes every site ask again at its next use.
 TICKLINE_DETAIL_COLD inline void reset_sites(process_state& process) noexcept {
   for (const module_entry* module = process.modules; module != nullptr; module = module->next) {
@@ -129,7 +138,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_site(site& un
   uint32_t word = site::off;
   if (process->enabled && load_relaxed(process->site_index->entries[unresolved.id].selected)) {
     word = meta_of(unresolved.id, description.kind);
-    if (description.clock.origin == clock_origin::os_instead) word |= site::slow_bit;
+    if (description.clock.origin == clock_origin::os_instead || has_overlapped(unresolved.id)) word |= site::slow_bit;
   }
   store_relaxed(unresolved.resumed_ticks,
                 process->clocks[entry_of(*process->sites, unresolved.id).clock].resumed_ticks);
@@ -148,6 +157,36 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t find_thread_invoc
 
 TICKLINE_DETAIL_LOCAL inline text signature_of(uint32_t site_id) noexcept {
   return texts_of(*load_acquire(joined_process)->sites, site_id).signature;
+}
+
+TICKLINE_DETAIL_LOCAL inline uint32_t async_site(uint32_t site_id, const text* name) noexcept {
+  process_state& process = *load_acquire(joined_process);
+  site_texts texts = texts_of(*process.sites, site_id);
+  const uint32_t clock = entry_of(*process.sites, site_id).clock;
+  texts.signature = {};
+  texts.name = name != nullptr ? *name : (texts.name.size != 0 ? texts.name : "(other names)");
+  // Names that are given at run time may be endless, and must leave room for the program's call sites.
+  const bool may_add =
+      name == nullptr || (load_relaxed(process.sites->count) < site_limit / 2 && name->size <= 2 * key_limit);
+  return may_add ? site_with(process, texts, clock) : find_site(process, texts, clock);
+}
+
+TICKLINE_DETAIL_LOCAL inline bool has_overlapped(uint32_t site_id) noexcept {
+  return load_relaxed(load_acquire(joined_process)->site_index->entries[site_id].has_overlapped);
+}
+
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_overlap(uint32_t site_id) noexcept {
+  if (site_id == 0 || has_overlapped(site_id)) return;
+  process_state& process = *load_acquire(joined_process);
+  const word_lock lock(process.lock);
+  if (!lock.held()) return;
+  store_relaxed(process.site_index->entries[site_id].has_overlapped, true);
+  reset_sites(process);
+}
+
+TICKLINE_DETAIL_LOCAL inline bool share_function(uint32_t site_id, uint32_t other_site_id) noexcept {
+  const site_table& sites = *load_acquire(joined_process)->sites;
+  return texts_of(sites, site_id).function == texts_of(sites, other_site_id).function;
 }
 
 TICKLINE_DETAIL_LOCAL inline uint64_t* find_pool(uint64_t name_hash) noexcept {

@@ -172,15 +172,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane* attach_lane() noexcept {
   return &entry->recorder;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void report_misplaced_end() noexcept {
-  process_state* const process = load_acquire(joined_process);
-  if (process == nullptr || load_relaxed(process->warned_of_ends)) return;
-  store_relaxed(process->warned_of_ends, true);
-  write_message(
-      "a scope ended out of order or on another thread (a coroutine, a fiber or longjmp?), so some spans are lost or "
-      "wrong; use TICKLINE_ASYNC_BEGIN and TICKLINE_ASYNC_END there");
-}
-
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void name_thread(text name) noexcept {
   lane* const recorder = attach_lane();
   if (recorder == nullptr) return;

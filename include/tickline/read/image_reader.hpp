@@ -237,7 +237,8 @@ class image_reader : immovable {
   }
 
   TICKLINE_DETAIL_COLD void count_losses(const cut_lane& source, const lane_outcome& outcome) noexcept {
-    facts_.lost_events += outcome.overwritten + outcome.dropped;
+    facts_.lost_events += outcome.overwritten + outcome.dropped + outcome.never_ended;
+    if (outcome.never_ended != 0) drop_causes_ |= static_cast<uint32_t>(drop_cause::never_ended);
     if (source.track.os_thread_id == 0) facts_.lost_by_devices += outcome.dropped;
     overwritten_ += outcome.overwritten;
   }

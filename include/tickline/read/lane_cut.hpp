@@ -123,8 +123,8 @@ class lane_cut {
       copy = {begin_ticks_of(load_relaxed(live.begin_low), load_relaxed(live.begin_high), meta), argument_count, 0,
               meta};
       const uint32_t range = (meta & extended_bit) != 0 && !is_pass(kind_of(meta)) ? load_relaxed(live.arguments) : 0;
-      const uint32_t first = first_argument_slot(range, offset);
-      const uint32_t count = range & 0xFFFFU;
+      const uint32_t first = frame_arguments{range}.first(offset);
+      const uint32_t count = frame_arguments{range}.count();
       if (count > chunk_slots || larger(first, argument_count) + count > image_.argument_capacity) continue;
       copy_slots(arguments + argument_count, stacked + first, count);
       copy.argument_count = count;

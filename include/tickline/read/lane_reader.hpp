@@ -15,6 +15,7 @@ struct lane_outcome {
   uint64_t dropped;      // Events that never reached the ring.
   size_t chunks;         // That had anything new.
   bool paused;           // It has stopped before the cut.
+  uint64_t never_ended;  // Scopes that are still set aside at the last cut.
 };
 
 /// Several MiB large, of which it touches little: give it pages of its own.
@@ -58,7 +59,7 @@ class lane_reader : immovable {
     next_number_ = larger(progress_.events, source.cleared_events);
     const uint64_t known_dropped = larger(progress_.dropped, source.cleared_dropped);
     progress_.dropped = larger(source.dropped, known_dropped);
-    outcome_ = {0, progress_.dropped - known_dropped, 0, false};
+    outcome_ = {0, progress_.dropped - known_dropped, 0, false, 0};
     decoder_.cleared_ns = source.cleared_ns;
     in_track_ = follows_gap_ = false;
     output_.begin_lane(source, progress_, settings);
@@ -117,6 +118,9 @@ class lane_reader : immovable {
     event& mark = leaves_[0];
     decoder_.decode(mark, record, records.depth_at(index));
     mark.new_page = new_page;
+    if (mark.kind == record_kind::async_span)
+      mark.value.bits =
+          smaller(larger(decoder_.to_ns(record->meta, mark.value.bits), decoder_.cleared_ns), mark.end_ns);
     output_.add_mark(mark, next_number_, stack_, depth_);
     return 1;
   }
@@ -167,13 +171,12 @@ class lane_reader : immovable {
   TICKLINE_DETAIL_COLD void take_open_scopes(uint32_t depth, time_range inside) noexcept {
     const open_frame* const frames = cuts_.frames.begin() + lane_->open.first;
     const size_t count = open_count();
-    if (count != 0) {
-      inside.end_ns = larger(larger(inside.end_ns, decoder_.end_ns_of(cursor_.last())),
-                             decoder_.to_ns(frames[count - 1].meta, frames[count - 1].begin_ticks));
-    }
+    if (count != 0) inside.end_ns = larger(inside.end_ns, decoder_.end_ns_of(cursor_.last()));
+    if (count != 0 && kind_of(frames[count - 1].meta) != record_kind::set_aside)
+      inside.end_ns = larger(inside.end_ns, decoder_.to_ns(frames[count - 1].meta, frames[count - 1].begin_ticks));
     while (depth-- > depth_) {
       stack_level& open = stack_[depth];
-      open.known = depth < count;
+      open.known = depth < count && kind_of(frames[depth].meta) != record_kind::set_aside;
       open.number = lane_->events;
       if (!open.known) continue;
       decoder_.decode(open.span, frames[depth], depth, cuts_.arguments.begin() + lane_->first_argument, lane_->cut_ns);
@@ -255,6 +258,11 @@ class lane_reader : immovable {
       begin_track(lane_->track);
     }
     if (follows_gap_) output_.add_gap(decoder_.cut_time_ns(*lane_));
+    for (size_t index = 0; output_.settings().last && index < lane_->open.count; ++index) {
+      const uint32_t meta = cuts_.frames[lane_->open.first + index].meta;
+      outcome_.never_ended += kind_of(meta) == record_kind::set_aside && (meta & extended_bit) != 0 ? 1U : 0U;
+    }
+    output_.add_loss(outcome_.never_ended);
     while (depth_ != 0 && !(innermost().known && innermost().span.unfinished)) pop();
     if (depth_ < open_count()) take_open_scopes(open_count(), {UINT64_MAX, 0});
     while (depth_ < open_count()) push(lane_->events);

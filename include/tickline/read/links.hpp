@@ -75,6 +75,7 @@ class link_table : immovable {
     sinks_ = sinks;
     ends_.drain(limit_ns, [this](const link_end& end) {
       if (end.is_start()) return push_start(end);
+      if (end.kind == record_kind::async_span) return add_whole_span(end);
       end.kind == record_kind::flow_in ? end_arrow(end) : end_async_span(end);
     });
   }
@@ -186,6 +187,13 @@ class link_table : immovable {
         starts_.find_or_add(covered.id, join_halves(start_at(id).earlier_count + 1, covered.site_id));
     start_at(under).place = covered;
     under != 0 ? void(++start_at(id).earlier_count) : count_unmatched();
+  }
+
+  /// It needs no partner: its `host_begin_ns` is its own begin.
+  TICKLINE_DETAIL_COLD void add_whole_span(const link_end& end) noexcept {
+    link_place begin = static_cast<const link_place&>(end);
+    begin.ns = end.host_begin_ns;
+    tell(sinks_, &event_sink::add_async_span, begin, end, false, take_arguments(end));
   }
 
   TICKLINE_DETAIL_INLINE void end_async_span(const link_place& end) noexcept {

@@ -105,13 +105,18 @@ class track_output : immovable {
     tell(settings_.sinks, &event_sink::add_leaves, leaves, count);
   }
 
-  /// `stack` holds the `depth` spans around the mark.
+  /// `stack` holds the `depth` spans around the mark. The value of an async_span is its begin.
   TICKLINE_DETAIL_INLINE void add_mark(event& mark, uint64_t number, const stack_level* stack,
                                        uint32_t depth) noexcept {
     const stack_level& outer = stack[int64_t{depth} - 1];
     place(mark, 0, steps_of(number, number, outer), outer);
     mark.drawn_end_ns = mark.drawn_begin_ns;
     shown_ = true;
+    if (mark.kind == record_kind::async_span && settings_.links != nullptr) {
+      const uint64_t id = uint64_t{track_.id} << 32U ^ number;
+      const link_end whole{{id, mark.end_ns, mark.value.bits, mark.site_id, track_.id, false}, mark.kind};
+      return mark.arguments.empty() ? settings_.links->add(whole) : settings_.links->add(whole, mark.arguments.bytes);
+    }
     if (mark.kind > record_kind::flow_in && settings_.links != nullptr) return;
     tell(settings_.sinks, &event_sink::add_mark, mark);
     if (mark.kind < record_kind::async_begin || settings_.links == nullptr) return;

@@ -73,7 +73,7 @@ std::set<std::string> special_registers_read(const std::string& path, const std:
 TEST_CASE("each header of core/ and of the DSP's side compiles alone and freestanding") {
   std::vector<std::string> arguments = split_text(
       "-fsyntax-only -Wno-pragma-once-outside-header -Wno-undefined-inline -Wno-unused-const-variable -xc++", ' ');
-  const std::set<std::string> other_platforms{"frame_steps_x86", "msvc", "windows_import"};
+  const std::set<std::string> other_platforms{"msvc", "windows_import"};
   for (const char* folder : {ROOT "/include/tickline/core", ROOT "/include/tickline/hexagon/dsp"}) {
     for (const auto& header : std::filesystem::directory_iterator(folder)) {
       if (other_platforms.count(header.path().stem()) == 0) arguments.push_back(header.path());

@@ -159,14 +159,12 @@ TEST_CASE("a mistake gets one message, is counted, and harms no other span") {
   };
   for (const mistake& each : {
            mistake{"ended_twice", "outer, outer/first, outer/second, outer/second/c++", 1, "ended already"},
-           {"out_of_order", "outer, outer/first", 1, "out of order"},
-           {"outlives_its_scope", "outer, outer/around, outer/around/in its place, outer/around/in its place/c++", 1,
-            "out of order"},
            {"other_thread", "outer, outer/first, own, own/inner", 1, "another thread"},
            {"made_up", "outer, outer/first, outer/first/c++", 20065, "made up"},
            {"null_name", "outer", 5, "null name"},
            {"unknown_type", "outer", 1, "tickline_type"},
            {"backwards", "outer", 3, "\"npu\" has times that run backwards"},
+           {"added_span", "outer, outer/reported", 1, "add_span was given \"backwards\", which ends before"},
            {"no_rate", "outer", 1, "ticks_per_second"},
        }) {
     const traced_run traced({AS_C, each.name});
@@ -175,6 +173,18 @@ TEST_CASE("a mistake gets one message, is counted, and harms no other span") {
     CHECK(traced.loaded.lost_events() == each.lost);
     CHECK(contains(traced.ran.err, each.cause));
     CHECK(traced.messages() == 1);
+  }
+}
+
+TEST_CASE("a span that outlasts the one around it is an async span") {
+  for (const auto& [name, spans] :
+       {std::pair{"out_of_order", "outer, outer/first"},
+        {"outlives_its_scope", "outer, outer/around, outer/around/in its place, outer/around/in its place/c++"}}) {
+    const traced_run traced({AS_C, name});
+    CHECK(outline(traced.loaded) == spans);
+    CHECK(traced.loaded.with_phase("b").size() == 1);
+    CHECK(traced.loaded.lost_events() == 0);
+    CHECK(traced.messages() == 0);
   }
 }
 

@@ -73,7 +73,9 @@ static void limits(void) {
   for (size_t size = 0; size < sizeof text; size += size < 300 ? 1 : 500) {
     memset(text, 'x', size);
     const tickline_span span = tickline_begin(text);
-    { TICKLINE_SCOPE("text", "text", text, "size", size); }
+    {
+      TICKLINE_SCOPE("text", "text", text, "size", size);
+    }
     tickline_end(span);
   }
   static tickline_span spans[1030];
@@ -164,6 +166,13 @@ static void unknown_type(void) {
   tickline_end(tickline_begin_span("first", &wrong, 1));
 }
 
+static void added_span(void) {
+  const uint64_t begin_ns = tickline_now_ns();
+  const uint64_t end_ns = tickline_now_ns();
+  tickline_add_span("reported", begin_ns, end_ns, TICKLINE_ARGUMENTS("index", 1));
+  tickline_add_span("backwards", end_ns + 1, begin_ns, NULL, 0);
+}
+
 static void backwards(void) {
   tickline_device_track* const track = tickline_device_track_create("npu", 1e9, "npu");
   tickline_device_track_add(track, NULL, "backwards", 2000, 1000, NULL, 0);
@@ -226,8 +235,7 @@ static void crashes(void) {
   abort();
 }
 
-#define NAMED(function, is_mistake) \
-  { #function, function, is_mistake }
+#define NAMED(function, is_mistake) {#function, function, is_mistake}
 
 int main(int count, char** arguments) {
   const struct {
@@ -237,8 +245,8 @@ int main(int count, char** arguments) {
   } scenarios[] = {NAMED(macros, 0),       NAMED(functions, 0),   NAMED(limits, 0),       NAMED(options, 0),
                    NAMED(device, 0),       NAMED(ended_twice, 1), NAMED(out_of_order, 1), NAMED(outlives_its_scope, 1),
                    NAMED(other_thread, 1), NAMED(made_up, 1),     NAMED(null_name, 1),    NAMED(unknown_type, 1),
-                   NAMED(backwards, 1),    NAMED(no_rate, 1),     NAMED(unloaded, 0),     NAMED(crashes, 0),
-                   NAMED(device_alone, 0)};
+                   NAMED(added_span, 1),   NAMED(backwards, 1),   NAMED(no_rate, 1),      NAMED(unloaded, 0),
+                   NAMED(crashes, 0),      NAMED(device_alone, 0)};
   for (size_t index = 0; count >= 2 && index < sizeof scenarios / sizeof *scenarios; ++index) {
     if (strcmp(scenarios[index].name, arguments[1]) != 0) continue;
     library_path = arguments[2];

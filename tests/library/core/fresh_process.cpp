@@ -1,5 +1,8 @@
 #include "fresh_process.hpp"
 
+#include <cmath>
+#include <map>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -31,4 +34,21 @@ std::string outline(const trace& loaded) {
   for (const span& each : loaded.spans)
     result += (result.empty() ? "" : " ") + each.path() + (each.unfinished() ? "*" : "");
   return result;
+}
+
+std::vector<async_span> async_spans(const trace& loaded, const std::string& name) {
+  const auto ns_of = [](const json& event) { return std::llround(event["ts"].number() * 1000); };
+  std::map<std::string, const json*> begins;
+  for (const json* begin : loaded.with_phase("b")) {
+    if ((*begin)["name"].string() == name) begins[(*begin)["id2"]["local"].string()] = begin;
+  }
+  std::vector<async_span> found;
+  for (const json* end : loaded.with_phase("e")) {
+    const auto begin = begins.find((*end)["id2"]["local"].string());
+    const bool is_unfinished =
+        begin != begins.end() && begin->second->contains("args") && (*begin->second)["args"].contains("unfinished");
+    if (begin != begins.end() && (*end)["name"].string() == name && !is_unfinished)
+      found.push_back({begin->second, ns_of(*begin->second), ns_of(*end)});
+  }
+  return found;
 }

@@ -17,6 +17,15 @@ trace snapshot();
 // The paths of the spans in time order, joined by spaces; a * follows one that is unfinished.
 std::string outline(const trace& loaded);
 
+struct async_span {
+  const json* begin;
+  std::int64_t begin_ns;
+  std::int64_t end_ns;
+};
+
+// Those with this name that have ended.
+std::vector<async_span> async_spans(const trace& loaded, const std::string& name);
+
 // A clock that a test sets by hand, one for each thread.
 template <std::uint64_t Rate>
 struct manual_clock {

@@ -20,14 +20,22 @@ void decode() {
   TICKLINE_FUNCTION();
   TICKLINE_SCOPE("read", "rows", 3);
   TICKLINE_NEXT("parse");
-  { TICKLINE_SCOPE("token"); }
+  {
+    TICKLINE_SCOPE("token");
+  }
   TICKLINE_NEXT("check");
 }
 
 void use_categories() {
-  { TICKLINE_SCOPE("plain"); }
-  { TICKLINE_SCOPE_IN(io, "read"); }
-  { TICKLINE_SCOPE_IN(math, "add"); }
+  {
+    TICKLINE_SCOPE("plain");
+  }
+  {
+    TICKLINE_SCOPE_IN(io, "read");
+  }
+  {
+    TICKLINE_SCOPE_IN(math, "add");
+  }
 }
 
 void choose_categories(const char* list) {
@@ -92,8 +100,12 @@ TEST_CASE("names and text are copied") {
     TICKLINE_SCOPE_DYNAMIC(name, "value", name);
     name.assign(100, 'x');
   }
-  { TICKLINE_SCOPE_DYNAMIC(std::string_view("second, no more").substr(0, 6)); }
-  { const tickline::basic_scope<tickline::default_clock> guard("third", "count", 2); }
+  {
+    TICKLINE_SCOPE_DYNAMIC(std::string_view("second, no more").substr(0, 6));
+  }
+  {
+    const tickline::basic_scope<tickline::default_clock> guard("third", "count", 2);
+  }
   const trace loaded = snapshot();
   CHECK(outline(loaded) == "first second third");
   CHECK(loaded.only("first").args["value"].string() == "first");
@@ -148,9 +160,97 @@ TEST_CASE("categories are chosen at run time, and code wins over the environment
 TEST_CASE("a category that is compiled out evaluates nothing") {
   if (!in_fresh_process()) return;
   int evaluated = 0;
-  { TICKLINE_SCOPE_IN(verbose, "hidden", "count", ++evaluated); }
+  {
+    TICKLINE_SCOPE_IN(verbose, "hidden", "count", ++evaluated);
+  }
   CHECK(evaluated == 0);
   CHECK(snapshot().spans.empty());
+}
+
+TEST_CASE("TICKLINE_NEXT goes with a scope that is compiled out, and with no other") {
+  if (!in_fresh_process()) return;
+  const auto go_on = [] { TICKLINE_NEXT("in a callee"); };
+  for (int turn = 0; turn < 2; ++turn) {
+    TICKLINE_SCOPE("outer");
+    {
+      TICKLINE_SCOPE_IN(verbose, "hidden");
+      {
+        TICKLINE_SCOPE_IN(verbose, "also hidden");
+      }
+      TICKLINE_NEXT("in the block");
+      go_on();
+      TICKLINE_SCOPE("first");
+      TICKLINE_NEXT("second");
+    }
+    TICKLINE_NEXT("sibling");
+  }
+  CHECK(outline(snapshot()) == "outer outer/first outer/second sibling outer outer/first outer/second sibling");
+}
+
+namespace {
+
+std::uint64_t later_ns() {
+  const std::uint64_t until_ns = tickline::os_clock::now() + 50'000;
+  while (tickline::os_clock::now() < until_ns) {
+  }
+  return until_ns;
+}
+
+}  // namespace
+
+TEST_CASE("add_span gives the open scope children with the times that it is told") {
+  if (!in_fresh_process()) return;
+  for (int run = 0; run < 3; ++run) {
+    TICKLINE_SCOPE("delegate");
+    const std::uint64_t begin_ns = tickline::os_clock::now();
+    later_ns();
+    // Back to back, some of no length, and more than fill a chunk.
+    for (std::uint64_t index = 0; index < 200; ++index)
+      tickline::add_span(index % 2 == 0 ? "op" : "empty", begin_ns + (index + 1) / 2 * 400,
+                         begin_ns + (index / 2 + 1) * 400, "index", index);
+    TICKLINE_SCOPE("after");
+  }
+  const trace loaded = snapshot();
+  REQUIRE(loaded.named("op").size() == 300);
+  CHECK(loaded.named("empty").size() == 300);
+  CHECK(loaded.named("op").back()->args["index"].integer() == 198);
+  for (const span* each : loaded.named("op")) {
+    CHECK(each->path() == "delegate/op");
+    CHECK(std::abs(each->duration_ns() - 400) <= 8);
+  }
+  CHECK(loaded.named("after").back()->path() == "delegate/after");
+  CHECK(loaded.lost_events() == 0);
+}
+
+TEST_CASE("add_span counts times that don't fit its scope, and shows a span that overlaps a sibling as an async one") {
+  if (!in_fresh_process()) return;
+  const std::uint64_t before_ns = later_ns();
+  later_ns();
+  {
+    TICKLINE_SCOPE("scope");
+    const std::uint64_t first_ns = later_ns();
+    const std::uint64_t second_ns = later_ns();
+    tickline::add_span("backwards", second_ns, first_ns);
+    tickline::add_span("too early", before_ns, first_ns);
+    tickline::add_span("too late", first_ns, second_ns + 60'000'000'000);
+    tickline::add_span("another clock", 0, 5);
+    tickline::add_span("good", first_ns, second_ns);
+    tickline::add_span("overlaps", first_ns + 10, second_ns + 10);
+    {
+      TICKLINE_SCOPE("child");
+    }
+    tickline::add_span("overlaps", second_ns, later_ns());
+    tickline::set_enabled(false);
+    tickline::add_span("while off", 0, 0);
+    tickline::set_enabled(true);
+  }
+  const std::uint64_t alone_ns = later_ns();
+  tickline::add_span("alone", alone_ns, later_ns());
+  const trace loaded = snapshot();
+  CHECK(outline(loaded) == "scope scope/good scope/child alone");
+  CHECK(loaded.only("good").begin_ns - loaded.only("scope").begin_ns > 40'000);
+  CHECK(async_spans(loaded, "overlaps").size() == 2);
+  CHECK(loaded.lost_events() == 4);
 }
 
 TEST_CASE("TICKLINE_NEXT after a scope whose category is off leaves the enclosing span alone") {
@@ -225,7 +325,9 @@ TEST_CASE("options that are refused say why, and none of them is applied") {
   const tickline::result refused = tickline::configure(options);
   CHECK(!refused);
   CHECK(contains(refused.message(), "options.buffer_mb accepts a whole number"));
-  { TICKLINE_SCOPE("still recording"); }
+  {
+    TICKLINE_SCOPE("still recording");
+  }
   CHECK(outline(snapshot()) == "still recording");
 }
 

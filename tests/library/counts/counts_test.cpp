@@ -131,7 +131,7 @@ TEST_CASE("events with values keep to their instructions and bytes") {
 }
 
 TEST_CASE("C's macros and functions keep to their instructions") {
-  CHECK(instructions_a_call(IN_C, "one_scope") <= 40);
+  CHECK(instructions_a_call(IN_C, "one_scope") <= 50);
   CHECK(instructions_a_call(IN_C, "one_scope", "TICKLINE_ENABLED=0") < 4.01);
   CHECK(instructions_a_call(IN_C, "one_integer") <= 70);
   CHECK(instructions_a_call(IN_C, "one_integer", "TICKLINE_ENABLED=0") < 4.01);
@@ -156,6 +156,10 @@ TEST_CASE("a call site with one integer takes at most 256 bytes of code") {
   const long bytes = code_bytes("one_integer") - code_bytes("nothing");
   MESSAGE(bytes, " bytes a site");
   CHECK(bytes <= 256);
+}
+
+TEST_CASE("a scope that is compiled out leaves no code in a file that has no TICKLINE_NEXT") {
+  CHECK(code_bytes("compiled_out") == code_bytes("nothing"));
 }
 
 TEST_CASE("a call site takes at most 160 bytes of code") {

@@ -11,9 +11,19 @@ double scale = 0.5;
 std::string_view label = "blk.12.attn_output.0";
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
+struct verbose {
+  static constexpr const char* name = "verbose";
+  static constexpr bool enabled = false;
+};
+
 extern "C" {
 
 void nothing() { __asm__ __volatile__(""); }
+
+void compiled_out() {
+  TICKLINE_SCOPE_IN(verbose, "scope", "rows", rows);
+  __asm__ __volatile__("");
+}
 
 void one_scope() { TICKLINE_SCOPE("scope"); }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <csetjmp>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <random>
@@ -106,24 +107,37 @@ void nest_at_random(std::mt19937& random, int depth) {
   }
 }
 
+std::size_t count_of(const trace& loaded, const std::string& name) {
+  return loaded.named(name).size() + async_spans(loaded, name).size();
+}
+
 }  // namespace
 
-TEST_CASE("guards that end out of order cost the inner span, which is counted") {
+TEST_CASE("a guard that outlasts the scope around it gets an async span") {
   if (!in_fresh_process()) return;
   {
     TICKLINE_SCOPE("root");
     std::optional<named_scope> outer(std::in_place, "outer");
-    std::optional<named_scope> inner(std::in_place, "inner");
+    std::optional<named_scope> inner(std::in_place, "inner", "rows", 3);
     outer.reset();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    {
+      TICKLINE_SCOPE("meanwhile", "text", "of another scope");
+    }
     inner.reset();
     phases();
   }
   const trace loaded = snapshot();
-  CHECK(outline(loaded) == "root root/outer root/first root/second");
-  CHECK(loaded.lost_events() == 1);
+  CHECK(outline(loaded) == "root root/outer root/meanwhile root/first root/second");
+  const async_span inner = async_spans(loaded, "inner").at(0);
+  CHECK(inner.begin_ns >= loaded.only("outer").begin_ns);
+  CHECK(inner.begin_ns < loaded.only("outer").end_ns);
+  CHECK(inner.end_ns > loaded.only("meanwhile").end_ns - 10);
+  CHECK((*inner.begin)["args"]["rows"].integer() == 3);
+  CHECK(loaded.lost_events() == 0);
 }
 
-TEST_CASE("a plain scope that ends after its parent records nothing, and leaves later scopes alone") {
+TEST_CASE("a plain scope that is resumed inside a later one ends only itself") {
   if (!in_fresh_process()) return;
   phases();
   const auto suspend = [] {
@@ -138,14 +152,90 @@ TEST_CASE("a plain scope that ends after its parent records nothing, and leaves 
     }
     {
       TICKLINE_SCOPE("between");
+      task.resume();
       phases();
     }
-    task.resume();
   }
   const trace loaded = snapshot();
   const std::string round = " scheduler between between/first between/second";
   CHECK(outline(loaded) == "first second" + round + round);
-  CHECK(loaded.lost_events() == 2);
+  CHECK(async_spans(loaded, "suspended").size() == 2);
+  CHECK(loaded.lost_events() == 0);
+}
+
+TEST_CASE("an event loop that always has requests in flight keeps them all") {
+  if (!in_fresh_process()) return;
+  const auto plain = [] {
+    TICKLINE_SCOPE("plain");
+    fiber::yield();
+  };
+  const auto with_values = [] {
+    TICKLINE_SCOPE_DYNAMIC(std::string("with values"), "size", 7);
+    fiber::yield();
+  };
+  const auto invocation = [] {
+    TICKLINE_INVOCATION(token, "invocation");
+    fiber::yield();
+  };
+  const auto measured = [] {
+    const measured_scope guard("measured");
+    fiber::yield();
+  };
+  constexpr std::size_t rounds = 500;
+  std::deque<fiber> in_flight;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (void (*const run)() : {+plain, +with_values, +invocation, +measured}) in_flight.emplace_back(run).resume();
+    for (; in_flight.size() > (round + 1 < rounds ? 20 : 0); in_flight.pop_front()) in_flight.front().resume();
+  }
+  CHECK(tickline::current_invocation() == 0);
+  phases();
+  const trace loaded = snapshot();
+  for (const char* name : {"plain", "with values", "invocation", "measured"}) CHECK(count_of(loaded, name) == rounds);
+  for (const async_span& each : async_spans(loaded, "with values")) CHECK((*each.begin)["args"]["size"].integer() == 7);
+  CHECK(loaded.spans.back().path() == "second");
+  CHECK(loaded.lost_events() == 0);
+  CHECK(detail::current_lane().argument_top == 0);
+}
+
+TEST_CASE("a scope whose thread has ended is still ended by the thread that resumes it") {
+  if (!in_fresh_process()) return;
+  fiber task([] {
+    TICKLINE_SCOPE("moved", "text", "kept");
+    fiber::yield();
+  });
+  std::thread([&] { task.resume(); }).join();
+  std::thread([&] {
+    phases();
+    task.resume();
+    phases();
+  }).join();
+  const trace loaded = snapshot();
+  CHECK(outline(loaded) == "first second first second");
+  CHECK((*async_spans(loaded, "moved").at(0).begin)["args"]["text"].string() == "kept");
+  CHECK(loaded.lost_events() == 0);
+}
+
+TEST_CASE("TICKLINE_NEXT splits its own function's span after a longjmp, and not that of a scheduler") {
+  if (!in_fresh_process()) return;
+  fiber task([] {
+    TICKLINE_SCOPE("request");
+    fiber::yield();
+    TICKLINE_NEXT("must not split");
+  });
+  {
+    TICKLINE_SCOPE("before");
+    {
+      TICKLINE_SCOPE("protected call");
+      catch_jump<named_scope>();
+      task.resume();
+    }
+    task.resume();
+    TICKLINE_NEXT("after");
+  }
+  const trace loaded = snapshot();
+  CHECK(outline(loaded) == "before before/protected call after");
+  CHECK(async_spans(loaded, "request").size() == 1);
+  CHECK(loaded.lost_events() == 1);
 }
 
 TEST_CASE("a longjmp costs only the scopes that it leaves, however often") {
@@ -155,7 +245,9 @@ TEST_CASE("a longjmp costs only the scopes that it leaves, however often") {
     TICKLINE_SCOPE("protected call");
     catch_jump<named_scope>();
   }
-  { const named_scope scope("later", "text", std::string(1000, 'a')); }
+  {
+    const named_scope scope("later", "text", std::string(1000, 'a'));
+  }
   const trace loaded = snapshot();
   CHECK(loaded.named("protected call").size() == jumps);
   CHECK(loaded.named("later").size() == 1);
@@ -192,10 +284,10 @@ TEST_CASE("fibers that share a thread may end any kind of scope in any order") {
   CHECK(!loaded.only("root").unfinished());
   CHECK(loaded.spans.back().path() == "second");
   CHECK(loaded.named("").empty());
-  CHECK(detail::current_lane().argument_top == 0);
+  CHECK(loaded.lost_events() <= 3 * 5);  // Those that the fibers still have open.
 }
 
-TEST_CASE("a scope that ends on another thread leaves the first thread's lane alone") {
+TEST_CASE("a scope that ends on another thread is an async span, and holds none of the first thread's later work") {
   if (!in_fresh_process()) return;
   const auto scope = [] { record_across(5, &fiber::yield); };
   const auto pass = [] {
@@ -216,20 +308,14 @@ TEST_CASE("a scope that ends on another thread leaves the first thread's lane al
     std::thread([&] { task.resume(); }).join();
     CHECK(state() == before);
   }
+  phases();
   const trace loaded = snapshot();
+  CHECK(loaded.only("second").path() == "root/second");
+  for (const char* name : {"moved pass", "moved metrics"}) CHECK(async_spans(loaded, name).size() == 1);
+  CHECK(loaded.lost_events() == 0);
   const auto rounds = loaded.named("round");
   const auto moved = [&](const span* round) { return round->tid != loaded.only("root").tid; };
   CHECK(std::count_if(rounds.begin(), rounds.end(), moved) == 2);
-}
-
-TEST_CASE("a misplaced end is reported once") {
-  const run_result result = [] {
-    run_options options;
-    options.environment = {"CORE_TEST_IS_FRESH=1", "TICKLINE_OUTPUT="};
-    return run({CORE_TEST, "--test-case=a longjmp costs*"}, options);
-  }();
-  CHECK(contains(result.err, "tickline: a scope ended out of order or on another thread"));
-  CHECK(std::count(result.err.begin(), result.err.end(), '\n') == 1);
 }
 
 TEST_CASE("a quiet thread's newest events don't go just because its chunk was claimed long ago") {
@@ -241,7 +327,9 @@ TEST_CASE("a quiet thread's newest events don't go just because its chunk was cl
       }
     }).join();
   };
-  { TICKLINE_SCOPE("old"); }
+  {
+    TICKLINE_SCOPE("old");
+  }
   fill_chunks(250);  // Of 256.
   for (int index = 0; index < 300; ++index) {
     TICKLINE_SCOPE("recent");

@@ -123,8 +123,6 @@ inline bool share_clock(uint32_t /*site_id*/, uint32_t /*other_site_id*/) noexce
 
 inline uint64_t* find_pool(uint64_t name_hash) noexcept { return tickline_anchor.pools.bytes_of(name_hash); }
 
-inline void report_misplaced_end() noexcept {}  // The events are counted as lost, and a DSP has nowhere to say more.
-
 inline void start_cycles(const frame& opened) noexcept { annex_of(opened).begin_cycles = tickline_anchor.cycles(); }
 
 inline uint64_t cycles_in(const frame& open) noexcept { return tickline_anchor.cycles() - annex_of(open).begin_cycles; }

@@ -7,19 +7,15 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-/// Never 0, even if nothing was recorded.
-TICKLINE_DETAIL_INLINE scope_handle handle_of(open_scope scope) noexcept {
-  return join_halves(reinterpret_cast<uintptr_t>(scope.owner), scope.owner != nullptr ? scope.top : 1);
-}
-
 template <class Clock, class... Stored>
 TICKLINE_DETAIL_INLINE scope_handle begin_bare_slowly(uint32_t word, Stored... values) noexcept {
   const auto now = clock_traits<Clock>::source().now;
   if constexpr ((is_same<Stored, uint64_t> && ...)) {
     const uint64_t padded[] = {values..., 0};
-    return handle_of(begin_packed(word, now, {reinterpret_cast<const slot*>(padded), (sizeof...(Stored) + 1) / 2}));
+    return slow_handle_of(
+        begin_packed(word, now, {reinterpret_cast<const slot*>(padded), (sizeof...(Stored) + 1) / 2}));
   } else {
-    return handle_of(begin_packed(word, now, bare_list(values...).packed()));
+    return slow_handle_of(begin_packed(word, now, bare_list(values...).packed()));
   }
 }
 
@@ -42,7 +38,7 @@ TICKLINE_DETAIL_INLINE bool try_begin_numbers(uint32_t word, scope_handle& begun
     if constexpr (sizeof...(Stored) % 2 != 0) *next = 0;
     owner.argument_top = first + Count;
     owner.top = static_cast<int32_t>(found.top - sizeof(frame));
-    opened.arguments = first << 16U | Count;
+    opened.arguments = frame_arguments::stacked(first, Count);
     wide_begin(opened) = Clock::now() ^ flipped_ticks;
     annex_of(opened).begin_cycles = cycle_counter<Clock>::read();
     signal_fence();  // A host may be watching.
@@ -64,10 +60,10 @@ TICKLINE_DETAIL_INLINE void end_bare(scope_handle handle) noexcept {
   frame& open = frame_at(owner, top);
   const intptr_t next = owner.cursor + intptr_t{(2 + Count) * sizeof(slot)};
   const uint32_t meta = open.meta;
-  const uint32_t first = open.arguments >> 16U;
+  const uint32_t first = arguments_of(open).first(top);
   // TICKLINE_NEXT leaves a frame with no arguments.
-  if (TICKLINE_DETAIL_UNLIKELY(Count == 0 || (((open.arguments & 0xFFFFU) ^ Count) |
-                                              static_cast<uint32_t>(owner.limit - next) >> 31U) != 0)) {
+  if (TICKLINE_DETAIL_UNLIKELY(Count == varying_count || ((arguments_of(open).count() ^ Count) |
+                                                          static_cast<uint32_t>(owner.limit - next) >> 31U) != 0)) {
     return end_slowly({&owner, top}, ticks, {});
   }
   auto* const record = at_offset<any_word>(&owner, owner.cursor);

@@ -102,15 +102,21 @@ TICKLINE_DETAIL_INLINE bool try_end_dsp_frame(lane& owner, uint32_t top, dsp_rea
   return true;
 }
 
-template <class Clock, class Category, class... Texts>
-TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, Texts... function) noexcept {
+template <class Clock>
+TICKLINE_DETAIL_INLINE bool try_begin_scope(uint32_t word, open_scope& begun) noexcept {
   const found_lane found = find_lane();
   const uint32_t meta = word | found.top;
-  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0)) return begin_plain<Clock, Category>(where, function...);
-  lane* const owner = found.owner;
-  __builtin_assume(owner != nullptr);
-  open_dsp_frame<reads_in_place<Clock>>(*owner, found.top, meta, read_ahead<Clock>());
-  return {owner, found.top};
+  if (TICKLINE_DETAIL_UNLIKELY(static_cast<int32_t>(meta) < 0)) return false;
+  __builtin_assume(found.owner != nullptr);
+  open_dsp_frame<reads_in_place<Clock>>(*found.owner, found.top, meta, read_ahead<Clock>());
+  begun = {found.owner, found.top};
+  return true;
+}
+
+template <class Clock, class Category, class... Texts>
+TICKLINE_DETAIL_INLINE open_scope begin_scope(site& where, uint32_t word, Texts... function) noexcept {
+  open_scope begun{};
+  return try_begin_scope<Clock>(word, begun) ? begun : begin_plain<Clock, Category>(where, function...);
 }
 
 template <class Clock>

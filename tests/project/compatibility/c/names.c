@@ -9,7 +9,7 @@ _Static_assert(offsetof(tickline_argument, size) == sizeof(void*) + 4 && sizeof(
                    sizeof(tickline_span) == 8,
                "");
 
-#define HAS_TYPE(function, Result, ...) _Static_assert(_Generic(&function, Result(*)(__VA_ARGS__) : 1), "")
+#define HAS_TYPE(function, Result, ...) _Static_assert(_Generic(&function, Result (*)(__VA_ARGS__): 1), "")
 #define NAME_AND_ARGUMENTS const char*, const tickline_argument*, size_t
 
 HAS_TYPE(tickline_begin, uint64_t, const char*);
@@ -32,6 +32,7 @@ HAS_TYPE(tickline_hexagon_stop, void, void);
 #else
 HAS_TYPE(tickline_async_begin, void, const char*, uint64_t);
 HAS_TYPE(tickline_async_end, void, const char*, uint64_t);
+HAS_TYPE(tickline_add_span, void, const char*, uint64_t, uint64_t, const tickline_argument*, size_t);
 HAS_TYPE(tickline_configure, int, const char*, const char*);
 HAS_TYPE(tickline_dump, int, const char*);
 HAS_TYPE(tickline_clear, void, void);
