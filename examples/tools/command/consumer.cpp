@@ -6,11 +6,23 @@
 
 namespace tickline::command {
 
+trace_note make_note(text key, text value) noexcept {
+  trace_note made{};
+  set_text(made.key, key);
+  set_text(made.value, value);
+  return made;
+}
+
+std::optional<text> find_note(const trace_note* notes, size_t count, text key) noexcept {
+  const trace_note* const found =
+      std::find_if(notes, notes + count, [&](const trace_note& each) { return text_in(each.key) == key; });
+  return found != notes + count ? std::optional(text_in(found->value)) : std::nullopt;
+}
+
 void read_costs(const trace_note* notes, size_t count, process_facts& process) {
+  if (count == 0) return;
   const auto note = [&](text key) {
-    const trace_note* const found =
-        std::find_if(notes, notes + count, [&](const trace_note& each) { return text_in(each.key) == key; });
-    return std::istringstream(found != notes + count ? std::string(view_of(text_in(found->value))) : "");
+    return std::istringstream(std::string(view_of(find_note(notes, count, key).value_or(text()))));
   };
   // 1.0 has only this.
   if (double whole_ns = 0; note("scope_cost_ns") >> whole_ns && whole_ns >= 0 && whole_ns < 1e9)

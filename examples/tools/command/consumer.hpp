@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tickline/host/platform.hpp>
@@ -38,6 +39,18 @@ struct process_facts {
   scope_cost default_cost{};  // These two are zeros if the input doesn't say.
   std::array<scope_cost, clock_limit> costs{};
 };
+
+trace_note make_note(text key, text value) noexcept;
+/// The value of the note with that key.
+std::optional<text> find_note(const trace_note* notes, size_t count, text key) noexcept;
+
+/// Of a sink and those that follow it.
+inline uint32_t widest_gap_ns(const event_sink& first) noexcept {
+  uint32_t gap_ns = 0;
+  for (const event_sink* each = &first; each != nullptr; each = each->next_sink)
+    gap_ns = larger(gap_ns, each->gap_ns());
+  return gap_ns;
+}
 
 /// Takes the costs from a trace's notes.
 void read_costs(const trace_note* notes, size_t count, process_facts& process);

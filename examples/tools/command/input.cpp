@@ -1,281 +1,169 @@
 #include "input.hpp"
 
-#include <algorithm>
 #include <deque>
 #include <filesystem>
-#include <stdexcept>
 
-#include "blocks/tickline_input.hpp"
-#include "ring_input.hpp"
-#include "saved/readers.hpp"
+#include "filters/launchers.hpp"
+#include "filters/renaming.hpp"
+#include "filters/time_filters.hpp"
+#include "input_file.hpp"
+#include "saved/byte_source.hpp"
+#include "work_pool.hpp"
 
 namespace tickline::command {
 namespace {
 
-using level = input_problem::level;
-
-enum class file_format { ring, blocks, chrome_json, perfetto, dsp };
-
-/// By the first bytes, whatever the file is called.
-file_format format_of(const byte_source& source) {
-  std::string_view head = view_of(source.head());
-  const auto starts_with = [&](std::string_view start) { return head.substr(0, start.size()) == start; };
-  const auto holds = [&](std::string_view part) { return head.find(part) != std::string_view::npos; };
-  if (head.empty() && !source.failure().empty()) throw std::runtime_error(source.failure());
-  if (head.empty())
-    throw std::runtime_error(source.is_cut_short() ? "it is cut short before its first byte" : "it is empty");
-  if (starts_with("TICKRING")) return file_format::ring;
-  if (starts_with(tickline_input::magic)) return file_format::blocks;
-  if (starts_with("TICKDSP\n")) return file_format::dsp;
-  // A packet's key and length, and the key of its sequence's id.
-  if (head.size() > 2 && head[0] == '\x0A' && head[2] == '\x50') return file_format::perfetto;
-  if (starts_with("\xFF\xFE") || starts_with("\xFE\xFF"))
-    throw std::runtime_error("it is UTF-16 text; save it as UTF-8");
-  if (starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
-  head.remove_prefix(smaller(head.size(), head.find_first_not_of(" \t\r\n")));
-  if (starts_with("{") && !holds("\"traceEvents\"") && (holds("\"entries\"") || holds("\"loop_counts\"")))
-    return file_format::dsp;
-  if (head.empty() || starts_with("{") || starts_with("[")) return file_format::chrome_json;
-  throw std::runtime_error("it is no ring file, JSON trace, .pftrace of Tickline's, DSP capture or lwp.json");
-}
-
-/// A ring file is read through a mapping, and is mostly zeros.
-std::unique_ptr<temporary_file> unpack_ring(byte_source& source) {
-  constexpr uint64_t size_limit = uint64_t{5} << 30U;
-  ring_file_header header{};
-  byte_view{source.head().data, source.head().size}.read(0, header);
-  if (header.size > size_limit && header.version == ring_file_header::present_version)
-    throw std::runtime_error("it is larger than the limit of 5 GiB for a ring file that is gzipped or piped");
-  source.allow_any_expansion();
-  auto copy = std::make_unique<temporary_file>();
-  const uint64_t wanted = header.size <= size_limit ? header.size : 0;
-  std::string block(size_t{64} * 1024, '\0');
-  const std::string zeros = block;
-  uint64_t size = 0;
-  for (size_t count = block.size(); count == block.size() && size <= wanted; size += count) {
-    count = source.read(block.data(), block.size());
-    if (block != zeros) copy->write(size, {block.data(), count});
-  }
-  std::filesystem::resize_file(copy->path(), size);
-  return copy;
-}
-
-/// When its process first read a clock.
-uint64_t first_moment_of_ring(byte_view head) noexcept {
-  clock_pairs clocks[2] = {};
-  head.read(ring_file_header::image_offset + offsetof(image_header, clocks), clocks);
-  return clocks[native_clock_index].first.ns != 0 ? clocks[native_clock_index].first.ns
-                                                  : clocks[os_clock_index].latest.ns;
-}
-
-bool is_on_timeline(const saved_process& process) noexcept { return process.is_ours && !process.has_foreign_clock; }
-
-/// What an input's times count from. Those of a kind share a clock, and the last kind that is there gives the timeline.
-enum class epoch { nothing, capture, unknown, calendar, machine };
-
-/// A file, from when it has been taken in until it has been given to a consumer.
-class input : immovable {
+/// Finds when the first span of a name begins, counted from an origin.
+class first_span_finder final : public trace_consumer, event_sink {
  public:
-  input(std::string path, saved_store& store, std::vector<input_problem>& problems) noexcept
-      : path_(std::move(path)), saved_{store}, problems_(problems) {}
+  first_span_finder(const timeline& start, text name) noexcept : start_(start), name_(name) {}
 
-  void load(const input_options& options) {
-    try {
-      byte_source source(path_);
-      const file_format format = format_of(source);
-      if (format == file_format::ring) load_ring(source);
-      if (format == file_format::blocks) blocks_.emplace(path_);
-      if (format == file_format::chrome_json) read_chrome_json(source, saved_);
-      if (format == file_format::perfetto) read_perfetto(source, saved_);
-      if (format == file_format::dsp) read_dsp_file(source, options, saved_);
-      if (saved_.outcome.mistakes > 1)
-        saved_.outcome.damage += " (the first of " + std::to_string(saved_.outcome.mistakes) + " mistakes)";
-      if (!source.failure().empty()) saved_.outcome.damage = source.failure();
-      saved_.outcome.cut_short = saved_.outcome.cut_short || source.is_cut_short();
-    } catch (const temporary_failure&) {
-      throw;  // It may have cost other files' events too.
-    } catch (const std::runtime_error& error) {
-      saved_.processes.clear();
-      saved_.outcome.damage = error.what();
-    }
-    saved_processes& processes = saved_.processes;
-    const auto has_nothing = [](const auto& process) {
-      return process->is_empty() && process->stated_lost_events == 0;
-    };
-    processes.erase(std::remove_if(processes.begin(), processes.end(), has_nothing), processes.end());
-    state_outcome();
+  event_sink& open_process(const process_facts& process) override {
+    origin_ns_ = start_.origin_for(process.start);
+    return *this;
   }
+  void close_process(event_sink& /*sink*/) override {}
 
-  /// Of the processes whose times are on the machine's clock.
-  void add_starts(std::vector<timeline>& starts) const {
-    if (ring_start_) starts.push_back(*ring_start_);
-    for (size_t index = 0; blocks_ && index < blocks_->process_count(); ++index)
-      starts.push_back(blocks_->start_of(index));
-    for (const auto& process : saved_.processes) {
-      if (is_on_timeline(*process)) starts.push_back(process->facts.start);
-    }
-  }
-
-  /// From `start` to the first event of those processes; UINT64_MAX if there is none.
-  [[nodiscard]] uint64_t lead_ns(const timeline& start) const noexcept {
-    uint64_t least_ns = ring_start_ ? ring_began_ns_ - start.origin_for(*ring_start_) : UINT64_MAX;
-    for (const auto& process : saved_.processes) {
-      const timeline& own = process->facts.start;
-      if (is_on_timeline(*process) && !process->is_empty())
-        least_ns = smaller(least_ns, own.origin_ns + process->earliest_ns - saved_zero_ns - start.origin_for(own));
-    }
-    return least_ns;
-  }
-
-  /// The first event of the other processes, as a saved time on their own clock; UINT64_MAX if there is none.
-  [[nodiscard]] uint64_t own_earliest_ns() const noexcept {
-    uint64_t earliest_ns = UINT64_MAX;
-    for (const auto& process : saved_.processes) {
-      if (!is_on_timeline(*process) && !process->is_empty())
-        earliest_ns = smaller(earliest_ns, process->facts.start.origin_ns + process->earliest_ns);
-    }
-    return earliest_ns;
-  }
-
-  /// Of those same processes.
-  [[nodiscard]] epoch own_epoch() const noexcept {
-    constexpr uint64_t year_1988_ns = uint64_t{1} << 59U;
-    if (own_earliest_ns() == UINT64_MAX) return epoch::nothing;
-    if (saved_.is_capture) return epoch::capture;
-    return own_earliest_ns() > saved_zero_ns + year_1988_ns ? epoch::calendar : epoch::unknown;
-  }
-
-  /// The saved time `own_origin_ns` on the file's own clock is put where the timeline starts.
-  void give(trace_consumer& consumer, const timeline& start, epoch shared, uint64_t own_origin_ns) {
-    if (ring_start_) return give_ring(consumer);
-    if (blocks_) return give_blocks(consumer);
-    uint64_t stray_ends = 0;
-    uint64_t overlapping = 0;
-    for (std::unique_ptr<saved_process>& process : saved_.processes) {
-      timeline& own = process->facts.start;
-      uint64_t zero_ns = own.origin_ns;
-      if (!is_on_timeline(*process)) {
-        zero_ns += start.origin_ns + saved_zero_ns - own_origin_ns;
-        own = start;
-        if (shared != epoch::machine) process->add_note("clock", saved_process::foreign_clock);
-      }
-      if (own.boot_ahead_ns == 0) own.boot_ahead_ns = start.boot_ahead_ns;
-      process->latest_ns = process->is_empty() ? saved_zero_ns : process->latest_ns;
-      process->facts.path = path_;
-      stray_ends += replay(*process, zero_ns, consumer);
-      overlapping += process->overlapping_spans;
-      process.reset();
-    }
-    if (stray_ends != 0)
-      add_problem(level::notice, std::to_string(stray_ends) + " ends of spans have no begin, and are left out");
-    if (overlapping != 0) {
-      add_problem(level::notice, std::to_string(overlapping) +
-                                     " spans don't nest in those around them, and stand on tracks of their own: their "
-                                     "time is also that of other spans");
-    }
-  }
-
-  void add_problem(level severity, const std::string& cause) { problems_.push_back({severity, path_, cause}); }
+  std::optional<int64_t> found_ns;
 
  private:
-  [[nodiscard]] std::string ring_path() const { return ring_copy_ ? ring_copy_->path() : path_; }
-
-  void load_ring(byte_source& source) {
-    if (!source.is_plain_file()) ring_copy_ = unpack_ring(source);
-    ring_start_ = ring_input(ring_path()).start();
-    ring_began_ns_ = first_moment_of_ring({source.head().data, source.head().size});
+  void begin_batch(const batch_facts& batch) noexcept override { sites_ = batch.sites; }
+  void begin_span(const event& span) noexcept override { consider(shown_name(span, sites_), span.begin_ns); }
+  void add_mark(const event& mark) noexcept override { begin_span(mark); }
+  void add_async_span(const link_place& begin, const link_place& /*end*/, bool /*unfinished*/,
+                      const packed_arguments& /*arguments*/) noexcept override {
+    consider(sites_.find(begin.site_id).name, begin.ns);
   }
 
-  /// It is opened again, since there may be more inputs than a process can hold open.
-  void give_ring(trace_consumer& consumer) {
-    std::optional<ring_input> ring;
-    try {
-      ring.emplace(ring_path());
-    } catch (const std::runtime_error& error) {
-      return add_problem(level::unreadable, error.what());
-    }
-    const std::string damage = ring->read(consumer, path_);
-    if (!damage.empty()) add_problem(level::damaged, damage);
+  void consider(text name, uint64_t ns) noexcept {
+    if (name == name_) found_ns = smaller(found_ns.value_or(INT64_MAX), static_cast<int64_t>(ns - origin_ns_));
   }
 
-  void give_blocks(trace_consumer& consumer) {
-    if (blocks_->stored_activity()) consumer.add_activity(blocks_->stored_activity());
-    for (size_t index = 0; index < blocks_->process_count(); ++index) blocks_->read(index, consumer, path_);
-    if (!blocks_->damage().empty()) {
-      add_problem(level::damaged, blocks_->damage());
-    } else if (blocks_->is_cut_short()) {
-      add_problem(level::cut_short, "it is cut short; all that is whole has been read");
-    }
-  }
-
-  void state_outcome() {
-    const bool has_events = ring_start_ || blocks_ || !saved_.processes.empty();
-    for (const std::string& notice : saved_.notices) add_problem(level::notice, notice);
-    if (!saved_.outcome.damage.empty()) {
-      add_problem(has_events ? level::damaged : level::unreadable, saved_.outcome.damage);
-    } else if (saved_.outcome.cut_short) {
-      add_problem(
-          has_events ? level::cut_short : level::unreadable,
-          has_events ? "it is cut short; all that is whole has been read" : "it is cut short before its first event");
-    } else if (!has_events) {
-      add_problem(level::notice, "it has no events");
-    }
-  }
-
-  std::string path_;
-  saved_file saved_;
-  std::optional<tickline_input> blocks_;
-  std::optional<timeline> ring_start_;
-  uint64_t ring_began_ns_ = 0;
-  std::unique_ptr<temporary_file> ring_copy_;
-  std::vector<input_problem>& problems_;
+  timeline start_;
+  text name_;
+  uint64_t origin_ns_ = 0;
+  site_names sites_;
 };
-
-timeline earliest_of(const std::vector<timeline>& starts) {
-  timeline earliest;
-  for (const timeline& each : starts) {
-    // 0 is not known.
-    if (each.boot_ahead_ns - 1 < earliest.boot_ahead_ns - 1) earliest.boot_ahead_ns = each.boot_ahead_ns;
-  }
-  auto origin_ns = INT64_MAX;
-  for (const timeline& each : starts) origin_ns = smaller(origin_ns, static_cast<int64_t>(each.origin_for(earliest)));
-  earliest.origin_ns = static_cast<uint64_t>(larger(origin_ns, int64_t{0}));
-  return earliest;
-}
 
 }  // namespace
 
+class trace_inputs::contents {
+ public:
+  contents(const std::vector<std::string>& paths, const input_options& options)
+      : options_(options),
+        rules_(options.renames, options.merges_changing_names),
+        files_(open_all(paths)),
+        placed_(place_all()) {
+    for (size_t index = 0; index < files_.size(); ++index) {
+      const input_place& place = placed_.inputs[index];
+      if (place.is_apart)
+        files_[index]->add_problem(
+            input_problem::level::notice,
+            "nothing ties its clock to the others', so it is put where they begin; `convert --align` can place it");
+      if (place.is_moved && files_[index]->has_activity)
+        files_[index]->add_problem(
+            input_problem::level::notice,
+            "its thread states and samples are on another clock than the timeline's, and are left out");
+    }
+    if (options.names_launchers) launchers_.emplace([this](trace_consumer& consumer) { give_files(consumer); });
+    gather_problems();
+  }
+
+  void give(trace_consumer& consumer) {
+    trace_consumer* first = &consumer;
+    std::optional<trace_window> window;
+    if (options_.from_ns || options_.to_ns) {
+      const auto first_ns = static_cast<uint64_t>(placed_.first_ns);
+      // The first event may be drawn a little early, so a window that starts with it has no edge there.
+      const uint64_t from_ns = options_.from_ns.value_or(0) != 0 ? first_ns + options_.from_ns.value_or(0) : 0;
+      first = &window.emplace(*first, from_ns, options_.to_ns ? first_ns + *options_.to_ns : saved_time_limit_ns);
+    }
+    std::optional<launched_trace> launched;
+    if (launchers_) first = &launched.emplace(*first, *launchers_);
+    give_files(*first);
+    gather_problems();
+  }
+
+  std::vector<input_problem> problems;
+
+ private:
+  /// The threads share a large file by blocks. Of small files, each takes the next.
+  std::vector<std::unique_ptr<input_file>> open_all(const std::vector<std::string>& paths) {
+    constexpr uint64_t small_bytes = uint64_t{1} << 20U;
+    if (std::count(paths.begin(), paths.end(), "-") > 1) throw std::runtime_error("only one input can be -");
+    const bool are_many = paths.size() > 64;
+    work_pool pool;
+    const auto threads = static_cast<unsigned>(options_.threads != 0 ? options_.threads : pool.thread_limit);
+    std::vector<std::unique_ptr<input_file>> files(paths.size());
+    std::vector<size_t> small;
+    spool& first_spool = spools_.emplace_back();
+    for (size_t index = 0; index < paths.size(); ++index) {
+      if (byte_source::size_of(paths[index]) < small_bytes && paths.size() > 1) {
+        small.push_back(index);
+      } else {
+        files[index] = input_file::open(paths[index], {options_, first_spool, memory_, threads, are_many});
+      }
+    }
+    const auto readers = static_cast<unsigned>(smaller<size_t>(threads, small.size()));
+    while (spools_.size() < readers) spools_.emplace_back(spool::default_budget_bytes / readers);
+    const auto open_small = [&](size_t turn, size_t reader) {
+      files[small[turn]] = input_file::open(paths[small[turn]], {options_, spools_[reader], memory_, 1, are_many});
+    };
+    pool.run(small.size(), open_small, readers);
+    return files;
+  }
+
+  placement place_all() {
+    std::vector<input_clock> clocks;
+    clocks.reserve(files_.size());
+    for (const auto& file : files_) clocks.push_back(file->clock);
+    return {clocks, options_.alignments, [&](size_t index, const std::string& name) {
+              first_span_finder finder(clocks[index].start, name);
+              files_[index]->give(finder, 0);
+              return finder.found_ns;
+            }};
+  }
+
+  /// A file goes through only the filters that it needs, since each costs a call for every event.
+  void give_files(trace_consumer& consumer) {
+    consumer.begin(placed_.start);
+    for (size_t index = 0; index < files_.size(); ++index) {
+      input_file& file = *files_[index];
+      const input_place& place = placed_.inputs[index];
+      trace_consumer* first = &consumer;
+      renamed_trace renamed(*first, rules_);
+      if (rules_.has_rules() || (options_.merges_changing_names && file.may_have_changing_names)) first = &renamed;
+      moved_trace moved(*first, file.clock.start, placed_.start, place.origin_ns, placed_.clock_notes);
+      file.give(place.is_moved ? moved : *first, low_half(index));
+    }
+  }
+
+  void gather_problems() {
+    problems.clear();
+    for (const auto& file : files_) problems.insert(problems.end(), file->problems.begin(), file->problems.end());
+  }
+
+  const input_options options_;
+  const name_rules rules_;
+  memory_allowance memory_;
+  std::deque<spool> spools_;
+  const std::vector<std::unique_ptr<input_file>> files_;
+  const placement placed_;
+  std::optional<launchers> launchers_;
+};
+
+trace_inputs::trace_inputs(const std::vector<std::string>& paths, const input_options& options)
+    : contents_(std::make_unique<contents>(paths, options)) {}
+trace_inputs::~trace_inputs() = default;
+
+void trace_inputs::give(trace_consumer& consumer) { contents_->give(consumer); }
+const std::vector<input_problem>& trace_inputs::problems() const noexcept { return contents_->problems; }
+
 std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
                                        const input_options& options) {
-  std::vector<input_problem> problems;
-  saved_store store;
-  std::deque<input> inputs;
-  std::vector<timeline> starts;
-  epoch shared = epoch::nothing;
-  for (const std::string& path : paths) {
-    input& added = inputs.emplace_back(path, store, problems);
-    added.load(options);
-    added.add_starts(starts);
-    shared = std::max(shared, starts.empty() ? added.own_epoch() : epoch::machine);
-  }
-  timeline start = earliest_of(starts);
-  uint64_t shared_earliest_ns = UINT64_MAX;
-  uint64_t lead_ns = UINT64_MAX;
-  for (const input& each : inputs) {
-    if (each.own_epoch() == shared) shared_earliest_ns = smaller(shared_earliest_ns, each.own_earliest_ns());
-    lead_ns = smaller(lead_ns, each.lead_ns(start));
-  }
-  if (starts.empty())
-    start.origin_ns = shared != epoch::nothing ? larger(shared_earliest_ns, saved_zero_ns + 1) - saved_zero_ns : 0;
-  consumer.begin(start);
-  for (input& each : inputs) {
-    const bool is_apart = each.own_epoch() != shared && each.own_epoch() != epoch::nothing;
-    if (is_apart)
-      each.add_problem(level::notice, "nothing ties its clock to the others', so it is put where they begin");
-    const uint64_t earliest_ns = is_apart ? each.own_earliest_ns() : shared_earliest_ns;
-    each.give(consumer, start, shared, earliest_ns - (is_saved_time(lead_ns) ? lead_ns : 0));
-  }
-  return problems;
+  trace_inputs inputs(paths, options);
+  inputs.give(consumer);
+  return inputs.problems();
 }
 
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output) {

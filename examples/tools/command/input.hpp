@@ -1,7 +1,9 @@
 // Reads every kind of file that holds a trace.
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "consumer.hpp"
@@ -27,32 +29,56 @@ struct input_problem {
   }
 };
 
-/// For captures and lwp.json, as in hexagon::import_options.
+/// What `convert --align` says of an input whose clock nothing ties to the others'.
+struct alignment {
+  int64_t offset_ns = 0;  // From the first event of the others to its own.
+  std::string own_span;   // If this is given, its first span of that name begins with their first of the other.
+  std::string their_span;
+};
+
 struct input_options {
+  // For captures and lwp.json, as in hexagon::import_options.
   std::string module;
   std::optional<uint32_t> load_address;
   uint32_t assumed_mhz = 1000;
+  std::string lwp_output{};  // If it is given, reading writes TVM's CSV or JSON there, or throws output_failure.
+
+  std::vector<alignment> alignments{};  // One for each such input in turn, or one for all.
+  std::optional<uint64_t> from_ns{};    // Since the first event. Spans are cut at these two.
+  std::optional<uint64_t> to_ns{};
+
+  std::vector<std::string> renames{};  // Each is PATTERN=NAME.
+  bool merges_changing_names = false;  // `ProfilerStep#12` becomes `ProfilerStep`, and so on.
+  bool names_launchers = false;        // A device's span gets the argument `launched_by`.
+
+  unsigned threads = 0;  // 0 for one a processor.
 };
 
-/// Gives the consumer each process of each file in turn, and closes one before it opens the next.
-std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
-                                       const input_options& options = {});
+struct output_failure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
-/// The inputs of one command, which any number of consumers may be given in turn.
-class trace_inputs {
+/// The inputs of one command, on one timeline. Each file is parsed once, however many consumers are given it.
+class trace_inputs : immovable {
  public:
-  explicit trace_inputs(std::vector<std::string> paths, input_options options = {})
-      : paths_(std::move(paths)), options_(std::move(options)) {}
+  /// `-` is the standard input. A file that can't be read is a problem, but wrong options throw.
+  explicit trace_inputs(const std::vector<std::string>& paths, const input_options& options = {});
+  ~trace_inputs();
 
-  void give(trace_consumer& consumer) { problems_ = read_inputs(paths_, consumer, options_); }
+  /// Gives the consumer each process of each file in turn, and closes one before it opens the next.
+  void give(trace_consumer& consumer);
   /// Complete after the first give().
-  [[nodiscard]] const std::vector<input_problem>& problems() const noexcept { return problems_; }
+  [[nodiscard]] const std::vector<input_problem>& problems() const noexcept;
 
  private:
-  std::vector<std::string> paths_;
-  input_options options_;
-  std::vector<input_problem> problems_;
+  class contents;
+
+  std::unique_ptr<contents> contents_;
 };
+
+/// For a single consumer.
+std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
+                                       const input_options& options = {});
 
 /// Throws if writing to `output` would replace one of the inputs.
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output);

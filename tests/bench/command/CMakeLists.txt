@@ -1,5 +1,6 @@
 tickline_add_benchmark(command_bench main.cpp)
-target_link_libraries(command_bench PRIVATE tickline_command_library)
+find_package(simdjson REQUIRED)
+target_link_libraries(command_bench PRIVATE simdjson::simdjson)
 add_executable(command_bench_recorder recorder.cpp)
 target_link_libraries(command_bench_recorder PRIVATE tickline_test_runtime)
 tickline_pass_path(command_bench RECORDER command_bench_recorder)

@@ -1,88 +1,118 @@
-// What reading a saved trace costs, beside RapidJSON alone. It needs 5 GB in the temporary folder.
-#include <rapidjson/filereadstream.h>
-#include <rapidjson/reader.h>
-#include <sys/resource.h>
+// command_bench [SPANS [OTHER]]: what reading a saved trace costs, beside simdjson adding up durations by name, and
+// beside another build of the command if one is given. It needs 3 GB in the temporary folder.
+#include <simdjson.h>
 
+#include <chrono>
 #include <filesystem>
-#include <input.hpp>
+#include <fstream>
 #include <support/process.hpp>
-#include <tickline/report/totals.hpp>
+#include <unordered_map>
 
 using namespace tickline::test;
 
 namespace {
 
-namespace command = tickline::command;
+using words = std::vector<std::string>;
 
-bool only_parse(const char* path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path, "rb"), &std::fclose);
-  std::vector<char> block(65536);
-  rapidjson::FileReadStream stream(file.get(), block.data(), block.size());
-  rapidjson::BaseReaderHandler<> nothing;
-  return !rapidjson::Reader().Parse(stream, nothing).IsError();
-}
-
+/// What a script does with a trace that fits in memory: no nesting, no percentiles and no arguments.
 bool add_up(const char* path) {
-  struct : command::trace_consumer {
-    command::event_sink& open_process(const command::process_facts& /*process*/) override { return *sums; }
-    void close_process(command::event_sink& /*sink*/) override {}
-    command::paged<command::totals> sums;
-  } consumer;
-  return command::read_inputs({path}, consumer).empty();
+  const simdjson::padded_string json = simdjson::padded_string::load(path);
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document trace = parser.iterate(json);
+  std::unordered_map<std::string_view, double> totals;
+  for (simdjson::ondemand::object event : trace["traceEvents"]) {
+    if (std::string_view(event["ph"]) != "X") continue;
+    const std::string_view name = event["name"];
+    totals[name] += double(event["dur"]);
+  }
+  return !totals.empty();
 }
 
 struct cost {
-  double cpu_s = 1e9;
+  double wall_s = 1e9;
   long peak_mib = 0;
-
-  /// Keeps the least time.
-  void measure(const std::vector<std::string>& words, const std::vector<std::string>& variables = {}) {
-    const auto children_s = [] {
-      rusage used{};
-      getrusage(RUSAGE_CHILDREN, &used);
-      return static_cast<double>(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-             static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
-    };
-    const double before_s = children_s();
-    run_options options;
-    options.environment = variables;
-    options.timeout_s = 600;
-    const run_result ran = run(words, options);
-    if (ran.exit_status != 0) throw std::runtime_error(ran.err);
-    cpu_s = std::min(cpu_s, children_s() - before_s);
-    peak_mib = static_cast<long>(ran.peak_memory_kib / 1024);
-  }
 };
 
-void report(long spans, int rounds) {
-  const temporary_folder folder;
-  const std::string json = folder / "a.json";
-  cost().measure({RECORDER, std::to_string(spans)},
-                 {"TICKLINE_OUTPUT=" + json, "TICKLINE_STREAM=on", "TICKLINE_WHEN_FULL=wait"});
-  const std::vector<std::pair<const char*, std::vector<std::string>>> jobs{
-      {"RapidJSON alone", {"/proc/self/exe", "parse", json}},
-      {"JSON into totals", {"/proc/self/exe", "add", json}},
-      {"JSON to JSON", {PROGRAM, "convert", json, "-o", folder / "b.json"}},
-      {"JSON to protobuf", {PROGRAM, "convert", json, "-o", folder / "b.pftrace"}},
-      {"protobuf into totals", {"/proc/self/exe", "add", folder / "b.pftrace"}}};
-  std::vector<cost> costs(jobs.size());
+/// The quickest of three runs.
+cost measure(const words& command, const words& variables = {}, int rounds = 3) {
+  run_options options;
+  options.environment = variables;
+  options.timeout_s = 600;
+  cost least;
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t index = 0; index < jobs.size(); ++index) costs[index].measure(jobs[index].second);
+    const auto start = std::chrono::steady_clock::now();
+    const run_result ran = run(command, options);
+    if (ran.exit_status != 0) throw std::runtime_error(ran.err);
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    least = {std::min(least.wall_s, took.count()), static_cast<long>(ran.peak_memory_kib / 1024)};
   }
-  std::printf("%ld spans, streamed into %.0f MB of JSON\n", spans,
-              static_cast<double>(std::filesystem::file_size(json)) / 1e6);
-  for (std::size_t index = 0; index < jobs.size(); ++index) {
-    std::printf("  %-22s %6.2f CPU-s  %.2fx  %ld MiB\n", jobs[index].first, costs[index].cpu_s,
-                costs[index].cpu_s / costs[0].cpu_s, costs[index].peak_mib);
+  return least;
+}
+
+void compare_formats(const temporary_folder& folder, long spans, const std::string& other) {
+  const std::string json = folder / "a.json";
+  const std::string protobuf = folder / "a.pftrace";
+  for (const std::string& path : {json, protobuf})
+    measure({RECORDER, std::to_string(spans)},
+            {"TICKLINE_OUTPUT=" + path, "TICKLINE_STREAM=on", "TICKLINE_WHEN_FULL=wait"}, 1);
+  const cost peer = measure({"/proc/self/exe", "--add-up", json});
+  std::printf("%ld spans, streamed into %.0f MB of JSON\n  %-28s %6.2f s  1.00x  %4ld MiB\n", spans,
+              static_cast<double>(std::filesystem::file_size(json)) / 1e6, "simdjson, adding up by name", peer.wall_s,
+              peer.peak_mib);
+  const std::pair<const char*, words> jobs[] = {{"report of JSON", {"report", json}},
+                                                {"report of protobuf", {"report", protobuf}},
+                                                {"JSON to protobuf", {"convert", json, "-o", folder / "b.pftrace"}},
+                                                {"protobuf to JSON", {"convert", protobuf, "-o", folder / "b.json"}}};
+  for (const auto& [title, job] : jobs) {
+    const auto measure_with = [&job = job](words command) {
+      command.insert(command.end(), job.begin(), job.end());
+      return measure(command);
+    };
+    const cost own = measure_with({PROGRAM});
+    std::printf("  %-28s %6.2f s  %.2fx  %4ld MiB; %.2fx as fast as on one core", title, own.wall_s,
+                own.wall_s / peer.wall_s, own.peak_mib,
+                measure_with({"taskset", "-c", "0", PROGRAM}).wall_s / own.wall_s);
+    if (!other.empty()) std::printf(", and %.2fx as fast as the other", measure_with({other}).wall_s / own.wall_s);
+    std::puts("");
   }
+}
+
+/// Each has a thread that launches `kernels` on each of its device tracks, with gaps between them.
+void write_crowd(const std::string& path, int processes, int devices, int kernels) {
+  std::ofstream file(path);
+  file << "[\n";
+  long ts = 0;
+  for (int pid = 1; pid <= processes; ++pid) {
+    file << R"({"ph":"X","name":"main","pid":)" << pid << R"(,"tid":1,"ts":)" << ts++ << R"(,"dur":1},)" << '\n';
+    for (int index = 0; index < devices * kernels; ++index, ts += 5) {
+      const auto event = [&](const char* head, int tid) {
+        file << head << R"(,"pid":)" << pid << R"(,"tid":)" << tid << R"(,"ts":)" << ts << R"(,"id":)" << ts << "},\n";
+      };
+      event(R"({"ph":"X","name":"launch","dur":1)", 1);
+      event(R"({"ph":"s")", 1);
+      event(R"({"ph":"X","name":"gemm","cat":"kernel","dur":2)", 2 + index % devices);
+      event(R"({"ph":"f","bp":"e")", 2 + index % devices);
+    }
+  }
+  file << "]\n";
+}
+
+void compare_crowds(const temporary_folder& folder) {
+  const auto time_of = [&](int processes, int devices) {
+    write_crowd(folder / "crowd.json", processes, devices, 100);
+    return measure({PROGRAM, "report", folder / "crowd.json"}).wall_s;
+  };
+  std::printf("report of 1,000 device tracks against 100: %.1fx\n", time_of(1, 1000) / time_of(1, 100));
+  std::printf("report of 100,000 processes against 10,000: %.1fx\n", time_of(100'000, 0) / time_of(10'000, 0));
 }
 
 }  // namespace
 
-int main(int count, char** words) try {
-  if (count == 3) return (std::string(words[1]) == "parse" ? only_parse(words[2]) : add_up(words[2])) ? 0 : 1;
-  if (count != 2) report(1'000'000, 5);
-  report(count == 2 ? std::stol(words[1]) : 20'000'000, 1);
+int main(int count, char** given) try {
+  if (count == 3 && std::string(given[1]) == "--add-up") return add_up(given[2]) ? 0 : 1;
+  const temporary_folder folder;
+  compare_formats(folder, count > 1 ? std::stol(given[1]) : 10'000'000, count > 2 ? given[2] : "");
+  compare_crowds(folder);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;

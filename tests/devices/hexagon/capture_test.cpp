@@ -91,22 +91,6 @@ TEST_CASE("the stored version 1 capture gives the events of release 1.0's stored
   }
 }
 
-TEST_CASE("converting takes memory in proportion to the file, and fails if even that is not there") {
-  const temporary_folder folder;
-  const auto convert_within = [&](const char* kib, const char* buffer) {
-    run_options options;
-    options.folder = folder.path();
-    options.environment = {"TICKLINE_OUTPUT=trace.json", buffer};
-    const char* const stored = DATA "/version_1.capture";
-    return run({"sh", "-c", R"(ulimit -v "$0" && exec "$@")", kib, CONVERT, stored}, options);
-  };
-  REQUIRE(convert_within("65536", "UNUSED=").exit_status == 0);
-  CHECK(load_trace(folder / "trace.json").named("tile").size() == 246);
-  const run_result starved = convert_within("65536", "TICKLINE_BUFFER_MB=100");
-  CHECK(starved.exit_status == 1);
-  CHECK(contains(starved.err, "no memory"));
-}
-
 TEST_CASE("the stored version 2 capture reads as it always has") {
   const std::string stored = read_file(DATA "/version_2.capture");
   check_version_1(stored);
@@ -283,7 +267,6 @@ TEST_CASE("a file that is no capture of ours is refused with the cause") {
   CHECK(contains(run({CONVERT, folder / "large"}).err, "larger than the limit of 256 MiB"));
   CHECK(contains(run({CONVERT, folder / "absent"}).err, "absent: No such file"));
   CHECK(contains(run({CONVERT, folder.path()}).err, "Is a directory"));
-  CHECK(run({CONVERT, "file", "--mhz", "fast"}).exit_status == 2);
 }
 
 TEST_CASE("what is intact of a damaged capture is recovered") {

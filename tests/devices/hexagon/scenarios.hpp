@@ -1,4 +1,4 @@
-// Runs the DSP's programs and `convert`, each in a process of its own.
+// Runs the DSP's programs and `import_file`, each in a process of its own.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -61,7 +61,7 @@ inline dsp_run run_on_dsp(const char* program, const char* scenario, size_t kib 
   return result;
 }
 
-// What `convert` makes of some bytes.
+// What the library's importer makes of some bytes.
 class conversion {
  public:
   explicit conversion(const std::string& bytes, const std::vector<std::string>& arguments = {},

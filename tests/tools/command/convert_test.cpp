@@ -50,8 +50,8 @@ TEST_CASE_FIXTURE(workspace, "a span that was drawn early to hold its child stay
 }
 
 TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert, streamed or not") {
-  for (const std::string name : {"hexagon/data/version_1.trace.json", "command/data/version_1_0.json",
-                                 "command/data/version_1_0_streamed.json"}) {
+  for (const std::string name : {"devices/hexagon/data/version_1.trace.json", "tools/command/data/version_1_0.json",
+                                 "tools/command/data/version_1_0_streamed.json"}) {
     const std::string stored = TESTS "/" + name;
     CHECK(difference(outline(as_trace({stored}), true), outline(load_trace(stored), true)) == "");
   }
@@ -59,8 +59,8 @@ TEST_CASE_FIXTURE(workspace, "the traces of 1.0 convert, streamed or not") {
 }
 
 TEST_CASE_FIXTURE(workspace, "every kind of event comes back from the stored protobufs and merged traces") {
-  for (const std::string name :
-       {"viewer/every_event.pftrace", "command/data/merged.json.gz", "command/data/merged.pftrace.gz"}) {
+  for (const std::string name : {"tools/viewer/every_event.pftrace", "tools/command/data/merged.json.gz",
+                                 "tools/command/data/merged.pftrace.gz"}) {
     INFO(name);
     const trace events = as_trace({TESTS "/" + name});
     CHECK(events.only("fill").path() == "open at exit/produce/fill");
@@ -119,8 +119,8 @@ TEST_CASE_FIXTURE(workspace, "more processes than one byte can number share a pr
 }
 
 TEST_CASE_FIXTURE(workspace, "a capture converts to what the library's importer makes of it, with no ring") {
-  const trace stored = load_trace(TESTS "/hexagon/data/version_1.trace.json");
-  REQUIRE(shell("gzip < " TESTS "/hexagon/data/version_1.capture > packed").exit_status == 0);
+  const trace stored = load_trace(TESTS "/devices/hexagon/data/version_1.trace.json");
+  REQUIRE(shell("gzip < " TESTS "/devices/hexagon/data/version_1.capture > packed").exit_status == 0);
   const run_result ran =
       start({PROGRAM, "convert", "packed", "-o", "out.json"}, {"TICKLINE_OUTPUT=own.json", "TICKLINE_SUMMARY=own.csv"});
   REQUIRE_MESSAGE(ran.exit_status == 0, ran.err);
@@ -129,13 +129,27 @@ TEST_CASE_FIXTURE(workspace, "a capture converts to what the library's importer 
   CHECK(difference(outline(converted, false), outline(stored, false)) == "");
   CHECK(contains(converted.other_data["DSP clock"].string(), "not aligned"));
 
-  const std::string lwp = TESTS "/hexagon/data/seed_lwp.json";
+  const std::string lwp = TESTS "/devices/hexagon/data/seed_lwp.json";
   const std::int64_t at_1000_ns = as_trace({lwp}).spans.at(0).duration_ns();
   CHECK(as_trace({lwp, "--mhz", "10"}).spans.at(0).duration_ns() == doctest::Approx(100 * at_1000_ns).epsilon(0.01));
   record("host.json");
   CHECK(contains(try_convert({"host.json", lwp}).err, "seed_lwp.json: nothing ties its clock"));
   const trace both = load_trace(at("out.json"));
   CHECK(both.in_category("dsp").at(0)->begin_ns == both.only("open at exit").begin_ns);
+}
+
+TEST_CASE_FIXTURE(workspace, "results of lwp_handler are written as TVM's CSV and as its JSON") {
+  const std::string lwp = TESTS "/devices/hexagon/data/seed_lwp.json";
+  convert({lwp}, "first.csv");
+  convert({lwp}, "again.lwp.json");
+  convert({"again.lwp.json"}, "second.csv");
+  CHECK(bytes_of("first.csv").rfind("function name,loop/function id,", 0) == 0);
+  CHECK(contains(bytes_of("first.csv"), "\r\nfunction "));
+  CHECK(bytes_of("second.csv") == bytes_of("first.csv"));
+  CHECK(
+      contains(try_convert({TESTS "/tools/command/data/details.json"}, "no.csv").err, "only a capture or an lwp.json"));
+  CHECK(try_convert({lwp, lwp}, "no.csv").exit_status == 2);
+  CHECK_FALSE(file_exists(at("no.csv")));
 }
 
 TEST_CASE_FIXTURE(workspace, "clocks that have nothing in common begin together, also after a conversion") {
@@ -145,7 +159,7 @@ TEST_CASE_FIXTURE(workspace, "clocks that have nothing in common begin together,
   save_span("dated", "1800000000000000");
   save_span("later", "1800000000000007");
   save_span("undated", "9000000");
-  const std::string lwp = TESTS "/hexagon/data/seed_lwp.json";
+  const std::string lwp = TESTS "/devices/hexagon/data/seed_lwp.json";
   CHECK(contains(try_convert({"undated", "later", "dated"}).err, "undated: nothing ties its clock"));
   CHECK(load_trace(at("out.json")).only("dated").begin_ns == 0);
   CHECK(as_trace({lwp, "undated"}).only("undated").begin_ns == 0);
@@ -154,9 +168,10 @@ TEST_CASE_FIXTURE(workspace, "clocks that have nothing in common begin together,
   for (const std::string name : {"converted.json", "converted.pftrace"}) {
     convert({"later"}, name);
     CHECK(as_trace({"dated", name}).only("later").begin_ns == 7000);
+    convert({"undated"}, name);
     CHECK(contains(try_convert({"host.json", name}).err, name + ": nothing ties its clock"));
     const trace both = load_trace(at("out.json"));
-    CHECK(both.only("later").begin_ns == both.only("open at exit").begin_ns);
+    CHECK(both.only("undated").begin_ns == both.only("open at exit").begin_ns);
     CHECK_FALSE(contains(bytes_of("out.json"), "foreign"));
   }
 }
@@ -180,7 +195,7 @@ TEST_CASE_FIXTURE(workspace, "files as users save them read like clean ones") {
         "sed 's/,\"/,\\n\\t\"/g; s/\":/\" : /g' trace.json", "gzip < trace.json",
         "head -c 999 trace.json | gzip; tail -c +1000 trace.json | gzip"}) {
     INFO(line);
-    REQUIRE(shell("(" + line + ") | $tickline convert /dev/stdin -o out.json").exit_status == 0);
+    REQUIRE(shell("(" + line + ") | $tickline convert - -o out.json").exit_status == 0);
     CHECK(difference(outline(load_trace(at("out.json")), true), clean) == "");
   }
   convert({"trace.json"}, "packed.json.gz");
@@ -199,7 +214,7 @@ TEST_CASE_FIXTURE(workspace, "an input is never overwritten, nor an earlier outp
   }
   CHECK(try_convert({"missing.json"}, "trace.json").exit_status == 2);
   const run_result full =
-      shell("trap '' XFSZ; ulimit -f 1; $tickline convert " TESTS "/command/data/details.json -o trace.json");
+      shell("trap '' XFSZ; ulimit -f 1; $tickline convert " TESTS "/tools/command/data/details.json -o trace.json");
   CHECK(full.exit_status == 2);
   CHECK(contains(full.err, "cannot write trace.json: File too large"));
   CHECK(contains(try_convert({"trace.json"}, "nowhere/out.json").err, "No such file or directory"));

@@ -1,6 +1,5 @@
 // Chrome traces of other tools.
 #include <random>
-#include <set>
 
 #include "workspace.hpp"
 
@@ -88,7 +87,7 @@ TEST_CASE_FIXTURE(foreign, "a trace of Tickline's may have had its keys sorted, 
 }
 
 TEST_CASE_FIXTURE(foreign, "floats leave a trace's metrics and invocations as they were, and sorted keys get a word") {
-  const std::string details = TESTS "/command/data/details.json";
+  const std::string details = TESTS "/tools/command/data/details.json";
   const std::string floats =
       R"sed(sed -E 's/("(instance|cpu_time_ns)":[0-9]+)/\1.0/g' )sed" + details + " > floats.json";
   REQUIRE(shell(floats).exit_status == 0);
@@ -106,7 +105,8 @@ TEST_CASE_FIXTURE(foreign, "no value is made up, and what is left out is counted
     {"ph":"X","name":"range","ts":1,"dur":1,"args":{"all":[-1,18446744073709551615]}},
     {"ph":"B","name":"long","ts":3},
     {"ph":"E","ts":4,"args":{"a":)" +
-                            text + ",\"b\":" + text + ",\"c\":" + text + ",\"d\":" + text + "}}]");
+                            text + ",\"b\":" + text + ",\"c\":" + text + ",\"d\":" + text + ",\"e\":" + text +
+                            ",\"f\":" + text + ",\"g\":" + text + ",\"h\":" + text + "}}]");
   CHECK(events.with_phase("C", "queue[1]").size() == 1);
   CHECK(events.with_phase("C", "queue[2] n").size() == 1);
   CHECK(events.with_phase("C", "none").empty());
@@ -115,21 +115,81 @@ TEST_CASE_FIXTURE(foreign, "no value is made up, and what is left out is counted
   CHECK(contains(try_convert({"in.json"}).err, "in.json: 2 events are left out"));
 }
 
-TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap in any order all come out, and nest") {
+TEST_CASE_FIXTURE(foreign, "an end closes the span that it names, or else the innermost") {
+  save("in.json",
+       R"([{"ph":"B","name":"a","cat":"c","ts":0},{"ph":"B","name":"b","ts":10},{"ph":"B","name":"b","ts":15},
+    {"ph":"E","name":"a","ts":20},{"ph":"E","name":"other","ts":50},{"ph":"E","ts":90}])");
+  CHECK(column_of(report({"in.json"}), "total_ns") == figures{{"a", 20'000}, {"b", 80'000}});
+}
+
+TEST_CASE_FIXTURE(foreign, "async spans keep their arguments, and a global one may end in another process") {
+  save("in.json", R"([{"ph":"b","name":"call","cat":"c","id":7,"pid":1,"ts":0,"args":{"id":"mine","size":3}},
+    {"ph":"b","name":"own","cat":"c","id2":{"local":"7"},"pid":1,"ts":1},
+    {"ph":"b","name":"own","cat":"c","id2":{"local":"7"},"pid":2,"ts":2},
+    {"ph":"e","name":"own","cat":"c","id2":{"local":"7"},"pid":1,"ts":4},
+    {"ph":"e","name":"own","cat":"c","id2":{"local":"7"},"pid":2,"ts":9},
+    {"ph":"e","name":"call","cat":"c","id":7,"pid":2,"ts":50,"args":{"status":"ok"}}])");
+  convert({"in.json"}, "one.pftrace");
+  convert({"one.pftrace"}, "two.json");
+  for (const char* name : {"in.json", "one.pftrace", "two.json"}) {
+    INFO(std::string(name));
+    const json sums = report({name});
+    CHECK(column_of(sums, "total_ns") == figures{{"call", 50'000}, {"own", 10'000}});
+    CHECK(column_of(sums, "max_ns")["own"] == 7000);
+    const trace events = as_trace({name});
+    const json& arguments = (*events.with_phase("b", "call").at(0))["args"];
+    CHECK(arguments["size"].integer() == 3);
+    CHECK(arguments["status"].string() == "ok");
+  }
+}
+
+TEST_CASE_FIXTURE(foreign, "arrows between processes are kept, in every format and beside a twin of their file") {
+  save("in.json",
+       "[" + span_event("ask", 1, 1, 0, 10) + span_event("serve", 2, 1, 20, 10) + span_event("use", 1, 1, 40, 5) + R"(
+    {"ph":"s","id":1,"pid":1,"tid":1,"ts":5},{"ph":"t","id":1,"pid":2,"tid":1,"ts":20},
+    {"ph":"f","id":1,"pid":1,"tid":1,"ts":41,"bp":"e"},
+    {"ph":"s","id":2,"pid":1,"tid":1,"ts":5},{"ph":"f","id":2,"pid":2,"tid":1,"ts":35,"bp":"e"},
+    {"ph":"s","id2":{"local":3},"pid":1,"tid":1,"ts":5},{"ph":"f","id2":{"local":3},"pid":2,"tid":1,"ts":21,"bp":"e"}])");
+  convert({"in.json"}, "one.pftrace");
+  convert({"one.pftrace"}, "two.json");
+  for (const char* name : {"in.json", "one.pftrace", "two.json"}) {
+    const trace events = as_trace({name});
+    CHECK(contains(outline(events, false), "ask>serve\nserve>use\n"));
+    CHECK(events.arrows.size() == 2);
+    CHECK(events.other_data["unmatched_link_ends"].integer() == 4);
+    CHECK(as_trace({name, name}).arrows.size() == 4);
+  }
+}
+
+TEST_CASE_FIXTURE(foreign, "times that were rounded to microseconds don't break the nesting") {
+  const trace events = read("[" + span_event("parent", 1, 1, 0, 100) + span_event("child", 1, 1, 50, 51) +
+                            span_event("first", 1, 1, 200, 101) + span_event("second", 1, 1, 300, 100) + "]");
+  CHECK(events.only("child").path() == "parent/child");
+  CHECK(events.only("second").path() == "second");
+  CHECK(column_of(report({"in.json"}), "self_ns") ==
+        figures{{"parent", 50'000}, {"child", 50'000}, {"first", 100'000}, {"second", 100'000}});
+}
+
+TEST_CASE_FIXTURE(foreign, "random spans that tie, touch and overlap all come out, and no time counts twice") {
   std::mt19937 random(2);
   std::string json = "[";
-  std::multiset<std::int64_t> durations;
+  std::int64_t total_us = 0;
   for (int index = 0; index < 3000; ++index) {
-    const auto duration = random() % (index % 10 == 0 ? 200 : 4);
-    durations.insert(static_cast<std::int64_t>(duration));
-    json += R"({"ph":"X","name":"a","pid":1,"tid":)" + std::to_string(random() % 2) +
-            ",\"ts\":" + std::to_string(static_cast<int>(random() % 2000) - 500) +
-            ",\"dur\":" + std::to_string(duration) + "},\n";
+    const auto duration = static_cast<std::int64_t>(10 * (random() % (index % 10 == 0 ? 200 : 4)));
+    total_us += duration;
+    json += span_event(std::to_string(index), 1, index % 2, 10 * (static_cast<std::int64_t>(random() % 2000) - 500),
+                       duration);
   }
-  std::multiset<std::int64_t> found;
-  for (const span& each : read(json + "]").spans) found.insert((each.duration_ns() + 500) / 1000);
-  CHECK((found == durations));
-  CHECK(contains(try_convert({"in.json"}).err, "spans don't nest in those around them"));
+  const trace events = read(json + "]");
+  CHECK(events.spans.size() + events.with_phase("b").size() == 3000);
+  CHECK(contains(try_convert({"in.json"}).err, "spans overlap longer ones"));
+  const auto sum_of = [sums = report({"in.json"})](const char* column) {
+    std::int64_t sum = 0;
+    for (const auto& [name, ns] : column_of(sums, column)) sum += ns;
+    return sum;
+  };
+  CHECK(sum_of("total_ns") == 1000 * total_us);
+  CHECK(sum_of("self_ns") <= 2 * 22'000'000);
 }
 
 TEST_CASE_FIXTURE(foreign, "more names than a process has sites, and more levels than it has frames") {

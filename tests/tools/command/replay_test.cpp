@@ -1,7 +1,7 @@
 // A saved trace gives a sink what the process gave it: the totals of one equal the summary that the other wrote.
 #include <input.hpp>
 #include <random>
-#include <saved/spool.hpp>
+#include <saved/saved_event.hpp>
 #include <tickline/host/platform.hpp>
 #include <tickline/output/summary_writer.hpp>
 #include <tickline/report/totals.hpp>
@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(workspace, "the stored traces add up as they always have") {
       {"details.pftrace", 120, 23'417, 132'910},   {"merged.json.gz", 120, 23'417, 132'910},
       {"streamed.json.gz", 1200, 50'498, 197'072}, {"streamed.pftrace.gz", 1200, 50'510, 226'804}};
   for (const auto& [name, passes, self_ns, cpu_time_ns] : stored) {
-    const std::string path = TESTS "/command/data/" + name;
+    const std::string path = TESTS "/tools/command/data/" + name;
     INFO(path);
     const json summary = parse_json(summary_of(path));
     std::map<std::string, const json*> rows;
@@ -137,7 +137,7 @@ TEST_CASE("a queue sorts stably, however little memory it has") {
     for (std::size_t which = 0; which < 2; ++which) {
       std::sort(expected[which].begin(), expected[which].end());
       std::remove_reference_t<decltype(expected[0])> found;
-      for (command::event_cursor cursor(queues[which]); const auto* next = cursor.current(); cursor.advance())
+      for (command::event_queue::cursor cursor(queues[which]); const auto* next = cursor.current(); cursor.advance())
         found.emplace_back(next->first, next->invocation, command::view_of(next->arguments));
       CHECK((found == expected[which]));
     }

@@ -49,9 +49,36 @@ class workspace {
     return load_trace(at("out.json"));
   }
 
+  /// `tickline report`'s JSON.
+  json report(std::vector<std::string> words) const {
+    words.insert(words.begin(), {PROGRAM, "report", "-o", "report.json"});
+    const run_result ran = start(words);
+    REQUIRE_MESSAGE(ran.exit_status == 0, ran.err);
+    return parse_json(bytes_of("report.json"));
+  }
+
  private:
   temporary_folder folder_;
 };
+
+using figures = std::map<std::string, std::int64_t>;
+
+/// A report's column, added up by name, or by another key of its rows.
+inline figures column_of(const json& report, const char* column, const char* key = "name") {
+  figures found;
+  for (const json& row : report["spans"].items) {
+    if (row.contains(key) && !row[key].string().empty()) found[row[key].string()] += row[column].integer();
+  }
+  return found;
+}
+
+/// An `X` event and a comma. `more` are further members.
+inline std::string span_event(const std::string& name, int pid, int tid, std::int64_t ts, std::int64_t dur,
+                              const std::string& more = "") {
+  return R"({"ph":"X","name":")" + name + R"(","pid":)" + std::to_string(pid) + ",\"tid\":" + std::to_string(tid) +
+         ",\"ts\":" + std::to_string(ts) + ",\"dur\":" + std::to_string(dur) + (more.empty() ? "" : ",") + more +
+         "},\n";
+}
 
 /// The lines that only one of the two has.
 inline std::string difference(const std::string& left, const std::string& right) {

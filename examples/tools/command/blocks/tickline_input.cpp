@@ -109,6 +109,11 @@ uint64_t tickline_input::first_ns_of(size_t process) const { return contents_->p
 const std::shared_ptr<const activity>& tickline_input::stored_activity() const { return contents_->whole_activity; }
 bool tickline_input::is_cut_short() const { return contents_->is_cut_short; }
 
+bool tickline_input::has_converted_process() const {
+  return std::any_of(contents_->processes.begin(), contents_->processes.end(),
+                     [](const stored_process& process) { return process.is_nested; });
+}
+
 tickline_input::process_summary tickline_input::summary_of(size_t process, const std::string& shown_path) const {
   process_outline outline(contents_->processes[process], shown_path);
   return {std::move(outline.facts), first_ns_of(process), std::move(outline.notes)};

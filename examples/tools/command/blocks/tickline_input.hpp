@@ -28,6 +28,8 @@ class tickline_input : immovable {
   [[nodiscard]] timeline start_of(size_t process) const;
   [[nodiscard]] uint64_t first_ns_of(size_t process) const;
   [[nodiscard]] process_summary summary_of(size_t process, const std::string& shown_path) const;
+  /// Whether any came from another kind of file, and so may be another tool's.
+  [[nodiscard]] bool has_converted_process() const;
   /// Null if the file has no thread states or samples.
   [[nodiscard]] const std::shared_ptr<const activity>& stored_activity() const;
 

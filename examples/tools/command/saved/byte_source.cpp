@@ -1,5 +1,7 @@
 #include "byte_source.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <system_error>
 
@@ -8,12 +10,8 @@ namespace {
 
 constexpr size_t head_bytes = size_t{256} * 1024;
 
-// Real traces shrink 5 to 40 times.
-constexpr uint64_t expansion_limit = 200;
-constexpr uint64_t freely_unpacked_bytes = uint64_t{128} << 20U;
-
 std::FILE* open_file(const std::string& path) {
-  std::FILE* const file = std::fopen(path.c_str(), "rbe");
+  std::FILE* const file = path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe");
   if (file == nullptr) throw std::runtime_error(std::generic_category().message(errno));
   return file;
 }
@@ -22,8 +20,8 @@ std::FILE* open_file(const std::string& path) {
 
 byte_source::byte_source(const std::string& path)
     : file_(open_file(path), &std::fclose),
-      is_regular_(std::filesystem::is_regular_file(path)),
-      progress_("of " + path + " read", is_regular_ ? std::filesystem::file_size(path) : 0),
+      is_regular_(size_of(path) != UINT64_MAX),
+      progress_("of " + path + " read", is_regular_ ? size_of(path) : 0),
       head_(head_bytes, '\0') {
   head_.resize(read_file(head_.data(), head_.size()));
   gzipped_ = head().first(2) == "\x1F\x8B";
@@ -38,6 +36,11 @@ byte_source::byte_source(const std::string& path)
 }
 
 byte_source::~byte_source() { inflateEnd(&stream_); }
+
+uint64_t byte_source::size_of(const std::string& path) noexcept {
+  std::error_code not_regular;
+  return path != "-" ? std::filesystem::file_size(path, not_regular) : UINT64_MAX;
+}
 
 size_t byte_source::read(char* target, size_t room) {
   const size_t again = head_.copy(target, room, head_given_);
@@ -80,8 +83,7 @@ size_t byte_source::unpack(char* target, size_t room) {
   }
   const size_t count = room - stream_.avail_out;
   unpacked_bytes_ += count;
-  if (limits_expansion_ && unpacked_bytes_ > larger(freely_unpacked_bytes, expansion_limit * file_bytes_))
-    fail("it unpacks to more than the limit of 200 times its size; if it is a real trace, unpack it first");
+  if (limits_expansion_ && is_too_much_unpacked(file_bytes_, unpacked_bytes_)) fail(too_much_unpacked);
   return count;
 }
 

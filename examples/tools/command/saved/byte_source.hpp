@@ -12,9 +12,16 @@
 
 namespace tickline::command {
 
+/// Real traces shrink 5 to 40 times.
+constexpr bool is_too_much_unpacked(uint64_t packed_bytes, uint64_t unpacked_bytes) noexcept {
+  return unpacked_bytes > larger(uint64_t{128} << 20U, 200 * packed_bytes);
+}
+constexpr const char* too_much_unpacked =
+    "it unpacks to more than the limit of 200 times its size; if it is a real trace, unpack it first";
+
 class byte_source : immovable {
  public:
-  /// Throws if the file can't be opened.
+  /// `-` is the standard input. Throws if the file can't be opened.
   explicit byte_source(const std::string& path);
   ~byte_source();
 
@@ -25,6 +32,8 @@ class byte_source : immovable {
 
   /// Whether opening the path again gives the same bytes.
   [[nodiscard]] bool is_plain_file() const noexcept { return is_regular_ && !gzipped_; }
+  /// The size of a regular file, and otherwise UINT64_MAX.
+  [[nodiscard]] static uint64_t size_of(const std::string& path) noexcept;
   /// For a format that is mostly zeros and has a limit of its own.
   void allow_any_expansion() noexcept { limits_expansion_ = false; }
 
@@ -53,17 +62,6 @@ class byte_source : immovable {
   bool limits_expansion_ = true;
   bool is_cut_short_ = false;
   std::string failure_;
-};
-
-/// Why some of a file's events are missing.
-struct read_outcome {
-  std::string damage;  // The first that was found.
-  uint64_t mistakes = 0;
-  bool cut_short = false;
-
-  void note(const std::string& cause) {
-    if (mistakes++ == 0) damage = cause;
-  }
 };
 
 }  // namespace tickline::command

@@ -31,7 +31,7 @@ class imported_track {
       : shared_(shared),
         track_(shared.process.track(low_half(shared.process.tracks.size() + 1))),
         events_(track_.events) {
-    track_.is_counted = track_.counts_arrow_ends = true;
+    track_.event_placing = track_.arrow_placing = placing::by_step;
   }
 
   [[nodiscard]] static bool usable() noexcept { return true; }
@@ -67,7 +67,9 @@ class imported_track {
     shared_.guard([&] {
       if (kind >= record_kind::flow_out) {
         const auto what = kind == record_kind::flow_out ? flow_point::role::start : flow_point::role::end;
-        return shared_.process.add_flow_point(value.bits, {what, track_.id, to_saved(ns), events_.count()});
+        flow_point point(what, track_, to_saved(ns));
+        point.step = events_.step();
+        return shared_.file.add_flow_point(value.bits, point);
       }
       saved_event added = describe(kind, category, name, ns, arguments);
       added.value = value;
@@ -81,14 +83,21 @@ class imported_track {
   }
 
   void async_end(record_kind kind, text category, text name, uint64_t ns, number id) {
-    const link_place end{id.bits, to_saved(ns), 0, shared_.process.site_named(name, category), track_.id, false};
-    shared_.process.add_async_end(hash_of(name) ^ id.bits, kind == record_kind::async_begin, end, false);
+    command::async_end end;
+    end.process = &shared_.process;
+    end.track = &track_;
+    end.key = hash_of(name) ^ id.bits;
+    end.id = id.bits;
+    end.ns = to_saved(ns);
+    end.site_id = shared_.process.site_named({name, category});
+    end.is_begin = kind == record_kind::async_begin;
+    shared_.file.add_async_end(end);
   }
 
   friend uint32_t import_loop(imported_track& target, const imported_loop& added) {
     if (target.track_.loops.empty()) target.track_.loops.emplace_back();
     std::vector<loop_total>& loops = target.track_.loops[0];
-    loops.push_back({added.parent, target.shared_.process.site_named(added.name, added.category), added.kind, 0, true,
+    loops.push_back({added.parent, target.shared_.process.site_named({added.name, added.category}), added.kind, 0, true,
                      added.name_hash, added.count, added.total_ns, added.least_ns, added.most_ns, added.cycles});
     return loop_total::first_parent + low_half(loops.size() - 1);
   }
@@ -100,7 +109,7 @@ class imported_track {
     saved_event described;
     described.place_by_time(to_saved(ns), to_saved(ns));
     described.kind = kind;
-    described.site_id = shared_.process.site_named(name, category);
+    described.site_id = shared_.process.site_named({name, category});
     argument_list own_name;
     if (shared_.process.sites[described.site_id].name != view_of(name)) own_name.add_text({}, name, value_type::name);
     described.arguments = arguments_.assign(view_of(bytes_of(own_name.packed(), lead_bytes)))
@@ -110,7 +119,7 @@ class imported_track {
 
   dsp_import& shared_;
   saved_track& track_;
-  counted_track events_;
+  step_counter events_;
   std::string arguments_;
 };
 
@@ -127,6 +136,23 @@ struct saved_trace {
   dsp_import* shared;
 };
 
+/// The importer's message names the file, which it is told to call "it".
+std::string cause_in(const result& outcome) {
+  const std::string message = outcome.message();
+  const size_t named = message.find(" it: ");
+  return named != std::string::npos ? message.substr(named + 5) : message;
+}
+
+/// Spans that are still open end when the job does.
+result import_bytes(const std::string& bytes, const input_options& options, dsp_import& shared) {
+  basic_import_job<saved_trace> job({"DSP", options.module, options.load_address, options.assumed_mhz}, {&shared});
+  const result outcome = job.read({bytes.data(), bytes.size()}, "it", [](auto& /*calls*/) { return uint64_t{0}; });
+  if (options.lwp_output.empty()) return outcome;
+  if (!outcome && !job.has_lwp()) throw std::runtime_error(cause_in(outcome));
+  if (const result written = job.write_lwp(options.lwp_output); !written) throw output_failure(written.message());
+  return outcome;
+}
+
 }  // namespace
 
 void read_dsp_file(byte_source& source, const input_options& options, saved_file& file) {
@@ -134,25 +160,21 @@ void read_dsp_file(byte_source& source, const input_options& options, saved_file
   source.allow_any_expansion();
   std::string bytes;
   for (size_t size = 0; size == bytes.size();) {
-    if (size > capture_byte_limit) return source.fail("it is larger than the limit of 256 MiB");
+    if (size > capture_byte_limit) throw std::runtime_error("it is larger than the limit of 256 MiB");
     bytes.resize(size + block_bytes);
     bytes.resize(size + source.read(bytes.data() + size, block_bytes));
     size += block_bytes;
   }
 
-  saved_process& process = *file.processes.emplace_back(std::make_unique<saved_process>(file.store, 1));
-  file.is_capture = process.is_ours = process.has_foreign_clock = true;
+  saved_process& process = file.add_process(1);
+  file.is_capture = true;
+  process.written_by = writer::tickline_without_details;
   process.facts.program = "DSP";
   dsp_import shared{file, process, {}, {}};
-  const result outcome =
-      basic_import_job<saved_trace>({"DSP", options.module, options.load_address, options.assumed_mhz}, {&shared})
-          .read({bytes.data(), bytes.size()}, "it", [](host_calls& /*calls*/) { return uint64_t{0}; });
+  const result outcome = import_bytes(bytes, options, shared);
   if (shared.failure) std::rethrow_exception(shared.failure);
-  for (const auto& [key, value] : shared.notes) process.set_note(key, value);
-  if (outcome) return;
-  const std::string message = outcome.message();
-  const size_t named = message.find(" it: ");
-  file.outcome.note(named != std::string::npos ? message.substr(named + 5) : message);
+  for (const auto& [key, value] : shared.notes) process.notes.set(key, value, file.memory);
+  if (!outcome) file.outcome.note(cause_in(outcome));
 }
 
 }  // namespace tickline::command

@@ -1,9 +1,12 @@
-// Reads a JSON file a value at a time, so that only one of a long array's elements is in memory.
+// Parses a list of JSON values with simdjson, and keeps each number as it is spelled.
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
 
-#include "byte_source.hpp"
+#include "consumer.hpp"
 
 namespace tickline::command {
 
@@ -45,38 +48,28 @@ class kept_json : immovable {
   std::deque<std::string> texts_;
 };
 
-class json_reader : immovable {
+inline constexpr json_value absent;
+
+class json_parser : immovable {
  public:
-  explicit json_reader(byte_source& source);
-  ~json_reader();
+  /// So many bytes after a list must be readable.
+  static constexpr size_t padding = 64;
 
-  /// The next byte that is not white space, or 0 at the end.
-  char peek();
-  /// Passes over it if it is the one expected.
-  bool take(char expected);
-  /// Null if it is not valid. It lasts until the reader is used again.
-  const json_value* read_value();
-  /// After a mistake: goes on to the next opening brace. Fails at a line that starts with `]`, and at the end.
-  bool skip_to_object();
+  json_parser();
+  ~json_parser();
 
-  [[nodiscard]] bool is_at_end();
-  /// What read_value() found wrong, if anything, and where the reader is.
-  [[nodiscard]] std::string describe_mistake() const;
+  /// Gives `take` each element of an array. An element lasts for the call, and its texts until the next parse. Returns
+  /// null, or what is wrong with the JSON. Throws past_limit.
+  const char* parse_list(text list, const std::function<void(const json_value&)>& take);
 
  private:
-  struct parser;
+  class walker;
 
-  /// Drops what has been read. Returns false at the end of the file.
-  bool read_more();
-
-  byte_source& source_;
-  std::unique_ptr<parser> parser_;
-  std::string window_;
-  // Parsing in place is twice as fast, but spoils the bytes, and a value that the window cuts is parsed again.
-  std::string scratch_;
-  size_t at_ = 0;
-  uint64_t offset_ = 0;        // Of the window in the file.
-  uint64_t value_offset_ = 0;  // Where the last whole value ended.
+  std::unique_ptr<walker> walker_;
 };
+
+constexpr size_t json_nesting_limit = 128;
+[[noreturn]] void refuse_deep_nesting();
+bool is_utf8(text bytes) noexcept;
 
 }  // namespace tickline::command

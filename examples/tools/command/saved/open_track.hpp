@@ -9,7 +9,7 @@ class open_track {
  public:
   open_track(saved_process& process, saved_track& saved, bool& is_corrupt) noexcept
       : track(saved), process_(process), events_(saved.events), is_corrupt_(is_corrupt) {
-    saved.is_counted = true;
+    saved.event_placing = placing::by_step;
   }
 
   void begin(const saved_event& span) {
@@ -24,7 +24,7 @@ class open_track {
   }
 
   /// The span that a drawn end belongs to, to be completed before end(). Null if it was left out, or there is none.
-  counted_track::open_span* find_ending() {
+  step_counter::open_span* find_ending() {
     if (too_deep_ != 0) {
       --too_deep_;
       return nullptr;
@@ -51,7 +51,7 @@ class open_track {
   void add_hidden(const saved_event& hidden) {
     if (is_mark(hidden.kind)) return add_mark(hidden);
     for (size_t depth = 0; depth < events_.depth(); ++depth) {
-      counted_track::open_span& carried = events_.at(depth);
+      step_counter::open_span& carried = events_.at(depth);
       if (!carried.is_paused || carried.event.site_id != hidden.site_id || carried.event.begin_ns != hidden.begin_ns)
         continue;
       const uint64_t first = carried.event.first;
@@ -97,7 +97,7 @@ class open_track {
     while (events_.depth() != 0 && events_.top().is_paused) {
       saved_event& span = events_.top().event;
       span.unfinished = false;
-      span.first == events_.count() ? events_.drop() : end();
+      span.first == events_.step() ? events_.drop() : end();
     }
   }
 
@@ -110,7 +110,7 @@ class open_track {
   }
 
   saved_process& process_;
-  counted_track events_;
+  step_counter events_;
   bool& is_corrupt_;
   uint64_t latest_ns_ = 0;
   size_t too_deep_ = 0;  // Spans that have begun and are left out.

@@ -1,94 +1,68 @@
-// Protobuf's wire format, read from bytes that may be damaged.
+// Protobuf messages whose bytes may be damaged. What is corrupt throws protozero::exception.
 #pragma once
+
+#include <protozero/pbf_reader.hpp>
 
 #include "consumer.hpp"
 
 namespace tickline::command {
 
-/// Takes one off the front. Fails if it is not all there.
-TICKLINE_DETAIL_INLINE bool take_varint(text& rest, uint64_t& value) noexcept {
-  if (rest.size != 0 && static_cast<uint8_t>(*rest.data) < 0x80) {
-    value = static_cast<uint8_t>(*rest.data++);
-    --rest.size;
-    return true;
-  }
-  value = 0;
-  for (size_t index = 0; index < smaller<size_t>(rest.size, 10); ++index) {
-    const auto byte = static_cast<uint8_t>(rest.data[index]);
-    value |= uint64_t{byte & 0x7FU} << (7 * index);
-    if (byte >= 0x80) continue;
-    rest = rest.after(index + 1);
-    return true;
-  }
-  return false;
-}
-
-/// Steps through a message: `for (field_reader field(message, is_corrupt); field.next();)`.
+/// Steps through a message: `for (field_reader field(bytes); field.next();)`. A field may have any wire type.
 class field_reader {
  public:
-  field_reader(text message, bool& is_corrupt) noexcept : rest_(message), is_corrupt_(is_corrupt) {}
+  explicit field_reader(text fields) noexcept : reader_(fields.data, fields.size) {}
 
-  TICKLINE_DETAIL_INLINE bool next() noexcept {
-    if (rest_.size == 0) return false;
-    const bool is_whole = take_field();
-    is_corrupt_ = is_corrupt_ || !is_whole;
-    return is_whole;
+  TICKLINE_DETAIL_INLINE bool next() {
+    using protozero::pbf_wire_type;
+    if (!reader_.next()) return false;
+    id = reader_.tag();
+    value = 0;
+    bytes = {};
+    if (reader_.wire_type() == pbf_wire_type::varint) {
+      value = reader_.get_uint64();
+    } else if (reader_.wire_type() == pbf_wire_type::length_delimited) {
+      const protozero::data_view view = reader_.get_view();
+      bytes = {view.data(), view.size()};
+    } else {
+      value = reader_.wire_type() == pbf_wire_type::fixed64 ? reader_.get_fixed64() : reader_.get_fixed32();
+    }
+    return true;
   }
 
-  uint64_t id = 0;
+  uint32_t id = 0;
   uint64_t value = 0;  // A varint, or the bits of a fixed number.
   text bytes;          // A string or a message.
 
  private:
-  TICKLINE_DETAIL_INLINE bool take_field() noexcept {
-    enum : uint64_t { varint = 0, fixed_64 = 1, sized = 2, fixed_32 = 5 };
-    uint64_t key = 0;
-    if (!take_varint(rest_, key)) return false;
-    id = key / 8;
-    bytes = {};
-    const uint64_t type = key % 8;
-    if (type == varint) return take_varint(rest_, value);
-    uint64_t size = type == fixed_64 ? 8 : 4;
-    if (type == sized ? !take_varint(rest_, size) : type != fixed_64 && type != fixed_32) return false;
-    if (size > rest_.size) return false;
-    value = 0;
-    if (type == sized) bytes = rest_.first(size);
-    if (type != sized) copy_bytes(&value, rest_.data, size);
-    rest_ = rest_.after(size);
-    return true;
-  }
-
-  text rest_;
-  bool& is_corrupt_;
+  protozero::pbf_reader reader_;
 };
 
-/// The fields of a message that matter, by number.
-template <size_t Count>
-struct message {
-  message(text bytes, bool& is_corrupt) noexcept {
-    for (field_reader field(bytes, is_corrupt); field.next();) {
-      has_others = has_others || field.id >= Count;
-      if (field.id >= Count) continue;
-      present |= uint64_t{1} << field.id;
-      fields[field.id] = {field.value, field.bytes.data, field.bytes.size};
+/// Looks fields up by number, each with a pass over the message.
+class message {
+ public:
+  explicit message(text bytes) noexcept : bytes_(bytes) {}
+
+  [[nodiscard]] bool has(uint32_t id) const { return find(id).id == id; }
+  [[nodiscard]] uint64_t number_at(uint32_t id) const { return find(id).value; }
+  [[nodiscard]] text text_at(uint32_t id) const { return find(id).bytes; }
+  [[nodiscard]] message message_at(uint32_t id) const { return message(text_at(id)); }
+
+  template <class Take>
+  void each(uint32_t id, Take take) const {
+    for (field_reader field(bytes_); field.next();) {
+      if (field.id == id) take(field);
     }
   }
 
-  [[nodiscard]] bool has(uint32_t id) const noexcept { return (present >> id & 1U) != 0; }
-  [[nodiscard]] uint64_t number_at(uint32_t id) const noexcept { return has(id) ? fields[id].value : 0; }
-  [[nodiscard]] text text_at(uint32_t id) const noexcept {
-    return has(id) ? text(fields[id].data, fields[id].size) : text();
+ private:
+  [[nodiscard]] field_reader find(uint32_t id) const {
+    for (field_reader field(bytes_); field.next();) {
+      if (field.id == id) return field;
+    }
+    return field_reader({});
   }
 
-  uint64_t present = 0;
-  bool has_others = false;
-  struct {
-    uint64_t value;
-    const char* data;
-    size_t size;
-  } fields[Count];  // NOLINT(cppcoreguidelines-pro-type-member-init): only those that are present are read.
+  text bytes_;
 };
-
-using small_message = message<16>;
 
 }  // namespace tickline::command

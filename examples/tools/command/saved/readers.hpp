@@ -7,21 +7,22 @@
 
 namespace tickline::command {
 
-struct saved_file {
-  saved_store& store;
-  saved_processes processes{};
-  read_outcome outcome{};
-  std::vector<std::string> notices{};
-  bool is_capture = false;
-};
+/// Past a limit, both note that as the file's damage, and keep what they had read until then.
+void read_chrome_json(byte_source& source, saved_file& file, unsigned threads);
+void read_perfetto(byte_source& source, saved_file& file, unsigned threads);
+/// Whether these can be the first bytes of a Perfetto trace.
+bool is_perfetto_head(text head) noexcept;
 
-/// Past a limit, both make the source fail, and keep what they had read until then.
-void read_chrome_json(byte_source& source, saved_file& file);
-void read_perfetto(byte_source& source, saved_file& file);
 /// A capture or an lwp.json.
 void read_dsp_file(byte_source& source, const input_options& options, saved_file& file);
 
-/// Uses the process up. Its saved zero is `zero_ns` on the timeline. Returns how many ends of spans had no begin.
-uint64_t replay(saved_process& process, uint64_t zero_ns, trace_consumer& consumer);
+/// Once, after the file has been read.
+void prepare(saved_file& file);
+/// Tickline's JSON nests by its times. Only a sink that keeps events apart needs their steps too.
+void place_by_steps(saved_process& process);
+
+/// Gives each process in turn, with its times on the clock of its `facts.start`. `file_number` tells the file's arrows
+/// from those of other inputs.
+void replay(saved_file& file, uint32_t file_number, trace_consumer& consumer);
 
 }  // namespace tickline::command

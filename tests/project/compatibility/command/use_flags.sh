@@ -19,6 +19,8 @@ for ending in json json.gz pftrace pftrace.gz perfetto-trace; do
 done
 clang-19 --target=hexagon-unknown-linux-musl -x c -c /dev/null -o "$out/module.o"
 use convert devices/hexagon/data/seed_lwp.json --module "$out/module.o" --load-address 0x1000 --mhz 1400 --output "$out/dsp.json"
+for ending in csv lwp.json; do use convert devices/hexagon/data/seed_lwp.json -o "$out/dsp.$ending"; done
+use convert "$trace" devices/hexagon/data/seed_lwp.json --align 1ms --from 1us --to 2s -o "$out/part.json"
 use report "$trace" --output "$out/report.txt" -o"$out/report."{csv,json,md,folded,html}
 for column in self total count mean min p50 p99 max name; do use report "$trace" --sort "$column" --slowest 3; done
 narrowing=(--by 'thread,process' --by source --name-by text --match e --from 1us --to 1.5s --warmup 1 --top 5)

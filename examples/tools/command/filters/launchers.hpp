@@ -1,0 +1,51 @@
+// Bills a device's work to what launched it: the operator or the span around the start of the arrow that leads to it.
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "trace_filter.hpp"
+
+namespace tickline::command {
+
+/// The launcher of each span of a device that an arrow leads to.
+class launchers : immovable {
+ public:
+  /// A span, by its process's place among those of the inputs, its track and its drawn begin.
+  using span_key = std::tuple<size_t, uint32_t, uint64_t>;
+
+  /// Takes two passes over the inputs, since a sink learns of arrows only after their spans.
+  explicit launchers(const trace_source& inputs);
+
+  /// Null if no arrow leads to the span.
+  [[nodiscard]] const std::string* find(const span_key& span) const;
+
+ private:
+  class arrow_finder;
+  class name_finder;
+
+  struct launch {
+    span_key caller;  // The innermost span around the arrow's start.
+    uint64_t call_ns = 0;
+    uint64_t arrival_ns = 0;
+    const std::string* name = nullptr;
+  };
+
+  std::map<span_key, launch> by_work_;
+  std::set<std::string, std::less<>> names_;
+};
+
+/// Gives those spans the argument `launched_by`, unless they have one.
+class launched_trace final : public trace_filter {
+ public:
+  launched_trace(trace_consumer& next, const launchers& known) noexcept : trace_filter(next), known_(known) {}
+
+ private:
+  std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
+
+  const launchers& known_;
+  size_t process_count_ = 0;
+};
+
+}  // namespace tickline::command

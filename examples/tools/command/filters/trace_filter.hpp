@@ -1,0 +1,98 @@
+// A stage between the inputs and a consumer. It passes on whatever a derived class doesn't take.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "consumer.hpp"
+
+namespace tickline::command {
+
+class sink_filter : public event_sink {
+ public:
+  explicit sink_filter(event_sink& next) noexcept : next_(&next) {}
+  virtual ~sink_filter() = default;
+
+  [[nodiscard]] event_sink& next() const noexcept { return *next_; }
+  [[nodiscard]] uint32_t gap_ns() const noexcept final { return widest_gap_ns(*next_); }
+
+  void begin_batch(const batch_facts& batch) noexcept override { tell(next_, &event_sink::begin_batch, batch); }
+  void begin_track(const track_facts& track) noexcept override { tell(next_, &event_sink::begin_track, track); }
+  void begin_span(const event& span) noexcept final { pass_on(&event_sink::begin_span, span); }
+  void end_span(const event& span) noexcept final { pass_on(&event_sink::end_span, span); }
+  void add_leaf(const event& span) noexcept final { pass_on(&event_sink::add_leaf, span); }
+  void add_mark(const event& mark) noexcept final { pass_on(&event_sink::add_mark, mark); }
+  void add_loss(uint64_t events, uint64_t ns, bool on_track) noexcept override {
+    tell(next_, &event_sink::add_loss, events, ns, on_track);
+  }
+  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override {
+    tell(next_, &event_sink::add_gap, begin_ns, end_ns);
+  }
+  void add_loops(const loop_total* totals, size_t count) noexcept override {
+    tell(next_, &event_sink::add_loops, totals, count);
+  }
+  void add_arrow(const link_place& from, const link_place& to) noexcept final {
+    std::pair ends(from, to);
+    if (filter_arrow(ends.first, ends.second)) tell(next_, &event_sink::add_arrow, ends.first, ends.second);
+  }
+  void add_crossing_arrow(const link_place& from, const link_place& to, bool owns_start) noexcept final {
+    std::pair ends(from, to);
+    if (filter_arrow(ends.first, ends.second))
+      tell(next_, &event_sink::add_crossing_arrow, ends.first, ends.second, owns_start);
+  }
+  void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
+                      const packed_arguments& arguments) noexcept override {
+    tell(next_, &event_sink::add_async_span, begin, end, unfinished, arguments);
+  }
+  void end_batch(const batch_facts& batch) noexcept override { tell(next_, &event_sink::end_batch, batch); }
+
+ protected:
+  /// Returns the span or mark to pass on, which may be `changed_`, or null. A span's begin and end must fare alike.
+  virtual const event* filter_event(const event& given) noexcept = 0;
+  /// Returns whether the arrow is kept.
+  virtual bool filter_arrow(link_place& /*from*/, link_place& /*to*/) noexcept { return true; }
+
+  event changed_{};
+
+ private:
+  void pass_on(void (event_sink::*call)(const event&) noexcept, const event& given) noexcept {
+    if (const event* const kept = filter_event(given)) tell(next_, call, *kept);
+  }
+
+  event_sink* next_;
+};
+
+class trace_filter : public trace_consumer {
+ public:
+  explicit trace_filter(trace_consumer& next) noexcept : next_(next) {}
+
+  void begin(const timeline& start) override { next_.begin(start); }
+  void add_activity(const std::shared_ptr<const activity>& added) override { next_.add_activity(added); }
+  event_sink& open_process(const process_facts& process) final {
+    std::unique_ptr<sink_filter> opened = open_filter(process);
+    event_sink* const sink = opened.get();
+    open_[sink] = std::move(opened);
+    return *sink;
+  }
+  void close_process(event_sink& sink) final { next_.close_process(open_.extract(&sink).mapped()->next()); }
+  [[nodiscard]] bool prefers_one_batch() const noexcept final { return next_.prefers_one_batch(); }
+
+ protected:
+  /// Opens the process in `next_`, and puts a filter before its sink.
+  virtual std::unique_ptr<sink_filter> open_filter(const process_facts& process) = 0;
+
+  trace_consumer& next_;
+
+ private:
+  std::unordered_map<const event_sink*, std::unique_ptr<sink_filter>> open_;
+};
+
+/// Gives a consumer all inputs, from its begin() on.
+using trace_source = std::function<void(trace_consumer&)>;
+
+inline text shown_name(const event& span, const site_names& sites) noexcept {
+  text name;
+  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
+}
+
+}  // namespace tickline::command
