@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL libdw libelf libzstd re2)
+pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib libdw libelf libzstd re2)
+find_path(TICKLINE_BOOST_INCLUDE boost/math/distributions/students_t.hpp REQUIRED)
 find_path(TICKLINE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 find_path(TICKLINE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
@@ -17,6 +18,8 @@ target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLI
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
   target_compile_options(tickline_command_library PRIVATE -O2)
 endif()
+
+target_include_directories(tickline_command_library SYSTEM PRIVATE ${TICKLINE_BOOST_INCLUDE})
 
 add_executable(tickline_command main.cpp)
 set_target_properties(tickline_command PROPERTIES OUTPUT_NAME tickline)

@@ -9,6 +9,7 @@ namespace {
 using namespace tickline::command;
 
 constexpr int error_status = 2;
+constexpr const char* no_memory = "tickline: there is not enough memory\n";
 
 void add_option(CLI::App& parser, const option& described) {
   const auto add = [&](auto* target) {
@@ -24,8 +25,51 @@ void add_option(CLI::App& parser, const option& described) {
   std::visit(add, described.target);
 }
 
+/// How many letters must be added, dropped, changed or swapped.
+size_t distance_between(std::string_view typed, std::string_view name) {
+  std::vector<std::vector<size_t>> least(typed.size() + 1, std::vector<size_t>(name.size() + 1));
+  for (size_t left = 0; left <= typed.size(); ++left) {
+    for (size_t right = 0; right <= name.size(); ++right) {
+      size_t& own = least[left][right] = left + right;
+      if (left == 0 || right == 0) continue;
+      const size_t change = std::tolower(static_cast<uint8_t>(typed[left - 1])) == name[right - 1] ? 0 : 1;
+      own = std::min({least[left - 1][right] + 1, least[left][right - 1] + 1, least[left - 1][right - 1] + change});
+      if (left > 1 && right > 1 && typed[left - 1] == name[right - 2] && typed[left - 2] == name[right - 1])
+        own = std::min(own, least[left - 2][right - 2] + 1);
+    }
+  }
+  return least.back().back();
+}
+
+std::string complaint_about(const std::string& typed, const std::vector<subcommand>& subcommands) {
+  const auto distance = [&](const subcommand& each) {
+    return typed.size() > 2 && std::string_view(each.name).rfind(typed, 0) == 0 ? 1
+                                                                                : distance_between(typed, each.name);
+  };
+  const subcommand& nearest = *std::min_element(subcommands.begin(), subcommands.end(), [&](auto& left, auto& right) {
+    return distance(left) < distance(right);
+  });
+  return "there is no subcommand " + typed +
+         (distance(nearest) <= 2 ? std::string("; did you mean ") + nearest.name + '?'
+                                 : "; `tickline help` lists them");
+}
+
+/// Sinks can't throw, so what goes wrong inside one arrives here.
+[[noreturn]] void end_with_message() {
+  try {
+    if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    std::fputs(no_memory, stderr);
+    std::_Exit(error_status);
+  } catch (const std::exception& error) {
+    say(error.what());
+    std::_Exit(error_status);
+  }
+  std::abort();
+}
+
 int run(int argc, char** argv) {
-  CLI::App parser("Records, converts and sums up Tickline's traces.", "tickline");
+  CLI::App parser("Traces programs, and says where their time went and what changed.", "tickline");
   parser.set_version_flag("--version", "tickline " TICKLINE_COMMAND_VERSION);
   parser.require_subcommand(0, 1);
   const std::vector<subcommand> subcommands = all_subcommands();
@@ -36,14 +80,22 @@ int run(int argc, char** argv) {
     for (const option& described : each.options) add_option(*added, described);
     footer.append(each.examples, std::string_view(each.examples).find('\n') + 1);
   }
-  parser.footer(footer + "\n`tickline SUBCOMMAND --help` has more.");
+  parser.footer(footer + "\n`tickline help SUBCOMMAND` has more.");
+
+  const bool asks_for_help = argc > 1 && std::string_view(argv[1]) == "help";
+  const std::string first = argc > (asks_for_help ? 2 : 1) ? argv[asks_for_help ? 2 : 1] : "";
+  const auto named =
+      std::find_if(subcommands.begin(), subcommands.end(), [&](const subcommand& each) { return first == each.name; });
+  if (named == subcommands.end() && !first.empty() && first[0] != '-')
+    throw std::runtime_error(complaint_about(first, subcommands));
+  if (asks_for_help) {
+    std::cout << (named != subcommands.end() ? parser.get_subcommand(first)->help("tickline") : parser.help());
+    return 0;
+  }
 
   // CLI11 would read a word such as [a,b] as a list, and give what follows `--` back to the outer command.
   char** const end = argv + argc;
   char** const dashes = std::find(argv, end, std::string_view("--"));
-  const auto named = std::find_if(subcommands.begin(), subcommands.end(), [&](const subcommand& each) {
-    return argc > 1 && std::string_view(argv[1]) == each.name;
-  });
   const bool has_command = named != subcommands.end() && named->takes_command && end - dashes > 1;
   try {
     if (has_command) parser.get_subcommand(named->name)->get_option(named->options.back().names)->required(false);
@@ -65,10 +117,11 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::set_terminate(end_with_message);
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {
-    say("there is not enough memory");
+    std::fputs(no_memory, stderr);
   } catch (const std::exception& error) {
     say(error.what());
   }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <tickline/clock/os.hpp>
 #include <tickline/output/csv_text.hpp>
@@ -12,7 +13,7 @@ namespace {
 using namespace detail;
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): there is one terminal.
-bool shows_progress = false;
+std::atomic<bool> shows_progress = false;
 
 void write_line(std::string_view message, bool is_progress) {
   std::string line(plain_text_limit(message.size()), '\0');
@@ -44,6 +45,10 @@ void progress_line::show(uint64_t done) {
   const std::string amount =
       total_ != 0 ? std::to_string(smaller(done, total_) * 100 / total_) + "%" : std::to_string(done >> 20U) + " MiB";
   write_line(amount + " " + work_, true);
+}
+
+void progress_line::show(std::string_view words) const {
+  if (next_ns_ != UINT64_MAX) write_line(words, true);
 }
 
 }  // namespace tickline::command

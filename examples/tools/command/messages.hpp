@@ -20,6 +20,8 @@ class progress_line : detail::immovable {
 
   /// It reads the clock, so call it for blocks of work.
   void show(uint64_t done);
+  /// At once, in place of the amount and the work.
+  void show(std::string_view words) const;
 
  private:
   std::string work_;

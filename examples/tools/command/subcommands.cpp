@@ -1,4 +1,5 @@
 #include "convert.hpp"
+#include "diff/compare.hpp"
 #include "diff/diff.hpp"
 #include "report/report_subcommand.hpp"
 #include "run.hpp"
@@ -11,6 +12,7 @@ std::vector<subcommand> all_subcommands() {
   all.push_back(convert_subcommand());
   all.push_back(report_subcommand());
   all.push_back(diff_subcommand());
+  all.push_back(compare_subcommand());
   return all;
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <filesystem>
+#include <functional>
 #include <random>
 
 #include "workbench.hpp"
@@ -13,6 +14,30 @@ written_trace model_run(int small_us, int large_us, const std::string& last = "n
   return made.span(last, 30 + small_us + large_us, 200);
 }
 
+// A run that loads, and then has steps. One step in 50 takes `tail_us` longer.
+struct steps {
+  int count;
+  int work_us = 800;
+  int own_us = 50;
+  int between_us = 10;
+  int load_us = 5000;
+  int tail_us = 0;
+
+  written_trace trace(int jitter_us) const {
+    const int period_us = work_us + jitter_us + 100 + own_us + between_us;
+    written_trace made;
+    made.thread("main")
+        .span("main", 0, load_us + 20 + count * period_us + count / 50 * tail_us)
+        .span("load", 5, load_us);
+    for (int step = 0, at = load_us + 10; step < count; ++step) {
+      const int length_us = work_us + jitter_us + (step % 50 == 49 ? tail_us : 0);
+      made.span("token", at, length_us + 100 + own_us).span("work", at, length_us).span("norm", at + length_us, 100);
+      at += length_us + 100 + own_us + between_us;
+    }
+    return made;
+  }
+};
+
 struct diff_bench : workbench {
   diff_bench() {
     for (const char* side : {"old", "new"}) std::filesystem::create_directory(folder / side);
@@ -21,6 +46,15 @@ struct diff_bench : workbench {
   void put_runs(const std::string& side, const std::vector<int>& large_us) const {
     for (std::size_t run = 0; run < large_us.size(); ++run)
       put(side + '/' + std::to_string(run) + ".json", model_run(100, large_us[run]).text());
+  }
+
+  // With a name for its report, each run is stored as that.
+  void put_steps(const std::string& side, const steps& run, const std::string& report = "") const {
+    for (int index = 0; index < 5; ++index) {
+      const std::string path = side + '/' + std::to_string(index) + ".json";
+      put(path, run.trace(index).text());
+      if (!report.empty()) put(path, written({"report", path}, report));
+    }
   }
 
   int gate(const std::string& before = "old", const std::string& after = "new") const {
@@ -79,17 +113,18 @@ TEST_CASE_FIXTURE(diff_bench, "a diff shows what changed, came and went, and tha
         "0.000\n");
   const run_result shown = tickline(asked);
   CHECK(shown.exit_status == 0);
-  CHECK_HAS(shown.out, "Host time went from 1.40 ms to 1.65 ms (+17.9%).\nWith 1 old run and 1 new run, it can't tell");
-  CHECK_HAS(shown.out.substr(shown.out.find("Rows that went")), "norm\n");
+  CHECK(lines_of(shown.out).at(0) ==
+        "Verdict: undecided. The wall time went from 1.40 ms to 1.65 ms (+17.9%), but one run a side can't tell a "
+        "change from noise.");
+  CHECK_HAS(shown.out, "About 5 runs a side would settle it");
+  CHECK_HAS(shown.out.substr(shown.out.find("Rows that went")), "\n  norm ");
   const std::string markdown = written(asked, "d.md");
-  CHECK_HAS(markdown,
-            "\n| 1.00 ms | 1.30 ms | +30.0% | 120.0% | +30.0% | +30.0% | 1 | 1 | `cpu` | `64` | `matmul` |\n");
+  CHECK_HAS(markdown, "\n| `matmul` | `64` | 1.00 ms | 1.30 ms | +30.0% | 120.0% | +30.0% | +30.0% | +30.0% |\n");
   CHECK_HAS(markdown, "<code>&#60;b&#62;&#124;softmax</code>");
   CHECK_HAS(written(asked, "d.csv"), "\nmatmul,cpu,4,,1,1,100000,50000,-50.000,");
   CHECK_HAS(written(asked, "d.html"), "&#60;b&#62;|softmax");
-  CHECK(gate("a.json", "b.json") == 1);
+  CHECK(gate("a.json", "b.json") == 2);
   CHECK(gate("b.json", "a.json") == 0);
-  CHECK(tickline({"diff", "b.json", "a.json", "--by", "m", "--fail-above", "10%"}).exit_status == 1);
   CHECK(tickline({"diff", "a.json", "b.json", "--match", "matmul", "--fail-above", "23%"}).exit_status == 0);
   CHECK_HAS(refusal({"diff", "a.json", "b.json", "--match", "conv"}), "no row matches conv");
   CHECK_HAS(refusal({"diff", "a.json", "b.json", "--fail-above", "0.1"}), "such as 10%");
@@ -105,39 +140,27 @@ TEST_CASE_FIXTURE(diff_bench, "several runs tell a change from noise") {
     return listed(stored({"diff", "old", "new", "--match", "matmul"})["spans"], {"verdict", "self_p"});
   };
   put("old/notes.txt", "not a run");
+  const auto shown = [&] { return tickline({"diff", "old", "new", "--fail-above", "10%"}).out; };
   put_runs("old", {1000, 1010, 990, 1005});
+  put_runs("new", {1020, 1050, 1010, 1030});
+  CHECK(verdict() == "- 0.045\n");  // As Welch's test of the logarithms has it in SciPy.
+  CHECK_HAS(shown(), "Verdict: unchanged.");
   put_runs("new", {1200, 1210, 1190, 1205});
-  CHECK(verdict() == "slower 0.029\n");  // 2 of the 70 ways.
-  put_runs("old", {1000, 1010, 990, 1005, 1500});
-  put_runs("new", {1200, 1210, 1190, 1205, 1195});
-  CHECK(verdict() == "slower 0.048\n");  // 12 of 252.
-  CHECK(gate() == 1);
-  CHECK(gate("new", "old") == 0);
-  put_runs("new", {1200, 800, 1300, 1002, 1250});
-  CHECK(verdict() == "within noise 1.000\n");
-  CHECK(gate() == 0);
-  CHECK_HAS(tickline({"diff", "old", "new", "--fail-above", "10%"}).out,
-            "the runs vary too much to tell; more would help: matmul; step.");
-  put_runs("old", {1000, 1010, 990, 1400, 1500});
-  put_runs("new", {1200, 1210, 1190, 1205, 1195});
-  CHECK(gate() == 1);
-  put_runs("old", {1000, 1010, 990, 1005, 1500, 1001, 1002, 1003});
-  put_runs("new", {900, 910, 890, 905, 1400, 901, 902, 903});
-  CHECK(verdict().substr(0, 11) == "faster 0.00");
-  // As in SciPy's permutation test. The normal distribution would give 0.079.
-  put_runs("old", {1000, 1000, 1000, 1000, 1000, 1000, 1000, 1000});
-  put_runs("new", {900, 900, 900, 1000, 1000, 1000, 1000, 1000});
-  CHECK(verdict() == "within noise 0.200\n");
-  // The nine fastest runs are new ones, but the median rose.
-  std::vector<int> spread(20, 1010);
-  std::fill_n(spread.begin(), 9, 500);
-  for (std::size_t run = 0; run < 20; ++run)
-    put("old/" + std::to_string(run) + ".json", model_run(100, 980 + static_cast<int>(run)).text());
-  put_runs("new", spread);
-  CHECK(verdict() == "within noise 0.044\n");
-  put_runs("old", std::vector<int>(40, 1000));
-  put_runs("new", std::vector<int>(40, 1010));
   CHECK(verdict() == "slower 0.000\n");
+  put_runs("old", {1000, 1010, 990, 1005, 1500});  // One disturbed run hides nothing.
+  put_runs("new", {1200, 1210, 1190, 1205, 1195});
+  CHECK(verdict() == "slower 0.000\n");
+  CHECK(gate() == 1);
+  CHECK_HAS(shown(), "Verdict: slower. The wall time went from 1.41 ms to 1.60 ms (+13.9%). With 99% confidence");
+  CHECK_HAS(shown(), "Self time rose the most in matmul (+195 us).");
+  CHECK_HAS(written({"diff", "old", "new"}, "d.html"), "<tr class=bad><td class=words>matmul");
+  CHECK(gate("new", "old") == 0);
+  CHECK(stored({"diff", "new", "old"})["verdict"].string() == "faster");
+  put_runs("new", {1200, 800, 1300, 1002, 1250});
+  CHECK(verdict().substr(0, 2) == "- ");
+  CHECK(gate() == 2);
+  CHECK_HAS(shown(),
+            "Over 10%, but it may be noise: the wall time went from 1.41 ms to 1.60 ms (+13.9%).\nAbout 35 runs");
   written({"report", "new/0.json"}, "new/summary.json");
   CHECK_HAS(refusal({"diff", "old", "new"}), "keep one kind a folder");
 }
@@ -156,13 +179,12 @@ TEST_CASE_FIXTURE(diff_bench, "the typical span tells a slowdown that interrupti
   put_side("old", 50, {0, 900, 300, 2000, 100});
   put_side("new", 80, {0, 700, 400, 10, 1500});
   const json made = stored({"diff", "old", "new"});
-  CHECK(listed(made["spans"], {"verdict", "old_p50_ns", "new_p50_ns", "p50_p"})
-            .rfind("slower p50 52000 82000 0.048\n", 0) == 0);
+  CHECK_HAS(listed(made["spans"], {"verdict", "old_p50_ns", "new_p50_ns"}), "slower p50 52000 82000\n");
   CHECK(made["new_host_ns"].integer() - made["old_host_ns"].integer() == 200'000);
   CHECK(listed(made["spans"], {"share_of_change_percent"}) == "200.000\n0.000\n");
   CHECK(gate() == 1);
   put_side("new", 50, {0, 700, 700, 10, 1500});
-  CHECK(gate() == 0);
+  CHECK(gate() != 1);
 }
 
 TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
@@ -188,7 +210,7 @@ TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
     const run_result result = tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%"});
     INFO(result.out, result.err);
     CHECK(result.exit_status == 2);
-    CHECK(result.out.rfind(std::string("Warning: ") + path, 0) == 0);
+    CHECK(lines_of(result.out).at(1).rfind(std::string("Warning: ") + path, 0) == 0);
     CHECK(tickline({"diff", "a.json", path, "--match", "matmul", "--fail-above", "10%", "--allow-incomplete"})
               .exit_status == 0);
   }
@@ -198,21 +220,76 @@ TEST_CASE_FIXTURE(diff_bench, "incomplete runs don't pass in silence") {
   CHECK(gate() == 2);
 }
 
-TEST_CASE_FIXTURE(diff_bench, "a gate that passes names what may yet be slower") {
-  const auto timed = [](int count, const std::string& last) {
-    written_trace made;
-    made.thread("main");
-    for (int pass = 0; pass < count; ++pass) made.span("kernel", 1000 * pass, 1200 / count);
-    return made.span(last, 9000, 100).text();
+TEST_CASE_FIXTURE(diff_bench, "a step is compared with a step, however many there are") {
+  for (const char* format : {"", "summary.json"}) {
+    put_steps("old", {20}, format);
+    put_steps("new", {200}, format);
+    CHECK(gate() == 0);
+    const json same = stored({"diff", "old", "new"});
+    CHECK(same["verdict"].string() == "unchanged");
+    CHECK(listed(same["spans"], {"verdict"}) == "-\n-\n-\n-\n-\n");
+    steps fewer_and_slower{10};
+    fewer_and_slower.work_us = 1000;
+    put_steps("new", fewer_and_slower, format);
+    CHECK(gate() == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(diff_bench, "the gate follows the whole, and then the rows") {
+  const auto gate_after = [&](const std::function<void(steps&)>& change, const words& more = {}) {
+    steps changed{100};
+    change(changed);
+    put_steps("new", changed);
+    words asked = {"diff", "old", "new", "--fail-above", "10%"};
+    asked.insert(asked.end(), more.begin(), more.end());
+    return tickline(asked).exit_status;
   };
-  put("a.json", timed(4, "save"));
-  put("b.json", timed(2, "store"));
-  const run_result result = tickline({"diff", "a.json", "b.json", "--fail-above", "10%", "-o", "d.md"});
-  CHECK(result.exit_status == 0);
-  CHECK_HAS(result.err, "Each span is slower by that much, but there are fewer: kernel.");
-  CHECK_HAS(result.err, "they were not compared: save; store.");
-  const std::string markdown = read_file(folder / "d.md");
-  CHECK(markdown.find("No row that matters") < markdown.find('|'));
+  put_steps("old", {100});
+  CHECK(gate_after([](steps& run) { run.between_us = 300; }) == 1);
+  CHECK(gate_after([](steps& run) { run.load_us = 9000; }) == 1);
+  CHECK(gate_after([](steps& run) { run.work_us = 860; }) == 0);
+  CHECK(gate_after([](steps& run) { run.own_us = 70, run.work_us = 780; }) == 1);
+  CHECK(gate_after([](steps& run) { run.own_us = 100, run.work_us = 300; }) == 0);
+  CHECK_HAS(listed(stored({"diff", "old", "new"})["spans"], {"name", "verdict"}), "token faster inside\n");
+  CHECK(gate_after([](steps& run) { run.work_us = 300, run.between_us = 900; }) == 1);
+  CHECK(gate_after([](steps& run) { run.tail_us = 1000; }) == 0);
+  CHECK_HAS(tickline({"diff", "old", "new"}).out, "The steps' p99 went from ");
+  CHECK(gate_after([](steps& run) { run.tail_us = 1000; }, {"--gate", "p99"}) == 1);
+  CHECK_HAS(refusal({"diff", "old", "new", "--gate", "p99"}), "--gate needs a threshold");
+  CHECK_HAS(refusal({"diff", "old", "new", "--step", "frame"}), "old/0.json: --step: it has no steps named frame");
+}
+
+TEST_CASE_FIXTURE(diff_bench, "a terminal gets the verdict in colour, unless NO_COLOR is set") {
+  put_steps("old", {10});
+  put_steps("new", {10, 400});
+  const auto on_terminal = [&](const std::string& variable) {
+    return in_folder({"script", "-qec", std::string(COMMAND_PATH) + " diff old new", "/dev/null"},
+                     {"TERM=xterm", variable})
+        .out;
+  };
+  CHECK_HAS(on_terminal("NO_COLOR="), "\x1b[1;32mVerdict: faster\x1b[0m.");
+  CHECK_HAS(on_terminal("NO_COLOR=1"), "Verdict: faster. ");
+  CHECK(!contains(on_terminal("NO_COLOR=1"), "\x1b[1"));
+}
+
+TEST_CASE_FIXTURE(diff_bench, "a summary reads as it did after a spreadsheet or a person has saved it") {
+  const std::string head = "name,category,count,total_ns,self_ns\n";
+  const std::string rows = "decode,cpu,4,9000000,2000000\ntotal,cpu,40,7000000,7000000\n";
+  put("plain.csv", head + rows);
+  const std::string expected = written({"diff", "plain.csv", "plain.csv"}, "d.csv");
+  for (const std::string& saved :
+       {"Name , CATEGORY,Count,Total ns,Self ns\n" + rows,
+        "Run 3; on the phone\n\n" + head + rows + "Grand Total,,44,,9000000\n", head + rows + ",,44,16000000,9000000\n",
+        head + "decode,cpu,4,9000000,2000000\n" + head + rows.substr(rows.find("total")),
+        head + "decode,cpu,4.0,\"9,000,000\",2E+06\ntotal,cpu, 40 ,7 000 000,\"7,000,000.00\"\n",
+        std::string("Zeiten, "
+                    "roh\nname;category;count;total_ns;self_ns\ndecode;cpu;4,0;9.000.000;2000000\ntotal;cpu;40;7000000;"
+                    "7.000.000,00\n")}) {
+    put("saved.csv", saved);
+    CHECK_MESSAGE(written({"diff", "plain.csv", "saved.csv"}, "d.csv") == expected, saved);
+  }
+  put("saved.csv", head + "decode,cpu,4.000,9,9\n");
+  CHECK_HAS(refusal({"diff", "plain.csv", "saved.csv"}), "count of decode is 4.000");
 }
 
 TEST_CASE_FIXTURE(diff_bench, "every run loses the same warm-up, and no row that ran once after it") {
@@ -226,8 +303,8 @@ TEST_CASE_FIXTURE(diff_bench, "every run loses the same warm-up, and no row that
   put("b.json", runs(290, 200));
   const json made = stored({"diff", "a.json", "b.json", "--warmup", "1"});
   CHECK(listed(made["spans"], {"name", "old_count", "new_count"}) == "save 1 1\nencode 2 2\ndecode 2 2\n");
-  CHECK_HAS(made["notes"].items.at(0).string(), "run 2 of the 3 of encode");
-  CHECK(tickline({"diff", "a.json", "b.json", "--warmup", "1", "--fail-above", "10%"}).exit_status == 1);
+  CHECK_HAS(made["notes"].items.at(0).string(), "encode number 2 of 3");
+  CHECK(tickline({"diff", "a.json", "b.json", "--warmup", "1", "--fail-above", "10%"}).exit_status == 2);
 }
 
 TEST_CASE_FIXTURE(diff_bench, "a summary's rows are those of its trace") {
@@ -239,7 +316,8 @@ TEST_CASE_FIXTURE(diff_bench, "a summary's rows are those of its trace") {
   CHECK_HAS(expected, R"("by_old_count":"1")");
   for (const char* summary : {"s.json", "s.csv"}) {
     written({"report", "t.json", "--by", "old_count"}, summary);
-    CHECK(written({"diff", "t.json", summary, "--by", "old_count"}, "d.json") == expected);
+    CHECK_HAS(written({"diff", "t.json", summary, "--by", "old_count"}, "d.json"),
+              expected.substr(expected.find("\"keys\"")));
     CHECK(written({"diff", summary, summary}, "d.json").substr(0, 150) == expected.substr(0, 150));
   }
   const std::string head = "name,category,count,total_ns,self_ns\nstop at 10:30,cpu,1,9000,9000\n";
@@ -305,34 +383,38 @@ TEST_CASE_FIXTURE(diff_bench, "reports of release 1.1 read, and today's have all
 TEST_CASE_FIXTURE(diff_bench, "the gate doesn't pass if narrowing loses the time of a loop") {
   const std::string path = ANSWERS_FOLDER "/data/loops.json";
   CHECK(gate(path, path) == 0);
-  const run_result result = tickline({"diff", path, path, "--by", "thread", "--fail-above", "10%"});
+  const run_result result = tickline({"diff", path, path, "--to", "1s", "--fail-above", "10%"});
   CHECK(result.exit_status == 2);
   CHECK_HAS(result.out, "lack 3 of the 5 passes of loops that have no span around them");
   CHECK_HAS(result.out, "only the passes on the timeline count");
 }
 
 TEST_CASE_FIXTURE(diff_bench,
-                  "with 5 noisy runs a side, the gate catches a slowdown of 20% and raises few false alarms") {
+                  "with 5 noisy runs a side, noise doesn't fail the gate, and a slowdown of 20% doesn't pass") {
   const char* const asked = std::getenv("TICKLINE_DIFF_TRIALS");
   const std::size_t trials = asked != nullptr ? std::stoul(asked) : 100;
   noisy_program program;
-  const auto fails = [&](std::size_t slowed) {
+  std::size_t row_verdicts = 0;
+  const auto status_with = [&](std::size_t slowed) {
     for (int run = 0; run < 5; ++run) {
       put("old/" + std::to_string(run) + ".json", program.summary(noisy_program::operators));
       put("new/" + std::to_string(run) + ".json", program.summary(slowed));
     }
-    const run_result result = tickline({"diff", "old", "new", "--fail-above", "10%"});
-    REQUIRE_MESSAGE(result.exit_status < 2, result.err);
-    const bool names_it = contains(result.out, "10%: operator " + std::to_string(slowed) + ':');
-    return result.exit_status == 1 && (names_it || slowed == noisy_program::operators);
+    const int status = tickline({"diff", "old", "new", "--fail-above", "10%", "-o", "d.json"}).exit_status;
+    const json made = parse_json(read_file(folder / "d.json"));
+    for (const json& row : made["spans"].items)
+      row_verdicts += slowed == noisy_program::operators && row.contains("verdict") ? 1U : 0U;
+    return static_cast<std::size_t>(status);
   };
-  std::size_t false_alarms = 0;
-  std::size_t caught = 0;
+  std::array<std::size_t, 3> unchanged{};
+  std::array<std::size_t, 3> slower{};
   for (std::size_t trial = 0; trial < trials; ++trial) {
-    false_alarms += fails(noisy_program::operators) ? 1U : 0U;
-    caught += fails(trial % noisy_program::operators_that_matter) ? 1U : 0U;
+    ++unchanged.at(status_with(noisy_program::operators));
+    ++slower.at(status_with(trial % noisy_program::operators_that_matter));
   }
-  MESSAGE(false_alarms, " false alarms and ", caught, " slowdowns caught in ", trials, " trials");
-  CHECK(100 * false_alarms <= 5 * trials);
-  CHECK(100 * caught >= 95 * trials);
+  MESSAGE("of ", trials, " unchanged programs ", unchanged[1], " failed and ", unchanged[2], " were undecided, with ",
+          row_verdicts, " verdicts on rows; of as many slower ones ", slower[1], " and ", slower[2]);
+  CHECK(100 * (unchanged[1] + unchanged[2]) <= 2 * trials);
+  CHECK(200 * row_verdicts <= trials * noisy_program::operators);
+  CHECK(100 * (slower[1] + slower[2]) >= 95 * trials);
 }

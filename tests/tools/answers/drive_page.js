@@ -8,7 +8,7 @@ window.onload = () => {
   const shows = (selector) => all(selector).some((each) => each.textContent.includes('<img src=x onerror=alert(1)>'));
   lines.push(`hostile name is text: ${shows('td')} ${shows('.flame div')} ${shows('figcaption')}`);
 
-  const table = document.querySelector('table');
+  const table = all('h2').find((each) => each.textContent.startsWith('Spans')).nextElementSibling;
   const sortBy = (heading, read) => {
     const button = all('button', table).find((each) => each.textContent === heading);
     button.click();
@@ -26,7 +26,16 @@ window.onload = () => {
   document.querySelector('.flame div').click();
   lines.push(`layer takes ${before}, then ${zoomed}, then ${share('layer')}`);
 
-  const bars = all('figure:first-child rect').map((bar) => bar.textContent);
-  lines.push(`${all('figure').length} histograms, the first of ${bars.join(' + ')}`);
+  const figure = document.querySelector('.spreads figure');
+  const bars = all('rect', figure).map((bar) => bar.textContent);
+  lines.push(`${all('.spreads figure').length} histograms, the first of ${bars.join(' + ')}`);
+  const [outer, label, line] = [figure, ...all('.median, line', figure)].map((each) => each.getBoundingClientRect());
+  const percent = (part, whole) => Math.round(100 * part / whole) + '%';
+  lines.push(`its median is labelled at ${percent(label.left - outer.left, outer.width - label.width)} ` +
+             `and drawn at ${percent((line.left + line.right) / 2 - outer.left, outer.width)}`);
+
+  Object.assign(document.querySelector('input'), {value: 'NORM'}).dispatchEvent(new Event('input'));
+  const left = all('tbody tr', table).filter((row) => row.offsetHeight > 0).map((row) => row.cells[0].textContent);
+  lines.push(`a search for NORM leaves ${left}, and ${all('.flame div:not(.faint)').length} frame`);
   document.body.replaceChildren(Object.assign(document.createElement('pre'), {textContent: lines.join('\n')}));
 };

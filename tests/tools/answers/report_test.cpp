@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "workbench.hpp"
 
@@ -105,7 +106,7 @@ TEST_CASE_FIXTURE(workbench, "processes are added up, or kept apart, and so are 
   CHECK(listed(both["pipelines"], {"name", "work_ns"}) == "blur 170000\nsharpen 180000\n");
   CHECK(listed(stored({"report", "7.json", "8.json", "--by", "process", "--by", "frame", "--match", "tile"})["spans"],
                {"process", "frame", "total_ns"}) == "model #2 8 80000\nmodel 7 70000\n");
-  CHECK_HAS(tickline({"report", "7.json", "8.json", "--top", "1"}).out, "invocation  blur\n  and 1 more row\n\n");
+  CHECK_HAS(tickline({"report", "7.json", "8.json", "--top", "1"}).out, " invocation\n  and 1 more row\n\n");
   CHECK(listed(stored({"report", "7.json", "8.json", "--match", "sharpen", "--top", "1"})["invocations"], {"name"}) ==
         "sharpen\n");
   CHECK(listed(both["invocations"], {"token"}) == "1\n1\n");
@@ -149,8 +150,8 @@ TEST_CASE_FIXTURE(workbench, "a warm-up that distorts a row is pointed out, and 
   put("t.json", made.text());
   const std::string advice =
       "Warning: a warm-up may distort 1 row: conv took 2.00 ms at first and 100 us on average after that. "
-      "--from 2.010ms leaves it out, and --warmup N the first N runs.\n";
-  CHECK(tickline({"report", "t.json"}).out.substr(0, advice.size()) == advice);
+      "--from 2.010ms leaves it out, and --warmup N the first N steps.\n\n";
+  CHECK_HAS(tickline({"report", "t.json"}).out, advice);
   const auto warns = [&](const words& asked) { return contains(written(asked, "out.json"), "may distort"); };
   CHECK(!warns({"report", "t.json", "--warmup", "1"}));
   CHECK(!warns({"report", "t.json", "--from", "2.010ms"}));
@@ -167,7 +168,7 @@ TEST_CASE_FIXTURE(workbench, "a warm-up that distorts a row is pointed out, and 
   CHECK(!warns({"report", "t.json"}));
 }
 
-TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole runs, on every track and in each process") {
+TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole steps, on every track and in each process") {
   // Loading takes longest. Each run has three operators, and starts a thread.
   const auto process = [](int pid, int start) {
     written_trace made(pid);
@@ -195,7 +196,7 @@ TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole runs, on every track and
   CHECK(rows({"--warmup", "1", "--to", "10.5ms"}).empty());
   CHECK(rows({"later.json", "helper.json", "--warmup", "1", "--match", "conv|serve"}) ==
         "conv 12 120000\nserve 1 500000\n");
-  CHECK_HAS(lines_of(tickline({"report", "t.json", "--warmup", "1"}).out).at(0), "before run 2 of the 3 of net::run");
+  CHECK_HAS(tickline({"report", "t.json", "--warmup", "1"}).out, "before net::run number 2 of 3");
   written_trace flat;
   flat.thread("main");
   for (int at = 0; at < 6; ++at) flat.span(at % 3 == 0 ? "embed" : "matmul", 100 * at, 50);
@@ -234,8 +235,8 @@ TEST_CASE_FIXTURE(workbench, "a device has its own shares, its throughput, and i
   put("pending.json", written_trace().device("GPU pending").span("untimed", 0, 5, "", "gpu").text());
   CHECK(listed(stored({"report", "pending.json"})["spans"], {"on_device"}) == "1\n");
   const std::string text = tickline({"report", "t.json"}).out;
-  CHECK_HAS(text.substr(0, text.find("Device spans")), "\n  56.6%      1  9.00 ms  5.09 ms");
-  CHECK_HAS(text.substr(text.find("Device spans")), "\n  23.1%      1   600 us");
+  CHECK_HAS(text.substr(0, text.find("Device spans")), "\n  frame     56.6%      1  9.00 ms  5.09 ms");
+  CHECK_HAS(text.substr(text.find("Device spans")), "\n  copy    23.1%      1   600 us");
   CHECK_HAS(written({"report", "t.json"}, "t.folded"), "\n(devices);batch;matmul 1000000\n");
 }
 
@@ -299,8 +300,8 @@ TEST_CASE_FIXTURE(workbench, "the text fits the terminal") {
       CHECK_MESSAGE(std::count_if(line.begin(), line.end(), [](char byte) { return (byte & 0xC0) != 0x80; }) <= columns,
                     line);
     CHECK_HAS(text, " beginxx");
-    CHECK_HAS(text, "xxend\n");
-    CHECK(contains(text, " p99") == (columns > 80));
+    CHECK_HAS(text, "xxend ");
+    CHECK(contains(text, "  p99") == (columns > 80));
   }
 }
 
@@ -344,5 +345,60 @@ TEST_CASE_FIXTURE(workbench, "the page sorts, zooms and fetches nothing in a bro
         "again: 50000 300000 700000 850000 910000 1000000\n"
         "by name: =1+1, layer matmu matmu norm step\n"
         "layer takes 35%, then 100% with norm at 6% and matmul in 1 place, then 35%\n"
-        "3 histograms, the first of 1 span + 1 span + 1 span");
+        "3 histograms, the first of 1 span + 1 span + 1 span\n"
+        "its median is labelled at 5% and drawn at 5%\n"
+        "a search for NORM leaves norm, and 1 frame");
+}
+
+TEST_CASE_FIXTURE(workbench, "a table for people starts with the name, and has no column that says nothing") {
+  written_trace made;
+  made.thread("main").span("add", 0, 10, R"("type":"f32")").span("mul", 20, 30, R"("type":"f32")");
+  put("t.json", made.text());
+  CHECK_HAS(tickline({"report", "t.json", "--by", "type", "-o", "-"}).out,
+            "Spans, by self time (in every row: type f32, count 1)\n  name  share    total     self     mean");
+  CHECK_HAS(written({"report", "t.json", "--by", "type"}, "t.csv"), "\nmul,cpu,f32,1,30000,");
+}
+
+TEST_CASE_FIXTURE(workbench, "a pattern that could take minutes is refused, and others take linear time") {
+  put("t.json", written_trace().thread("main").span(std::string(900, 'a'), 0, 5).span("to f32", 10, 5).text());
+  CHECK_HAS(refusal({"report", "t.json", "--match", "(a{1,1000}){1,1000}x"}), "it is too large");
+  CHECK_HAS(refusal({"report", "t.json", "--match", "(a*)*\\1b"}), "back-reference");
+  CHECK_HAS(refusal({"report", "t.json", "--match", "a(?!b)"}), "look ahead");
+  CHECK_HAS(refusal({"report", "t.json", "--match", "(a|aa)+(a*)*b"}), "no row matches");
+  CHECK(listed(stored({"report", "t.json", "--match", "\\<F[[:digit:]]+\\>"})["spans"], {"name"}) == "to f32\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "a process counts once, however many of its files are given") {
+  std::filesystem::create_directory(folder / "out");
+  REQUIRE(in_folder({PACED_STEPS, "10"}, {"TICKLINE_RING_FILE=out/a.ring", "TICKLINE_OUTPUT=out/a.json"}).exit_status ==
+          0);
+  const auto steps_in = [&](const words& asked) { return stored(asked)["step"]["count"].integer(); };
+  CHECK(steps_in({"report", "out"}) == 15);
+  CHECK_HAS(read_file(folder / "out.json"), "so only the first counts");
+  REQUIRE(in_folder({PACED_STEPS, "10"}, {"TICKLINE_OUTPUT=out/b.tickline"}).exit_status == 0);
+  written({"convert", "out/a.json", "out/b.tickline"}, "out/merged.pftrace");
+  CHECK(steps_in({"report", "out"}) == 30);
+  CHECK(steps_in({"report", "out", "--warmup", "5"}) == 20);
+}
+
+TEST_CASE_FIXTURE(workbench, "a span that is cut keeps its share of a metric, which has its unit") {
+  REQUIRE(in_folder({PACED_STEPS, "1000"}, {"TICKLINE_OUTPUT=t.json"}).exit_status == 0);
+  const auto row_of = [&](const words& window) {
+    words asked = {"report", "t.json", "--match", "^all$"};
+    asked.insert(asked.end(), window.begin(), window.end());
+    return stored(asked)["spans"].items.at(0);
+  };
+  const json whole = row_of({});
+  CHECK(row_of({"--to", "1ms"})["cpu_time_ns"].integer() ==
+        whole["cpu_time_ns"].integer() * 1'000'000 / whole["total_ns"].integer());
+  CHECK_HAS(read_file(folder / "out.json"), "are estimates");
+  CHECK_HAS(tickline({"report", "t.json", "--match", "^all$"}).out, " cpu_time\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "a loop's passes all count where its totals fall into one row") {
+  const std::string path = ANSWERS_FOLDER "/data/loops.json";
+  const words columns = {"name", "count", "total_ns", "self_ns"};
+  const std::string plain = listed(stored({"report", path})["spans"], columns);
+  for (const char* key : {"thread", "process"})
+    CHECK(listed(stored({"report", path, "--by", key})["spans"], columns) == plain);
 }

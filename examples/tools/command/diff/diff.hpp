@@ -1,4 +1,4 @@
-// tickline diff. docs/saved-traces.md is its manual.
+// tickline diff: what changed between two traces or summaries, or two sets of runs.
 #pragma once
 
 #include "subcommand.hpp"

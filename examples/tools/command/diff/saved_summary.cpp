@@ -3,6 +3,7 @@
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#include <re2/re2.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -25,6 +26,7 @@ using record = std::map<std::string, std::string>;
 
 struct stored_summary {
   record top;
+  record step;
   std::vector<record> rows;
   std::vector<std::string> keys;
   std::vector<std::string> faults;
@@ -67,6 +69,7 @@ class summary_handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, s
   }
   bool String(const char* bytes, rapidjson::SizeType size, bool /*copy*/) {
     if (depth_ == 1) made.top[member_].assign(bytes, size);
+    if (depth_ == 2 && member_ == "step") made.step[key_].assign(bytes, size);
     if (depth_ == 2 && member_ == "keys") made.keys.emplace_back(bytes, size);
     if (depth_ == 2 && member_ == "incomplete") made.faults.emplace_back(bytes, size);
     if (depth_ == 2 && member_ == "notes") made.notes.emplace_back(bytes, size);
@@ -107,10 +110,34 @@ std::optional<stored_summary> read_json(const std::string& path) {
   return whole.made;
 }
 
+std::string trimmed(const std::string& cell) {
+  const size_t first = cell.find_first_not_of(" \t");
+  return first != std::string::npos ? cell.substr(first, cell.find_last_not_of(" \t") - first + 1) : "";
+}
+
+/// "Self ns" is self_ns.
+std::string plain_heading(const std::string& cell) {
+  std::string heading = trimmed(cell);
+  for (char& letter : heading)
+    letter = letter == ' ' || letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return heading;
+}
+
+/// The one beside the heading self_ns, since a title above the header may have others.
+char separator_of(std::string_view bytes) {
+  const std::string head = plain_heading('.' + std::string(bytes.substr(0, head_bytes)));
+  const size_t heading = head.find("self_ns");
+  const size_t line = head.find_last_of("\r\n", heading) + 1;
+  const size_t before = head.find_last_of(",;\t|", heading);
+  const size_t place = before != std::string::npos && before >= line ? before : head.find_first_of(",;\t|", line);
+  return place != std::string::npos ? head[place] : ',';
+}
+
 std::vector<std::vector<std::string>> lines_of_csv(std::string_view bytes) {
   if (bytes.substr(0, 3) == "\xEF\xBB\xBF") bytes.remove_prefix(3);
-  const size_t first = bytes.find_first_of(",;\t");
-  const char separator = first < bytes.size() ? bytes[first] : ',';
+  if (bytes.substr(0, 2) == "\xFF\xFE" || bytes.substr(0, 2) == "\xFE\xFF")
+    throw std::runtime_error("it is UTF-16 text; save it as UTF-8");
+  const char separator = separator_of(bytes);
   std::vector<std::vector<std::string>> lines(1, {""});
   bool quoted = false;
   for (size_t at = 0; at < bytes.size(); ++at) {
@@ -146,23 +173,103 @@ void join_overloads(std::vector<record>& rows) {
   }
 }
 
+/// Nothing unless it is a whole number, as a spreadsheet may write one: 9.0, 9E+00, or 9,000,000 with any separator.
+/// "9.000" is refused, since it may be 9 or 9000.
+std::optional<uint64_t> whole_number_in(const std::string& cell) {
+  static const RE2 grouped(
+      R"(\d{1,3}(?:(?:,\d{3})+(?:\.0+)?|(?:\.\d{3}){2,}(?:,0+)?|\.\d{3},0+|(?:[ '\x{A0}\x{202F}\x{2019}]\d{3})+(?:[.,]0+)?))");
+  static const RE2 ambiguous(R"([1-9]\d{0,2}[.,]000)");
+  static const RE2 with_points(R"([1-9]\d{0,2}\.\d{3})");
+  static const RE2 decimals(R"([.,](?:0{1,2}|0{4,})$)");
+  static const RE2 separators(R"(\D)");
+  std::string digits = trimmed(cell);
+  if (digits.find_first_not_of("0123456789") != std::string::npos) {
+    if (RE2::FullMatch(digits, ambiguous) && digits.find('.') != std::string::npos) return {};
+    if (RE2::FullMatch(digits, grouped) || RE2::FullMatch(digits, with_points)) {
+      RE2::Replace(&digits, decimals, "");
+      RE2::GlobalReplace(&digits, separators, "");
+    }
+    std::replace(digits.begin(), digits.end(), ',', '.');
+  }
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc() || *end != '\0' || !(value >= 0 && value < 9e18) || value != std::floor(value)) return {};
+  return static_cast<uint64_t>(value);
+}
+
+uint64_t figure_in(record& row, const std::string& key, bool required) {
+  const std::string& digits = row[key];
+  if (const std::optional<uint64_t> value = whole_number_in(digits)) return *value;
+  if (trimmed(digits).empty() && !required) return 0;
+  throw std::runtime_error(key + (row["name"].empty() ? "" : " of " + row["name"]) + " is " +
+                           (digits.empty() ? "missing" : digits + ", not a whole number in plain digits"));
+}
+
+uint64_t figure_if_any(record& row, const std::string& key) {
+  return trimmed(row[key]).empty() ? report_row::absent : figure_in(row, key, true);
+}
+
+/// A row that a person added below the others. A span of such a name has a category, and is not their sum.
+bool is_total(record& row, const std::vector<record>& earlier) {
+  static const RE2 label(R"((?i)\W*(?:(?:grand |sub-?)?totals?|sum|all|)\W*)");
+  const bool has_category = !trimmed(row["category"]).empty();
+  if (earlier.empty() || !RE2::FullMatch(row["name"], label)) return false;
+  const auto lacks_category = [](const record& each) {
+    return each.count("category") == 0 || each.at("category").empty();
+  };
+  if (!has_category && !std::all_of(earlier.begin(), earlier.end(), lacks_category)) return true;
+  const auto is_sum = [&](const std::string& key) {
+    uint64_t sum = 0;
+    for (const record& each : earlier) sum += whole_number_in(each.at(key)).value_or(0);
+    return whole_number_in(row[key]) == sum;
+  };
+  return earlier.size() > 1 && is_sum("self_ns") &&
+         (!has_category || earlier[0].count("count") == 0 || is_sum("count"));
+}
+
+/// The columns of keys keep their spelling, unless only another spelling is there.
+std::vector<std::string> headings_of(const std::vector<std::string>& line, const question& asked) {
+  std::vector<std::string> heads;
+  for (const std::string& cell : line) {
+    const std::string spelled = unguarded(cell);
+    const std::string plain = plain_heading(spelled);
+    heads.push_back(std::count(line.begin(), line.end(), plain) != 0 ? spelled : plain);
+    for (const std::string& key : asked.keys) {
+      const std::string column = column_for_key(key, {});
+      const bool is_absent = std::count(line.begin(), line.end(), column) == 0;
+      if (spelled == column || (is_absent && plain == plain_heading(column))) heads.back() = column;
+    }
+  }
+  return heads;
+}
+
 stored_summary read_csv(const std::string& path, const question& asked) {
   stored_summary made;
   std::vector<std::string> heads;
+  const auto names_self = [](const std::string& cell) { return plain_heading(cell) == "self_ns"; };
   for (const std::vector<std::string>& line : lines_of_csv(contents_of(path, size_limit))) {
-    if (joined(line, "").find_first_not_of(" \t") == std::string::npos) continue;
-    if (heads.empty()) {
-      if (std::count(line.begin(), line.end(), "self_ns") != 0) heads = line;
-      continue;
+    if (trimmed(joined(line, "")).empty()) continue;
+    if (heads.empty() || line.size() == heads.size()) {
+      if (std::count_if(line.begin(), line.end(), names_self) != 0 &&
+          (heads.empty() || headings_of(line, asked) == heads)) {
+        heads = headings_of(line, asked);
+        continue;
+      }
     }
-    if (line.size() < heads.size()) {
+    if (heads.empty()) continue;
+    record row;
+    for (size_t index = 0; index < heads.size(); ++index)
+      row[heads[index]] = index < line.size() ? unguarded(line[index]) : "";
+    if (row.count("name") != 0 && is_total(row, made.rows)) {
+      made.notes.push_back("the row " + joined({trimmed(row["name"]), "below the spans"}, " ") +
+                           " is their sum, and is left out");
+    } else if (line.size() < heads.size()) {
       made.damage = "row " + std::to_string(made.rows.size() + 1) + " is cut short";
-      continue;
+    } else {
+      made.top["lost_events"] = row["lost_events"];
+      if (!row["incomplete"].empty()) made.faults = {row["incomplete"]};
+      made.rows.push_back(std::move(row));
     }
-    record& row = made.rows.emplace_back();
-    for (size_t index = 0; index < heads.size(); ++index) row[unguarded(heads[index])] = unguarded(line[index]);
-    made.top["lost_events"] = row["lost_events"];
-    if (!row["incomplete"].empty()) made.faults = {row["incomplete"]};
   }
   if (heads.empty()) throw std::runtime_error("it is no summary: it has no column self_ns");
   if (std::count(heads.begin(), heads.end(), "name") != 0) join_overloads(made.rows);
@@ -172,21 +279,10 @@ stored_summary read_csv(const std::string& path, const question& asked) {
   return made;
 }
 
-uint64_t figure_in(record& row, const std::string& key, bool required) {
-  const std::string& digits = row[key];
-  double value = 0;  // Other programs write whole numbers back as 9.0 or 9E+00.
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  const bool is_whole =
-      error == std::errc() && *end == '\0' && value >= 0 && value < 9e18 && value == std::floor(value);
-  if (is_whole || (digits.empty() && !required)) return static_cast<uint64_t>(value);
-  throw std::runtime_error(key + (row["name"].empty() ? "" : " of " + row["name"]) + " is " +
-                           (digits.empty() ? "missing" : digits + ", not a whole number"));
-}
-
 findings findings_of(stored_summary stored, const question& asked) {
-  if (asked.cuts_timeline() || !asked.name_key.empty())
+  if (asked.leaves_out_spans() || !asked.name_key.empty())
     throw std::runtime_error(
-        "a summary has no single spans for --from, --to, --warmup or --name-by to choose; give the trace");
+        "a summary has no single spans for --from, --to, --warmup, --where or --name-by to choose; give the trace");
   for (const std::string& key : asked.keys) {
     if (std::count(stored.keys.begin(), stored.keys.end(), key) != 0) continue;
     throw std::runtime_error("this summary is not split by " + key +
@@ -208,7 +304,19 @@ findings findings_of(stored_summary stored, const question& asked) {
       made.values.push_back(row[row.count("by_" + key) != 0 ? "by_" + key : key]);
     for (const column::id id : {column::count, column::total_ns, column::self_ns, column::unfinished})
       made.cells[id] = figure_in(row, column_formats[id].key, id != column::unfinished);
-    made.cells[column::p50_ns] = row["p50_ns"].empty() ? report_row::absent : figure_in(row, "p50_ns", true);
+    for (const column::id id : {column::p50_ns, column::p99_ns, column::max_ns})
+      made.cells[id] = figure_if_any(row, column_formats[id].key);
+    made.runnable_ns = figure_if_any(row, "runnable_ns");
+    made.outside_steps_ns = figure_if_any(row, "outside_steps_ns");
+    made.is_wait = made.category == "wait";
+  }
+  found.wall_ns = figure_in(stored.top, "wall_ns", false);
+  if (!stored.step.empty()) {
+    found.step.count = larger<uint64_t>(figure_in(stored.step, "count", true), 1);
+    found.step.p50_ns = figure_in(stored.step, "p50_ns", true);
+    found.step.p99_ns = figure_in(stored.step, "p99_ns", true);
+    found.step.elapsed_ns = figure_in(stored.step, "elapsed_ns", false);
+    found.step.name = stored.step["name"];
   }
   found.notes = std::move(stored.notes);
   found.faults = std::move(stored.faults);
@@ -221,7 +329,7 @@ findings findings_of(stored_summary stored, const question& asked) {
 
 std::optional<findings> read_summary(const std::string& path, const question& asked) {
   std::error_code missing;
-  if (!std::filesystem::is_regular_file(path, missing)) return {};
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return {};
   try {
     std::optional<stored_summary> stored = extension_of(path) == ".csv" ? read_csv(path, asked) : read_json(path);
     if (!stored) return {};

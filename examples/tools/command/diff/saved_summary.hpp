@@ -5,8 +5,8 @@
 
 namespace tickline::command {
 
-/// Nothing if the file is no summary. The rows have only their counts, totals, self times and p50. Throws if one is
-/// malformed, or if the summary can't answer what is asked.
+/// Nothing if the file is no summary. The rows have only their counts, totals, self times and percentiles. Throws if
+/// one is malformed, or if the summary can't answer what is asked.
 std::optional<findings> read_summary(const std::string& path, const question& asked);
 
 }  // namespace tickline::command

@@ -1,6 +1,7 @@
 #include "document.hpp"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -49,13 +50,19 @@ std::string wrapped(const std::string& sentence, size_t width) {
   size_t used = 0;
   for (size_t begin = 0, end = 0; begin < sentence.size(); begin = end + 1) {
     end = smaller(sentence.find(' ', begin), sentence.size());
-    const std::string word = printable(std::string_view(sentence).substr(begin, end - begin));
+    const std::string word =
+        cut_to(printable(std::string_view(sentence).substr(begin, end - begin)), width > 10 ? width - 2 : SIZE_MAX);
     const bool breaks = width != 0 && used != 0 && used + 1 + width_of(word) > width;
     lines += begin == 0 ? "" : (breaks ? "\n  " : " ");
     used = (breaks ? 2 : used + (begin != 0 ? 1 : 0)) + width_of(word);
     lines += word;
   }
   return lines + '\n';
+}
+
+std::string coloured(const std::string& words, tone mood) {
+  constexpr const char* codes[] = {"\x1b[1m", "\x1b[1;32m", "\x1b[1;31m", "\x1b[1;33m"};
+  return codes[static_cast<size_t>(mood)] + words + "\x1b[0m";
 }
 
 struct text_column {
@@ -100,7 +107,8 @@ text_column text_of(const table& source, const table_column& described, uint32_t
   return made;
 }
 
-std::string as_text(const table& source, size_t width) {
+std::string as_text(const table& source, size_t width, bool in_colour) {
+  constexpr size_t padding_limit = 72;  // One long name must not push every row's figures out of sight.
   std::vector<text_column> columns;
   for (const table_column& each : source.columns)
     columns.push_back(text_of(
@@ -109,9 +117,11 @@ std::string as_text(const table& source, size_t width) {
   std::string lines = wrapped(source.title, width);
   for (size_t line = 0; line <= source.row_count; ++line) {
     for (const text_column& each : columns) {
-      const std::string padding(each.width - width_of(each.lines[line]), ' ');
-      lines.append("  ").append(each.source->kind == role::figure ? padding + each.lines[line]
-                                                                  : each.lines[line] + padding);
+      const size_t padded = width != 0 ? each.width : smaller(each.width, padding_limit);
+      const std::string padding(padded - smaller(padded, width_of(each.lines[line])), ' ');
+      const tone mood = in_colour && line != 0 ? each.source->cell_at(line - 1).mood : tone::plain;
+      const std::string shown = mood != tone::plain ? coloured(each.lines[line], mood) : each.lines[line];
+      lines.append("  ").append(each.source->kind == role::figure ? padding + shown : shown + padding);
     }
     lines.erase(lines.find_last_not_of(' ') + 1) += '\n';
   }
@@ -221,21 +231,56 @@ std::string json_strings(const std::vector<std::string>& all) {
   return list.array();
 }
 
-std::string as_text(const document& source, size_t width) {
-  std::string lines;
+table for_people(const table& source) {
+  table made = source;
+  made.columns.clear();
+  std::vector<std::string> constants;
+  for (const table_column& each : source.columns) {
+    const std::string first = source.row_count != 0 ? each.cell_at(0).shown : "";
+    size_t same = 1;
+    while (same < source.row_count && each.cell_at(same).shown == first) ++same;
+    const bool is_constant = same >= source.row_count;
+    const bool says_nothing = first.empty() || (each.key == "category" && first == "cpu");
+    if (each.kind == role::name) {
+      made.columns.insert(made.columns.begin(), each);
+    } else if (!is_constant || (!says_nothing && (each.always_shown || source.row_count == 1))) {
+      made.columns.push_back(each);
+    } else if (!says_nothing) {
+      constants.push_back(each.heading + ' ' + (each.kind == role::figure ? with_one_space(first) : first));
+    }
+  }
+  if (made.columns.empty()) return source;
+  if (!constants.empty()) made.title += " (in every row: " + joined(constants) + ')';
+  return made;
+}
+
+std::string as_text(const document& source, size_t width, bool in_colour) {
+  std::string lines = source.headline.empty() ? "" : wrapped(source.headline, width);
+  if (const size_t end = lines.find('.'); in_colour && end != std::string::npos)
+    lines.replace(0, end, coloured(lines.substr(0, end), source.mood));
   for (const std::string& warning : source.warnings) lines += wrapped("Warning: " + warning + '.', width);
   for (const std::string& sentence : source.opening) lines += wrapped(sentence, width);
   if (!lines.empty()) lines += '\n';
-  for (const table& each : source.tables) lines += each.row_count != 0 ? as_text(each, width) : "";
+  for (const table& each : source.tables)
+    lines += each.row_count != 0 ? as_text(for_people(each), width, in_colour) : "";
   for (const std::string& sentence : source.closing) lines += wrapped(sentence, width);
   return lines;
 }
 
+std::string as_terminal_text(const document& source) {
+  const auto variable = [](const char* name) {
+    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  };
+  const bool in_colour = isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  return as_text(source, terminal_width(STDOUT_FILENO), in_colour);
+}
+
 std::string as_markdown(const document& source) {
   std::string lines = "## " + markdown_text(source.title) + "\n\n";
+  if (!source.headline.empty()) lines += "**" + markdown_text(source.headline) + "**\n\n";
   for (const std::string& warning : source.warnings) lines += "**Warning:** " + markdown_text(warning) + ".\n\n";
   for (const std::string& sentence : source.opening) lines += markdown_text(sentence) + "\n\n";
-  for (const table& each : source.tables) lines += each.row_count != 0 ? as_markdown(each) : "";
+  for (const table& each : source.tables) lines += each.row_count != 0 ? as_markdown(for_people(each)) : "";
   for (const std::string& sentence : source.closing) lines += markdown_text(sentence) + "\n\n";
   return lines;
 }
@@ -275,6 +320,7 @@ std::string extension_of(const std::string& path) {
 
 std::string format_of(const std::string& output, const std::vector<std::string>& known,
                       const std::vector<std::string>& inputs) {
+  if (output == "-") return {};
   std::string extension = extension_of(output);
   if (std::find(known.begin(), known.end(), extension) == known.end())
     throw std::runtime_error("cannot write " + output + ": its name must end in one of " + joined(known));
@@ -283,6 +329,7 @@ std::string format_of(const std::string& output, const std::vector<std::string>&
 }
 
 void save(const std::string& path, const std::string& bytes) {
+  if (path == "-") return print(bytes);
   const bool patient = true;
   output_file file;
   file.wait_for_reader_while(&patient);

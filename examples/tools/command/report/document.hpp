@@ -10,11 +10,16 @@
 
 namespace tickline::command {
 
+/// How a verdict is coloured.
+enum class tone { plain, good, bad, unsure };
+
 struct cell {
   std::string shown;   // For a reader.
   std::string stored;  // For a program. Both are empty where the column doesn't apply.
   bool is_text = false;
+  tone mood = tone::plain;
 
+  [[nodiscard]] cell in(tone given) const { return {shown, stored, is_text, given}; }
   static cell of_text(const std::string& words) { return {words, words, true}; }
   /// JSON leaves it out if there is none.
   static cell of_any_text(const std::string& words) { return {words, words, !words.empty()}; }
@@ -30,7 +35,9 @@ struct table_column {
   std::string heading;
   std::function<cell(size_t row)> cell_at;
   role kind = role::figure;
-  int need = 0;  // Unless it is 0, a narrow terminal may drop the column, the highest first.
+  int need = 0;               // Unless it is 0, a narrow terminal may drop the column, the highest first.
+  bool always_shown = false;  // Even if it is the same in every row.
+  bool has_bars = false;      // On a page. Its cells are percentages.
 };
 
 struct table {
@@ -45,16 +52,25 @@ struct table {
 
 struct document {
   std::string title;
-  std::vector<std::string> warnings;  // These two stand above the figures.
+  std::string headline;  // These three stand above the figures.
+  tone mood = tone::plain;
+  std::vector<std::string> warnings;
   std::vector<std::string> opening;
   std::vector<table> tables;
   std::vector<std::string> closing;
   std::string json_members;  // Before the tables.
-  std::string html_figures;  // After the first two tables.
+  std::string html_opening;  // Before the tables.
+  std::string html_figures;
+  size_t tables_before_figures = 0;
 };
 
+/// The name comes first. A column that is empty goes, and one that is the same in every row moves into the title.
+table for_people(const table& source);
+
 /// With `width` 0, lines are as long as they need to be.
-std::string as_text(const document& source, size_t width);
+std::string as_text(const document& source, size_t width, bool in_colour = false);
+/// Fitted to the standard output, and in colour if that is a terminal and NO_COLOR is not set.
+std::string as_terminal_text(const document& source);
 std::string as_markdown(const document& source);
 std::string as_csv(const table& source);
 std::string as_json(const document& source);
@@ -70,10 +86,10 @@ size_t terminal_width(int descriptor);
 
 /// In small letters, with its dot.
 std::string extension_of(const std::string& path);
-/// Its extension, which is among `known`. Throws if it is not, or if the path is one of the inputs.
+/// Its extension, which is among `known`, or nothing for "-". Throws if it is not, or if the path is one of the inputs.
 std::string format_of(const std::string& output, const std::vector<std::string>& known,
                       const std::vector<std::string>& inputs);
-/// These two throw if they fail. A file is replaced whole or not at all.
+/// These two throw if they fail. A file is replaced whole or not at all, and "-" is the standard output.
 void save(const std::string& path, const std::string& bytes);
 void print(const std::string& bytes);
 

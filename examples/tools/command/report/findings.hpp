@@ -3,29 +3,41 @@
 
 #include <array>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <tickline/report/report_row.hpp>
 #include <vector>
 
 #include "consumer.hpp"
 #include "name_filter.hpp"
+#include "steps/step_figures.hpp"
 
 namespace tickline::command {
 
+/// --where KEY=VALUE.
+struct condition {
+  std::string key;
+  std::string value;
+};
+
 struct question {
-  std::vector<std::string> keys;    // That split the rows.
+  std::vector<std::string> keys;  // That split the rows.
+  std::vector<condition> conditions;
+  std::vector<std::string> name_key;  // The argument whose value stands for a span's name, if there is one.
+  name_filter match;
   std::optional<uint64_t> from_ns;  // These two count from the trace's start.
   std::optional<uint64_t> to_ns;
-  uint64_t warm_up_runs = 0;
-  std::string run_name;  // Of the span that is one run. If it is empty, one is chosen.
+  uint64_t warm_up_steps = 0;
+  std::string warm_up_name;  // Of the span that it counts. If it is empty, that is the step.
+  std::string step_name;     // If it is empty, the step is found.
+  bool examines_steps = false;
+  bool explains_gaps = false;
   uint64_t slowest = 0;
   size_t listed_invocations = 0;  // Each takes a kilobyte, and there may be a million.
-  name_filter match;
-  std::vector<std::string> name_key{};  // The argument whose value stands for a span's name, if there is one.
-  bool explains_gaps = false;
+  std::string invocation_order;   // As --sort has it. If it is empty, they keep the order of their tokens.
 
-  [[nodiscard]] bool cuts_timeline() const { return from_ns || to_ns || warm_up_runs != 0; }
-  [[nodiscard]] bool divides_spans() const { return !keys.empty() || !name_key.empty() || cuts_timeline(); }
+  [[nodiscard]] bool cuts_timeline() const { return from_ns || to_ns || warm_up_steps != 0; }
+  [[nodiscard]] bool leaves_out_spans() const { return cuts_timeline() || !conditions.empty(); }
 };
 
 constexpr size_t spread_steps = 48;
@@ -37,9 +49,16 @@ struct found_row {
   std::string sources;
   std::string overload;             // Its source, if another function has the same name.
   std::vector<std::string> values;  // One for each key; empty where the spans have none.
+  uint32_t row_id = 0;              // In the totals.
   uint32_t depth = 0;
   bool on_device = false;
+  bool is_wait = false;
   std::array<uint64_t, column_limit> cells{};
+  uint64_t outside_steps_ns = report_row::absent;  // Of its self time, before the first step or after the last.
+  uint64_t running_ns = report_row::absent;        // These three split its self time, where there are thread states.
+  uint64_t runnable_ns = report_row::absent;
+  uint64_t sleeping_ns = report_row::absent;
+  uint64_t samples = report_row::absent;
   uint64_t dispatches = report_row::absent;  // Where a span says how many it holds.
   uint64_t megabytes_per_second = report_row::absent;
   uint64_t megaflops_per_second = report_row::absent;
@@ -73,6 +92,18 @@ struct found_queue {
   std::vector<idle_gap> gaps;
 };
 
+/// A thread that was the last to reach a barrier on the critical path.
+struct late_thread {
+  std::string barrier;
+  std::string thread;
+  uint64_t count = 0;
+  uint64_t meetings = 0;  // Of that barrier, whichever thread was last.
+  uint64_t delay_ns = 0;
+  std::string work;  // The row in which it spent the most of that delay.
+  uint64_t work_ns = 0;
+  state_times states;
+};
+
 struct findings {
   std::vector<std::string> keys;
   std::vector<std::string> metrics;
@@ -80,14 +111,20 @@ struct findings {
   size_t unlisted_invocations = 0;               // That match.
   std::vector<found_span> slowest;
   std::vector<found_queue> queues;
+  uint64_t wall_ns = 0;           // From the first span's begin to the last one's end. A process's summary has none.
+  uint64_t outside_spans_ns = 0;  // Of that, while no track had a span.
+  step_summary step;
+  std::vector<found_row> slow_steps;  // These two have their figure as `time_ns`, the largest first.
+  std::vector<found_row> critical_path;
+  std::vector<late_thread> late_threads;
   uint64_t lost_events = 0;
   uint64_t scope_cost_ps = 0;
   std::vector<std::string> faults;  // Why the figures are incomplete.
   std::string distortion;           // By a warm-up that has not been left out.
   std::string remedy;
   std::vector<std::string> notes;
-  std::string run_name;  // With --warmup.
-  std::string warm_up;   // What that left out, for a reader.
+  std::string warm_up_name;  // Of the span that --warmup counted.
+  std::string warm_up;       // What that left out, for a reader.
 
   [[nodiscard]] const std::vector<found_row>& spans() const { return tables[0]; }
   [[nodiscard]] const std::vector<found_row>& call_tree() const { return tables[1]; }

@@ -20,6 +20,8 @@ inline std::pair<double, std::string> number_and_unit(const std::string& given, 
 
 struct narrowing {
   std::vector<std::string> keys;
+  std::vector<std::string> conditions;
+  std::string step;
   std::string name_key;
   std::string match;
   std::string from;
@@ -32,19 +34,28 @@ struct narrowing {
         options.end(),
         {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; a list, or repeated",
           &keys},
+         {"--where", "KEY=VALUE", "Only spans that have or inherit this value; may be repeated", &conditions},
+         {"--step", "SPAN", "The span that is one step of the repeated work, if not the one that is found", &step},
          {"--name-by", "KEY", "Add up the spans that have this argument under its value, whatever their names",
           &name_key},
          {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category, in any case",
           &match},
          {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
-         {"--warmup", "[SPAN:]N", "Leave out the first N runs of the span that repeats, and all before them", &warm_up},
+         {"--warmup", "[SPAN:]N", "Leave out the first N steps, or N of that span, and all before them", &warm_up},
          {"--top", "N", "At most so many rows a table; 0 for all", &top}});
   }
 
   [[nodiscard]] question asked() const {
     question made;
     made.keys = split_keys();
+    for (const std::string& each : conditions) {
+      const size_t sign = each.find('=');
+      if (sign == 0 || sign >= each.size() - 1)
+        throw std::runtime_error("--where takes a key and a value, such as request=7; not " + each);
+      made.conditions.push_back({each.substr(0, sign), each.substr(sign + 1)});
+    }
+    made.step_name = step;
     made.from_ns = time_in("--from", from);
     made.to_ns = time_in("--to", to);
     made.match = name_filter(match);
@@ -67,11 +78,11 @@ struct narrowing {
   /// A name may have colons of its own.
   void read_warm_up(question& made) const {
     const size_t number = warm_up.rfind(':') + 1;
-    const auto [rest, error] = std::from_chars(&warm_up[number], &warm_up[warm_up.size()], made.warm_up_runs);
+    const auto [rest, error] = std::from_chars(&warm_up[number], &warm_up[warm_up.size()], made.warm_up_steps);
     if (error != std::errc() || *rest != '\0')
-      throw std::runtime_error("--warmup takes a number of runs, or a span and a number, such as step:2; not " +
+      throw std::runtime_error("--warmup takes a number of steps, or a span and a number, such as step:2; not " +
                                warm_up);
-    if (number != 0) made.run_name = warm_up.substr(0, number - 1);
+    if (number != 0) made.warm_up_name = warm_up.substr(0, number - 1);
   }
 
   /// After "args.", a comma is part of the argument's name.

@@ -8,9 +8,16 @@ namespace {
 
 using role = table_column::role;
 
+const char* class_of(tone mood) {
+  constexpr const char* classes[] = {"plain", "good", "bad", "unsure"};
+  return classes[static_cast<size_t>(mood)];
+}
+
 std::string html_cell(const table& source, const table_column& described, size_t row) {
   const cell value = described.cell_at(row);
   const std::string shown = html_text(value.shown);
+  if (described.has_bars && !value.stored.empty())
+    return "<td class=bar style=--size:" + value.stored + "% data-value=" + value.stored + '>' + shown;
   if (described.kind == role::figure)
     return (value.is_text || value.stored.empty() ? "<td>" : "<td data-value=" + value.stored + '>') + shown;
   const size_t indent = described.kind == role::name ? smaller(source.depth_at(row), 40U) : 0;
@@ -30,7 +37,9 @@ std::string as_html(const table& source) {
   }
   made += "<tbody>";
   for (size_t row = 0; row < source.row_count; ++row) {
-    made += "<tr>";
+    tone mood = tone::plain;
+    for (const table_column& each : source.columns) mood = std::max(mood, each.cell_at(row).mood);
+    made += mood != tone::plain ? "<tr class=" + std::string(class_of(mood)) + '>' : "<tr>";
     for (const table_column& each : source.columns) made += html_cell(source, each, row);
     made += "</tr>\n";
   }
@@ -56,11 +65,16 @@ std::string as_html(const document& source) {
       "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'; "
       "script-src 'unsafe-inline'; img-src data:\">\n<link rel=icon href=\"data:,\"><title>" +
       title + "</title>\n<style>" + page_style + "</style>\n<h1>" + title + "</h1>\n";
+  if (!source.headline.empty())
+    made += "<p class=\"verdict " + std::string(class_of(source.mood)) + "\">" + html_text(source.headline) + "</p>\n";
   for (const std::string& warning : source.warnings)
     made += "<p class=warning>Warning: " + html_text(warning) + ".</p>\n";
   for (const std::string& sentence : source.opening) made += "<p>" + html_text(sentence) + "</p>\n";
-  for (size_t index = 0; index < source.tables.size(); ++index)
-    made += as_html(source.tables[index]) + (index == 1 ? source.html_figures : "");
+  made += source.html_opening + "<input type=search placeholder=\"Search the rows\" aria-label=\"Search the rows\">\n";
+  for (size_t index = 0; index < source.tables.size(); ++index) {
+    made += as_html(for_people(source.tables[index]));
+    if (index + 1 == source.tables_before_figures) made += source.html_figures;
+  }
   for (const std::string& sentence : source.closing) made += "<p>" + html_text(sentence) + "</p>\n";
   return made + "<script>" + page_script + "</script>\n";
 }

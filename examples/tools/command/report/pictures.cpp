@@ -1,6 +1,7 @@
 #include "pictures.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "words.hpp"
 
@@ -89,17 +90,23 @@ std::string histogram(const found_row& row, const std::vector<std::string>& keys
   constexpr uint64_t height = 48;
   const std::string name = html_text(joined({row.label(), pairs_of(keys, row.values)}));
   const uint64_t most = *std::max_element(row.spread.begin(), row.spread.end());
-  std::string made = "<figure><figcaption title=\"" + name + "\">" + name + "</figcaption><svg viewBox=\"0 0 " +
-                     std::to_string(spread_steps) + " 48\" preserveAspectRatio=none>";
+  const auto log_of = [&](column::id id) { return std::log1p(static_cast<double>(row.cells[id])); };
+  const double place =
+      (log_of(column::p50_ns) - log_of(column::min_ns)) / (log_of(column::max_ns) - log_of(column::min_ns));
+  const std::string at = cell::of_percent(100 * place).stored + '%';
+  // The label moves back by the same share of its own width, so it stays over its line and inside the figure.
+  std::string made = "<figure><figcaption title=\"" + name + "\">" + name +
+                     "</figcaption><span class=median style=\"left:" + at + ";translate:-" + at + "\">median " +
+                     rounded(row.cells[column::p50_ns]) + "</span><svg viewBox=\"0 0 " + std::to_string(spread_steps) +
+                     " 48\" preserveAspectRatio=none>";
   for (size_t step = 0; step < row.spread.size(); ++step) {
     if (row.spread[step] == 0) continue;
     const uint64_t bar = larger<uint64_t>(row.spread[step] * height / most, 2);  // A lone outlier must show.
     made += "<rect width=.85 x=" + std::to_string(step) + " y=" + std::to_string(height - bar) +
             " height=" + std::to_string(bar) + "><title>" + counted(row.spread[step], "span") + "</title></rect>";
   }
-  return made + "</svg><p><span>" + rounded(row.cells[column::min_ns]) + "</span><span>median " +
-         rounded(row.cells[column::p50_ns]) + "</span><span>" + rounded(row.cells[column::max_ns]) +
-         "</span></p></figure>\n";
+  return made + "<line x1=" + at + " x2=" + at + " y2=100% /></svg><p><span>" + rounded(row.cells[column::min_ns]) +
+         "</span><span>" + rounded(row.cells[column::max_ns]) + "</span></p></figure>\n";
 }
 
 }  // namespace
@@ -118,6 +125,37 @@ std::string folded_stacks(const findings& found, const name_filter& match) {
     lines += joined(names, ";") + ' ' + std::to_string(each.self_ns) + '\n';
   }
   return lines;
+}
+
+std::string step_plot(const step_summary& step) {
+  if (step.name.empty() || step.count < 2 || step.max_ns == 0) return {};
+  // A slow first step must not flatten all the others.
+  const uint64_t top_ns = smaller(step.max_ns, 4 * larger<uint64_t>(step.p99_ns, 1));
+  const auto from_top = [&](uint64_t ns) { return share_of(top_ns - smaller(ns, top_ns), top_ns); };
+  std::string made = "<h2>Each step's time</h2>\n<figure class=steps><svg viewBox=\"0 0 " +
+                     std::to_string(step.plot.size()) + " 100\" preserveAspectRatio=none>";
+  const std::string width = step.plot.size() <= 200 ? ".85" : "1";
+  for (size_t index = 0; index < step.plot.size(); ++index) {
+    const auto [least_ns, most_ns] = step.plot[index];
+    const uint64_t first = (index * step.count + step.plot.size() - 1) / step.plot.size() + 1;
+    const uint64_t last = ((index + 1) * step.count + step.plot.size() - 1) / step.plot.size();
+    const std::string bar = " width=" + width + " height=100 x=" + std::to_string(index) + " y=";
+    made +=
+        "<g><title>" +
+        (first == last
+             ? "step " + std::to_string(first) + ": "
+             : "steps " + std::to_string(first) + " to " + std::to_string(last) + ": " + rounded(least_ns) + " to ") +
+        rounded(most_ns) + "</title>" + (first == last ? "" : "<rect class=range" + bar + from_top(most_ns) + " />") +
+        "<rect" + bar + from_top(least_ns) + " /></g>";
+  }
+  const std::string median = from_top(step.p50_ns);
+  const auto label = [&](uint64_t ns, const std::string& words) {
+    return "<span style=\"top:" + std::to_string(scaled(140, top_ns - ns, top_ns)) + "px\">" + words + rounded(ns) +
+           "</span>";
+  };
+  return made + "<line x2=100% y1=" + median + " y2=" + median + " /></svg>" + label(step.p50_ns, "median ") +
+         (step.p50_ns < top_ns - top_ns / 8 ? label(top_ns, "") : "") + "<p><span>step 1</span><span>step " +
+         std::to_string(step.count) + "</span></p></figure>\n";
 }
 
 std::string html_figures(const findings& found, const row_choice& choice) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gap_causes.hpp"
+#include "loop_groups.hpp"
 #include "trace_totals.hpp"
 
 namespace tickline::command {
@@ -15,50 +16,57 @@ class trace_totals::process_sink final : public event_sink {
         asked_(owner.asked_),
         index_(owner.processes_.size()),
         process_(owner.processes_.emplace_back()),
-        counts_drawn_passes_(asked_.divides_spans()),
-        finds_runs_(owner.known_.runs && !asked_.cuts_timeline()) {
+        is_repeat_(owner.known_.repeats.count(index_) != 0),
+        has_groups_(!owner.groups_.empty() && !owner.surveys_),
+        counts_drawn_passes_(asked_.leaves_out_spans() || owner.known_.split_loops.count(index_) != 0),
+        groups_loops_(!counts_drawn_passes_ && (has_groups_ || !asked_.name_key.empty())) {
+    process_.path = facts.path;
+    process_.id = facts.process_id;
+    process_.is_ours = facts.default_cost.whole_ps != 0 || facts.start.boot_ahead_ns != 0;
+    process_.own_origin_ns = facts.start.origin_ns;
     process_.origin_ns = owner.start_.origin_for(facts.start);
-    const uint64_t start_ns = process_.origin_ns + static_cast<uint64_t>(owner.known_.start_ns);
-    if (asked_.from_ns) from_ns_ = start_ns + *asked_.from_ns;
-    if (asked_.to_ns) to_ns_ = start_ns + *asked_.to_ns;
-    if (asked_.warm_up_runs != 0) {
-      const std::optional<int64_t> warm_ns = owner.known_.runs->warm_ns(index_);
-      from_ns_ = warm_ns ? larger(from_ns_, process_.origin_ns + static_cast<uint64_t>(*warm_ns)) : UINT64_MAX;
-    }
+    if (!owner.surveys_) set_window();
     for (uint32_t clock = 0; clock < clock_limit; ++clock) {
       if (facts.costs[clock].whole_ps != 0) costs_.emplace_back(clock, facts.costs[clock]);
     }
-    process_group_ = owner.groups_.with(row_groups::blank, owner.groups_.index_of("process"), std::to_string(index_));
   }
 
   void begin_batch(const batch_facts& batch) noexcept override {
-    if (all_.batch_is_open_) all_.end_batches(false);
+    // Ending a batch takes time for all the invocations so far, so short processes share one.
+    constexpr uint64_t shared_batch_spans = 100'000;
+    if (all_.batch_is_open_ && (!batch.last || all_.batch_spans_ > shared_batch_spans)) all_.end_batches(false);
     if (all_.latest_sink_ != this) {
       std::fill(std::begin(totals_.costs), std::end(totals_.costs), scope_cost{});
       for (const auto& [clock, cost] : costs_) totals_.costs[clock] = cost;
     }
     all_.latest_sink_ = this;
     own_sites_ = batch.sites;
+    is_last_batch_ = batch.last;
     process_.program = string_of(batch.program);
+    process_group_ = all_.groups_.with_place(row_groups::blank, "process", index_, process_.program);
     batch_facts shared = batch;
     shared.sites = all_.sites_;
     totals_.begin_batch(shared);
   }
 
   void begin_track(const track_facts& track) noexcept override {
+    if (is_repeat_) return;
+    all_.span_names_.end_track(track_index_, !is_last_batch_);
     const auto [known, is_new] = track_indexes_.emplace(track.id, all_.tracks_.size());
-    if (is_new) all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
+    if (is_new) add_track(track);
     track_index_ = known->second;
     track_ = &all_.tracks_[track_index_];
     track_->os_thread_id = track.os_thread_id;
     track_->name = track.name().size != 0 ? string_of(track.name()) : "thread";
-    const size_t key = all_.groups_.index_of("thread");
-    stack_.assign(1, {0, all_.groups_.with(process_group_, key, std::to_string(track_index_)), 0, 0});
+    stack_.assign(1, {});
+    stack_[0].group = all_.groups_.with_place(process_group_, "thread", track_index_, track_->name);
+    loops_.begin_track(track_index_, stack_[0].group);
+    if (all_.logs_) all_.log_.begin_track(track_index_);
     totals_.begin_track(track);
   }
 
   void begin_span(const event& span) noexcept override {
-    count_pass(span);
+    note_span(span);
     if (!is_outside(span)) enter(adapted(span));
   }
 
@@ -67,7 +75,7 @@ class trace_totals::process_sink final : public event_sink {
   }
 
   void add_leaf(const event& span) noexcept override {
-    count_pass(span);
+    note_span(span);
     if (is_outside(span)) return;
     const event own = adapted(span);
     enter(own);
@@ -76,16 +84,22 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_mark(const event& mark) noexcept override {
     note_begin(mark.begin_ns);
-    if (mark.begin_ns < from_ns_ || mark.begin_ns > to_ns_) return;
+    if (mark.begin_ns < from_ns_ || mark.begin_ns > to_ns_ || all_.surveys_) return;
+    if (!asked_.conditions.empty() && !stack_.back().is_entered) return;
     event own = mark;
     // A site stands for an address space, which no two processes share.
     own.site_id = mark.site_id + static_cast<uint32_t>(index_) * site_limit;
     totals_.add_mark(own);
   }
 
-  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override { totals_.add_gap(begin_ns, end_ns); }
+  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override {
+    if (is_repeat_ || all_.surveys_) return;
+    totals_.add_gap(begin_ns, end_ns);
+    if (all_.logs_) all_.log_.add_loss({begin_ns, end_ns});
+  }
 
   void add_loops(const loop_total* loops, size_t count) noexcept override {
+    if (is_repeat_ || all_.surveys_) return;
     if (counts_drawn_passes_) {
       for (const loop_total* loop = loops; loop != loops + count; ++loop)
         all_.passes_[loop->parent == loop_node::root ? 1 : 0].total += is_pass(loop->kind) ? loop->count : 0;
@@ -93,37 +107,95 @@ class trace_totals::process_sink final : public event_sink {
     }
     std::vector<loop_total> own(loops, loops + count);
     for (loop_total& loop : own) loop.site_id = shared_site(loop.site_id);
-    totals_.add_loops(own.data(), count);
+    loops_.add(std::move(own));
+  }
+
+  void add_arrow(const link_place& from, const link_place& to) noexcept override {
+    const auto source = track_indexes_.find(from.track);
+    const auto target = track_indexes_.find(to.track);
+    if (!all_.logs_ || all_.surveys_ || source == track_indexes_.end() || target == track_indexes_.end()) return;
+    // A span that starts by taking an arrow that was sent earlier began because of it.
+    const bool starts_span = !to.follows_child && from.ns <= to.host_begin_ns;
+    all_.log_.add_arrow(target->second, {starts_span ? to.host_begin_ns : to.ns, from.ns, low_half(source->second)});
   }
 
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
-                      const packed_arguments& /*arguments*/) noexcept override {
+                      const packed_arguments& arguments) noexcept override {
     note_begin(begin.ns);
-    if (is_outside(begin.ns, end.ns)) return;
-    totals_.spans().group = process_group_;
-    totals_.spans().add_async_span(shared_site(begin.site_id), smaller(end.ns, to_ns_) - larger(begin.ns, from_ns_),
-                                   unfinished && end.ns <= to_ns_);
+    if (is_outside(begin.ns, end.ns) || all_.surveys_) return;
+    event span{};
+    span.site_id = begin.site_id;
+    span.begin_ns = begin.ns;
+    span.end_ns = end.ns;
+    span.unfinished = unfinished;
+    span.arguments = arguments;
+    span = adapted(span);
+    const uint32_t group = has_groups_ ? all_.groups_.of_span(process_group_, span, all_.sites_) : process_group_;
+    if (!all_.groups_.is_kept(group)) return;
+    note_extent(span);
+    totals_.spans().group = group;
+    totals_.spans().add_async_span(renamed(span).site_id, span.end_ns - span.begin_ns, span.unfinished);
   }
 
   void end_batch(const batch_facts& batch) noexcept override {
-    process_.lost_events = batch.lost_events;
-    process_.lost_by_devices = batch.lost_by_devices;
-    process_.notes.clear();
-    for (size_t index = 0; index < batch.note_count; ++index) {
-      const text key = text_in(batch.notes[index].key);
-      if (is_news(key)) process_.notes.push_back(string_of(key) + ": " + string_of(text_in(batch.notes[index].value)));
-    }
+    all_.span_names_.end_track(track_index_, !is_last_batch_);
+    if (!is_repeat_) take_notes(batch);
+    if (batch.last) add_loop_totals();
     all_.batch_is_open_ = batch.last;
     if (!batch.last) totals_.end_batch(batch);
   }
 
  private:
   struct open_span {
-    uint32_t row;
-    uint32_t group;
-    uint64_t invocation;
-    uint32_t drawn_depth;
+    track_work work;
+    uint64_t drawn_invocation = 0;
+    uint32_t row = 0;
+    uint32_t group = row_groups::blank;
+    uint32_t name = step_finder::none;  // Its own, or that of the innermost span around it that has one.
+    uint32_t drawn_depth = 0;
+    bool is_entered = false;  // --where leaves out the others.
   };
+
+  void set_window() {
+    const uint64_t start_ns = process_.origin_ns + static_cast<uint64_t>(all_.known_.start_ns);
+    if (asked_.from_ns) from_ns_ = start_ns + *asked_.from_ns;
+    if (asked_.to_ns) to_ns_ = start_ns + *asked_.to_ns;
+    if (asked_.warm_up_steps != 0) {
+      const auto own = all_.known_.warm_ns.find(index_);
+      const std::optional<uint64_t> warm_ns =
+          own != all_.known_.warm_ns.end() ? own->second : all_.known_.first_warm_ns;
+      from_ns_ = larger(from_ns_, warm_ns.value_or(UINT64_MAX));
+    }
+    if (is_repeat_) from_ns_ = UINT64_MAX;
+  }
+
+  void add_track(const track_facts& track) {
+    all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
+    if (!all_.logs_) return;
+    logged_track& logged = all_.log_.tracks.emplace_back();
+    logged.process = index_;
+    logged.process_id = process_.id;
+    logged.os_thread_id = track.os_thread_id;
+    logged.has_device_work = all_.tracks_.back().queue != nullptr;
+  }
+
+  void take_notes(const batch_facts& batch) {
+    process_.lost_events = batch.lost_events;
+    process_.notes.clear();
+    for (size_t index = 0; index < batch.note_count; ++index) {
+      const text key = text_in(batch.notes[index].key);
+      if (is_news(key)) process_.notes.push_back(string_of(key) + ": " + string_of(text_in(batch.notes[index].value)));
+    }
+  }
+
+  void add_loop_totals() {
+    if (groups_loops_ && !loops_.find_groups()) {
+      all_.known_.split_loops.insert(index_);
+      all_.known_.needs_second_reading = true;
+      return;
+    }
+    for (const loop_groups::lane& each : loops_.lanes) totals_.add_loops(each.totals.data(), each.totals.size());
+  }
 
   queue_use& queue_for(const track_facts& track) {
     const std::string name(queue_use::queue_of(view_of(track.name())));
@@ -143,8 +215,20 @@ class trace_totals::process_sink final : public event_sink {
     return shared_sites_[id];
   }
 
-  void count_pass(const event& span) {
+  void note_span(const event& span) {
+    if (is_repeat_) return;
     if (span.kind == record_kind::pass && !span.unfinished) ++all_.passes_[span.depth == 0 ? 1 : 0].drawn;
+    if (is_hidden(span.kind)) return;
+    note_begin(span.begin_ns);
+    ++all_.batch_spans_;
+    ++process_.span_count;
+    process_.first_begin_ns = smaller(process_.first_begin_ns, span.begin_ns);
+    process_.last_begin_ns = larger(process_.last_begin_ns, span.begin_ns);
+  }
+
+  void note_extent(const event& span) {
+    all_.begin_ns_ = smaller(all_.begin_ns_, span.begin_ns);
+    all_.end_ns_ = larger(all_.end_ns_, span.end_ns);
   }
 
   void note_begin(uint64_t ns) {
@@ -176,7 +260,8 @@ class trace_totals::process_sink final : public event_sink {
     uint32_t& site_id = renamed_sites_[{span.site_id, group}];
     if (site_id == 0) {
       site_facts site = all_.sites_.find(span.site_id);
-      site.name = text(all_.names_.values_of(group)[0]).first(text_limit);
+      const std::string name = all_.names_.values_of(group)[0];
+      site.name = text(name).first(text_limit);
       site.named_by_function = false;
       site_id = all_.shared_site(site);
     }
@@ -187,49 +272,112 @@ class trace_totals::process_sink final : public event_sink {
     return renamed_;
   }
 
+  uint32_t name_id_of(const event& span) {
+    const bool on_thread = track_->os_thread_id != 0;
+    text own_name;
+    const bool has_own_name = !span.arguments.empty() && find_own_name(span.arguments, own_name);
+    const size_t index = 2 * size_t{span.site_id} + (on_thread ? 1 : 0);
+    if (index >= all_.site_name_ids_.size()) all_.site_name_ids_.resize(index + 1);
+    uint32_t& known = all_.site_name_ids_[index];
+    if (known != step_finder::none && !has_own_name) return known;
+    const site_facts site = all_.sites_.find(span.site_id);
+    const uint32_t id = all_.span_names_.id_of(has_own_name ? own_name : site.name, site.category, span, on_thread);
+    return has_own_name ? id : known = id;
+  }
+
   void enter(const event& span) {
-    open_span own = stack_.back();
+    stack_.push_back(stack_.back());
+    open_span& own = stack_.back();
     const bool drawn = !is_hidden(span.kind);
-    if (drawn && !asked_.keys.empty()) own.group = group_of(span);
-    if (drawn) own.invocation = span.invocation;
-    if (drawn) note_begin(span.begin_ns);
+    if (drawn && has_groups_) own.group = group_of(span, own);
+    if (drawn) own.drawn_invocation = span.invocation;
+    own.is_entered = own.is_entered || !has_groups_ || all_.groups_.is_kept(own.group);
+    if (!own.is_entered) return;
     own.drawn_depth += drawn ? 1 : 0;
     const event& named = renamed(span);
-    if (drawn && finds_runs_ && !span.goes_on && (track_->queue == nullptr || part_of(span, all_.sites_) <= 1))
-      all_.known_.runs->add(name_of(named, all_.sites_), span, track_index_, index_, process_.origin_ns);
-    own.row = totals_.enter(named, own.group);
-    stack_.push_back(own);
+    if (groups_loops_) loops_.note(span, &named == &span ? own.group : loop_groups::mixed);
+    if (!all_.surveys_) own.row = totals_.enter(named, own.group);
+    if (all_.logs_) log_begin(named, own);
+  }
+
+  void log_begin(const event& span, open_span& own) {
+    all_.log_.extend(span.begin_ns, own.work);
+    if (span.invocation != own.work.invocation && span.invocation != 0 && span.kind != record_kind::invocation)
+      all_.log_.tracks[track_index_].adopts = true;
+    own.work.invocation = span.invocation;
+    if (span.kind == record_kind::hidden_span) return;
+    const uint32_t id = name_id_of(span);
+    if (id != own.name) all_.span_names_[own.name].has_inner = true;
+    span_name& name = all_.span_names_[own.name = id];
+    name.recurs = name.open_count++ != 0 || name.recurs;
+    name.is_invocation = name.is_invocation || span.kind == record_kind::invocation;
+    own.work.row = own.row;
+    own.work.wait = name.is_wait ? id : 0;
+  }
+
+  void log_end(const event& span, const open_span& own, bool is_cut) {
+    const bool has_name = span.kind != record_kind::hidden_span;
+    const bool is_outermost = has_name && --all_.span_names_[own.name].open_count == 0;
+    if (span.goes_on) return all_.log_.extend(span.end_ns, own.work);
+    // A part of a step would distort the steps' figures, but a warm-up counts every step that began.
+    const bool is_whole = all_.surveys_ || (!is_cut && !span.unfinished);
+    const bool counts = is_outermost && is_whole && (track_->queue == nullptr || part_of(span, all_.sites_) <= 1);
+    if (counts) all_.span_names_.count(own.name, span.end_ns - span.begin_ns);
+    const track_work& outer = stack_.back().work;
+    all_.log_.end_span(span, own.work, counts ? own.name : step_finder::none,
+                       outer.row == track_work::no_span || outer.invocation != own.work.invocation);
   }
 
   /// Work for an invocation inherits from it too, on whichever track it runs.
-  uint32_t group_of(const event& span) {
-    uint32_t group = stack_.back().group;
-    auto& by_token = all_.known_.invocation_groups;
-    if (span.invocation != stack_.back().invocation && span.invocation != 0 && span.kind != record_kind::invocation) {
-      const auto giver = by_token.find(span.invocation);
-      if (giver != by_token.end()) group = all_.groups_.inheriting(group, giver->second);
-      if (giver == by_token.end()) all_.awaited_tokens_.insert(span.invocation);
-    }
-    group = all_.groups_.of_span(group, span, all_.sites_);
-    if (span.kind != record_kind::invocation) return group;
-    const uint32_t given = by_token[span.invocation] = all_.groups_.inheriting(row_groups::blank, group);
-    if (all_.awaited_tokens_.erase(span.invocation) != 0 && given != row_groups::blank)
-      all_.known_.needs_second_reading = true;
+  uint32_t group_of(const event& span, const open_span& outer) {
+    if (span.invocation == 0 || (span.invocation == outer.drawn_invocation && span.kind != record_kind::invocation))
+      return all_.groups_.of_span(outer.group, span, all_.sites_);
+    key_table& by_token = all_.known_.invocations;
+    const uint32_t id = by_token.find(span.invocation, 0);
+    auto& giver = by_token.at<hindsight::inheritance>(id != 0 ? id : by_token.find_or_add(span.invocation, 0));
+    if (span.kind != record_kind::invocation)
+      return all_.groups_.of_span(all_.groups_.inheriting(outer.group, giver.group), span, all_.sites_);
+    const uint32_t group = all_.groups_.of_span(outer.group, span, all_.sites_);
+    if (!giver.key.live) return group;
+    giver.group = all_.groups_.inheriting(row_groups::blank, group);
+    if (id != 0 && !giver.is_known && giver.group != row_groups::blank) all_.known_.needs_second_reading = true;
+    giver.is_known = true;
     return group;
+  }
+
+  /// Nothing tells when a metric grew within its span, so a span that is cut keeps a share of it.
+  void cut_metrics(uint32_t row, const event& span, uint64_t uncut_ns) {
+    span_totals& spans = totals_.spans();
+    if (spans.name_at(row).open_count != 0 || is_pass(span.kind)) return;
+    argument_reader reader(span.arguments);
+    for (argument next; reader.next(next);) {
+      for (uint32_t index = 0; next.type == value_type::metric && index < spans.metric_count; ++index) {
+        if (spans.metric_names[index] != next.key) continue;
+        spans.name_at(row).metrics[index] -= next.bits - scaled(next.bits, span.end_ns - span.begin_ns, uncut_ns);
+        all_.has_cut_metrics_ = true;
+      }
+    }
   }
 
   void leave(const event& span, uint64_t uncut_ns) {
     const open_span own = stack_.back();
     stack_.pop_back();
+    if (!own.is_entered) return;
+    const uint64_t ns = span.end_ns - span.begin_ns;
+    if (all_.logs_) log_end(span, own, ns != uncut_ns);
+    if (all_.surveys_) return;
     totals_.end_span(span);
-    if (span.goes_on || is_hidden(span.kind)) return;
+    if (span.goes_on || is_hidden(span.kind) || (has_groups_ && !all_.groups_.is_kept(own.group))) return;
+    note_extent(span);
+    if (ns != uncut_ns) cut_metrics(own.row, span, uncut_ns);
     if (own.row >= all_.rows_.size()) all_.rows_.resize(own.row + 1);
     row_state& row = all_.rows_[own.row];
-    const uint64_t ns = span.end_ns - span.begin_ns;
+    row.is_wait = own.work.wait != 0;
     if (row.track != track_index_) {
-      all_.earlier_[{own.row, row.track}] = row.earlier;
+      if (row.earlier != 0) all_.earlier_[join_halves(own.row, low_half(row.track))] = row.earlier;
       row.track = track_index_;
-      row.earlier = all_.earlier_[{own.row, row.track}];
+      const auto known = all_.earlier_.find(join_halves(own.row, low_half(row.track)));
+      row.earlier = known != all_.earlier_.end() ? known->second : 0;
     }
     const bool is_call = !totals_.spans().continued;
     if (is_call) row.warmth.add(row.earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
@@ -294,8 +442,12 @@ class trace_totals::process_sink final : public event_sink {
   const question& asked_;
   const size_t index_;
   process_state& process_;
+  const bool is_repeat_;
+  const bool has_groups_;
   const bool counts_drawn_passes_;  // A loop's totals have no times or arguments to narrow or split them by.
-  const bool finds_runs_;
+  const bool groups_loops_;
+  bool is_last_batch_ = false;
+  loop_groups loops_;
   uint64_t from_ns_ = 0;
   uint64_t to_ns_ = UINT64_MAX;
   std::vector<std::pair<uint32_t, scope_cost>> costs_;
@@ -304,7 +456,7 @@ class trace_totals::process_sink final : public event_sink {
   std::vector<uint32_t> shared_sites_;
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> renamed_sites_;
   event renamed_{};
-  std::map<uint32_t, size_t> track_indexes_;
+  std::unordered_map<uint32_t, size_t> track_indexes_;
   std::map<std::string, queue_use*> queues_;
   size_t track_index_ = 0;
   track_state* track_ = nullptr;

@@ -13,12 +13,13 @@ namespace tickline::command {
 namespace {
 
 constexpr uint64_t slowest_limit = 1'000'000;
+constexpr size_t listed_invocation_limit = 10'000;  // Unless --top asks for more.
 
 struct report_options {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   narrowing narrowed;
-  std::string order = "self";
+  std::string order;
   uint64_t slowest = 0;
 };
 
@@ -34,10 +35,12 @@ std::string written_as(const std::string& format, const findings& found, row_cho
   if (format == ".csv") return as_csv(stored_report(found, choice, true).tables[0]);
   if (format == ".json") return as_json(stored_report(found, choice, false));
   if (format == ".folded") return folded_stacks(found, choice.match);
+  choice.shows_sources = format == ".html";
   document shown = shown_report(found, choice, format != ".txt");
   shown.title = title_of(given.inputs);
   if (format == ".md") return as_markdown(shown);
-  if (format != ".html") return as_text(shown, format.empty() ? terminal_width(STDOUT_FILENO) : 0);
+  if (format != ".html") return format.empty() ? as_terminal_text(shown) : as_text(shown, 0);
+  shown.html_opening = step_plot(found.step);
   shown.html_figures = html_figures(found, choice);
   return as_html(shown);
 }
@@ -60,7 +63,8 @@ int run_report(report_options given) {
     throw std::runtime_error("--slowest takes at most " + std::to_string(slowest_limit));
   question asked = given.narrowed.asked();
   asked.slowest = given.slowest;
-  const row_choice choice{asked.match, given.order};
+  const row_choice choice{asked.match, given.order.empty() ? "self" : given.order};
+  asked.invocation_order = given.order;
   choice.check();
   std::vector<std::string> formats;
   formats.reserve(given.outputs.size());
@@ -68,11 +72,22 @@ int run_report(report_options given) {
     formats.push_back(format_of(output, {".txt", ".csv", ".json", ".md", ".folded", ".html"}, given.inputs));
   for (const std::string& format : formats.empty() ? std::vector<std::string>(1) : formats) {
     if (format == ".csv" || format == ".folded") continue;
-    asked.explains_gaps = true;
+    asked.explains_gaps = asked.examines_steps = true;
     asked.listed_invocations = larger(asked.listed_invocations, given.narrowed.row_limit(format));
   }
+  if (given.narrowed.top == UINT64_MAX)
+    asked.listed_invocations = smaller(asked.listed_invocations, listed_invocation_limit);
+  asked.examines_steps = asked.examines_steps || !asked.step_name.empty();
 
   const findings found = examine(given.inputs, asked);
+  if (found.spans().empty() && !asked.conditions.empty() && !asked.cuts_timeline()) {
+    std::vector<std::string> pairs;
+    for (const condition& each : asked.conditions) pairs.push_back(each.key + '=' + each.value);
+    throw std::runtime_error("no span has " + listed_in_words(pairs) + "; --by " + asked.conditions[0].key +
+                             " lists the values");
+  }
+  if (!asked.step_name.empty() && found.step.name.empty())
+    throw std::runtime_error("--step: no whole span is named " + asked.step_name);
   if (!found.spans().empty() && chosen_spans(found, choice).empty()) {
     for (const std::string& fault : found.faults) say(fault);
     throw std::runtime_error("no row matches " + asked.match.pattern());
@@ -96,13 +111,17 @@ subcommand report_subcommand() {
   std::vector<option> options = {
       {"INPUT", "FILE", "Whatever convert reads, another tool's Chrome trace, or a folder of them", &given->inputs,
        true},
-      {"-o,--output", "FILE", "Ends in .txt, .csv, .json, .md, .folded or .html; may be repeated", &given->outputs},
+      {"-o,--output", "FILE",
+       "Ends in .txt, .csv, .json, .md, .folded or .html, or is - for the standard output; may be repeated",
+       &given->outputs},
       {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name (self)", &given->order},
       {"--slowest", "N", "List the N longest single spans, with their times and arguments", &given->slowest}};
   given->narrowed.add_options(options);
-  return {"report", "Say where the time went in saved traces",
+  return {"report", "Say how long the steps took, why some were slow, and what to speed up",
+          "  tickline report trace.json\n"
           "  tickline report trace.json --match matmul --by shape\n"
           "  tickline report trace.json --by thread --from 2s --slowest 10\n"
+          "  tickline report trace.json --step token --where request=7\n"
           "  tickline report trace.pftrace -o report.html\n",
           options, [given] { return run_report(*given); }};
 }

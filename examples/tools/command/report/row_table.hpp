@@ -40,6 +40,14 @@ inline int need_of(uint32_t id) {
   return place != std::end(last_to_first) ? 2 * static_cast<int>(place - last_to_first) + 4 : 0;
 }
 
+/// A metric's name ends in its unit.
+inline unit unit_of_metric(const std::string& name) {
+  const auto ends_in = [&](const std::string& end) {
+    return name.size() >= end.size() && name.rfind(end) == name.size() - end.size();
+  };
+  return ends_in("_ns") ? unit::ns : (ends_in("bytes") ? unit::bytes : unit::plain);
+}
+
 /// Builds a table of rows, a column at a time.
 class row_table {
   using role = table_column::role;
@@ -64,32 +72,38 @@ class row_table {
 
   void add_shown_figures(bool brief, const std::string& order) {
     for (const uint32_t id : listed(format_.shown)) {
-      if (any([&](const found_row& row) { return is_worth_showing(row.cells.data(), id, brief); }))
-        add_figure(id, id == column_to_order_by(order) ? 0 : need_of(id), brief);
+      if (!any([&](const found_row& row) { return is_worth_showing(row.cells.data(), id, brief); })) continue;
+      const bool orders_rows = id == column_to_order_by(order);
+      add_figure(id, orders_rows ? 0 : need_of(id), brief);
+      made.columns.back().always_shown = orders_rows || id == column::total_ns || id == column::time_ns;
     }
   }
 
   void add_figure(uint32_t id, int need, bool brief = false) {
     const column_format& format = column_formats[smaller<uint32_t>(id, column::first_metric)];
     const bool is_metric = id >= column::first_metric;
-    const std::string heading = is_metric ? found_.metrics[id - column::first_metric] : format.heading;
+    const std::string name = is_metric ? found_.metrics[id - column::first_metric] : format.heading;
+    const unit measure = is_metric ? unit_of_metric(name) : format.measure;
     add(
-        is_metric ? string_of(metric_key(heading)) : format.key, heading,
-        [id, brief, &format](const found_row& row) {
-          return !brief || is_worth_showing(row.cells.data(), id, true) ? cell::of(row.cells[id], format.measure)
-                                                                        : cell();
+        is_metric ? string_of(metric_key(name)) : format.key,
+        is_metric && measure == unit::ns ? name.substr(0, name.size() - 3) : name,
+        [id, brief, measure](const found_row& row) {
+          return !brief || is_worth_showing(row.cells.data(), id, true) ? cell::of(row.cells[id], measure) : cell();
         },
         role::figure, need);
   }
 
-  /// Of all the self time on the host, or on devices, chosen or not.
+  /// Of all the self time on the host, or on devices, chosen or not. The host's has the time outside every span too.
   void add_share(bool on_device) {
-    double whole_ns = 0;
+    const bool has_that_row = std::any_of(found_.spans().begin(), found_.spans().end(),
+                                          [](const found_row& row) { return row.cells[column::count] == 0; });
+    double whole_ns = on_device || has_that_row ? 0 : static_cast<double>(found_.outside_spans_ns);
     for (const found_row& row : found_.spans())
       whole_ns += row.on_device == on_device ? static_cast<double>(row.cells[column::self_ns]) : 0;
     add("", "share", [whole_ns](const found_row& row) {
       return cell::of_percent(100 * static_cast<double>(row.cells[column::self_ns]) / whole_ns);
     });
+    made.columns.back().always_shown = true;
   }
 
   void add_if_any(const std::string& key, const std::string& heading, uint64_t found_row::*figure, unit measure) {
@@ -113,6 +127,12 @@ class row_table {
       const auto value_of = [index](const found_row& row) { return cell::of_any_text(row.values[index]); };
       add(column_for_key(found_.keys[index], found_.metrics), found_.keys[index], value_of, role::words);
     }
+  }
+
+  void add_source(const std::string& heading) {
+    add(
+        "source", heading, [](const found_row& row) { return cell::of_any_text(row.sources); }, role::words);
+    made.columns.back().always_shown = true;
   }
 
   void add_label() {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "answer.hpp"
 #include "row_table.hpp"
 #include "words.hpp"
 
@@ -59,7 +60,7 @@ table queue_table(const std::vector<found_queue>& queues) {
   });
   add({"busy_ns", "for", {}}, [](const found_queue& queue) { return cell::of(queue.busy_ns, unit::ns); });
   add({"elapsed_ns", "out of", {}}, [](const found_queue& queue) { return cell::of(queue.elapsed_ns, unit::ns); });
-  add({"track", "track", {}, role::words}, [](const found_queue& queue) { return cell::of_text(queue.name); });
+  add({"track", "track", {}, role::name}, [](const found_queue& queue) { return cell::of_text(queue.name); });
   return made;
 }
 
@@ -91,7 +92,7 @@ table slowest_table(const std::vector<found_span>& spans) {
   add({"track", "track", {}, role::words, 1}, [](const found_span& span) { return cell::of_text(span.track); });
   add({"category", "category", {}, role::words, 2},
       [](const found_span& span) { return cell::of_text(span.category); });
-  add({"name", "name", {}, role::words}, [](const found_span& span) { return cell::of_text(span.name); });
+  add({"name", "name", {}, role::name}, [](const found_span& span) { return cell::of_text(span.name); });
   add({"arguments", "arguments", {}, role::words},
       [](const found_span& span) { return cell::of_text(span.arguments); });
   return made;
@@ -106,12 +107,14 @@ table span_table(const findings& found, const row_choice& choice, bool brief, bo
   const std::string kind = on_device ? "Device spans" : (has_devices ? "Host spans" : "Spans");
   spans.made.title = kind + ", by " + (choice.order == "self" ? "self time" : choice.order);
   spans.made.left_out = left_out;
+  spans.add_keys();
   spans.add_share(on_device);
   spans.add_shown_figures(brief || on_device || found.scope_cost_ps == 0, choice.order);
   spans.add_if_any("dispatches", "dispatches", &found_row::dispatches, unit::plain);
   spans.add_throughput();
   spans.add_category();
-  spans.add_keys();
+  if (choice.shows_sources && std::count(found.keys.begin(), found.keys.end(), "source") == 0)
+    spans.add_source("file:line");
   spans.add_label();
   return spans.made;
 }
@@ -134,7 +137,8 @@ std::string json_lists(const std::vector<std::string>& keys, const std::vector<s
 std::string column_for_key(const std::string& key, const std::vector<std::string>& metrics) {
   bool taken = string_of(metric_key(key)) != key || key.rfind("by_", 0) == 0 ||
                std::find(metrics.begin(), metrics.end(), key) != metrics.end();
-  for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device", "incomplete"})
+  for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device", "incomplete",
+                            "extra_ns", "outside_steps_ns"})
     taken = taken || key == other;
   return (taken ? "by_" : "") + key;
 }
@@ -182,10 +186,15 @@ std::vector<std::string> remarks_on(const findings& found) {
 document shown_report(const findings& found, const row_choice& choice, bool brief) {
   document made;
   made.warnings = found.faults;
-  if (!found.distortion.empty()) made.warnings.push_back(found.advice());
-  made.tables = {span_table(found, choice, brief, false), span_table(found, choice, brief, true),
-                 slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, choice.top, false)};
-  made.opening = remarks_on(found);
+  made.opening = answer_of(found);
+  for (const std::string& remark : remarks_on(found)) made.opening.push_back(remark);
+  if (!found.distortion.empty()) made.opening.push_back("Warning: " + found.advice() + '.');
+  made.tables = step_tables(found, choice, false);
+  made.tables.insert(made.tables.end(),
+                     {span_table(found, choice, brief, false), span_table(found, choice, brief, true)});
+  made.tables_before_figures = made.tables.size();
+  made.tables.insert(made.tables.end(), {slowest_table(found.slowest), queue_table(found.queues),
+                                         gap_table(found.queues, choice.top, false)});
   for (size_t index = 1; index < found.tables.size(); ++index) {
     row_list rows = matching_paths(found.tables[index], choice.match);
     const auto is_inner = [](const found_row* row) { return row->depth != 0; };
@@ -194,9 +203,9 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
     if (index == 1 && std::none_of(rows.begin(), rows.end(), is_inner)) continue;  // It would repeat the spans.
     const size_t left_out = index == 1 ? keep_longest(rows, choice.top) : keep_first(rows, choice.top);
     row_table listed(found, index, rows);
+    listed.add_keys();
     listed.add_shown_figures(brief || found.scope_cost_ps == 0, "");
     listed.add_category();
-    listed.add_keys();
     listed.add_label();
     listed.made.left_out = left_out + (lists_invocations ? found.unlisted_invocations : 0);
     made.tables.push_back(listed.made);
@@ -220,6 +229,9 @@ std::vector<std::string> stored_notes(const findings& found) {
   std::vector<std::string> notes;
   if (!found.distortion.empty()) notes.push_back(found.advice());
   if (!found.warm_up.empty()) notes.push_back(found.warm_up);
+  if (found.unlisted_invocations != 0)
+    notes.push_back("the list leaves out " + counted(found.unlisted_invocations, "invocation") +
+                    "; --top N lists more");
   notes.insert(notes.end(), found.notes.begin(), found.notes.end());
   return notes;
 }
@@ -239,7 +251,7 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     faults.push_back("--top left out " + counted(count - choice.top, "row"));
   made.json_members = "\"version\":1,\"lost_events\":" + std::to_string(found.lost_events) +
                       ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) + ',' +
-                      json_lists(found.keys, faults, stored_notes(found));
+                      json_lists(found.keys, faults, stored_notes(found)) + step_json_members(found);
   const bool by_source = std::count(found.keys.begin(), found.keys.end(), "source") != 0;
   for (size_t index = 0; index < found.tables.size(); ++index) {
     const row_list rows = stored_rows(found, index, choice);
@@ -252,12 +264,14 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     listed.add_throughput();
     if (index == 0 && listed.any([](const found_row& row) { return row.on_device; }))
       listed.add("on_device", "", [](const found_row& row) { return cell::of(row.on_device ? 1 : 0, unit::plain); });
+    if (index == 0 && !for_csv && !found.step.name.empty())
+      listed.add_if_any("outside_steps_ns", "", &found_row::outside_steps_ns, unit::ns);
     if (for_csv && !faults.empty())
       listed.add("incomplete", "", [all = joined(faults, "; ")](const found_row&) { return cell::of_text(all); });
-    if (!by_source && !for_csv)
-      listed.add("source", "", [](const found_row& row) { return cell::of_any_text(row.sources); });
+    if (!by_source && !for_csv) listed.add_source("");
     made.tables.push_back(listed.made);
   }
+  for (const table& each : step_tables(found, choice, true)) made.tables.push_back(each);
   for (const table& more :
        {slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, choice.top, true)}) {
     if (more.row_count != 0) made.tables.push_back(more);
@@ -283,7 +297,7 @@ document device_report(const findings& found) {
   document made;
   made.warnings = found.faults;
   if (!found.distortion.empty())
-    made.warnings.push_back(found.distortion + ". `tickline report --warmup N` leaves out the first N runs");
+    made.warnings.push_back(found.distortion + ". `tickline report --warmup N` leaves out the first N steps");
   made.tables = {work.made, queue_table(found.queues)};
   return made;
 }

@@ -13,6 +13,7 @@ struct row_choice {
   name_filter match;
   std::string order = "self";
   size_t top = SIZE_MAX;
+  bool shows_sources = false;
 
   /// Throws if the order is not one that there is.
   void check() const;

@@ -7,29 +7,49 @@
 
 #include "queue_use.hpp"
 #include "row_groups.hpp"
-#include "run_finder.hpp"
+#include "steps/step_finder.hpp"
 #include "warm_up.hpp"
+#include "words.hpp"
 
 namespace tickline::command {
 
-/// What a reading finds out too late, for the next.
+/// What a reading finds out too late, for the next. Processes are numbered in the order of reading.
 struct hindsight {
+  /// Its first key is an invocation's token.
+  struct inheritance {
+    keyed key;
+    uint32_t group;
+    bool is_known;  // Otherwise, work for it has come first.
+  };
+
   int64_t start_ns = INT64_MAX;  // From the timeline's origin to the first event, where a viewer's ruler begins.
-  std::unordered_map<uint64_t, uint32_t> invocation_groups;  // By token, for the work that inherits from them.
+  key_table invocations{sizeof(inheritance), 1U << 22U};
+  std::map<size_t, std::optional<uint64_t>> warm_ns;  // When each process that has steps is past its warm-up, if ever.
+  std::optional<uint64_t> first_warm_ns;              // The others may work for those, and follow the earliest.
+  std::map<size_t, std::string> repeats;              // Processes that another input has too, with a note on each.
+  std::set<size_t> split_loops;                       // Processes whose loops' totals belong to several rows.
   bool needs_second_reading = false;
-  std::optional<run_finder> runs;  // With --warmup. The reading of the whole timeline fills it.
 };
 
 class trace_totals final : public trace_consumer {
  public:
-  /// All four outlive it.
-  trace_totals(const question& asked, row_groups& groups, row_groups& names, hindsight& known);
+  /// A survey adds nothing up. It only finds where the timeline begins, and where a warm-up ends.
+  enum class purpose { report, survey };
+
+  /// The first four outlive it.
+  trace_totals(const question& asked, row_groups& groups, row_groups& names, hindsight& known,
+               purpose aim = purpose::report);
   ~trace_totals() override;
 
   void begin(const timeline& start) override { start_ = start; }
   event_sink& open_process(const process_facts& process) override;
-  void close_process(event_sink& /*sink*/) override {}
+  void add_activity(const std::shared_ptr<const activity>& added) override { activities_.push_back(added); }
+  void close_process(event_sink& sink) override;
 
+  /// After the last batch: marks the processes that came twice, as a ring file and its trace do.
+  void find_repeats();
+  /// Ends a survey for --warmup, and returns the span that it counts. Throws if there is none, or too few of it.
+  const span_name& find_warm_up();
   /// Once, after the last batch.
   findings finish();
 
@@ -45,10 +65,16 @@ class trace_totals final : public trace_consumer {
   };
 
   struct process_state {
+    std::string path;
     std::string program;
+    uint32_t id = 0;
+    bool is_ours = false;
     uint64_t origin_ns = 0;
+    uint64_t own_origin_ns = 0;
+    uint64_t span_count = 0;  // These three are of all its spans, whatever is left out.
+    uint64_t first_begin_ns = UINT64_MAX;
+    uint64_t last_begin_ns = 0;
     uint64_t lost_events = 0;
-    uint64_t lost_by_devices = 0;
     std::vector<std::string> notes;
   };
 
@@ -62,6 +88,7 @@ class trace_totals final : public trace_consumer {
     size_t track = 0;      // Of its latest span.
     uint16_t earlier = 0;  // How many spans it has had there, up to a limit.
     bool on_thread = false;
+    bool is_wait = false;
     bool on_device = false;
     std::optional<bool> matches;
     bool states_dispatches = false;
@@ -95,21 +122,30 @@ class trace_totals final : public trace_consumer {
   row_groups& groups_;
   row_groups& names_;  // By the question's name_key.
   hindsight& known_;
+  const bool surveys_;
+  const bool logs_;
   timeline start_;
+  activity_list activities_;
   paged<totals> totals_;
   paged<site_memory> site_memory_;
   site_names sites_;
   std::unordered_map<std::string, uint32_t> site_ids_;
-  std::vector<std::unique_ptr<process_sink>> sinks_;
+  std::unordered_map<const event_sink*, std::unique_ptr<process_sink>> sinks_;
   const process_sink* latest_sink_ = nullptr;
   bool batch_is_open_ = false;  // The totals take one last batch, so a process's last stays open until more comes.
+  uint64_t batch_spans_ = 0;
   std::deque<process_state> processes_;
   std::deque<track_state> tracks_;
   std::deque<queue_use> queues_;
   std::vector<row_state> rows_;
-  std::map<std::pair<uint32_t, size_t>, uint16_t> earlier_;  // By row, for the other tracks that it has been on.
-  std::vector<slow_span> slowest_;                           // A heap, with the shortest on top.
-  std::set<uint64_t> awaited_tokens_;
+  std::unordered_map<uint64_t, uint16_t> earlier_;  // By row, for the other tracks that it has been on.
+  std::vector<slow_span> slowest_;                  // A heap, with the shortest on top.
+  step_finder span_names_;
+  std::vector<uint32_t> site_name_ids_;  // Two for each site: on other tracks, and on threads.
+  segment_log log_;                      // Its tracks are numbered like `tracks_`.
+  uint64_t begin_ns_ = UINT64_MAX;       // These two are of the spans that count.
+  uint64_t end_ns_ = 0;
+  bool has_cut_metrics_ = false;
   std::array<pass_counts, 2> passes_{};  // Of loops whose totals are left out: inside a span, and outside all.
 };
 

@@ -11,12 +11,16 @@ namespace tickline::command {
 
 inline std::string string_of(text bytes) { return {bytes.data, bytes.size}; }
 
+/// A column pads a unit of one letter.
+inline std::string with_one_space(std::string figure) {
+  const size_t padding = figure.find("  ");
+  return padding != std::string::npos ? figure.erase(padding, 1) : figure;
+}
+
 /// As a summary's columns have it, but with one space before the unit.
 inline std::string rounded(uint64_t value, unit measure = unit::ns) {
   char letters[json_number_limit];
-  std::string made(letters, write_rounded(letters, value, measure));
-  const size_t padding = made.find("  ");
-  return padding != std::string::npos ? made.erase(padding, 1) : made;
+  return with_one_space({letters, write_rounded(letters, value, measure)});
 }
 
 inline std::string decimal(uint64_t digits, uint32_t decimals) {
@@ -39,6 +43,12 @@ inline std::string joined(const std::vector<std::string>& parts, const std::stri
     if (!part.empty()) all.append(all.empty() ? "" : separator).append(part);
   }
   return all;
+}
+
+/// "a", "a and b", "a, b and c".
+inline std::string listed_in_words(const std::vector<std::string>& parts) {
+  if (parts.size() < 2) return joined(parts);
+  return joined({parts.begin(), parts.end() - 1}) + " and " + parts.back();
 }
 
 inline bool is_plain_number(value_type type) {

@@ -1,0 +1,10 @@
+// tickline compare: traces two commands by turns until it can tell which is faster.
+#pragma once
+
+#include "subcommand.hpp"
+
+namespace tickline::command {
+
+subcommand compare_subcommand();
+
+}  // namespace tickline::command

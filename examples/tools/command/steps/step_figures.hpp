@@ -1,0 +1,93 @@
+// What the log of a trace tells about its run and its steps.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "sampling/activity_items.hpp"
+#include "segment_log.hpp"
+
+namespace tickline::command {
+
+/// Nanoseconds by the id of a row, and for the kinds of time that have no row.
+class row_times {
+ public:
+  static constexpr uint32_t idle_device = track_work::lost - 1;
+
+  void add(uint32_t row, uint64_t ns) {
+    const uint32_t index = row + rowless_count;
+    if (index >= ns_.size()) ns_.resize(index + 1);
+    ns_[index] += ns;
+  }
+  [[nodiscard]] uint64_t of(uint32_t row) const {
+    return row + rowless_count < ns_.size() ? ns_[row + rowless_count] : 0;
+  }
+
+  /// Calls `take(row, ns)` for each that has any.
+  template <class Take>
+  void each(Take take) const {
+    for (uint32_t index = 0; index < ns_.size(); ++index) {
+      if (ns_[index] != 0) take(index - rowless_count, ns_[index]);
+    }
+  }
+
+ private:
+  static constexpr uint32_t rowless_count = 3;
+
+  std::vector<uint64_t> ns_;
+};
+
+/// The meetings at one barrier to which one thread came last.
+struct lateness {
+  uint64_t count = 0;
+  uint64_t delay_ns = 0;                 // From the first thread's arrival to its own.
+  std::map<uint32_t, uint64_t> work_ns;  // By row, during that delay.
+  state_times states;
+};
+
+struct plotted_steps {
+  uint64_t least_ns;
+  uint64_t most_ns;
+};
+
+/// What thread states tell of the steps, along their critical path.
+struct step_states {
+  uint64_t runnable_ns = 0;  // Over all steps.
+  uint64_t p50_ns = 0;       // These two are of the steps' times without their wait for a processor.
+  uint64_t p99_ns = 0;
+  std::array<int64_t, 3> slow_extra_ns{};  // Running, runnable and sleeping.
+};
+
+/// Where there is no step, the name is empty and the whole run stands for one.
+struct step_summary {
+  std::string name;
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+  uint64_t p50_ns = 0;
+  uint64_t p99_ns = 0;
+  uint64_t max_ns = 0;
+  uint64_t elapsed_ns = 0;  // From the first one's begin to where one after the last would begin.
+  uint64_t slow_count = 0;
+  uint64_t slow_extra_ns = 0;  // The mean of the slowest tenth, less that of the steps around the median.
+  std::optional<step_states> states;
+  std::vector<plotted_steps> plot;  // In the order of their begins, one or more a point.
+};
+
+struct step_figures {
+  step_summary summary;
+  row_times slow_extra;
+  row_times critical_path;
+  row_times outside_steps;                                 // Self time before the first and after the last.
+  std::map<std::pair<uint32_t, uint32_t>, lateness> late;  // By the wait's name and the track.
+  std::vector<std::string> notes;
+};
+
+using activity_list = std::vector<std::shared_ptr<const activity>>;
+
+/// `name` is the id of the step's name, or 0 if there is no step.
+step_figures examine_steps(const segment_log& log, uint32_t name, const activity_list& activities);
+
+/// By process that has such spans: when the first after `skipped` of them begins, if there is one.
+std::map<size_t, std::optional<uint64_t>> begins_after(const segment_log& log, uint32_t name, uint64_t skipped);
+
+}  // namespace tickline::command

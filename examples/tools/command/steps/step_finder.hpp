@@ -1,0 +1,71 @@
+// Finds the step: the span that stands for one unit of the program's repeated work.
+#pragma once
+
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "consumer.hpp"
+
+namespace tickline::command {
+
+/// All spans of one name on threads, or all on other tracks.
+struct span_name {
+  std::string name;
+  bool on_thread = false;
+  bool is_wait = false;
+  bool is_invocation = false;
+  bool is_layer_step = false;  // The Vulkan layer has marked it as the step.
+  bool is_pass = false;
+  bool has_inner = false;
+  bool recurs = false;
+  uint32_t open_count = 0;
+  uint64_t count = 0;
+  uint64_t most_track_count = 0;  // On any one track.
+  uint64_t most_track_ns = 0;
+  uint64_t track_count = 0;  // On the present track, in this batch.
+  uint64_t track_ns = 0;
+};
+
+class step_finder {
+ public:
+  /// It has no spans, and stands for the names beyond the limit.
+  static constexpr uint32_t none = 0;
+
+  /// `span` is the first of its name, or any other.
+  uint32_t id_of(text name, text category, const event& span, bool on_thread);
+  span_name& operator[](uint32_t id) { return names_[id]; }
+  const span_name& operator[](uint32_t id) const { return names_[id]; }
+
+  /// A whole span that has no other of its name around it.
+  void count(uint32_t id, uint64_t ns) {
+    if (names_[id].track_count++ == 0) counted_.push_back(id);
+    names_[id].track_ns += ns;
+  }
+  /// `comes_again` if a later batch may have more of it.
+  void end_track(size_t track, bool comes_again);
+
+  /// `none` if no span is clearly the step.
+  [[nodiscard]] uint32_t find() const;
+  /// `none` if no span has that name.
+  [[nodiscard]] uint32_t find_named(const std::string& name) const;
+  /// For --warmup. Throws if no span ran over `skipped` times, or if none can be told for the step.
+  [[nodiscard]] uint32_t find_for_warm_up(uint64_t skipped) const;
+
+ private:
+  struct track_sums {
+    uint64_t count;
+    uint64_t ns;
+  };
+
+  /// Those that ran that often, the likeliest first.
+  [[nodiscard]] std::vector<uint32_t> candidates(uint64_t least_count) const;
+  [[nodiscard]] bool holds_others(const std::vector<uint32_t>& ranked) const;
+
+  std::vector<span_name> names_{1};
+  std::unordered_map<uint64_t, uint32_t> ids_;  // By the hash of the name.
+  std::vector<uint32_t> counted_;
+  std::unordered_map<uint64_t, track_sums> earlier_;  // By track and name.
+};
+
+}  // namespace tickline::command

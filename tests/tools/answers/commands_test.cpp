@@ -1,0 +1,45 @@
+#include <csignal>
+#include <filesystem>
+
+#include "workbench.hpp"
+
+namespace {
+
+std::string paced(int step_us) { return std::string("'") + PACED_STEPS + "' " + std::to_string(step_us); }
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workbench, "help is a subcommand, and a misspelt one gets a suggestion") {
+  CHECK(tickline({"help", "run"}).out == tickline({"run", "--help"}).out);
+  CHECK_HAS(tickline({"help"}).out, "compare");
+  CHECK_HAS(refusal({"reprot", "t.json"}), "did you mean report?");
+  CHECK_HAS(refusal({"help", "dif"}), "did you mean diff?");
+  CHECK_HAS(refusal({"frobnicate"}), "`tickline help` lists them");
+}
+
+TEST_CASE_FIXTURE(workbench, "compare runs two commands by turns until the verdict is clear") {
+  const run_result slower = in_folder({COMMAND_PATH, "compare", "printf o >>order; " + paced(500),
+                                       "printf n >>order; " + paced(1500), "--fail-above", "10%", "-o", "d.json"},
+                                      {"TMPDIR=" + folder.path()});
+  CHECK(slower.exit_status == 1);
+  CHECK_HAS(slower.err, "Verdict: slower. The median step (step) went from ");
+  const json made = parse_json(read_file(folder / "d.json"));
+  CHECK(made["new_runs"].integer() < 30);
+  CHECK(read_file(folder / "order").substr(0, 10) == "onnoonnoon");
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 2);
+
+  const std::string failed = refusal({"compare", paced(1), "echo no such model; exit 3"});
+  CHECK_HAS(failed, "| no such model\n");
+  CHECK_HAS(failed, "new run 1 failed with status 3");
+  CHECK_HAS(refusal({"compare", "touch ran", "true", "--fail-above", "10"}), "such as 10%");
+  CHECK_HAS(refusal({"compare", "touch ran", "true", "--max-runs", "2"}), "from 5 to 1000");
+  CHECK(!std::filesystem::exists(folder / "ran"));
+}
+
+TEST_CASE_FIXTURE(workbench, "a compare that is stopped stops its command, and leaves nothing") {
+  const run_result result =
+      in_folder({"sh", "-c", R"(echo $$ >pid; exec "$0" compare 'kill $(cat pid); exec sleep 100' true)", COMMAND_PATH},
+                {"TMPDIR=" + folder.path()});
+  CHECK(result.signal == SIGTERM);
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}

@@ -1,0 +1,251 @@
+#include <filesystem>
+#include <random>
+
+#include "workbench.hpp"
+
+namespace {
+
+const words path_columns = {"name", "time_ns"};
+
+std::string for_step(int step) { return "\"instance\":" + std::to_string(step + 1); }
+
+// 100 tokens of 900 us, one each millisecond. Every tenth collects garbage for 90 us more.
+written_trace tokens() {
+  written_trace made;
+  made.thread("main").span("load", 0, 20000);
+  for (int step = 0; step < 100; ++step) {
+    const int at = 20000 + 1000 * step;
+    made.span("token", at, step % 10 == 3 ? 990 : 900, "\"request\":" + std::to_string(step / 50));
+    made.span("matmul", at, 600).span("norm", at + 600, 200);
+    if (step % 10 == 3) made.span("gc", at + 800, 90);
+  }
+  return made;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workbench, "a report opens with the steps, the slow ones and what to speed up") {
+  put("t.json", tokens().text());
+  const json made = stored({"report", "t.json"});
+  CHECK(made["wall_ns"].integer() == 119'900'000);
+  CHECK(made["outside_spans_ns"].integer() == 9'000'000);
+  const json& step = made["step"];
+  CHECK(step["name"].string() == "token");
+  CHECK(step["count"].integer() == 100);
+  CHECK(step["p50_ns"].integer() == 900'000);
+  CHECK(step["p99_ns"].integer() == 990'000);
+  CHECK(step["max_ns"].integer() == 990'000);
+  CHECK(listed(made["slow_steps"], {"name", "extra_ns"}) == "gc 90000\n");
+  CHECK(listed(made["critical_path"], path_columns) == "matmul 60000000\nnorm 20000000\ntoken 10000000\ngc 900000\n");
+  const words lines = lines_of(tickline({"report", "t.json"}).out);
+  CHECK(lines.at(0) == "The run took 120 ms, of which 9.00 ms (8%) was outside every span.");
+  CHECK(lines.at(1) ==
+        "The step is token: 100 steps at 1000 a second, with a median of 900 us, a p99 of 990 us and a maximum of 990 "
+        "us.");
+  CHECK_HAS(lines.at(2),
+            "The slowest 10 steps took 90.0 us more than the median step on average, with more time in gc");
+  CHECK_HAS(lines.at(3), "matmul (66%), norm (22%) and token (11%).");
+  CHECK_HAS(tickline({"report", "t.json"}).out, "\n  matmul  50.0%");  // Of the run, not of its spans.
+
+  CHECK(stored({"report", "t.json", "--step", "norm"})["step"]["p50_ns"].integer() == 200'000);
+  CHECK(stored({"report", "t.json", "--step", "load"})["step"]["count"].integer() == 1);
+  CHECK(stored({"report", "t.json", "--from", "20.5ms", "--to", "30.5ms"})["step"]["count"].integer() == 9);
+  CHECK(stored({"report", "t.json", "--warmup", "10"})["step"]["count"].integer() == 90);
+  CHECK(stored({"report", "t.json", "--by", "request"})["step"]["count"].integer() == 100);
+  CHECK_HAS(refusal({"report", "t.json", "--step", "tokn"}), "no whole span is named tokn");
+}
+
+TEST_CASE_FIXTURE(workbench, "a span is the step only if it clearly repeats") {
+  const auto step_of = [&](const written_trace& trace) {
+    put("t.json", trace.text());
+    const json made = stored({"report", "t.json"});
+    return made.contains("step") ? made["step"]["name"].string() : "";
+  };
+  written_trace twice;
+  twice.thread("main").span("frame", 0, 90).span("draw", 1, 50).span("frame", 100, 90).span("draw", 101, 50);
+  CHECK(step_of(twice).empty());
+  CHECK_HAS(tickline({"report", "t.json"}).out,
+            "The run took 190 us, of which 10.0 us (5%) was outside every span.\nNo span");
+
+  written_trace operators;
+  operators.thread("main");
+  for (int index = 0; index < 60; ++index) operators.span("op " + std::to_string(index % 20), 100 * index, 90);
+  CHECK(step_of(operators).empty());
+
+  written_trace workers;
+  for (int thread = 0; thread < 4; ++thread) {
+    workers.thread("worker").span("serve", 0, 1000);
+    for (int job = 0; job < 5; ++job)
+      workers.span("job", 10 + 100 * job, 80).span("sleep", 91 + 100 * job, 5, "", "wait");
+  }
+  CHECK(step_of(workers) == "job");
+
+  written_trace recursive;
+  recursive.thread("main");
+  for (int at = 0; at < 400; at += 100)
+    recursive.span("parse", at, 90).span("parse", at + 1, 80).span("lex", at + 2, 5);
+  CHECK(step_of(recursive).empty());
+}
+
+TEST_CASE_FIXTURE(workbench, "the critical path follows adopted work, and leaves out work that nothing waited for") {
+  for (const bool marks_wait : {true, false}) {
+    written_trace made;
+    made.thread("main");
+    for (int step = 0; step < 4; ++step) {
+      made.span("frame", 1000 * step, 900, for_step(step), "invocation")
+          .span("split", 1000 * step, 100, for_step(step));
+      if (marks_wait) made.span("join", 1000 * step + 100, 700, for_step(step), "wait");
+      made.span("merge", 1000 * step + 800, 100, for_step(step));
+    }
+    for (const auto& [name, length] : {std::pair("short", 300), {"long", 690}}) {
+      made.thread("worker");
+      for (int step = 0; step < 4; ++step) made.span(name, 1000 * step + 100, length, for_step(step));
+    }
+    made.thread("logger");
+    for (int at = 0; at < 4000; at += 50) made.span("log", at, 49);
+    put("t.json", made.text());
+    CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+          std::string("long 2760000\nmerge 400000\nsplit 400000\n") + (marks_wait ? "join" : "frame") + " 40000\n");
+  }
+}
+
+TEST_CASE_FIXTURE(workbench, "the critical path follows arrows to a device, and along its queue") {
+  written_trace made;
+  made.thread("main");
+  for (int step = 0; step < 3; ++step) {
+    const int at = 1000 * step;
+    made.span("frame", at, 900).span("record", at, 100).span("submit", at + 100, 10).arrow_out(at + 105, 2 * step + 1);
+    made.span("submit", at + 120, 10).arrow_out(at + 125, 2 * step + 2).span("overlapped", at + 130, 200);
+    made.span("fence", at + 330, 570, "", "wait");
+  }
+  made.device("GPU");
+  for (int step = 0; step < 3; ++step) {
+    made.span("conv", 1000 * step + 150, 500, "", "gpu").arrow_in(1000 * step + 150, 2 * step + 1);
+    made.span("pool", 1000 * step + 650, 230, "", "gpu").arrow_in(1000 * step + 650, 2 * step + 2);
+  }
+  put("t.json", made.text());
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+        "conv 1500000\npool 690000\nrecord 300000\n(device idle) 135000\nfence 60000\nsubmit 15000\n");
+}
+
+TEST_CASE_FIXTURE(workbench,
+                  "the critical path goes through a chain of threads, but not through a queue that was full") {
+  written_trace made;
+  made.thread("main");
+  for (int step = 0; step < 3; ++step) {
+    const int at = 1000 * step;
+    made.span("request", at, 900).span("send", at, 100).arrow_out(at + 99, 3 * step + 1);
+    made.span("reply", at + 100, 800, "", "wait").arrow_in(at + 899, 3 * step + 3);
+  }
+  made.thread("decoder");
+  for (int step = 0; step < 3; ++step)
+    made.span("decode", 1000 * step + 110, 300)
+        .arrow_in(1000 * step + 110, 3 * step + 1)
+        .arrow_out(1000 * step + 409, 3 * step + 2);
+  made.thread("encoder");
+  for (int step = 0; step < 3; ++step) {
+    const int at = 1000 * step;
+    if (step == 2) made.span("backlog", at, 420);
+    made.span("encode", at + 420, 470).arrow_in(at + 420, 3 * step + 2).arrow_out(at + 889, 3 * step + 3);
+  }
+  put("t.json", made.text());
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+        "encode 1407000\ndecode 598000\nbacklog 420000\nsend 198000\n(no span) 44000\nreply 33000\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "at a barrier, the report says which thread was late and what it was doing") {
+  written_trace made;
+  for (const std::string thread : {"main", "even", "uneven"}) {
+    made.thread(thread);
+    for (int step = 0; step < 10; ++step) {
+      const int at = 1000 * step;
+      const int first = thread == "uneven" ? 400 : 100;
+      const int second = thread == "main" ? 250 : 200;
+      if (thread == "main") made.span("token", at, 700);
+      made.span("rope", at, first).span("barrier", at + first, 401 - first);
+      made.span("matmul", at + 401, second).span("barrier", at + 401 + second, 251 - second);
+    }
+  }
+  put("t.json", made.text());
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+        "rope 4000000\nmatmul 2500000\ntoken 480000\nbarrier 20000\n");
+  CHECK_HAS(tickline({"report", "t.json", "--by", "thread"}).out,
+            "At barrier, thread uneven came last in 10 of 20 meetings, and kept others waiting for 3.00 ms (43% of the "
+            "steps' time). It was in rope for 100% of that.\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "threads with steps of their own don't explain each other's waits or slow steps") {
+  written_trace made;
+  for (const int offset : {0, 300}) {
+    made.thread("client");
+    for (int step = 0; step < 10; ++step) {
+      const int at = 2000 * step + offset;
+      const int more = step == 4 ? 500 : 0;
+      made.span("call", at, 1000 + more).span(offset == 0 ? "pack" : "zip", at, 200 + more);
+      made.span("network", at + 200 + more, 800, "", "wait");
+    }
+  }
+  put("t.json", made.text());
+  const json found = stored({"report", "t.json"});
+  CHECK(listed(found["critical_path"], path_columns) == "network 16000000\npack 2500000\nzip 2500000\n");
+  CHECK(listed(found["slow_steps"], {"name"}) == "pack\nzip\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "whatever the threads did, the critical path is as long as the steps") {
+  std::mt19937 random(7);
+  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  for (int trial = 0; trial < 10; ++trial) {
+    written_trace made;
+    for (int track = 0; track < 4; ++track) {
+      track == 3 ? made.device("GPU") : made.thread("thread");
+      for (int step = 0; step < 40; ++step) {
+        const std::string token = trial % 2 == 0 ? for_step(step) : "";
+        if (track == 0) made.span("step", 100 * step, 100, token, token.empty() ? "cpu" : "invocation");
+        for (int at = 100 * step, length = 0; at + (length = 5 * (1 + below(6))) <= 100 * step + 100; at += length) {
+          if (below(4) == 0) continue;
+          const bool waits = track != 3 && below(3) == 0;
+          made.span(waits ? "barrier" : "work " + std::to_string(track), at, length, token, waits ? "wait" : "cpu");
+          track % 2 == trial / 2 % 2 ? made.arrow_out(at + 1, 1 + at / 20) : made.arrow_in(at + 2, 1 + at / 20);
+        }
+      }
+    }
+    put("t.json", made.text());
+    const json found = stored({"report", "t.json", "--step", "step"});
+    std::int64_t sum_ns = 0;
+    for (const json& row : found["critical_path"].items) sum_ns += row["time_ns"].integer();
+    CHECK(sum_ns == 4'000'000);
+  }
+}
+
+TEST_CASE_FIXTURE(workbench, "--where keeps the spans that have or inherit a value") {
+  put("t.json", tokens().text());
+  const json second = stored({"report", "t.json", "--where", "request=1"});
+  CHECK(listed(second["spans"], {"name", "count"}) == "matmul 50\nnorm 50\ntoken 50\ngc 5\n");
+  CHECK(second["wall_ns"].integer() == 49'900'000);
+  CHECK(second["step"]["count"].integer() == 50);
+  CHECK_HAS(refusal({"report", "t.json", "--where", "request=2"}), "no span has request=2");
+  CHECK_HAS(refusal({"report", "t.json", "--where", "reqest=1"}), "no span has the key reqest");
+  CHECK_HAS(refusal({"report", "t.json", "--where", "request"}), "such as request=7");
+
+  written_trace made;  // The worker's track is read before the invocation that it inherits from.
+  made.thread("worker").span("tile", 20, 30, for_step(0)).span("tile", 120, 70, for_step(1));
+  made.thread("main").span("blur", 0, 100, for_step(0) + R"(,"user":"a")", "invocation");
+  made.span("blur", 100, 100, for_step(1) + R"(,"user":"b")", "invocation");
+  made.span("borrowed", 110, 40, for_step(1) + R"(,"user":"a")");
+  put("t.json", made.text());
+  const json of_b = stored({"report", "t.json", "--where", "user=b"});
+  CHECK(listed(of_b["spans"], {"name", "self_ns"}) == "tile 70000\nblur 60000\n");
+  CHECK(listed(of_b["call_tree"], {"depth", "name"}) == "0 blur\n1 tile\n");
+  CHECK(listed(of_b["invocations"], {"token"}) == "2\n");
+  CHECK(listed(stored({"report", "t.json", "--where", "user=a", "--where", "thread=main", "--by", "user"})["spans"],
+               {"name", "user"}) == "blur a\nborrowed a\n");
+}
+
+TEST_CASE_FIXTURE(workbench, "invocations follow --sort") {
+  written_trace made;
+  made.thread("main");
+  for (int step = 0; step < 9; ++step) made.span("run", 100 * step, 10 + step * 4 % 9, for_step(step), "invocation");
+  put("t.json", made.text());
+  CHECK(listed(stored({"report", "t.json", "--top", "2"})["invocations"], {"token"}) == "1\n2\n");
+  CHECK(listed(stored({"report", "t.json", "--top", "2", "--sort", "max"})["invocations"], {"token"}) == "3\n5\n");
+}
