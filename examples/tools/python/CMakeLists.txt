@@ -2,7 +2,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # The runtime is a target of its own so that its flags hold no path of Python's, and a compiler cache can share it.
-add_library(tickline_python_runtime OBJECT ${PROJECT_SOURCE_DIR}/include/tickline/runtime.cpp)
+add_library(tickline_python_runtime OBJECT runtime.cpp)
 target_link_libraries(tickline_python_runtime PUBLIC tickline_headers)
 target_compile_definitions(tickline_python_runtime PUBLIC TICKLINE_SEPARATE_RUNTIME)
 

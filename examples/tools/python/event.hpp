@@ -103,10 +103,11 @@ class event {
     return text.bytes();
   }
 
-  /// Returns false, with no error set, if the failure was a TypeError.
+  /// Returns false, with no error set, if the value has the wrong type. PyTorch says that of a tensor with ValueError.
   static bool is_converted(const reference& result) {
     if (result != nullptr) return true;
-    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw python_error();
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0 && PyErr_ExceptionMatches(PyExc_ValueError) == 0)
+      throw python_error();
     PyErr_Clear();
     return false;
   }

@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "async_scope.hpp"
 #include "event.hpp"
 
 namespace tickline::python {
@@ -18,15 +19,16 @@ PyObject* offset_attribute;
 
 // __init__.py gives these to set_helpers().
 PyObject* suspending_offsets;
+PyObject* enter_context_code;
 PyObject* may_suspend;
 PyObject* name_thread;
 PyObject* decorate;
 
 /// One entry into a scope's `with` block.
 struct opening {
-  tickline_span span;
-  std::uint64_t async_id;  ///< 0 for a span on the thread's track
-  const void* frame;       ///< only compared
+  std::uint64_t handle;
+  bool is_async;
+  const void* frame;  ///< only compared
 };
 
 struct scope_object {
@@ -59,7 +61,7 @@ bool may_be_suspended(PyFrameObject* frame) {
   if (frame == nullptr) return false;
   const reference code(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
   const reference flags = checked(PyObject_GetAttr(code.get(), flags_attribute));
-  if ((PyLong_AsLong(flags.get()) & generator_or_coroutine) == 0) return false;
+  if ((PyLong_AsLong(flags.get()) & generator_or_coroutine) == 0 && code.get() != enter_context_code) return false;
   const reference offset = checked(PyObject_GetAttr(reinterpret_cast<PyObject*>(frame), offset_attribute));
   PyObject* const offsets = PyDict_GetItem(suspending_offsets, checked(PyLong_FromVoidPtr(code.get())).get());
   if (offsets != nullptr && PySet_Contains(offsets, offset.get()) == 0) return false;
@@ -72,19 +74,18 @@ void name_thread_once() {
 }
 
 PyObject* enter_scope(PyObject* object, PyObject* /*no_arguments*/) {
-  static std::uint64_t last_async_id = 0;
   scope_object& scope = scope_in(object);
   const event& described = scope.described;
   name_thread_once();
   PyFrameObject* const frame = PyEval_GetFrame();
-  opening opened{0, may_be_suspended(frame) ? ++last_async_id : 0, frame};
+  opening opened{0, may_be_suspended(frame), frame};
   if (scope.open_count != 0) scope.older.push_back(scope.newest);
-  if (opened.async_id != 0) {
-    tickline_async_begin(described.name(), opened.async_id);
+  if (opened.is_async) {
+    opened.handle = begin_async_scope(described.name(), described.arguments().data(), described.arguments().size());
   } else if (described.arguments().empty()) {
-    opened.span = tickline_begin(described.name());
+    opened.handle = tickline_begin(described.name());
   } else {
-    opened.span = tickline_begin_span(described.name(), described.arguments().data(), described.arguments().size());
+    opened.handle = tickline_begin_span(described.name(), described.arguments().data(), described.arguments().size());
   }
   scope.newest = opened;
   ++scope.open_count;
@@ -110,7 +111,7 @@ PyObject* exit_scope(PyObject* object, PyObject* const* /*exception*/, Py_ssize_
   scope_object& scope = scope_in(object);
   if (scope.open_count == 0) fail(PyExc_RuntimeError, "the scope '%s' has not been entered", scope.described.name());
   const opening ended = take_opening(scope);
-  ended.async_id != 0 ? tickline_async_end(scope.described.name(), ended.async_id) : tickline_end(ended.span);
+  ended.is_async ? end_async_scope(ended.handle) : tickline_end(ended.handle);
   Py_RETURN_NONE;
 }
 
@@ -185,7 +186,8 @@ PyObject* finish_after_python(PyObject* /*module*/, PyObject* /*no_arguments*/) 
 }
 
 PyObject* set_helpers(PyObject* /*module*/, PyObject* arguments) {
-  if (PyArg_ParseTuple(arguments, "OOOO", &suspending_offsets, &may_suspend, &name_thread, &decorate) == 0)
+  if (PyArg_ParseTuple(arguments, "OOOOO", &suspending_offsets, &enter_context_code, &may_suspend, &name_thread,
+                       &decorate) == 0)
     return nullptr;
   Py_INCREF(arguments);  // It keeps them for good.
   Py_RETURN_NONE;

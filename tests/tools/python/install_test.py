@@ -12,6 +12,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[2]
+LIBRARY = os.environ["TRACED_LIBRARY"]
 TOOLS = Path(os.environ["PYTHON_TOOLS"])
 # What the manylinux standard lets a package expect of a system.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so")
@@ -22,8 +23,9 @@ with tickline.scope("generate", tokens=3):
     ctypes.CDLL(sys.argv[1]).infer(2)
 """
 LOAD_LAYER = """\
-import ctypes, json, os, pathlib
-manifest = pathlib.Path(os.environ["VK_ADD_LAYER_PATH"])
+import ctypes, json, os, pathlib, sys
+ctypes.CDLL(sys.argv[1]).infer(0)
+manifest = pathlib.Path(os.environ["VK_ADD_LAYER_PATH"], "VkLayer_tickline.json")
 layer = manifest.parent / json.loads(manifest.read_text())["layer"]["library_path"]
 assert ctypes.CDLL(layer).vkNegotiateLoaderLayerInterfaceVersion
 print(layer.resolve())
@@ -63,7 +65,9 @@ class Installation(unittest.TestCase):
         self.call(*pip, "install", "--no-cache-dir", *arguments, environment=environment)
 
     def check_tools(self, root: Path) -> None:
-        layer = Path(self.use("tickline", "run", "-o", "none.json", "--", sys.executable, "-c", LOAD_LAYER).strip())
+        layer = Path(
+            self.use("tickline", "run", "-o", "layer.json", "--", sys.executable, "-c", LOAD_LAYER, LIBRARY).strip()
+        )
         self.assertTrue(layer.is_relative_to(root), layer)
         for binary in root / "bin/tickline", layer:
             for name, path in re.findall(r"(\S+) => (.*)", self.call("ldd", binary)):
@@ -73,10 +77,10 @@ class Installation(unittest.TestCase):
 
     def check_python(self) -> None:
         (self.folder / "program.py").write_text(PROGRAM)
-        self.use("python", "program.py", os.environ["TRACED_LIBRARY"])
+        self.use("python", "program.py", LIBRARY)
         (trace,) = self.folder.glob("trace-*.json")
         self.assertRegex(self.use("tickline", "report", trace), r"(?s)Call tree.* generate\n[^\n]*   infer\n")
-        self.use("tickline", "run", "-o", "run.json", "--", "python", "program.py", os.environ["TRACED_LIBRARY"])
+        self.use("tickline", "run", "-o", "run.json", "--", "python", "program.py", LIBRARY)
         events = json.loads((self.folder / "run.json").read_text())["traceEvents"]
         self.assertEqual({event["name"] for event in events if event["ph"] == "X"}, {"generate", "infer"})
         # The program that `run` starts must not inherit Python's ignoring of SIGPIPE.

@@ -113,6 +113,8 @@ class Module(unittest.TestCase):
     def test_a_wrong_argument_is_a_type_error_even_while_off(self) -> None:
         traces = self.run_all("""
             from tickline import *
+            class Tensor:
+                def __float__(self): raise ValueError
             for enabled in False, True:
                 set_enabled(enabled)
                 for call in ["scope()", "scope(3)", "scope(b'a')", "scope('a', 1)", "scope(name='a')", "scope(print)",
@@ -120,7 +122,7 @@ class Module(unittest.TestCase):
                              "scope('a', k=1j)", "scope('a', k=[[1]])", "scope('a')(3)", "scope('a')()", "Scope()",
                              "instant(None)", "instant('a', k=object())", "counter('a')", "counter('a', '1')",
                              "counter(1, 1)", "dump(3)", "dump()", "clear(1)", "set_enabled('off')", "function('a')",
-                             "function(int)", "os._exit('1')"]:
+                             "function(int)", "os._exit('1')", "scope('a', k=Tensor())"]:
                     try:
                         eval(call)
                     except TypeError:
@@ -186,6 +188,48 @@ class Module(unittest.TestCase):
         """)
         self.assertEqual(trace.paths(), ["serve"] + ["serve/decode", "serve/decode/infer"] * 3)
         self.assert_async(trace, [("first", 20), ("longest", 60), ("inner", 40)])
+        self.assertEqual([begin["args"]["seconds"] for begin in trace.with_phase("b")], [0.02, 0.06, 0.04])
+
+    def test_a_suspended_span_is_whole_or_absent(self) -> None:
+        trace = self.run_one("""
+            import threading
+            def suspended(name):
+                with scope(name):
+                    yield
+            kept, absent, moved = map(suspended, ["kept", "absent", "moved"])
+            next(kept)
+            tickline.set_enabled(False)
+            next(absent), list(kept)
+            tickline.set_enabled(True)
+            next(moved), list(absent)
+            threading.Thread(target=list, args=[moved]).start()
+        """)
+        self.assert_async(trace, [("kept", 0), ("moved", 0)])
+        self.assertEqual(len(trace.with_phase("e")), 2)
+
+    def test_an_exit_stack_that_waits(self) -> None:
+        trace = self.run_one("""
+            import asyncio, contextlib
+            async def request(name, seconds):
+                with contextlib.ExitStack() as stack:
+                    stack.enter_context(scope(name))
+                    await asyncio.sleep(seconds)
+            async def main():
+                await asyncio.gather(request("quick", 0.01), request("slow", 0.05))
+            asyncio.run(main())
+        """)
+        self.assert_async(trace, [("quick", 10), ("slow", 50)])
+
+    def test_blocks_that_overlap_unannounced_keep_their_lengths(self) -> None:
+        trace = self.run_one("""
+            first, second = scope("first").__enter__(), scope("second").__enter__()
+            first.__exit__()
+            time.sleep(0.02)
+            second.__exit__()
+            library.infer(0)
+        """)
+        self.assertEqual(trace.paths(), ["first", "infer"])
+        self.assert_async(trace, [("second", 20)])
 
     def test_generators_and_context_managers(self) -> None:
         trace = self.run_one("""

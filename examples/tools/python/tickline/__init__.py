@@ -43,5 +43,7 @@ def _name_thread() -> None:
             _native.set_thread_name(thread.name)
 
 
-_native.set_helpers(_suspension.suspending_offsets, _suspension.may_suspend, _name_thread, _decorate)
+_native.set_helpers(
+    _suspension.suspending_offsets, _suspension.ENTER_CONTEXT_CODE, _suspension.may_suspend, _name_thread, _decorate
+)
 _exits.install()

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Self, SupportsFloat, SupportsIndex, TypeAlias, TypeVar, final
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,6 +26,7 @@ def finish() -> None: ...
 def finish_after_python() -> None: ...
 def set_helpers(
     suspending_offsets: dict[int, frozenset[int]],
+    enter_context_code: CodeType,
     may_suspend: Callable[[FrameType], bool],
     name_thread: Callable[[], None],
     decorate: Callable[[Scope, Any], Any],

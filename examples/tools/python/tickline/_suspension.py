@@ -10,6 +10,7 @@ from types import CodeType, FrameType
 
 _RESUMABLE = 0x20 | 0x80 | 0x100 | 0x200  # The inspect module's CO_ flags for generators and coroutines.
 _CONTEXTLIB = vars(contextlib)
+ENTER_CONTEXT_CODE = contextlib.ExitStack.enter_context.__code__
 
 # By id, because hashing a code object takes microseconds.
 suspending_offsets: dict[int, frozenset[int]] = {}
@@ -44,6 +45,8 @@ def _find_suspending_offsets(code: CodeType) -> frozenset[int]:
 
 def may_suspend(frame: FrameType | None) -> bool:
     """Whether the block that the frame is entering can be suspended."""
+    if frame is not None and frame.f_code is ENTER_CONTEXT_CODE:
+        frame = frame.f_back
     while frame is not None and frame.f_code.co_flags & _RESUMABLE:
         code = frame.f_code
         offsets = suspending_offsets.get(id(code))
