@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+example halide
+example executorch
