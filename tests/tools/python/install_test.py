@@ -79,7 +79,7 @@ class Installation(unittest.TestCase):
         (self.folder / "program.py").write_text(PROGRAM)
         self.use("python", "program.py", LIBRARY)
         (trace,) = self.folder.glob("trace-*.json")
-        self.assertRegex(self.use("tickline", "report", trace), r"(?s)Call tree.* generate\n[^\n]*   infer\n")
+        self.assertRegex(self.use("tickline", "report", trace), r"\n( *)generate .*\n\1  infer ")
         self.use("tickline", "run", "-o", "run.json", "--", "python", "program.py", LIBRARY)
         events = json.loads((self.folder / "run.json").read_text())["traceEvents"]
         self.assertEqual({event["name"] for event in events if event["ph"] == "X"}, {"generate", "infer"})
