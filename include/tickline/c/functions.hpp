@@ -131,14 +131,15 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline tickline_span begin_named_
 }
 
 TICKLINE_DETAIL_FOR_EXPORT tickline_span tickline_begin(const char* name) noexcept {
-  const uint32_t word = load_acquire(c_site<record_kind::span, true>.word);
-  if (word == site::off) return 0;
 #if !TICKLINE_DETAIL_DSP
-  if (!TICKLINE_DETAIL_UNLIKELY(name == nullptr || (word & site::slow_bit) != 0)) {
+  if (!TICKLINE_DETAIL_UNLIKELY(name == nullptr)) {
     const text own_name(name, length_of(name));
+    const uint32_t word = load_acquire(c_site<record_kind::span, true>.word);
     lane& owner = current_lane();
     const uintptr_t top = static_cast<uint32_t>(load_own(owner.top));
-    if (try_begin_bare<c_clock>(owner, top, word, own_name) != 0) return stamp_span(owner, top);
+    if (static_cast<int32_t>(word) > 0 && try_begin_bare<c_clock>(owner, top, word, own_name) != 0)
+      return stamp_span(owner, top);
+    if (word == site::off) return 0;
   }
 #endif
   return begin_named_slowly(name);
@@ -148,16 +149,17 @@ TICKLINE_DETAIL_FOR_EXPORT void tickline_end(tickline_span span) noexcept {
 #if !TICKLINE_DETAIL_DSP
   lane& owner = current_lane();
   const uintptr_t top = low_half(span) - 1;
-  // The usual case: it is the innermost scope, and an ordinary one.
   if (!TICKLINE_DETAIL_UNLIKELY(top - least_annexed_top >= annex_count * sizeof(frame) ||
                                 static_cast<uint32_t>(load_own(owner.top)) != top - sizeof(frame) ||
-                                load_own(annex_at(owner, top)->wide) != span ||
-                                kind_of(load_own(frame_at(owner, top).meta)) != record_kind::span)) {
-    // The end's time takes the span's place in the annex.
-    if (arguments_of(frame_at(owner, top)).is_annexed())
+                                load_own(annex_at(owner, top)->wide) != span)) {
+    // It is the innermost scope. With values in its annex, the end's time takes the span's place there.
+    const frame& open = frame_at(owner, top);
+    if (load_own(open.arguments) - frame_arguments::in_annex < annex_slots)
       return end_annexed<c_clock, varying_count>(owner, top, handle_of({&owner, top}));
-    store_relaxed(annex_at(owner, top)->wide, 0);
-    return end_scope<c_clock>({&owner, top});
+    if ((load_own(open.meta) & (extended_bit | kind_mask)) == 0) {
+      store_relaxed(annex_at(owner, top)->wide, 0);
+      return tickline_detail_end_plain(handle_of({&owner, top}));
+    }
   }
 #endif
   end_span_slowly(span);

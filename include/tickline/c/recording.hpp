@@ -141,7 +141,7 @@ TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_record(tickline_detail_site*
 }
 
 /// With its caller's parameters, which then stay in their registers. `key` is null for a scope with no value.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowly(uint64_t bits,
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowly(uint32_t /*word*/, uint64_t bits,
                                                                                   tickline_detail_site* site,
                                                                                   const char* key,
                                                                                   uint32_t type) noexcept {
@@ -151,14 +151,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowl
 
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_plain(uint32_t word, tickline_detail_site* site) noexcept {
   open_scope begun{};
-  return try_begin_scope<c_clock>(word, begun) ? handle_of(begun) : begin_short_slowly(0, site, nullptr, 0);
+  return try_begin_scope<c_clock>(word, begun) ? handle_of(begun) : begin_short_slowly(word, 0, site, nullptr, 0);
 }
 
 TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_begin_number(uint32_t word, uint64_t bits,
                                                                  tickline_detail_site* site, const char* key,
                                                                  uint32_t type) noexcept {
   scope_handle begun = 0;
-  return try_begin_numbers<c_clock, 1>(word, begun, bits) ? begun : begin_short_slowly(bits, site, key, type);
+  return try_begin_numbers<c_clock, 1>(word, begun, bits) ? begun : begin_short_slowly(word, bits, site, key, type);
 }
 
 TICKLINE_DETAIL_FOR_MACROS void tickline_detail_end_plain(uint64_t handle) noexcept {

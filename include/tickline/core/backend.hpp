@@ -54,6 +54,8 @@ TICKLINE_DETAIL_LOCAL bool share_function(uint32_t site_id, uint32_t other_site_
 // core/slow_paths.hpp builds these on them.
 
 TICKLINE_DETAIL_LOCAL open_scope begin_packed(uint32_t word, uint64_t (*now)(), slot_range arguments) noexcept;
+/// Ends a scope that try_end_frame() has refused only because the chunk is full, and so has left the lane busy.
+TICKLINE_DETAIL_LOCAL void end_plain_in_new_chunk(open_scope scope, uint32_t end_low) noexcept;
 /// Ends a scope whose annex starts with its end ticks. The lane is busy.
 TICKLINE_DETAIL_LOCAL void end_in_new_chunk(const slot& annex, lane& owner) noexcept;
 TICKLINE_DETAIL_LOCAL void end_slowly(open_scope scope, uint64_t end_ticks, slot_range arguments) noexcept;

@@ -168,21 +168,20 @@ TICKLINE_DETAIL_INLINE scope_handle begin_with_list(uint32_t word, slot_range li
   return begin_annexed<Clock>(owner, top, word, list.count);
 }
 
-/// Copies a frame and the `count` slots of its annex to a record.
+/// Copies a frame and so many bytes of its annex to a record.
 template <uint32_t Count>
-TICKLINE_DETAIL_INLINE void copy_annexed(slot* record, const frame& open, const slot* annex, uint32_t count) noexcept {
+TICKLINE_DETAIL_INLINE void copy_annexed(slot* record, const frame& open, const slot* annex, intptr_t bytes) noexcept {
   copy_shared(record, &open, sizeof open);
   signal_fence();                                                      // Or the copy is taken apart for the next line.
   add_own(reinterpret_cast<frame*>(record)->begin_high, flipped_bit);  // Flips it back.
   add_own(record->tail, 1 - frame_arguments::in_annex);                // From annexed(count) to the slots in all.
-  auto left = static_cast<intptr_t>(count * sizeof(slot));
   if constexpr (Count != varying_count) {
     copy_shared(record + 1, annex, Count * sizeof(slot));
   } else {
     do {
-      hide_from_optimiser(left);  // Or the loop is unrolled, or becomes a call.
-      copy_shared(at_offset<slot>(record, left), at_offset<slot>(annex - 1, left), sizeof(slot));
-    } while ((left -= intptr_t{sizeof(slot)}) != 0);
+      hide_from_optimiser(bytes);  // Or the loop is unrolled, or becomes a call.
+      copy_shared(at_offset<slot>(record, bytes), at_offset<slot>(annex - 1, bytes), sizeof(slot));
+    } while ((bytes -= intptr_t{sizeof(slot)}) != 0);
   }
 }
 
@@ -200,10 +199,12 @@ TICKLINE_DETAIL_INLINE void end_annexed(lane& owner, uintptr_t top, scope_handle
     return end_by_handle<Clock>(handle);
   }
   const uint32_t count = Count != varying_count ? Count : found;
+  auto bytes = static_cast<intptr_t>(count * sizeof(slot));
+  if constexpr (Count == varying_count) hide_from_optimiser(bytes);  // Or it is worked out twice.
   const intptr_t cursor = load_own(owner.cursor);
-  const intptr_t next = cursor + static_cast<intptr_t>(count * sizeof(slot) + sizeof(slot));
+  const intptr_t next = cursor + bytes + intptr_t{sizeof(slot)};
   if (TICKLINE_DETAIL_UNLIKELY(next > load_own(owner.limit))) return end_in_new_chunk(*annex, owner);
-  copy_annexed<Count>(at_offset<slot>(&owner, cursor), open, annex, count);
+  copy_annexed<Count>(at_offset<slot>(&owner, cursor), open, annex, bytes);
   signal_fence();  // A handler may jump out, and must not leave the count of slots ahead of the cursor for long.
   add_own(owner.extra_slots, count);
   store_release(owner.cursor, next);

@@ -33,9 +33,36 @@ TICKLINE_DETAIL_INLINE uint64_t thread_invocation() noexcept {
 /// 0 if the site is not recording.
 TICKLINE_DETAIL_LOCAL uint64_t take_invocation(site& where, const site_description& description) noexcept;
 TICKLINE_DETAIL_LOCAL void record_heap_change(site& where, const site_description& description, uint64_t address,
-                                              uint64_t change_bytes) noexcept;
-TICKLINE_DETAIL_LOCAL void record_pool_change(site& where, const site_description& description, uint64_t address,
                                               uint64_t change_bytes, text pool) noexcept;
+
+// A backend supplies these.
+
+TICKLINE_DETAIL_LOCAL uint64_t new_invocation(const lane& owner) noexcept;
+
+constexpr int64_t no_pool_left = INT64_MIN;
+/// Returns the bytes in use, or as a negative number those that were freed though never allocated. The heap's hash is
+/// 0.
+TICKLINE_DETAIL_LOCAL int64_t change_pool(const lane& owner, uint64_t name_hash, uint64_t change_bytes, uint64_t ticks,
+                                          uint64_t ticks_per_second) noexcept;
+
+/// The pools that TICKLINE_ALLOCATE has named. It starts as zeros, and takes no lock.
+template <class Pool, uint32_t Limit>
+struct pool_table {
+  /// Null if the table is full. No hash is 0.
+  TICKLINE_DETAIL_INLINE Pool* find(uint64_t name_hash) noexcept {
+    TICKLINE_DETAIL_ROLLED
+    for (entry& each : entries) {
+      if (load_relaxed(each.name_hash) == 0) replace(each.name_hash, 0, name_hash);
+      if (load_relaxed(each.name_hash) == name_hash) return &each.pool;
+    }
+    return nullptr;
+  }
+
+  struct entry {
+    alignas(8) uint64_t name_hash;
+    Pool pool;
+  } entries[Limit];
+};
 
 TICKLINE_DETAIL_INLINE uint64_t address_if_on(const site_use& use) noexcept {
   return use.word != site::off ? reinterpret_cast<uintptr_t>(use.where) : 0;
@@ -72,30 +99,19 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE open_invocation begin_adoption(si
   return {begin_slowly(where, description, arguments.packed()), invocation};
 }
 
-struct no_pool {};
-
-template <class Clock, class Pool>
+template <class Clock>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void mark_block(site& where, uint64_t address, uint64_t change_bytes,
-                                                               Pool pool) noexcept {
-  const site_description description = describe<Clock, heap_category>(record_kind::counter);
-  if constexpr (is_same<Pool, no_pool>) {
-    record_heap_change(where, description, address, change_bytes);
-  } else {
-    record_pool_change(where, description, address, change_bytes, pool);
-  }
+                                                               text pool) noexcept {
+  record_heap_change(where, describe<Clock, heap_category>(record_kind::counter), address, change_bytes, pool);
 }
 
-TICKLINE_DETAIL_INLINE no_pool pool_of(no_pool none) noexcept { return none; }
-TICKLINE_DETAIL_INLINE text pool_of(text name) noexcept { return name; }
-
 /// A sub-allocator's block is an offset, and its first is 0.
-template <class Clock, class Address, class Pool>
-TICKLINE_DETAIL_INLINE void mark_heap(site& where, const Address& address, uint64_t change_bytes,
-                                      const Pool& pool) noexcept {
+template <class Clock, class Address>
+TICKLINE_DETAIL_INLINE void mark_heap(site& where, const Address& address, uint64_t change_bytes, text pool) noexcept {
   if constexpr (is_integer<Address>) {
-    mark_block<Clock>(where, static_cast<uint64_t>(address), change_bytes, detail::pool_of(pool));
+    mark_block<Clock>(where, static_cast<uint64_t>(address), change_bytes, pool);
   } else if (const volatile void* const pointer = address; pointer != nullptr) {
-    mark_block<Clock>(where, reinterpret_cast<uintptr_t>(pointer), change_bytes, detail::pool_of(pool));
+    mark_block<Clock>(where, reinterpret_cast<uintptr_t>(pointer), change_bytes, pool);
   }
 }
 

@@ -87,9 +87,8 @@
 /// A third argument, any text, names a pool, which is plotted apart from the heap and billed to no stage.
 ///
 ///     TICKLINE_ALLOCATE(offset, size, "device");
-#define TICKLINE_ALLOCATE(address, ...) \
-  TICKLINE_DETAIL_HEAP_MARK(+, address, __VA_ARGS__, ::tickline::detail::no_pool(), ~)
-#define TICKLINE_FREE(address, ...) TICKLINE_DETAIL_HEAP_MARK(-, address, __VA_ARGS__, ::tickline::detail::no_pool(), ~)
+#define TICKLINE_ALLOCATE(address, ...) TICKLINE_DETAIL_HEAP_MARK(+, address, __VA_ARGS__, "", ~)
+#define TICKLINE_FREE(address, ...) TICKLINE_DETAIL_HEAP_MARK(-, address, __VA_ARGS__, "", ~)
 
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 #ifdef TICKLINE_DISABLE

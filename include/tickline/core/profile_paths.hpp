@@ -3,7 +3,6 @@
 
 #include <tickline/core/invocation.hpp>
 #include <tickline/core/loop_table.hpp>
-#include <tickline/core/pool_table.hpp>
 #include <tickline/core/slow_paths.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -68,55 +67,37 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t take_invocation(
     site& where, const site_description& description) noexcept {
   const uint32_t word = word_of(where, description);
   lane* const owner = lane_for(word);
-  return owner != nullptr ? add_relaxed(ring_of(*owner).last_invocation, 1) + 1 : 0;
+  return owner != nullptr ? new_invocation(*owner) : 0;
 }
 
 /// The mark is a counter of the bytes in use, so the track is right however many marks have been overwritten.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void plot_bytes(lane& owner, uint32_t word, uint64_t ticks,
-                                                                      uint64_t& total, uint64_t change_bytes,
-                                                                      argument_list& arguments) noexcept {
-  // A block that was allocated while recording was off may be freed while it is on.
-  int64_t in_use = 0;
-  for (uint64_t before = load_relaxed(total);; before = load_relaxed(total)) {
-    in_use = static_cast<int64_t>(before + change_bytes);
-    if (replace(total, before, static_cast<uint64_t>(larger<int64_t>(in_use, 0)))) break;
-  }
-  if (in_use < 0)
-    arguments.add_number({"untracked", 9}, {value_type::unsigned_integer, 0 - static_cast<uint64_t>(in_use)});
-  write_mark(owner, word, ticks, number_of(larger<int64_t>(in_use, 0)), arguments.packed());
-  record_wait(owner);
-}
-
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_heap_change(site& where,
-                                                                              const site_description& description,
-                                                                              uint64_t address,
-                                                                              uint64_t change_bytes) noexcept {
-  const uint32_t word = word_of(where, description);
-  lane* const owner = lane_for(word);
-  if (owner == nullptr) return;
-  argument_list arguments;
-  arguments.add_number({}, {value_type::address, address});
-  arguments.add_number({}, {value_type::heap_change, change_bytes});
-  plot_bytes(*owner, word, description.clock.now(), ring_of(*owner).heap_bytes, change_bytes, arguments);
-}
-
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void record_pool_change(site& where,
                                                                               const site_description& description,
                                                                               uint64_t address, uint64_t change_bytes,
                                                                               text pool) noexcept {
-  if (pool.size == 0 || pool == text("heap", 4)) return record_heap_change(where, description, address, change_bytes);
   const uint32_t word = word_of(where, description);
   lane* const owner = lane_for(word);
   if (owner == nullptr) return;
-  constexpr size_t ending_size = 6;
-  char name[key_limit + ending_size];
-  const size_t size = copy_cut(&name[0], key_limit, pool);
-  copy_bytes(&name[size], " bytes", ending_size);
-  uint64_t* const total = find_pool(hash_of({&name[0], size}));
-  if (total == nullptr) return count_dropped(*owner, drop_cause::table_full);
-  argument_list arguments;
-  arguments.add_name({&name[0], size + ending_size});
-  plot_bytes(*owner, word, description.clock.now(), *total, change_bytes, arguments);
+  basic_argument_list<12> arguments;
+  uint64_t pool_hash = 0;
+  if (pool.size == 0 || pool == text("heap", 4)) {
+    arguments.add_number({}, {value_type::address, address});
+    arguments.add_number({}, {value_type::heap_change, change_bytes});
+  } else {
+    constexpr size_t ending_size = 6;
+    char name[key_limit + ending_size];
+    const size_t size = copy_cut(&name[0], key_limit, pool);
+    copy_bytes(&name[size], " bytes", ending_size);
+    arguments.add_name({&name[0], size + ending_size});
+    pool_hash = hash_of({&name[0], size});
+  }
+  const uint64_t ticks = description.clock.now();
+  const int64_t in_use = change_pool(*owner, pool_hash, change_bytes, ticks, description.clock.ticks_per_second);
+  if (in_use == no_pool_left) return count_dropped(*owner, drop_cause::table_full);
+  // A block that was allocated while recording was off may be freed while it is on.
+  if (in_use < 0) arguments.add("untracked", 0 - static_cast<uint64_t>(in_use));
+  write_mark(*owner, word, ticks, number_of(larger<int64_t>(in_use, 0)), arguments.packed());
+  record_wait(*owner);
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -28,6 +28,8 @@ template <class Clock>
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE void end_plain(uint32_t low, const frame& open, uint32_t mixed,
                                                               lane& owner) noexcept {
   const auto top = static_cast<uintptr_t>(offset_between(&owner + 1, &open));
+  if (is_current_lane(owner) && load_own(owner.top) == lane::busy && load_own(open.begin_high) == mixed)
+    return end_plain_in_new_chunk({&owner, top}, low);
   end_slowly({&owner, top}, clock_traits<Clock>::confirm({low, mix_inner_frame(owner, top, mixed)}), {});
 }
 

@@ -120,6 +120,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_handle_slowly(sco
 }
 #endif
 
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_plain_in_new_chunk(open_scope scope,
+                                                                                  uint32_t end_low) noexcept {
+  const frame& open = frame_at(*scope.owner, scope.top);
+  write_plain(*scope.owner, load_own(open.meta), own_begin_ticks(open), end_low);
+  free_frame(*scope.owner, scope.top);
+  record_wait(*scope.owner);
+}
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_in_new_chunk(const slot& annex, lane& owner) noexcept {
   const uintptr_t top = static_cast<uintptr_t>(offset_between(annex_at(owner, 0), &annex)) / annex_slots;
   const frame& open = frame_at(owner, top);

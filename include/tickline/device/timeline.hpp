@@ -39,7 +39,7 @@ class device_timeline : immovable {
 
   [[nodiscard]] device_call call() const noexcept {
     if (!is_recording()) return {};
-    const uint64_t flow = new_flow_id();
+    const uint64_t flow = new_flow_id(load_own(current_lane().track));
     mark_packed(meta_of(flow_site_id_, record_kind::flow_out), &monotonic_ns, number_of(flow), {});
     return {monotonic_ns(), flow, thread_invocation()};
   }

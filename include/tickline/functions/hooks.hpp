@@ -97,39 +97,35 @@ TICKLINE_DETAIL_INLINE uintptr_t function_in(const frame& open) noexcept {
   return load_relaxed(functions.address_of_site[site_id_of(load_own(open.meta))]);
 }
 
-/// A call in which something was recorded is kept, or that would have no parent.
-TICKLINE_DETAIL_HOOK bool is_short(const lane& owner, const frame& open, uint64_t ticks,
-                                   uint64_t least_ticks) noexcept {
+/// Ends a call that may be too short to keep, or that doesn't fit a plain record in this chunk.
+TICKLINE_DETAIL_HOOK void end_call_slowly(lane& owner, uint32_t top, uint64_t read_ticks) noexcept {
   const hooks_paused paused;
+  frame& open = frame_at(owner, top);
+  const uint64_t ticks = clock_traits<default_clock>::confirm(split(read_ticks));
   const uint64_t begin_ticks = begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), load_own(open.meta));
-  return clock_traits<default_clock>::confirm(split(ticks)) - begin_ticks < least_ticks &&
-         load_own(open.arguments) == cursor_stamp(owner);
-}
-
-TICKLINE_DETAIL_HOOK void end_call_slowly(lane& owner, uint32_t top, uint64_t ticks) noexcept {
-  const hooks_paused paused;
-  store_relaxed(frame_at(owner, top).arguments, frame_arguments::stacked(load_own(owner.argument_top)));
-  end_slowly({&owner, top}, clock_traits<default_clock>::confirm(split(ticks)), {});
-}
-
-TICKLINE_DETAIL_INLINE void end_call(lane& owner, uint32_t top, split_ticks now) noexcept {
-  const frame& open = frame_at(owner, top);
-  const uint64_t least_ticks = load_relaxed(functions.least_ticks);
   mark_busy(owner);
-  if (TICKLINE_DETAIL_UNLIKELY(least_ticks != 0) &&
-      is_short(owner, open, join_halves(now.high, now.low), least_ticks)) {
+  // A call in which something was recorded is kept, or that would have no parent.
+  if (ticks - begin_ticks < load_relaxed(functions.least_ticks) && load_own(open.arguments) == cursor_stamp(owner) &&
+      inner_meta(owner, top) == 0)
     return free_frame(owner, top);
-  }
+  store_relaxed(open.arguments, frame_arguments::stacked(load_own(owner.argument_top)));
+  end_slowly({&owner, top}, ticks, {});
+}
+
+/// Every other path is a tail call, so that this one saves no registers.
+TICKLINE_DETAIL_INLINE void end_call(lane& owner, uint32_t top, split_ticks now) noexcept {
+  frame& open = frame_at(owner, top);
+  mark_busy(owner);
   const intptr_t cursor = load_own(owner.cursor);
-  if (TICKLINE_DETAIL_UNLIKELY((load_own(open.begin_high) ^ flipped_bit) != now.high ||
-                               cursor >= load_own(owner.limit))) {
+  if (TICKLINE_DETAIL_UNLIKELY(load_relaxed(functions.least_ticks) != 0 || cursor >= load_own(owner.limit) ||
+                               (load_own(open.begin_high) ^ flipped_bit) != now.high))
     return end_call_slowly(owner, top, join_halves(now.high, now.low));
-  }
   // A call becomes a plain span, and one that is hidden stays so.
   const uint32_t meta = load_own(open.meta) & ~(extended_bit | static_cast<uint32_t>(record_kind::call));
-  store_slot(*at_offset<slot>(&owner, cursor), own_begin_ticks(open) ^ join_halves(flipped_bit, 0), meta, now.low);
+  store_slot(*at_offset<slot>(&owner, cursor), own_begin_ticks(open) ^ flipped_ticks, meta, now.low);
   store_release(owner.cursor, cursor + intptr_t{sizeof(slot)});
-  free_frame(owner, top);
+  clear_meta(open);  // Its flipped time fails the plain path's check as it is.
+  store_release(owner.top, static_cast<int32_t>(top));
 }
 
 /// The innermost frame is not this call's. It may have none, or calls inside it were left by longjmp or an exception.

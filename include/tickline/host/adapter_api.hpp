@@ -28,9 +28,10 @@ TICKLINE_DETAIL_LOCAL inline bool recording(text category) noexcept {
 constexpr uint64_t adapter_flow_prefix = 0xA5F1;
 
 /// An id for TICKLINE_FLOW_OUT that no counter or address of the program's will equal.
-TICKLINE_DETAIL_LOCAL inline uint64_t new_flow_id() noexcept {
+/// Ids that are taken with the same `track` count up.
+TICKLINE_DETAIL_LOCAL inline uint64_t new_flow_id(uint32_t track = 0) noexcept {
   process_state* const process = adapter_process();
-  return adapter_flow_prefix << 48U | (process != nullptr ? add_relaxed(process->flow_count, 1) : 0);
+  return adapter_flow_prefix << 48U | (process != nullptr ? process->flows.take(track) : 0);
 }
 
 /// Puts a string into the trace's otherData, or replaces it. Keys beyond the first 64 are left out, with a message.

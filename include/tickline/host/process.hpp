@@ -3,9 +3,10 @@
 #pragma once
 
 #include <tickline/clock/os.hpp>
-#include <tickline/core/pool_table.hpp>
+#include <tickline/core/invocation.hpp>
 #include <tickline/host/entries.hpp>
 #include <tickline/host/messages.hpp>
+#include <tickline/host/shared_counts.hpp>
 #include <tickline/image/ring_file.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -23,6 +24,8 @@ struct module_entry {
   bool is_closing;
 };
 
+constexpr uint32_t pool_limit = 256;
+
 /// The host's own notes on the sites, beside the image's table.
 struct site_lookup {
   static constexpr uint32_t bucket_count = 1024;
@@ -31,6 +34,7 @@ struct site_lookup {
     uint32_t next_in_bucket;
     bool selected;
     bool has_overlapped;
+    uint16_t hash_tag;
   };
 
   /// Mapped a block at a time, as sites are added. An entry never moves.
@@ -105,7 +109,6 @@ struct process_state {
   image_pointer<image_header> image;
   image_pointer<site_table> sites;
   site_lookup* site_index;
-  uint64_t flow_count;
   uint32_t file_count;
   uint32_t thread_slot_word;  // For a platform whose modules share one thread-local slot.
   lock_word flush_lock;       // Guards `hooks`.
@@ -165,7 +168,10 @@ struct process_state {
   bool has_stream_thread;
   bool waits_for_reader;  // The stream does, until the process is about to end.
   bool warned_of_pools;
-  pool_table pools;
+  pool_table<pool_bytes*, pool_limit> pools;
+  pool_bytes heap;
+  serial_numbers invocations;
+  serial_numbers flows;
 };
 
 inline lane_entry* lane_entry_at(const process_state& process, intptr_t offset) noexcept {
@@ -196,8 +202,9 @@ class word_lock : immovable {
  public:
   static constexpr uint32_t no_limit = UINT32_MAX;
 
-  TICKLINE_DETAIL_COLD explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit) noexcept {
-    const uint32_t self = thread_id();
+  TICKLINE_DETAIL_COLD explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit,
+                                          uint32_t own_thread_id = 0) noexcept {
+    const uint32_t self = own_thread_id != 0 ? own_thread_id : thread_id();
     for (uint64_t begin_ns = 0; !replace(word, 0, self); sleep_us(50)) {
       const uint32_t owner = load_relaxed(word);
       begin_ns = begin_ns != 0 ? begin_ns : monotonic_ns();

@@ -15,16 +15,30 @@ TICKLINE_DETAIL_COLD inline void count_dropped(process_state& process, drop_caus
   if (events != 0) note_drop_cause(process.image->chunks, cause);
 }
 
-TICKLINE_DETAIL_NOINLINE inline uint32_t& bucket_of(process_state& process, const site_texts& texts) noexcept {
-  const uint64_t hash = hash_of(texts.name) + (texts.source.size != 0 ? hash_of(texts.source) : 0);
-  return process.site_index->buckets[(hash >> 1U) % site_lookup::bucket_count];
+/// Of the name, and of the source's end, which has its line. It takes eight bytes at a time, as hash_of() does not.
+inline uint32_t hash_of(const site_texts& texts) noexcept {
+  uint64_t hash = texts.name.size;
+  const auto mix = [&hash](text bytes) {
+    uint64_t word = 0;
+    if (bytes.size >= sizeof word) {
+      copy_bytes(&word, bytes.data, sizeof word);
+    } else {
+      for (const char byte : bytes) word = word << 8U | static_cast<uint8_t>(byte);
+    }
+    hash = (hash ^ hash >> 32U ^ word) * 0x9E3779B97F4A7C15;
+  };
+  for (text rest = texts.name; rest.size != 0; rest = rest.after(8)) mix(rest);
+  mix(texts.source.after(larger<size_t>(texts.source.size, 8) - 8));
+  mix(texts.category);
+  return high_half(hash);
 }
 
 /// Needs no lock. Returns 0 if there is no such site.
-TICKLINE_DETAIL_NOINLINE inline uint32_t find_site(process_state& process, const site_texts& texts,
-                                                   uint32_t clock) noexcept {
-  uint32_t id = load_acquire(bucket_of(process, texts));
-  while (id != 0 && (entry_of(*process.sites, id).clock != clock || !(texts_of(*process.sites, id) == texts))) {
+TICKLINE_DETAIL_NOINLINE inline uint32_t find_site(process_state& process, const site_texts& texts, uint32_t clock,
+                                                   uint32_t hash) noexcept {
+  uint32_t id = load_acquire(process.site_index->buckets[hash % site_lookup::bucket_count]);
+  while (id != 0 && (process.site_index->entries[id].hash_tag != hash >> 16U ||
+                     entry_of(*process.sites, id).clock != clock || !(texts_of(*process.sites, id) == texts))) {
     id = process.site_index->entries[id].next_in_bucket;
   }
   return id;
@@ -59,7 +73,8 @@ TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
 /// room.
 TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const site_texts& texts, uint32_t clock,
                                                  bool named_by_function = false) noexcept {
-  uint32_t id = find_site(process, texts, clock);
+  const uint32_t hash = hash_of(texts);
+  uint32_t id = find_site(process, texts, clock, hash);
   if (id != 0) return id;
   if (clock < clock_limit && reserve_site(process))
     id = add_site(*process.sites, texts, static_cast<uint8_t>(clock), named_by_function);
@@ -68,7 +83,8 @@ TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const s
     process.warned_of_sites = true;
     return 0;
   }
-  uint32_t& bucket = bucket_of(process, texts);
+  uint32_t& bucket = process.site_index->buckets[hash % site_lookup::bucket_count];
+  process.site_index->entries[id].hash_tag = static_cast<uint16_t>(hash >> 16U);
   process.site_index->entries[id].next_in_bucket = load_relaxed(bucket);
   store_relaxed(process.site_index->entries[id].selected, selects(process.settings.categories.value, texts.category));
   store_release(bucket, id);
@@ -78,7 +94,7 @@ TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const s
 /// Locks only the first time. Returns 0 when there is no room.
 TICKLINE_DETAIL_LOCAL inline uint32_t site_with(process_state& process, const site_texts& texts,
                                                 uint32_t clock) noexcept {
-  const uint32_t id = find_site(process, texts, clock);
+  const uint32_t id = find_site(process, texts, clock, hash_of(texts));
   if (id != 0) return id;
   const word_lock lock(process.lock);
   return lock.held() ? intern_site(process, texts, clock) : 0;
@@ -118,7 +134,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_site(site& un
     store_relaxed(unresolved.word, site::off);
     return site::off;
   }
-  const word_lock lock(process->lock);
+  // Asking the system for the thread's id would take a fifth of the time.
+  const word_lock lock(process->lock, word_lock::no_limit, load_own(current_lane().os_thread_id));
   if (lock.held() && unresolved.id == 0) {
     const uint32_t clock = find_clock(*process, description.clock);
     if (clock < clock_limit) renew_pairs(*process, clock);
@@ -168,7 +185,7 @@ TICKLINE_DETAIL_LOCAL inline uint32_t async_site(uint32_t site_id, const text* n
   // Names that are given at run time may be endless, and must leave room for the program's call sites.
   const bool may_add =
       name == nullptr || (load_relaxed(process.sites->count) < site_limit / 2 && name->size <= 2 * key_limit);
-  return may_add ? site_with(process, texts, clock) : find_site(process, texts, clock);
+  return may_add ? site_with(process, texts, clock) : find_site(process, texts, clock, hash_of(texts));
 }
 
 TICKLINE_DETAIL_LOCAL inline bool has_overlapped(uint32_t site_id) noexcept {
@@ -189,12 +206,37 @@ TICKLINE_DETAIL_LOCAL inline bool share_function(uint32_t site_id, uint32_t othe
   return texts_of(sites, site_id).function == texts_of(sites, other_site_id).function;
 }
 
-TICKLINE_DETAIL_LOCAL inline uint64_t* find_pool(uint64_t name_hash) noexcept {
+TICKLINE_DETAIL_LOCAL inline uint64_t new_invocation(const lane& owner) noexcept {
+  return load_acquire(joined_process)->invocations.take(load_own(owner.track));
+}
+
+/// Null if there is no room for it.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline pool_bytes* provide_pool(process_state& process,
+                                                                           pool_bytes** entry) noexcept {
+  const caller_protection protection;
+  if (entry == nullptr) {
+    if (replace(process.warned_of_pools, false, true))
+      warn("more than ", size_t{pool_limit}, " memory pools; the marks of further ones are counted as lost");
+    return nullptr;
+  }
+  auto* const made = static_cast<pool_bytes*>(map_pages(sizeof(pool_bytes)));
+  if (made != nullptr && !replace(*entry, nullptr, made)) unmap_pages(made, sizeof(pool_bytes));
+  return load_acquire(*entry);
+}
+
+TICKLINE_DETAIL_LOCAL inline int64_t change_pool(const lane& owner, uint64_t name_hash, uint64_t change_bytes,
+                                                 uint64_t ticks, uint64_t ticks_per_second) noexcept {
   process_state& process = *load_acquire(joined_process);
-  uint64_t* const bytes = process.pools.bytes_of(name_hash);
-  if (bytes == nullptr && replace(process.warned_of_pools, false, true))
-    warn("more than ", size_t{pool_table::limit}, " memory pools; the marks of further ones are counted as lost");
-  return bytes;
+  pool_bytes* pool = &process.heap;
+  if (name_hash != 0) {
+    pool_bytes** const entry = process.pools.find(name_hash);
+    pool = entry != nullptr ? load_acquire(*entry) : nullptr;
+    if (pool == nullptr) pool = provide_pool(process, entry);
+    if (pool == nullptr) return no_pool_left;
+  }
+  // About 30 us. A counter that doesn't state its rate runs at some GHz.
+  const uint64_t lag_ticks = ticks_per_second != 0 ? ticks_per_second >> 15U : 65536;
+  return pool->change(load_own(owner.track), static_cast<int64_t>(change_bytes), ticks, lag_ticks);
 }
 
 TICKLINE_DETAIL_LOCAL inline bool share_clock(uint32_t site_id, uint32_t other_site_id) noexcept {

@@ -121,7 +121,20 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t resolve_site(
 
 inline bool share_clock(uint32_t /*site_id*/, uint32_t /*other_site_id*/) noexcept { return true; }
 
-inline uint64_t* find_pool(uint64_t name_hash) noexcept { return tickline_anchor.pools.bytes_of(name_hash); }
+inline uint64_t new_invocation(const lane& owner) noexcept {
+  return add_relaxed(ring_of(owner).last_invocation, 1) + 1;
+}
+
+inline int64_t change_pool(const lane& owner, uint64_t name_hash, uint64_t change_bytes, uint64_t /*ticks*/,
+                           uint64_t /*ticks_per_second*/) noexcept {
+  uint64_t* const total = name_hash != 0 ? tickline_anchor.pools.find(name_hash) : &ring_of(owner).heap_bytes;
+  if (total == nullptr) return no_pool_left;
+  for (;;) {
+    const uint64_t before = load_relaxed(*total);
+    const auto in_use = static_cast<int64_t>(before + change_bytes);
+    if (replace(*total, before, static_cast<uint64_t>(larger<int64_t>(in_use, 0)))) return in_use;
+  }
+}
 
 inline void start_cycles(const frame& opened) noexcept { annex_of(opened).begin_cycles = tickline_anchor.cycles(); }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tickline/core/backend.hpp>
-#include <tickline/core/pool_table.hpp>
+#include <tickline/core/invocation.hpp>
 #include <tickline/image/capture.hpp>
 
 /// A function that returns a number, other than 0xFFFFFFFF, which no other running thread has. Every scope calls it.
@@ -62,7 +62,7 @@ struct dsp_state {
   uint64_t (*cycles)();
   void (*flush)(void*, size_t);
   uint64_t resumed_ticks;
-  pool_table pools;
+  pool_table<uint64_t, 8> pools;
 };
 
 /// What outlasts a capture.

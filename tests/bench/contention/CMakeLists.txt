@@ -1,0 +1,2 @@
+tickline_add_benchmark(contention_bench main.cpp instrumented.cpp)
+set_source_files_properties(instrumented.cpp PROPERTIES COMPILE_OPTIONS -finstrument-functions)

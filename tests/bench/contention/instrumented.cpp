@@ -1,0 +1,1 @@
+void instrumented_call() {}
