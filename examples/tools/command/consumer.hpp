@@ -65,6 +65,11 @@ class trace_consumer : public immovable {
   virtual void add_activity(const std::shared_ptr<const activity>& /*added*/) {}
   /// The sink gets the process's batches. Several processes may be open, but a batch ends before the next begins.
   virtual event_sink& open_process(const process_facts& process) = 0;
+  /// A further sink for some tracks of an open process, which another thread gives batches of its own. Null if the
+  /// tracks must all come through one. close_process() closes it too.
+  virtual event_sink* open_part(event_sink& /*process*/) { return nullptr; }
+  /// Events outside these times, on the process's own clock, may be left out.
+  [[nodiscard]] virtual time_range wanted_times(const process_facts& /*process*/) const { return {0, UINT64_MAX}; }
   /// After the last batch, while its sites and notes are still there.
   virtual void close_process(event_sink& sink) = 0;
   /// Whether a saved process should come as one batch however long it is.

@@ -71,6 +71,22 @@ uint64_t first_moment_of_ring(byte_view head) noexcept {
                                                   : clocks[os_clock_index].latest.ns;
 }
 
+/// A process reads its clock when it is loaded, which may be long before the event that --from and --to count from.
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
+class first_event_finder final : public trace_consumer, event_sink {
+ public:
+  event_sink& open_process(const process_facts& /*process*/) override { return *this; }
+  void close_process(event_sink& /*sink*/) override {}
+
+  uint64_t found_ns = UINT64_MAX;
+
+ private:
+  void begin_span(const event& span) noexcept override {
+    if (!is_hidden(span.kind)) found_ns = smaller(found_ns, span.begin_ns);
+  }
+  void add_mark(const event& mark) noexcept override { begin_span(mark); }
+};
+
 void note_source(const byte_source& source, read_outcome& outcome) {
   if (outcome.has_given_up) return;  // Other threads may have read on, and how far is a matter of chance.
   if (!source.failure().empty()) outcome.give_up(source.failure());
@@ -87,11 +103,15 @@ void add_clock_of(const activity& threads, std::vector<process_clock>& clocks) {
 
 class ring_file_input final : public input_file {
  public:
-  ring_file_input(const std::string& given_path, byte_source& source) : input_file(given_path) {
+  ring_file_input(const std::string& given_path, byte_source& source, bool has_window) : input_file(given_path) {
     if (!source.is_plain_file()) copy_ = unpack_ring(source);
-    const ring_input ring(ring_path());
+    ring_input ring(ring_path());
     const std::vector<trace_note> notes = ring.notes();
-    clock = input_clock({{ring.start(), first_moment_of_ring({source.head().data, source.head().size}), &notes}});
+    first_event_finder first;
+    if (has_window) ring.read(first, path);
+    const uint64_t first_ns =
+        has_window ? first.found_ns : first_moment_of_ring({source.head().data, source.head().size});
+    clock = input_clock({{ring.start(), first_ns, &notes}});
     read_outcome outcome;
     note_source(source, outcome);
     state_outcome(outcome);
@@ -117,7 +137,7 @@ class ring_file_input final : public input_file {
 
 class block_file_input final : public input_file {
  public:
-  block_file_input(const std::string& given_path, byte_source& source, bool is_one_of_many)
+  block_file_input(const std::string& given_path, byte_source& source, bool is_one_of_many, bool has_window)
       : input_file(given_path),
         copy_(source.is_plain_file() ? nullptr : copy_of(source)),
         stays_open_(!is_one_of_many) {
@@ -126,7 +146,9 @@ class block_file_input final : public input_file {
     std::vector<process_clock> clocks;
     for (size_t index = 0; index < blocks.process_count(); ++index) {
       const auto& process = processes.emplace_back(blocks.summary_of(index, path));
-      clocks.push_back({process.facts.start, process.first_ns, &process.notes});
+      first_event_finder first;
+      if (has_window) blocks.read_beginning(index, first);
+      clocks.push_back({process.facts.start, has_window ? first.found_ns : process.first_ns, &process.notes});
     }
     has_activity = blocks.stored_activity() && !blocks.stored_activity()->empty();
     if (has_activity) add_clock_of(*blocks.stored_activity(), clocks);
@@ -224,8 +246,10 @@ std::unique_ptr<input_file> input_file::open(const std::string& path, const surr
     const file_format format = format_of(source);
     if (format != file_format::dsp && !shared.options.lwp_output.empty())
       throw std::runtime_error("only a capture or an lwp.json can be written in TVM's formats");
-    if (format == file_format::ring) return std::make_unique<ring_file_input>(path, source);
-    if (format == file_format::blocks) return std::make_unique<block_file_input>(path, source, shared.is_one_of_many);
+    const bool has_window = shared.options.from_ns || shared.options.to_ns;
+    if (format == file_format::ring) return std::make_unique<ring_file_input>(path, source, has_window);
+    if (format == file_format::blocks)
+      return std::make_unique<block_file_input>(path, source, shared.is_one_of_many, has_window);
     return std::make_unique<saved_input>(path, source, format, shared);
   } catch (const temporary_failure&) {
     throw;  // It may have cost other files' events too.

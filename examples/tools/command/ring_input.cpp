@@ -138,7 +138,8 @@ class ring_input::mapping : immovable {
     const uint64_t ring_offset = image_offset + static_cast<uint64_t>(first.offset);
     const uint64_t ready = load_acquire(first.ready_count);
     const bool ends_with_ring = ready != 0 && file_bytes == ring_offset + uint64_t{first.chunk_count} * chunk_bytes;
-    const uint64_t wanted = ends_with_ring ? smaller(file_bytes, ring_offset + 4 * ready * chunk_bytes) : file_bytes;
+    const uint64_t wanted =
+        ends_with_ring ? smaller(file_bytes, ring_offset + (4 * ready + 1024) * chunk_bytes) : file_bytes;
     if (is_shared_ && wanted > bytes) {
       void* const moved = mremap(start, bytes, wanted, MREMAP_MAYMOVE);  // NOLINT(*-vararg)
       if (moved == MAP_FAILED) throw_errno();                            // NOLINT(performance-no-int-to-ptr)
@@ -208,7 +209,7 @@ void ring_input::survey() {
 image_reader& ring_input::cut(bool last, bool running, std::string_view ending) {
   const bool follows = role_ == role::follower;
   trace_image mapped = file_->image();
-  bool in_batches = true;  // That also gives each lane a key that is the same for a follower and a visitor.
+  bool in_batches = follows;
   if (!reader_) reader_.create(mapped, in_batches);
   if (!reader_) throw std::bad_alloc();
   // The process may use a part that has not been mapped yet.
@@ -222,7 +223,12 @@ image_reader& ring_input::cut(bool last, bool running, std::string_view ending) 
   if (!reader_->complete()) throw std::bad_alloc();
   image_header& steady = *steady_header_;
   const uint32_t clock_count = smaller(load_acquire(image().clock_count), clock_limit);
-  copy_shared(&steady, &image(), offsetof(image_header, clocks) + clock_count * sizeof(clock_pairs));
+  // The lanes and the header must tell of the same clear().
+  do {
+    copy_shared(&steady, &image(), offsetof(image_header, clocks) + clock_count * sizeof(clock_pairs));
+    acquire_fence();
+    reader_->take_clear();
+  } while (load_acquire(image().cleared_ns) != steady.cleared_ns);
   steady.clock_count = clock_count;
   if (last) copy_shared(steady.notes, image().notes, smaller(steady.note_count, note_limit) * sizeof(trace_note));
   for (uint32_t index = 0; index < clock_count; ++index)

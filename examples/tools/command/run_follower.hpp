@@ -212,7 +212,7 @@ class tree_follower : immovable {
       process_count += batch.has_content() ? 1 : 0;
       saved_events += batch.saved_events + batch.open_scopes;
       lost_events += batch.lost_events();
-      has_overflowed = has_overflowed || batch.saved_events < batch.recorded_events;
+      has_overflowed = has_overflowed || batch.has_overwritten();
       if (std::error_code gone; !fs::remove(next->first, gone) && gone) refused_.insert(next->first);
       next = processes_.erase(next);
     }

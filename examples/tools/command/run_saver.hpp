@@ -34,7 +34,8 @@ class run_saver : immovable {
   void add(saved_ring& source, bool last, bool running, std::string_view ending = {}) {
     image_reader& cut = source.ring.cut(last, running, ending);
     if (last && file_.error() != 0)
-      cut.add_note("saving", "stopped early: " + std::generic_category().message(file_.error()));
+      cut.add_note(loss_note_key,
+                   "the run could not be saved to its end: " + std::generic_category().message(file_.error()));
     if (!source.batch.take(cut, source.ring.steady_header())) throw std::bad_alloc();
     source.cut = &cut;
     rings_.push_back(&source);
@@ -52,7 +53,7 @@ class run_saver : immovable {
         file_.append(packer.pack(source->batch.state, block_kind::state, 0, source->batch.key));
     }
     // Further threads take processors from the program, so they come only with a backlog.
-    constexpr size_t chunks_a_thread = 1024;
+    constexpr size_t chunks_a_thread = 768;
     pool_.run(
         tasks_.size(), [this](size_t index, size_t thread) { save(tasks_[index], worker_at(thread)); },
         1 + chunk_count_ / chunks_a_thread);
@@ -77,6 +78,7 @@ class run_saver : immovable {
               text("not followed"));
     state.add(entry_tag::clock, {os_clock_index, 0, 0, 0, now_ns, now_ns});
     state.add(entry_tag::note, {0}, text("ending"), text(ending));
+    state.add(entry_tag::note, {0}, text(loss_note_key), text("a process could not be followed"));
     file_.append(worker_at(0).packer.pack(state, block_kind::state, block_header::closes, new_process_key()), true);
   }
 

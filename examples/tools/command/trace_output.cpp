@@ -1,10 +1,6 @@
 #include "trace_output.hpp"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <stdexcept>
-#include <system_error>
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/output/json_list.hpp>
 #include <tickline/output/perfetto.hpp>
@@ -28,51 +24,6 @@ trace_output::format trace_output::format_of(const std::string& path) {
   throw std::runtime_error("cannot write " + path +
                            ": its name must end in .json or .pftrace, with or without .gz, or in .tickline");
 }
-
-class trace_output::file : immovable {
- public:
-  explicit file(const std::string& path) : path_(path), gzipped_(has_ending(path, ".gz")) {
-    constexpr int gzip_window = MAX_WBITS + 16;
-    file_.wait_for_reader_while(&patient_);
-    file_.open(path_text().append(path == "-" ? "/dev/stdout" : path), file_mode::replace, 0);
-    check();
-    if (gzipped_ && deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-      throw std::bad_alloc();
-  }
-  ~file() { deflateEnd(&stream_); }
-
-  void write(text bytes, int flush = Z_NO_FLUSH) noexcept {
-    if (!gzipped_) return file_.write(bytes);
-    stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data);
-    stream_.avail_in = static_cast<uInt>(bytes.size);
-    for (stream_.avail_out = 0; stream_.avail_out == 0 && !failed();) {
-      stream_.next_out = reinterpret_cast<Bytef*>(packed_.data());
-      stream_.avail_out = static_cast<uInt>(packed_.size());
-      deflate(&stream_, flush);
-      file_.write({packed_.data(), packed_.size() - stream_.avail_out});
-    }
-  }
-
-  void commit() {
-    write({}, Z_FINISH);
-    file_.commit();
-    check();
-  }
-
- private:
-  [[nodiscard]] bool failed() const noexcept { return file_.error() != 0; }
-
-  void check() const {
-    if (failed()) throw std::system_error(file_.error(), std::generic_category(), "cannot write " + path_);
-  }
-
-  std::string path_;
-  bool gzipped_;
-  bool patient_ = true;
-  output_file file_;
-  z_stream stream_{};
-  std::array<char, 65536> packed_{};
-};
 
 struct trace_output::process_writer {
   static void write(void* context, text bytes) {
@@ -98,7 +49,7 @@ struct trace_output::process_writer {
 };
 
 trace_output::trace_output(const std::string& path)
-    : path_(path), format_(format_of(path)), file_(std::make_unique<file>(path)) {
+    : path_(path), format_(format_of(path)), file_(std::make_unique<background_file>(path)) {
   if (format_ == format::json) file_->write("{\"traceEvents\":[");
   if (format_ == format::blocks) file_->write(block_file_opening);
 }

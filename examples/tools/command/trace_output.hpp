@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "background_file.hpp"
 #include "blocks/event_log.hpp"
 #include "consumer.hpp"
 #include "messages.hpp"
@@ -47,7 +48,6 @@ class trace_output final : public trace_consumer {
 
  private:
   enum class format { json, protobuf, blocks };
-  class file;
   struct process_writer;
 
   static format format_of(const std::string& path);
@@ -58,7 +58,7 @@ class trace_output final : public trace_consumer {
 
   std::string path_;
   format format_;
-  std::unique_ptr<file> file_;
+  std::unique_ptr<background_file> file_;
   timeline start_;
   std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
   std::map<const event_sink*, std::unique_ptr<event_log>> open_logs_;

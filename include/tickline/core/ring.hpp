@@ -149,22 +149,32 @@ TICKLINE_DETAIL_LOCAL bool prepare_pages(void* pages, size_t bytes) noexcept;
 /// One page fault for each chunk would slow a scope in every few hundred. A call for many pages is rarer and cheaper.
 constexpr uint32_t prepared_chunks = 16;
 
-/// Stays one group ahead of the hand, so that other threads need not wait. If the ring's disk is full, the ring stays
-/// as large as it is, and this fails for a chunk beyond it.
+/// Those from `first` to `end`, which may lie in several extents.
+inline bool prepare_range(const ring& chunks, uint32_t first, uint32_t end) noexcept {
+  for (uint32_t count = 0; first < end; first += count) {
+    count = &chunk_at(chunks, end - 1) == &chunk_at(chunks, first) + (end - 1 - first) ? end - first : 1;
+    if (!prepare_pages(&chunk_at(chunks, first), size_t{count} * chunk_bytes)) return false;
+  }
+  return true;
+}
+
+/// Whoever claims a group's first chunk prepares a group further on, far enough that other threads seldom catch up:
+/// threads that fill the same pages at once slow each other badly. If the ring's disk is full, the ring stays as large
+/// as it is, and this fails for a chunk beyond it.
 TICKLINE_DETAIL_COLD inline bool prepare_chunks(ring& chunks, uint32_t index) noexcept {
   uint32_t& ready_count = chunks.extents[0].ready_count;
-  if (index % prepared_chunks != 0 && index < load_acquire(ready_count)) return true;
-  const uint32_t end = smaller(index < prepared_chunks ? index + 1 : (index / prepared_chunks + 2) * prepared_chunks,
-                               load_acquire(chunks.chunk_count));
-  for (uint32_t ready = 0; (ready = load_acquire(ready_count)) < end;) {
-    chunk* const first = &chunk_at(chunks, ready);
-    const uint32_t count = &chunk_at(chunks, end - 1) == first + (end - 1 - ready) ? end - ready : 1;
-    if (!prepare_pages(first, size_t{count} * chunk_bytes)) {
-      store_release(chunks.chunk_count, load_acquire(ready_count));
-      break;
-    }
-    replace(ready_count, ready, ready + count);
-  }
+  const auto end_for = [count = load_acquire(chunks.chunk_count)](uint32_t first) {
+    return smaller(first + prepared_chunks + smaller(first, 256U), count);
+  };
+  const bool leads = index % prepared_chunks == 0 && index != 0;
+  const uint32_t end = leads ? end_for(index) : index + 1;
+  const uint32_t first = leads ? end_for(index - prepared_chunks) : index;
+  bool is_prepared = prepare_range(chunks, larger(first, load_acquire(ready_count)), end);
+  if (is_prepared && !leads && index >= prepared_chunks) return true;
+  // The count says that all chunks before it are ready, and another thread may still be at those.
+  is_prepared = is_prepared && prepare_range(chunks, load_acquire(ready_count), first);
+  for (uint32_t ready = 0; is_prepared && (ready = load_acquire(ready_count)) < end;) replace(ready_count, ready, end);
+  if (!is_prepared) store_release(chunks.chunk_count, load_acquire(ready_count));
   return index < load_acquire(ready_count);
 }
 
@@ -190,8 +200,9 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     if (!replace(chunks.hand, hand, index + 1)) continue;
     if constexpr (!TICKLINE_DETAIL_DSP) {
       if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
-      const bool is_near_new_pages = index + prepared_chunks >= load_acquire(chunks.extents[0].ready_count);
-      if (TICKLINE_DETAIL_UNLIKELY(is_near_new_pages) && !prepare_chunks(chunks, index)) {
+      const uint32_t ready = load_acquire(chunks.extents[0].ready_count);
+      if (TICKLINE_DETAIL_UNLIKELY(ready < count) && (index >= ready || index % prepared_chunks == 0) &&
+          !prepare_chunks(chunks, index)) {
         count = load_acquire(chunks.chunk_count);
         continue;
       }

@@ -15,19 +15,21 @@ class block_output : immovable {
       : batch(join_halves(process_id(), 0) ^ monotonic_ns()), sink_(sink), file_(file) {}
 
   /// After `batch` has taken the reader's cut. Returns false if memory has run out.
-  TICKLINE_DETAIL_COLD bool write(const image_reader& reader) noexcept {
+  TICKLINE_DETAIL_COLD bool write(const image_reader& reader, stream_service& stream) noexcept {
     if (!batch.has_news || !batch.has_content()) return true;
     if (!encoders_[0]) encoders_[0].create();
     if (!encoders_[0]) return false;
     open();
     sink_.write(sink_.context, seal(batch.state.block(block_kind::state, 0, batch.key)));
     image_ = &reader.image;
-    store_relaxed(takes_help_, file_.can_rewrite());  // A thread that wrote to a pipe could hang there.
     store_relaxed(unwritten_, batch.pieces.size());
     store_release(unclaimed_, batch.pieces.size());
-    while (load_acquire(unwritten_) != 0) {
-      if (!write_piece(*encoders_[0])) sleep_us(20);
-    }
+    // A thread that wrote to a pipe could hang there.
+    const bool takes_help = !reader.facts().last && file_.can_rewrite();
+    if (takes_help) store_relaxed(stream.wants_help, true);
+    while (write_piece(*encoders_[0])) continue;
+    if (takes_help) store_relaxed(stream.wants_help, false);
+    while (load_acquire(unwritten_) != 0) sleep_us(20);
     if (reader.facts().last)
       sink_.write(sink_.context, seal(batch.closing_state.block(block_kind::state, block_header::closes, batch.key)));
     return true;
@@ -38,13 +40,12 @@ class block_output : immovable {
   }
 
   /// Any thread may call it. Returns false if there was nothing to do.
-  TICKLINE_DETAIL_COLD bool help() noexcept {
-    for (uint32_t index = 1; index < encoder_limit && load_acquire(unclaimed_) != 0 && load_relaxed(takes_help_);
-         ++index) {
-      if (load_relaxed(encoder_locks_[index]) != 0) continue;
-      const word_lock lock(encoder_locks_[index], 0);  // It also keeps a signal handler from leaving a piece half done.
-      if (lock.held() && !encoders_[index]) encoders_[index].create();
-      if (lock.held()) return encoders_[index] && write_piece(*encoders_[index]);
+  TICKLINE_DETAIL_COLD bool help(stream_service& stream) noexcept {
+    for (uint32_t index = 0; index < stream_service::helper_limit; ++index) {
+      if (load_relaxed(stream.helper_locks[index]) != 0) continue;
+      const word_lock lock(stream.helper_locks[index], 0);  // No signal handler can leave a piece half done either.
+      if (lock.held() && !encoders_[1 + index]) encoders_[1 + index].create();
+      if (lock.held()) return encoders_[1 + index] && write_piece(*encoders_[1 + index]);
     }
     return false;
   }
@@ -52,8 +53,6 @@ class block_output : immovable {
   batch_saver batch;
 
  private:
-  static constexpr uint32_t encoder_limit = 32;
-
   /// The batch lasts until all of its pieces are written, so whoever has claimed one may use it.
   bool write_piece(record_encoder& encoder) noexcept {
     size_t left = load_relaxed(unclaimed_);
@@ -74,12 +73,10 @@ class block_output : immovable {
   size_t unclaimed_ = 0;
   size_t unwritten_ = 0;
   bool is_open_ = false;
-  bool takes_help_ = false;
   lock_word file_lock_ = 0;
-  lock_word encoder_locks_[encoder_limit] = {};
   struct lazy_encoder : paged<record_encoder> {
     lazy_encoder() noexcept : paged(nullptr) {}
-  } encoders_[encoder_limit];
+  } encoders_[1 + stream_service::helper_limit];
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

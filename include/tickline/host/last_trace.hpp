@@ -14,6 +14,9 @@ inline bool has_outputs(const options& settings) noexcept {
 TICKLINE_DETAIL_LOCAL inline bool holds_writers_lock() noexcept {
   const process_state& process = *load_acquire(joined_process);
   const uint32_t self = thread_id();
+  for (const lock_word& helper : process.stream.helper_locks) {
+    if (load_relaxed(helper) == self) return true;
+  }
   return load_relaxed(process.lock) == self || load_relaxed(process.flush_lock) == self ||
          load_relaxed(process.stream.lock) == self;
 }

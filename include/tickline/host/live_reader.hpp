@@ -44,7 +44,7 @@ class live_reader : immovable {
     if (ending) store_relaxed(chunks.held, true);
     if (!in_handler) name_new_sites();
     take_clocks(reason, last, signal_number, summary);
-    if (blocks != nullptr && events.complete()) events.cuts.complete = blocks->write(events);
+    if (blocks != nullptr && events.complete()) events.cuts.complete = blocks->write(events, process_.stream);
     sinks != nullptr || blocks == nullptr ? events.read(sinks) : events.skip();
     if (ending) store_relaxed(chunks.held, false);
     if (last && events.damage() != nullptr)

@@ -70,8 +70,11 @@ struct stream_service {
   bool paused;  // The background thread is about to be killed.
   bool busy;    // Still set if a thread was killed in the middle of a batch.
   bool wrote_summary;
-  bool is_awaited;    // A thread waits for the next batch.
-  uint32_t progress;  // Goes up at every batch and every write.
+  bool is_awaited;                             // A thread waits for the next batch.
+  uint32_t progress;                           // Goes up at every batch and every write.
+  bool wants_help;                             // A batch of a .tickline file has pieces that no thread has claimed.
+  static constexpr uint32_t helper_limit = 6;  // More would only queue at the file.
+  lock_word helper_locks[helper_limit];        // A thread holds one for as long as it has a piece.
 };
 
 /// What the last module to leave hands on to one that is loaded later. The loader lets one at a time use it.

@@ -47,7 +47,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
     const uint64_t due_ns = monotonic_ns() + 100'000'000;
     const uint32_t hand = load_relaxed(chunks.hand);
     if (load_acquire(process.stream.job) != nullptr) process.stream.write_batch(process, dump_reason::request, 0);
-    sleep_us(1000);  // So that an exit or a crash gets its turn at the lock.
+    sleep_us(100);  // So that an exit or a crash gets its turn at the lock.
     while (monotonic_ns() < due_ns && !has_filled(chunks, hand, 8) && !load_relaxed(process.stream.is_awaited))
       sleep_us(load_relaxed(chunks.wait_site) != 0 ? 1000 : 10'000);
   }
@@ -56,7 +56,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool help_stream(process_state& process) noexcept {
   auto* const job = static_cast<trace_job*>(load_acquire(process.stream.job));
-  return job != nullptr && job->trace.blocks() != nullptr && job->trace.blocks()->help();
+  return job != nullptr && load_relaxed(process.stream.wants_help) && job->trace.blocks()->help(process.stream);
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void disown_stream(void* job) noexcept {

@@ -68,7 +68,8 @@ class trace_job : immovable {
     const uint32_t causes = load_relaxed(process_.image->chunks.drop_causes);
     if (lost_events != 0) line.append("; ", lost_events, " events were lost: ");
     if (lost_events != 0)
-      line.append(reader.blocks != nullptr ? describe_loss(causes == 0, causes) : facts.note(loss_note_key));
+      line.append(reader.blocks != nullptr ? describe_loss(reader.blocks->batch.has_overwritten(), causes)
+                                           : facts.note(loss_note_key));
     if (facts.unmatched_link_ends != 0)
       line.append("; ", facts.unmatched_link_ends, " ends of arrows or async spans had no partner");
     write_message(line);

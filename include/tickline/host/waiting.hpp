@@ -55,7 +55,7 @@ class reader_wait {
       write_message(
           "the trace's writer has stalled or gone, so threads no longer wait for it; events are counted as lost");
     store_relaxed(process_.stream.is_awaited, true);
-    if (!help_stream(process_)) sleep_us(naps_ < 16 ? 100 : 1000);
+    if (!help_stream(process_)) sleep_us(naps_ < 64 ? 100 : 1000);
   }
 
  private:
@@ -65,10 +65,10 @@ class reader_wait {
   uint32_t naps_ = 0;
 };
 
-/// Whether the hand is within a sixteenth of a turn of what has still to be read.
-inline bool is_nearly_full(const ring& chunks) noexcept {
+/// Whether the hand is within one in `parts` of a turn of what has still to be read.
+inline bool is_nearly_full(const ring& chunks, uint32_t parts = 16) noexcept {
   const uint32_t count = load_acquire(chunks.chunk_count);
-  const uint32_t index = (load_relaxed(chunks.hand) + count / 16) % larger(count, 1U);
+  const uint32_t index = (load_relaxed(chunks.hand) + count / parts) % larger(count, 1U);
   if (index >= load_acquire(chunks.extents[0].ready_count)) return false;
   const chunk& ahead = chunk_at(chunks, index);
   const uint32_t state = load_relaxed(ahead.state);
@@ -89,7 +89,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline chunk* wait_for_chunk(lane& ow
   lane_pace& pace = pace_of(owner);
   chunk* fresh = claim_chunk<true>(chunks);
   if (fresh != nullptr) {
-    if (load_own(pace.wait_begin_ns) == 0 && is_nearly_full(chunks)) store_relaxed(pace.wait_begin_ns, wait_is_due);
+    const bool may_help = load_relaxed(process.stream.wants_help) &&
+                          load_relaxed(process.stream.helper_locks[stream_service::helper_limit - 1]) == 0;
+    if (load_own(pace.wait_begin_ns) == 0 && is_nearly_full(chunks, may_help ? 2 : 16))
+      store_relaxed(pace.wait_begin_ns, wait_is_due);
     return fresh;
   }
   reader_wait wait(process);
@@ -115,9 +118,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void record_wait_slowly(lane& 
   const auto top = static_cast<uint32_t>(reserve_extended_frame(owner, {}, {}));
   fill_extended_frame(owner, top, meta_of(site_id, record_kind::wait),
                       begin_ns != wait_is_due ? begin_ns : monotonic_ns());
-  for (reader_wait wait(process); is_nearly_full(chunks) &&
-                                  events_read(chunks, pace) < load_relaxed(own->first_event) &&
-                                  load_relaxed(chunks.wait_site) != 0 && !load_relaxed(chunks.held);) {
+  reader_wait wait(process);
+  // A thread that helps early never has to sleep.
+  while (is_nearly_full(chunks, 2) && help_stream(process)) continue;
+  while (is_nearly_full(chunks) && events_read(chunks, pace) < load_relaxed(own->first_event) &&
+         load_relaxed(chunks.wait_site) != 0 && !load_relaxed(chunks.held)) {
     wait.nap();
   }
   record_frame(owner, top, monotonic_ns(), {});

@@ -19,7 +19,7 @@ struct block_header {
   static constexpr uint32_t whole_mark = 0x424C4BD4;
   enum : uint16_t {
     closes = 1,        // The process's last state, which repeats all that earlier ones said.
-    crosses_lanes = 2  // Some records belong to arrows, async spans or invocations.
+    crosses_lanes = 2  // Some records are counters, or belong to arrows, async spans or invocations.
   };
 
   uint32_t mark;
@@ -38,13 +38,15 @@ struct block_header {
 
 inline uint32_t checksum_of(text bytes) noexcept {
   uint64_t hash = bytes.size;
-  for (size_t offset = 0; offset < bytes.size; offset += sizeof hash) {
+  const auto add = [&hash](const char* start, size_t size) {
     uint64_t word = 0;
-    bytes.size - offset >= sizeof word ? copy_bytes(&word, bytes.data + offset, sizeof word)
-                                       : copy_bytes(&word, bytes.data + offset, bytes.size - offset);
+    copy_bytes(&word, start, size);
     hash = (hash ^ word) * 0x9E3779B97F4A7C15;
     hash ^= hash >> 32U;
-  }
+  };
+  const char* at = bytes.data;
+  for (const char* const end = at + bytes.size / 8 * 8; at != end; at += 8) add(at, 8);
+  if (at != bytes.end()) add(at, bytes.size % 8);
   return low_half(hash);
 }
 
@@ -66,7 +68,7 @@ struct record_shape {
   uint64_t words[word_limit];  // The last record's values.
 };
 
-/// A block of records holds at most so many chunks.
-constexpr uint32_t block_chunk_limit = 128;
+/// A block of records holds at most so many chunks. The kernel takes smaller writes much more slowly.
+constexpr uint32_t block_chunk_limit = 512;
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

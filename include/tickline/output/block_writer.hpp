@@ -7,13 +7,24 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
-/// LEB128, with no branch between one byte and two, which times and values choose at random. It may write a spare byte.
-TICKLINE_DETAIL_INLINE char* put_number(char* at, uint64_t value) noexcept {
-  for (; TICKLINE_DETAIL_UNLIKELY(value >= 0x4000); value >>= 7U) *at++ = static_cast<char>(value | 0x80U);
-  const uint64_t second = value >= 0x80 ? 1 : 0;
-  const auto both = static_cast<uint16_t>((value & 0x7FU) | second << 7U | value >> 7U << 8U);
+constexpr uint64_t short_number_limit = 0x8000;
+
+/// One byte or two, as bit 0 says. Times and values choose at random, so there is no branch. It may write a spare byte.
+TICKLINE_DETAIL_INLINE char* put_short_number(char* at, uint64_t value) noexcept {
+  const uint64_t second = (value + short_number_limit - 0x80) / short_number_limit;
+  const auto both = static_cast<uint16_t>(2 * value + second);
   copy_bytes(at, &both, sizeof both);
   return at + 1 + second;
+}
+
+/// Two bytes whose second is zero hold the low seven bits of a longer number, whose other bits follow as LEB128.
+TICKLINE_DETAIL_INLINE char* put_number(char* at, uint64_t value) noexcept {
+  if (value < short_number_limit) return put_short_number(at, value);
+  *at++ = static_cast<char>(2 * value + 1);
+  *at++ = 0;
+  for (value >>= 7U; value >= 0x80; value >>= 7U) *at++ = static_cast<char>(value | 0x80U);
+  *at = static_cast<char>(value);
+  return at + 1;
 }
 
 /// Small differences of either sign become small numbers.
@@ -41,111 +52,178 @@ class record_encoder : immovable {
     header_ = {0, block_kind::records, 0, 0, 0, 0, process_key, piece.lane_key, 0, 0, 0, 0};
     for (record_shape& shape : shapes_) shape.key = 0;
     next_shape_ = 0;
-    columns at{body_ + 2 * sizeof(uint32_t), times_, values_, 0, 0};
-    for (size_t index = 0; index < piece.count; ++index) {
+    at_ = {body_ + 2 * sizeof(uint32_t), times_, values_, 0, 0};
+    for (uint64_t index = 0, event = 0; index < piece.count; ++index) {
       chunk_part part = static_cast<const chunk_part&>(piece.chunks[index]);
       const slot* const copy = piece.chunks[index].copy;
-      if (lane_position unused; copy != nullptr || copy_chunk(image, part, unused, own_copy_))
-        at = encode_chunk(at, copy != nullptr ? copy : own_copy_, part, piece);
+      if (lane_position unused; copy == nullptr && !copy_chunk(image, part, unused, own_copy_)) continue;
+      const slot* const start = copy != nullptr ? copy : own_copy_;
+      const slot* end = start + part.used_slots;
+      const slot* const first = skip_events(start, end, part.first_event, piece.first_event, false);
+      if (uint64_t last = part.first_event; last + part.used_slots > piece.end_event)
+        end = skip_events(first, end, last, piece.end_event, true);
+      char* const counts = put_number(at_.heads, part.first_event - event);
+      at_.heads = counts + 2;
+      const uint32_t events_before = header_.events;
+      const listed_chunk& next = piece.chunks[smaller<uint64_t>(index + 1, piece.count - 1)];
+      const auto used = static_cast<uint32_t>(
+          encode_records(first, end, offset_between(first, at_offset<char>(image.bytes.data, next.chunk_offset))) -
+          first);
+      counts[0] = static_cast<char>(used);
+      counts[1] = part.generation == 1 && first == start ? 1 : 0;  // Its first record met a new page.
+      header_.slots += used;
+      event = part.first_event + header_.events - events_before;
     }
-    const uint32_t sizes[] = {static_cast<uint32_t>(at.times - times_), static_cast<uint32_t>(at.values - values_)};
+    const uint32_t sizes[] = {static_cast<uint32_t>(at_.times - times_), static_cast<uint32_t>(at_.values - values_)};
     copy_bytes(body_, sizes, sizeof sizes);
-    copy_bytes(at.heads, times_, sizes[0]);
-    copy_bytes(at.heads + sizes[0], values_, sizes[1]);
-    header_.stored_bytes = header_.plain_bytes = static_cast<uint32_t>(at.heads - body_) + sizes[0] + sizes[1];
+    copy_bytes(at_.heads, times_, sizes[0]);
+    copy_bytes(at_.heads + sizes[0], values_, sizes[1]);
+    header_.stored_bytes = header_.plain_bytes = static_cast<uint32_t>(at_.heads - body_) + sizes[0] + sizes[1];
     return header_;
   }
 
  private:
-  static constexpr size_t column_bytes = size_t{block_chunk_limit} * (chunk_slots + 1) * 20;
+  // A slot takes at most 22 bytes of a column, and 39 of all three.
+  static constexpr size_t column_bytes = size_t{block_chunk_limit} * (chunk_slots + 1) * 22;
 
   struct columns {
     char* heads;
     char* times;
     char* values;
-    uint64_t end_ticks;  // Of the last record.
-    uint64_t event;      // After the last chunk.
+    uint64_t end_ticks;  // These two are the last record's.
+    uint32_t frame;
   };
 
-  TICKLINE_DETAIL_INLINE columns encode_chunk(columns at, const slot* record, const chunk_part& part,
-                                              const lane_piece& piece) noexcept {
-    const slot* const end = record + part.used_slots;
-    const auto size_of = [end](const slot* next) {
-      if ((next->meta & extended_bit) == 0) return 1U;
-      return next->tail >= 2 && next->tail <= static_cast<uint32_t>(end - next) ? next->tail : 0U;
-    };
-    uint64_t event = part.first_event;
-    for (; record < end && event < piece.first_event && size_of(record) != 0; record += size_of(record))
-      event += kind_of(record->meta) != record_kind::track_end ? 1 : 0;
-    const slot* const first = record;
-    const uint64_t first_event = event;
-    char* const counts = put_number(at.heads, first_event - at.event);
-    at.heads = counts + 2;
-    for (uint32_t size = 0, last_frame = depth_limit * sizeof(frame); record < end; record += size) {
-      const uint32_t meta = record->meta;
-      const bool is_event = kind_of(meta) != record_kind::track_end;
-      if ((size = size_of(record)) == 0 || (is_event && event >= piece.end_event)) break;
+  /// Goes on until `event` is `wanted`. With `all_of_them` it also passes the ends of tracks that follow.
+  static const slot* skip_events(const slot* record, const slot* end, uint64_t& event, uint64_t wanted,
+                                 bool all_of_them) noexcept {
+    for (; record < end; record += (record->meta & extended_bit) != 0 ? record->tail : 1) {
+      const bool is_event = kind_of(record->meta) != record_kind::track_end;
+      if (event >= wanted && (is_event || !all_of_them)) break;
+      if ((record->meta & extended_bit) != 0 && record->tail - 1 >= static_cast<uint32_t>(end - record)) break;
       event += is_event ? 1 : 0;
-      uint64_t* const last = find_shape(at.heads, join_halves(size, meta)).words;
-      // A parent's end is near its last child's, and a leaf's begin near its elder's end.
-      const uint64_t end_ticks = end_ticks_of(record);
-      at.times = put_number(at.times, ((meta & frame_mask) > last_frame ? end_ticks : record->wide) - at.end_ticks);
-      if (!is_mark(kind_of(meta))) at.times = put_number(at.times, end_ticks - record->wide);
-      at.end_ticks = end_ticks;
-      last_frame = meta & frame_mask;
-      if (size != 1) {
-        at.values = put_words(at.values, record, is_mark(kind_of(meta)) ? 2 : 3, 2 * size, last);
-      } else if (is_mark(kind_of(meta))) {
-        at.values = put_number(at.values, zigzag(record->tail - *last));
-        *last = record->tail;
-      }
     }
-    counts[0] = static_cast<char>(record - first);
-    counts[1] = part.generation == 1 && first + part.used_slots == end ? 1 : 0;  // Its first record met a new page.
-    header_.slots += static_cast<uint32_t>(record - first);
-    header_.events += static_cast<uint32_t>(event - first_event);
-    at.event = event;
-    return at;
+    return record;
   }
 
-  TICKLINE_DETAIL_INLINE static char* put_words(char* at, const slot* record, uint32_t first, uint32_t end,
-                                                uint64_t* last) noexcept {
-    const char* const bytes = at_offset<char>(record, 0);
-    for (const uint32_t coded_end = smaller(end, first + record_shape::word_limit); first < coded_end; ++first) {
-      uint64_t word = 0;
-      copy_bytes(&word, bytes + first * sizeof word, sizeof word);
+  /// Stops at a record that is malformed.
+  TICKLINE_DETAIL_INLINE const slot* encode_records(const slot* record, const slot* end, intptr_t ahead) noexcept {
+    constexpr decltype(&record_encoder::put_short_spans<1>) loops[] = {
+        &record_encoder::put_short_spans<1>, &record_encoder::put_short_spans<2>, &record_encoder::put_short_spans<3>};
+    at_.frame = depth_limit * sizeof(frame);
+    while (record < end) {
+      const slot* const start = record;
+      const uint32_t size = (record->meta & extended_bit) != 0 ? record->tail : 1;
+      if (size - 1 >= static_cast<size_t>(end - record) || (size == 1 && (record->meta & extended_bit) != 0)) break;
+      if (size <= 3 && !is_mark(kind_of(record->meta)))
+        record = (this->*loops[size - 1])(record, end - (size - 1), ahead);
+      if (record != start) continue;
+      prefetch(record, ahead);
+      put_record(record, size);
+      record += size;
+    }
+    return record;
+  }
+
+  /// Another processor has written the next chunk, which lies `ahead`.
+  TICKLINE_DETAIL_INLINE static void prefetch([[maybe_unused]] const slot* record,
+                                              [[maybe_unused]] intptr_t ahead) noexcept {
+#ifdef __GNUC__
+    __builtin_prefetch(at_offset<char>(record, ahead));
+#endif
+  }
+
+  TICKLINE_DETAIL_INLINE uint8_t& shape_index(uint64_t key) noexcept {
+    return shape_indexes_[key * 0x9E3779B97F4A7C15 >> 52U];
+  }
+
+  /// What put_record() does, for the commonest case: a run of spans with up to three values, known shapes and short
+  /// numbers. All is held in locals, since a store of bytes might change any member.
+  template <uint32_t Size>
+  TICKLINE_DETAIL_HOT const slot* put_short_spans(const slot* record, const slot* end, intptr_t ahead) noexcept {
+    columns at = at_;
+    for (; record < end; record += Size) {
+      prefetch(record, ahead);
+      const uint32_t meta = record->meta;
+      const uint64_t key = join_halves(Size, meta);
+      const uint8_t index = shape_index(key);
+      record_shape& shape = shapes_[index];
+      if (shape.key != key || is_mark(kind_of(meta)) || (Size > 1 && record->tail != Size)) break;
+      const uint64_t end_ticks = Size > 1 ? record[1].wide : join_halves(high_half(record->wide), record->tail);
+      const uint64_t step = ((meta & frame_mask) > at.frame ? end_ticks : record->wide) - at.end_ticks;
+      const uint64_t duration = end_ticks - record->wide;
+      constexpr uint32_t word_count = Size > 1 ? 2 * Size - 3 : 0;
+      uint64_t words[3] = {};
+      copy_bytes(words, at_offset<char>(record, sizeof(slot) + sizeof(uint64_t)), word_count * sizeof(uint64_t));
+      const auto change = [&](uint32_t word) {
+        return word < word_count ? zigzag(words[word] - shape.words[word]) : 0;
+      };
+      const uint64_t changes[] = {change(0), change(1), change(2)};
+      if ((step | duration | changes[0] | changes[1] | changes[2]) >= short_number_limit) break;
+      copy_bytes(shape.words, words, word_count * sizeof(uint64_t));
+      *at.heads = static_cast<char>(index);
+      at = {at.heads + 1, put_short_number(put_short_number(at.times, step), duration), at.values, end_ticks,
+            meta & frame_mask};
+      if (Size > 1) at.values = put_short_number(at.values, changes[0]);
+      if (Size > 2) at.values = put_short_number(put_short_number(at.values, changes[1]), changes[2]);
+    }
+    header_.events += static_cast<uint32_t>(at.heads - at_.heads);
+    at_ = at;
+    return record;
+  }
+
+  TICKLINE_DETAIL_INLINE void put_record(const slot* record, uint32_t size) noexcept {
+    const uint32_t meta = record->meta;
+    const uint64_t key = join_halves(size, meta);
+    const uint32_t index = shape_index(key);
+    *at_.heads++ = static_cast<char>(index);
+    uint64_t* last = shapes_[shapes_[index].key == key ? index : add_shape(key)].words;
+    // A parent's end is near its last child's, and a leaf's begin near its elder's end.
+    const uint64_t end_ticks = end_ticks_of(record);
+    char* at = put_number(at_.times, ((meta & frame_mask) > at_.frame ? end_ticks : record->wide) - at_.end_ticks);
+    at_.times = is_mark(kind_of(meta)) ? at : put_number(at, end_ticks - record->wide);
+    at_.end_ticks = end_ticks;
+    at_.frame = meta & frame_mask;
+    header_.events += kind_of(meta) != record_kind::track_end ? 1 : 0;
+
+    at = at_.values;
+    const auto put_word = [&](uint64_t word) {
       at = put_number(at, zigzag(word - *last));
       *last++ = word;
+    };
+    if (size == 1 && is_mark(kind_of(meta))) put_word(record->tail);
+    const char* next = at_offset<char>(record + 1, is_mark(kind_of(meta)) ? 0 : sizeof(uint64_t));
+    const char* const end = at_offset<char>(record + size, 0);
+    for (uint64_t word = 0, left = record_shape::word_limit; next < end && left != 0; next += sizeof word, --left) {
+      copy_bytes(&word, next, sizeof word);
+      put_word(word);
     }
-    if (TICKLINE_DETAIL_UNLIKELY(first < end)) copy_bytes(at, bytes + first * size_t{8}, (end - first) * size_t{8});
-    return at + (end - first) * size_t{8};
+    if (next < end) copy_bytes(at, next, static_cast<size_t>(end - next));
+    at_.values = next < end ? at + (end - next) : at;
   }
 
-  TICKLINE_DETAIL_INLINE record_shape& find_shape(char*& heads, uint64_t key) noexcept {
-    uint8_t& index = shape_indexes_[key * 0x9E3779B97F4A7C15 >> 52U];
-    if (TICKLINE_DETAIL_UNLIKELY(shapes_[index].key != key)) {
-      index = static_cast<uint8_t>(next_shape_++ % record_shape::limit);
-      shapes_[index] = {key, {}};
-      *heads = static_cast<char>(record_shape::limit);
-      copy_bytes(heads + 1, &key, 5);
-      heads += 5;
-      const record_kind kind = kind_of(low_half(key));
-      if (kind == record_kind::invocation || kind == record_kind::hidden_span ||
-          (kind >= record_kind::async_begin && kind != record_kind::track_end))
-        header_.flags = block_header::crosses_lanes;
-    } else {
-      *heads = static_cast<char>(index);
-    }
-    ++heads;
-    return shapes_[index];
+  /// In place of the index that has just been written.
+  TICKLINE_DETAIL_NOINLINE uint32_t add_shape(uint64_t key) noexcept {
+    const uint32_t index = next_shape_++ % record_shape::limit;
+    shape_index(key) = static_cast<uint8_t>(index);
+    shapes_[index] = {key, {}};
+    at_.heads[-1] = static_cast<char>(record_shape::limit);
+    copy_bytes(at_.heads, &key, 5);
+    at_.heads += 5;
+    const record_kind kind = kind_of(low_half(key));
+    if (kind == record_kind::invocation || kind == record_kind::hidden_span ||
+        (kind >= record_kind::counter && kind != record_kind::track_end))
+      header_.flags = block_header::crosses_lanes;
+    return index;
   }
 
+  columns at_;
   uint32_t next_shape_ = 0;
   uint8_t shape_indexes_[4096] = {};
   record_shape shapes_[record_shape::limit];
   slot own_copy_[chunk_slots];
   block_header header_;
-  char body_[3 * column_bytes];
+  char body_[2 * column_bytes];
   char times_[column_bytes];
   char values_[column_bytes];
 };
@@ -166,7 +244,7 @@ class entry_writer : immovable {
 
   TICKLINE_DETAIL_NOINLINE void add(entry_tag tag, const uint64_t* numbers, size_t count, const text* texts,
                                     size_t text_count) noexcept {
-    size_t most = 4 + 10 * (count + text_count);
+    size_t most = 8 + 11 * (count + text_count);
     for (size_t index = 0; index < text_count; ++index) most += texts[index].size;
     char* at = bytes.extend(most);
     complete = complete && at != nullptr;
@@ -219,7 +297,10 @@ class batch_saver : immovable {
   }
 
   [[nodiscard]] bool has_content() const noexcept { return has_lanes_ || dropped_ != 0; }
-  [[nodiscard]] uint64_t lost_events() const noexcept { return recorded_events + dropped_ - saved_events; }
+  [[nodiscard]] uint64_t lost_events() const noexcept {
+    return recorded_events - saved_events + dropped_events + dropped_;
+  }
+  [[nodiscard]] bool has_overwritten() const noexcept { return saved_events != recorded_events; }
 
   const uint64_t key;
   entry_writer state;
@@ -228,7 +309,8 @@ class batch_saver : immovable {
   bool has_news = false;  // Otherwise the batch need not be written.
   uint64_t open_scopes = 0;
   uint64_t recorded_events = 0;
-  uint64_t saved_events = 0;  // The caller adds each block's.
+  uint64_t dropped_events = 0;  // By lanes.
+  uint64_t saved_events = 0;    // The caller adds each block's.
 
  private:
   struct saved_lane {
@@ -244,7 +326,8 @@ class batch_saver : immovable {
     // A lane's own time is left to the closing state, or an idle lane would have to be saved in every batch.
     const uint64_t cut_ns = reader.cuts.lanes.size() != 0 ? reader.cuts.lanes.end()[-1].cut_ns : 0;
     out.add(entry_tag::process,
-            {header.process_id, header.origin_ns, header.boot_ahead_ns, dropped_, cleared_ns_, cut_ns},
+            {header.process_id, header.origin_ns, header.boot_ahead_ns, dropped_, cleared_ns_, cut_ns, 0,
+             load_relaxed(header.chunks.drop_causes)},
             text_in(header.program));
     const clock_anchor& os = header.clocks[os_clock_index].latest;
     out.add(entry_tag::clock,
@@ -262,7 +345,7 @@ class batch_saver : immovable {
     for (const trace_note& note : reader.notes()) out.add(entry_tag::note, {0}, text_in(note.key), text_in(note.value));
     for (size_t index = reader.cuts.lanes.size(); index-- != 0 && out.complete;) {
       const cut_lane& cut = reader.cuts.lanes[index];
-      const uint64_t lane_key = cut.progress_id != 0 ? reader.progress.at(cut.progress_id).key.first_key : index;
+      const auto lane_key = static_cast<uint64_t>(cut.offset);
       const size_t start = out.bytes.size();
       describe_lane(out, reader.cuts, cut, lane_key, whole);
       if (whole || !out.complete) continue;
@@ -297,8 +380,8 @@ class batch_saver : immovable {
   TICKLINE_DETAIL_COLD bool add_pieces(const snapshot& cuts, const cut_lane& cut, uint64_t lane_key,
                                        const saved_lane& saved) noexcept {
     const uint64_t first_event = larger(saved.events, cut.cleared_events);
-    recorded_events += cut.events - smaller(cut.events, first_event) + cut.dropped -
-                       smaller(cut.dropped, larger(saved.dropped, cut.cleared_dropped));
+    recorded_events += cut.events - smaller(cut.events, first_event);
+    dropped_events += cut.dropped - smaller(cut.dropped, larger(saved.dropped, cut.cleared_dropped));
     for (size_t done = 0; done < cut.chunks.count && first_event < cut.events; done += block_chunk_limit) {
       const lane_piece piece{lane_key, first_event, cut.events, &cuts.chunks[cut.chunks.first + done],
                              smaller<size_t>(block_chunk_limit, cut.chunks.count - done)};

@@ -181,6 +181,7 @@ class image_reader : immovable {
   snapshot cuts{image};
   clock_scales clocks;
   progress_table progress;
+  text loss_cause;  // If events are missing for a reason that the image doesn't know, such as a full disk.
 
  private:
   static constexpr size_t least_slice_chunks = 64;
@@ -246,7 +247,10 @@ class image_reader : immovable {
   TICKLINE_DETAIL_COLD void add_own_notes() noexcept {
     if (image.is_capture()) return;
     if (facts_.lost_events != 0)
-      add_note(loss_note_key, describe_loss(overwritten_ != 0, overwritten_ != facts_.lost_events ? drop_causes_ : 0));
+      add_note(loss_note_key,
+               loss_cause.size != 0
+                   ? loss_cause
+                   : describe_loss(overwritten_ != 0, overwritten_ != facts_.lost_events ? drop_causes_ : 0));
     if (clocks.coarsest_step_met_ns != 0) {
       add_note("clock resolution",
                fixed_text<191>().append("the clock moves in steps of ", clocks.coarsest_step_met_ns,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <thread>
 #include <tickline/host/platform.hpp>
@@ -101,6 +102,35 @@ TEST_CASE("a signal handler and a forked child that fill the ring both get to th
   waitpid(child, &status, 0);
   CHECK(status == 0);
 #endif
+}
+
+TEST_CASE("a signal handler's scopes are kept while its thread waits") {
+  if (!waits_with("pipe")) return;
+  REQUIRE(mkfifo("pipe", 0600) == 0);
+  const int pipe = open("pipe", O_RDWR);
+  static std::atomic<int> handled{0};
+  std::signal(SIGUSR1, [](int) {
+    TICKLINE_SCOPE("handler");  // NOLINT(bugprone-signal-handler): scopes are safe there.
+    ++handled;
+  });
+  std::atomic<int> done{0};
+  std::thread recorder([&] {
+    for (; done < rounds / 3; ++done) record_rounds(1);
+  });
+  // Nobody reads the pipe yet, so a thread that makes no progress is waiting.
+  for (int before = -1; done == 0 || done != before; std::this_thread::sleep_for(std::chrono::milliseconds(200)))
+    before = done;
+  for (int sent = 1; sent <= 20; ++sent) {
+    pthread_kill(recorder.native_handle(), SIGUSR1);
+    while (handled != sent) std::this_thread::yield();
+  }
+  std::thread([pipe] {
+    for (char bytes[65536]; read(pipe, bytes, sizeof bytes) > 0;) continue;
+  }).detach();
+  recorder.join();
+  const tickline::summary made = tickline::summarize();
+  CHECK(count_of(made, "handler") == 20);
+  CHECK(made.lost_events == 0);
 }
 
 TEST_CASE("a full disk ends the waiting with one message") {

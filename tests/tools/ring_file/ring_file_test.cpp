@@ -10,11 +10,6 @@
 
 namespace {
 
-int rounds_wanted(const char* variable, int usual) {
-  const char* const given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
-  return given != nullptr ? std::stoi(given) : usual;
-}
-
 void check_all_kinds(const trace& found) {
   CHECK(found.only("other").args["size"].integer() == -7);
   CHECK(found.track_name(*found.named("pass").at(0)) == "main");

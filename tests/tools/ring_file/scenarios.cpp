@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <random>
 #include <string>
 #include <thread>
 #include <tickline/tickline.hpp>
@@ -207,6 +208,73 @@ void clears() {
   other.join();
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each depth and each length of text makes another shape of record.
+void record_at_random(std::mt19937_64& random, int depth) {
+  const auto bits = static_cast<std::int64_t>(random()) >> (11 + random() % 53);
+  TICKLINE_SCOPE("branch", "bits", bits, "text", std::string(random() % 300, 't'), "real",
+                 0.5 * static_cast<double>(bits));
+  TICKLINE_INSTANT("mark", "depth", depth);
+  TICKLINE_COUNTER("level", static_cast<int>(random() % 2000) - 1000);
+  for (auto left = random() % 4; left != 0 && depth < 6; --left) {
+    record_at_random(random, depth + 1);
+    TICKLINE_SCOPE("leaf");
+  }
+}
+
+// Every kind of event, of which it takes two dumps.
+void varied() {
+  TICKLINE_SCOPE("open", "model", "tiny");
+  record_all_kinds();
+  std::mt19937_64 random(7);
+  for (std::uint64_t id = 1; id <= 20; ++id) {
+    TICKLINE_INVOCATION(token, "request");
+    TICKLINE_ASYNC_BEGIN("queued", id);
+    TICKLINE_FLOW_OUT(id);
+    std::thread([&] {
+      TICKLINE_ADOPT(token);
+      TICKLINE_SCOPE("serve");
+      TICKLINE_FLOW_IN(id);
+      TICKLINE_ASYNC_END("queued", id);
+      record_at_random(random, 0);
+    }).join();
+  }
+  tickline::dump("dump.json");
+  tickline::dump("dump.tickline");
+}
+
+// So many threads at once, each with so many numbered spans inside one that lasts.
+void threads() {
+  std::vector<std::thread> all(std::stoul(words.at(2)));
+  std::atomic<size_t> begun{0};
+  for (std::thread& thread : all) {
+    thread = std::thread([&] {
+      TICKLINE_SCOPE("thread");
+      for (++begun; begun != all.size();) std::this_thread::sleep_for(1ms);
+      for (long number = 0, count = std::stol(words.at(3)); number < count; ++number) {
+        TICKLINE_SCOPE("count", "number", number);
+      }
+    });
+  }
+  for (std::thread& thread : all) thread.join();
+}
+
+// Bursts that are saved in batches of their own.
+void bursts() {
+  TICKLINE_SCOPE("whole");
+  for (int burst = 0; burst < 4; ++burst) {
+    TICKLINE_SCOPE("burst", "number", burst);
+    for (int number = 0; number < 600'000; ++number) {
+      TICKLINE_SCOPE("count");
+    }
+    std::this_thread::sleep_for(120ms);
+  }
+}
+
+void asks_for_dump() {
+  TICKLINE_SCOPE("serving");
+  raise(SIGUSR1);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -220,6 +288,10 @@ int main(int argc, char** argv) {
                                                     {"execs", execs},
                                                     {"configures", configures},
                                                     {"clears", clears},
+                                                    {"varied", varied},
+                                                    {"threads", threads},
+                                                    {"bursts", bursts},
+                                                    {"asks_for_dump", asks_for_dump},
                                                     {"counts_signals", counts_signals},
                                                     {"eats_memory", eats_memory}};
   const auto found = argc > 1 ? scenarios.find(argv[1]) : scenarios.end();

@@ -10,6 +10,11 @@ using namespace tickline::test;  // NOLINT(google-build-using-namespace)
 
 using words = std::vector<std::string>;
 
+inline int rounds_wanted(const char* variable, int usual) {
+  const char* const given = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+  return given != nullptr ? std::stoi(given) : usual;
+}
+
 // A folder in which to run the scenarios and the command.
 struct workshop {
   run_options in_folder(words variables = {}) const {
@@ -41,6 +46,20 @@ struct workshop {
       if (each["name"].string() == name) return each;
     }
     return {};
+  }
+
+  // What `tickline report` makes of a file, which it must be able to read.
+  json report_of(const std::string& file, words options = {}) const {
+    options.insert(options.begin(), {"report", file, "-o", "report.json"});
+    const run_result result = command(options);
+    REQUIRE_MESSAGE(result.exit_status == 0, result.err);
+    return parse_json(read_file(folder / "report.json"));
+  }
+
+  // In the last report.
+  std::int64_t count_of(const std::string& name) const {
+    const json found = row("report.json", name);
+    return found.type == json::kind::null ? 0 : found["count"].integer();
   }
 
   temporary_folder folder;

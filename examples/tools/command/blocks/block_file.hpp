@@ -66,12 +66,12 @@ struct number_reader {
   explicit number_reader(std::string_view bytes) noexcept : at(bytes.data()), end(at + bytes.size()) {}
 
   TICKLINE_DETAIL_INLINE uint64_t number() noexcept {
-    uint16_t both = UINT16_MAX;
+    uint16_t both = 1;
     if (end - at >= 2) copy_bytes(&both, at, sizeof both);
-    if (TICKLINE_DETAIL_UNLIKELY((both & 0x8080U) == 0x8080U)) return long_number();
-    const uint32_t second = both >> 7U & 1U;
+    if (TICKLINE_DETAIL_UNLIKELY((both & 0xFF01U) == 1)) return long_number();
+    const uint32_t second = both & 1U;
     at += 1 + second;
-    return (both & 0x7FU) | ((both >> 8U << 7U) & (0 - second));
+    return (both & (0xFFU | (0 - second))) >> 1U;
   }
 
   TICKLINE_DETAIL_INLINE std::string_view bytes(uint64_t count) noexcept {
@@ -86,9 +86,13 @@ struct number_reader {
     return at != end ? static_cast<uint8_t>(*at++) : 0;
   }
 
+  /// Or the last byte of all.
   TICKLINE_DETAIL_INLINE uint64_t long_number() noexcept {
-    uint64_t value = 0;
-    for (uint32_t shift = 0; shift < 64; shift += 7) {
+    uint64_t value = byte();
+    if (value % 2 == 0) return value / 2;
+    value /= 2;
+    byte();
+    for (uint32_t shift = 7; shift < 64; shift += 7) {
       const uint8_t next = byte();
       value |= uint64_t{next & 0x7FU} << shift;
       if (next < 0x80) break;

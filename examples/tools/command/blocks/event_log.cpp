@@ -21,6 +21,8 @@ constexpr auto loss_tag = static_cast<entry_tag>(24);
 constexpr auto total_tag = static_cast<entry_tag>(25);
 constexpr auto arrow_tag = static_cast<entry_tag>(26);
 constexpr auto async_tag = static_cast<entry_tag>(27);
+constexpr auto crossing_tag = static_cast<entry_tag>(28);
+constexpr auto gap_tag = static_cast<entry_tag>(29);
 
 enum event_flag : uint64_t { unfinished_flag = 1U << 12U, goes_on_flag = 1U << 13U, new_page_flag = 1U << 14U };
 
@@ -43,7 +45,7 @@ event_log::event_log(const process_facts& process, uint64_t key, block_packer& p
 void event_log::begin_batch(const batch_facts& batch) noexcept {
   batch_ = batch;
   has_track_ = false;
-  entries_.add(batch_tag, {batch.read_ns, batch.last});
+  entries_.add(batch_tag, {batch.read_ns, batch.last, batch.cleared_ns});
 }
 
 void event_log::begin_track(const track_facts& track) noexcept {
@@ -111,28 +113,37 @@ void event_log::add_loops(const loop_total* totals, size_t count) noexcept {
   has_content_ = true;
 }
 
-void event_log::add_link(entry_tag tag, const link_place& first, const link_place& second, bool flag) {
+void event_log::add_link(entry_tag tag, const link_place& first, const link_place& second, bool flag,
+                         const packed_arguments& arguments) {
   has_track_ = false;
-  entries_.add(tag, {flag, first.id, first.ns, first.host_begin_ns, first.site_id, first.track, first.follows_child,
-                     second.id, second.ns, second.host_begin_ns, second.site_id, second.track, second.follows_child});
-  first_ns_ = smaller(first_ns_, first.ns);
+  entries_.add(tag,
+               {flag, first.id, first.ns, first.host_begin_ns, first.site_id, first.track, first.follows_child,
+                second.id, second.ns, second.host_begin_ns, second.site_id, second.track, second.follows_child},
+               arguments.bytes, arguments.signature);
+  if (tag != crossing_tag) first_ns_ = smaller(first_ns_, first.ns);
   has_content_ = true;
-  ++event_count_;
+  event_count_ += 2;
   flush_if_full();
 }
 
 void event_log::add_arrow(const link_place& from, const link_place& to) noexcept {
-  add_link(arrow_tag, from, to, false);
+  add_link(arrow_tag, from, to, false, {});
 }
 
+void event_log::add_crossing_arrow(const link_place& from, const link_place& to, bool owns_start) noexcept {
+  add_link(crossing_tag, from, to, owns_start, {});
+}
+
+void event_log::add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept { entries_.add(gap_tag, {begin_ns, end_ns}); }
+
 void event_log::add_async_span(const link_place& begin, const link_place& end, bool unfinished,
-                               const packed_arguments& /*arguments*/) noexcept {
-  add_link(async_tag, begin, end, unfinished);
+                               const packed_arguments& arguments) noexcept {
+  add_link(async_tag, begin, end, unfinished, arguments);
 }
 
 void event_log::end_batch(const batch_facts& batch) noexcept {
   batch_ = batch;
-  entries_.add(batch_end_tag, {batch.lost_events, batch.unmatched_link_ends, batch.lost_by_devices});
+  entries_.add(batch_end_tag, {batch.lost_events, batch.unmatched_link_ends, batch.lost_before_clear});
 }
 
 void event_log::flush_if_full() {
@@ -145,7 +156,7 @@ void event_log::add_context() {
   entries_.clear();
   last_ns_ = 0;
   entries_.add(context_tag, {event_count_, 1 + (has_track_ ? 1 + depth_ : 0)});
-  entries_.add(batch_tag, {batch_.read_ns, batch_.last});
+  entries_.add(batch_tag, {batch_.read_ns, batch_.last, batch_.cleared_ns});
   if (has_track_)
     entries_.add(track_tag, {track_.id, track_.os_thread_id, track_.observed_ns, track_.renames}, track_.name());
   for (size_t depth = 0; depth < depth_ && has_track_; ++depth) {
@@ -214,6 +225,7 @@ class event_player : immovable {
       --known_entries;
       if (entry.tag == begin_tag) last_ns_ += unzigzag(entry[2]);
     }
+    give_leaves();
     loader_.note(is_sound && entry.is_sound());
   }
 
@@ -238,10 +250,18 @@ class event_player : immovable {
     event_count_ = event_count;
   }
 
+  /// A sink takes many leaves faster than one at a time.
+  void give_leaves() {
+    if (!leaves_.empty()) tell(sink_, &event_sink::add_leaves, leaves_.data(), leaves_.size());
+    leaves_.clear();
+  }
+
   bool take(const entry_reader& entry) {
+    if (entry.tag != leaf_tag || leaves_.size() == 64) give_leaves();
     if (entry.tag == batch_tag && !has_ended_) {
       // After damage it may be the same batch, whose tracks so far must not begin again.
       if (in_batch_ && entry[0] != facts_.read_ns && !facts_.last) end_batch();
+      if (!in_batch_) facts_.cleared_ns = entry[2];
       if (!in_batch_) begin_batch(entry[0], entry[1] != 0);
       return true;
     }
@@ -254,14 +274,16 @@ class event_player : immovable {
       begin_track(entry);
     } else if (entry.tag == loss_tag) {
       tell(sink_, &event_sink::add_loss, entry[0], entry[1], entry[2] != 0 && in_track_);
+    } else if (entry.tag == gap_tag && in_track_) {
+      tell(sink_, &event_sink::add_gap, entry[0], entry[1]);
     } else if (entry.tag == total_tag) {
       return take_total(entry);
-    } else if (entry.tag == arrow_tag || entry.tag == async_tag) {
+    } else if (entry.tag == arrow_tag || entry.tag == crossing_tag || entry.tag == async_tag) {
       return take_link(entry);
     } else if (entry.tag == batch_end_tag) {
       stated_lost_ = entry[0];
       facts_.unmatched_link_ends = entry[1];
-      facts_.lost_by_devices = entry[2];
+      facts_.lost_before_clear = entry[2];
       end_batch();
     }
     return true;
@@ -330,7 +352,7 @@ class event_player : immovable {
     }
     if (entry.tag != begin_tag) {
       event_count_ += found.goes_on || is_hidden(found.kind) || found.kind >= record_kind::async_begin ? 0 : 1;
-      tell(sink_, entry.tag == leaf_tag ? &event_sink::add_leaf : &event_sink::add_mark, found);
+      entry.tag == leaf_tag ? leaves_.push_back(found) : tell(sink_, &event_sink::add_mark, found);
       return true;
     }
     open_span& open = stack_[depth_++];
@@ -361,11 +383,15 @@ class event_player : immovable {
                         low_half(entry[first + 4]),
                         entry[first + 5] != 0};
     };
+    const packed_arguments arguments{entry.text_at(0), entry.text_at(1)};
+    if (arguments.bytes.size + arguments.signature.size > argument_byte_limit) return false;
     end_track();
-    ++event_count_;
+    event_count_ += 2;
     if (entry.tag == arrow_tag) tell(sink_, &event_sink::add_arrow, place_at(1), place_at(7));
     if (entry.tag == async_tag)
-      tell(sink_, &event_sink::add_async_span, place_at(1), place_at(7), entry[0] != 0, packed_arguments{});
+      tell(sink_, &event_sink::add_async_span, place_at(1), place_at(7), entry[0] != 0, arguments);
+    if (entry.tag == crossing_tag)
+      tell(sink_, &event_sink::add_crossing_arrow, place_at(1), place_at(7), entry[0] != 0);
     return true;
   }
 
@@ -376,6 +402,7 @@ class event_player : immovable {
   track_facts track_;
   std::vector<open_span> stack_;
   size_t depth_ = 0;
+  std::vector<event> leaves_;
   std::vector<loop_total> loops_;
   uint64_t last_ns_ = 0;
   uint64_t next_block_ = 0;

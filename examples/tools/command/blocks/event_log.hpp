@@ -20,8 +20,10 @@ class event_log final : public event_sink {
   void add_leaf(const event& span) noexcept override;
   void add_mark(const event& mark) noexcept override;
   void add_loss(uint64_t events, uint64_t ns, bool on_track) noexcept override;
+  void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override;
   void add_loops(const loop_total* totals, size_t count) noexcept override;
   void add_arrow(const link_place& from, const link_place& to) noexcept override;
+  void add_crossing_arrow(const link_place& from, const link_place& to, bool owns_start) noexcept override;
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
                       const packed_arguments& arguments) noexcept override;
   void end_batch(const batch_facts& batch) noexcept override;
@@ -41,7 +43,8 @@ class event_log final : public event_sink {
   };
 
   void add_event(entry_tag tag, const event& added, size_t depth);
-  void add_link(entry_tag tag, const link_place& first, const link_place& second, bool flag);
+  void add_link(entry_tag tag, const link_place& first, const link_place& second, bool flag,
+                const packed_arguments& arguments);
   void add_context();
   void flush_if_full();
   void flush();

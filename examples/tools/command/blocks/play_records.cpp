@@ -1,8 +1,10 @@
 // Gives the library's reader the cuts that were saved, as if it had just taken them from the process's ring.
 #include <algorithm>
+#include <optional>
 
+#include "lane_parts.hpp"
 #include "record_blocks.hpp"
-#include "stored_process.hpp"
+#include "work_pool.hpp"
 
 namespace tickline::command {
 namespace {
@@ -20,36 +22,58 @@ struct stored_lane {
   std::vector<slot> arguments;
   std::vector<loop_node> loops;
   std::vector<waiting_block> blocks;
+  std::optional<std::vector<open_frame>> awaited;  // Past the wanted times: the scopes whose ends are still wanted.
   bool has_news = false;
 };
 
-/// Reads some of a process's lanes into one sink.
-class lane_group : immovable {
+/// What the parts of a process share.
+struct playback {
+  const stored_process& process;
+  const process_outline& outline;
+  block_loader& loader;
+  time_range wanted;
+  lane_parts parts{};
+};
+
+/// Reads a part's lanes into its sink, a batch at a time.
+class batch_player : immovable {
  public:
-  lane_group(const process_outline& outline, block_loader& loader, event_sink& sink)
-      : outline_(outline), loader_(loader), sink_(sink) {
-    trace_image image = outline.image();
+  batch_player(const playback& shared, bool is_main, event_sink& sink)
+      : outline_(shared.outline),
+        loader_(shared.loader),
+        wanted_(shared.wanted),
+        is_whole_(shared.process.is_closed && !shared.process.has_hole),
+        is_main_(is_main),
+        sink_(sink) {
+    trace_image image = outline_.image();
     bool in_batches = true;
     reader_.create(image, in_batches);
     if (!reader_) throw std::bad_alloc();
   }
 
   void play(const image_header& header, uint64_t cut_ns, bool last) {
+    const clock_anchor& read = header.clocks[os_clock_index].latest;
+    const uint64_t end_ns = cut_ns + (read.ns - read.ticks);
+    // A user's own clock may put events at any time.
+    const bool keeps_time = header.clock_count <= native_clock_index + 1;
+    std::vector<stored_lane*> chosen;
     size_t slot_count = 0;
-    for (const stored_lane* lane : lanes) {
-      for (const waiting_block& block : lane->blocks) slot_count += block.header.slots;
+    // A cut lists the newest lane first.
+    for (auto next = lanes.rbegin(); next != lanes.rend(); ++next) {
+      stored_lane& lane = **next;
+      if (!lane.has_news && lane.frames.empty() && !last) continue;
+      if (keeps_time && skip_if_unwanted(lane, read.ns, end_ns) && !last) continue;
+      chosen.push_back(&lane);
+      for (const waiting_block& block : lane.blocks) slot_count += block.header.slots;
     }
     slots_.truncate(0);
     slot* room = slots_.extend(slot_count);
     if (room == nullptr) throw std::bad_alloc();
+    reader_->image.bytes = {at_offset<char>(&header, 0), sizeof header};
     reader_->cut_all(last, 0, nullptr);
-    // A cut lists the newest lane first.
-    for (auto lane = lanes.rbegin(); lane != lanes.rend(); ++lane) {
-      if ((*lane)->has_news || !(*lane)->frames.empty() || last) add(**lane, room, cut_ns);
-    }
+    for (stored_lane* lane : chosen) add(*lane, room, cut_ns);
     reader_->take_header(&header);
-    for (size_t index = 0; index < outline_.notes.size() && last; ++index)
-      reader_->add_note(text_in(outline_.notes[index].key), text_in(outline_.notes[index].value));
+    if (last) add_notes();
     reader_->read(&sink_);
     if (!reader_->complete()) throw std::bad_alloc();
   }
@@ -57,6 +81,46 @@ class lane_group : immovable {
   std::vector<stored_lane*> lanes;
 
  private:
+  void add_notes() {
+    if (!is_whole_) reader_->loss_cause = "the file is damaged or cut short";
+    for (const trace_note& note : outline_.notes) {
+      if (text_in(note.key) == loss_note_key) {
+        reader_->loss_cause = text_in(note.value);
+      } else if (is_main_) {
+        reader_->add_note(text_in(note.key), text_in(note.value));
+      }
+    }
+  }
+
+  /// A record is written at its span's end. So a batch matters if it ends after the wanted times begin, and either
+  /// begins before they end or ends a scope that was open by then. The margin is for the error of the clocks.
+  bool skip_if_unwanted(stored_lane& lane, uint64_t read_ns, uint64_t end_ns) {
+    constexpr uint64_t margin_ns = 10'000'000;
+    bool is_unwanted = end_ns + margin_ns < wanted_.begin_ns;
+    if (lane.awaited) {
+      const auto same = [](const open_frame& left, const open_frame& right) {
+        return left.begin_ticks == right.begin_ticks && left.meta == right.meta;
+      };
+      std::vector<open_frame>& awaited = *lane.awaited;
+      const auto ended = std::mismatch(awaited.begin(), awaited.end(), lane.frames.begin(), lane.frames.end(), same);
+      is_unwanted = ended.first == awaited.end();
+      awaited.erase(ended.first, awaited.end());
+    } else if (read_ns - smaller(read_ns, margin_ns) > wanted_.end_ns) {
+      lane.awaited = lane.frames;
+    }
+    const auto crosses = [](const waiting_block& block) {
+      return (block.header.flags & block_header::crosses_lanes) != 0;
+    };
+    if (!is_unwanted || lane.cut.track.os_thread_id == 0 ||
+        std::any_of(lane.blocks.begin(), lane.blocks.end(), crosses))
+      return false;
+    lane.blocks.clear();
+    lane_progress& progress = reader_->progress.at(reader_->progress.lanes.find_or_add(lane.key, 0));
+    progress.events = lane.cut.events;
+    progress.dropped = lane.cut.dropped;
+    return true;
+  }
+
   template <class Item, class Source>
   static item_range append(buffer<Item>& target, const std::vector<Source>& items) {
     const item_range range{target.size(), items.size()};
@@ -69,8 +133,10 @@ class lane_group : immovable {
   void decode(stored_lane& lane, slot*& room) {
     chunks_.clear();
     for (const waiting_block& block : lane.blocks) {
-      if (loader_.load(block.place, block.header, body_))
-        loader_.note(decode_records(body_, room, block.header.slots, chunks_));
+      if (!loader_.load(block.place, block.header, body_) ||
+          !loader_.note(decode_records(body_, room, block.header.slots, chunks_))) {
+        is_whole_ = false;
+      }
       room += block.header.slots;
     }
     lane.blocks.clear();
@@ -106,6 +172,9 @@ class lane_group : immovable {
 
   const process_outline& outline_;
   block_loader& loader_;
+  time_range wanted_;
+  bool is_whole_;
+  bool is_main_;
   event_sink& sink_;
   paged<image_reader> reader_{nullptr};
   buffer<slot> slots_;
@@ -113,33 +182,47 @@ class lane_group : immovable {
   std::string body_;
 };
 
-class record_player : immovable {
+/// Goes through all of a process's blocks for one part, and decodes only that part's records.
+class part_player : immovable {
  public:
-  record_player(process_outline& outline, block_loader& loader, event_sink& sink)
-      : header_(outline.header()), loader_(loader), group_(outline, loader, sink) {}
+  part_player(const playback& shared, size_t part, event_sink& sink)
+      : shared_(shared), loader_(shared.loader), part_(part), batches_(shared, part == 0, sink) {
+    copy_bytes(&header_, shared.outline.image().header(), offsetof(image_header, clocks));
+  }
+
+  /// A sink learns the sites from its first batch.
+  void play_nothing() { batches_.play(header_, 0, false); }
+
+  void play_all() {
+    for (const block_place& place : shared_.process.blocks) take(place);
+    play(true);
+  }
+
+ private:
+  /// Every part meets a damaged state, and one counts it.
+  bool note(bool is_sound) { return part_ == 0 ? loader_.note(is_sound) : is_sound; }
 
   void take(const block_place& place) {
     const block_header header = place.source->header_at(place.offset);
-    if (header.kind == block_kind::records && loader_.note(header.slots <= block_chunk_limit * chunk_slots)) {
-      lane_for(header.lane).blocks.push_back({place, header});
+    if (header.kind == block_kind::records && note(header.slots <= block_chunk_limit * chunk_slots)) {
+      if (stored_lane* const lane = lane_for(header.lane)) lane->blocks.push_back({place, header});
       waiting_slots_ += header.slots;
     }
-    if (header.kind != block_kind::state || !loader_.load(place, header, body_)) return;
+    if (header.kind != block_kind::state || !note(place.source->load(place.offset, header, body_))) return;
     entry_reader entry(body_);
-    if (!loader_.note(entry.next() && entry.tag == entry_tag::process)) return;
+    if (!note(entry.next() && entry.tag == entry_tag::process)) return;
     if ((header.flags & block_header::closes) == 0 && ends_batch(entry)) play(false);
     do take(entry);
     while (entry.next());
-    loader_.note(entry.is_sound());
+    note(entry.is_sound());
   }
 
   void play(bool last) {
-    group_.play(header_, cut_ns_, last);
+    batches_.play(header_, cut_ns_, last);
     waiting_slots_ = 0;
     batch_begin_ns_ = cut_ns_;
   }
 
- private:
   /// Saved batches are joined, so that a short run reads as its dump would. The clocks are still followed as they
   /// drift.
   [[nodiscard]] bool ends_batch(const entry_reader& next_process) const {
@@ -149,18 +232,21 @@ class record_player : immovable {
                                         next_process[5] - smaller(next_process[5], batch_begin_ns_) >= enough_ns);
   }
 
-  stored_lane& lane_for(uint64_t key) {
+  /// Null if it is another part's.
+  stored_lane* lane_for(uint64_t key) {
+    if (shared_.parts.part_of(key) != part_) return nullptr;
     const auto [found, is_new] = lanes_.try_emplace(key);
-    if (is_new) group_.lanes.push_back(&found->second);
+    if (is_new) batches_.lanes.push_back(&found->second);
     found->second.key = key;
     found->second.has_news = true;
-    return found->second;
+    return &found->second;
   }
 
   void take(const entry_reader& entry) {
     if (entry.tag == entry_tag::process) {
-      header_.dropped = entry[3];
+      header_.dropped = part_ == 0 ? entry[3] : 0;
       header_.cleared_ns = entry[4];
+      header_.chunks.drop_causes = static_cast<uint8_t>(entry[7]);
       cut_ns_ = entry[5];
       if (batch_begin_ns_ == 0) batch_begin_ns_ = cut_ns_;
       lane_ = nullptr;
@@ -178,7 +264,8 @@ class record_player : immovable {
   }
 
   void take_lane(const entry_reader& entry) {
-    lane_ = &lane_for(entry[0]);
+    lane_ = lane_for(entry[0]);
+    if (lane_ == nullptr) return;
     cut_lane& cut = lane_->cut = {};
     cut.track.id = low_half(entry[1]);
     cut.track.os_thread_id = low_half(entry[2]);
@@ -203,9 +290,11 @@ class record_player : immovable {
     entry.text_at(0).copy(at_offset<char>(lane_->arguments.data() + first, 0), count * sizeof(slot));
   }
 
-  image_header& header_;
+  const playback& shared_;
   block_loader& loader_;
-  lane_group group_;
+  size_t part_;
+  image_header header_{};
+  batch_player batches_;
   std::map<uint64_t, stored_lane> lanes_;
   stored_lane* lane_ = nullptr;  // That a state's frames and loops belong to.
   std::string body_;
@@ -216,11 +305,21 @@ class record_player : immovable {
 
 }  // namespace
 
-void play_records(const stored_process& process, process_outline& outline, block_loader& loader,
+void play_records(const stored_process& process, const process_outline& outline, block_loader& loader,
                   trace_consumer& consumer, event_sink& sink) {
-  record_player player(outline, loader, sink);
-  for (const block_place& place : process.blocks) player.take(place);
-  player.play(true);
+  playback shared{process, outline, loader, consumer.wanted_times(outline.facts)};
+  shared.parts = lane_parts(process);
+  auto main = std::make_unique<part_player>(shared, 0, sink);
+  std::vector<event_sink*> sinks{&sink};
+  if (shared.parts.count() > 1) main->play_nothing();
+  while (sinks.size() < shared.parts.count()) {
+    sinks.push_back(consumer.open_part(sink));
+    if (sinks.back() == nullptr) shared.parts = {};
+  }
+  work_pool().run(shared.parts.count(), [&](size_t part, size_t /*thread*/) {
+    if (part == 0) return main->play_all();
+    std::make_unique<part_player>(shared, part, *sinks[part])->play_all();
+  });
   consumer.close_process(sink);
 }
 

@@ -15,10 +15,12 @@ struct block_place {
 
 struct stored_process {
   std::vector<block_place> blocks;  // In the order of the file.
+  uint64_t slots = 0;
   timeline start;
   uint64_t first_ns = UINT64_MAX;  // No event is earlier, but a device's.
   bool is_nested = false;          // It has blocks of events, not of records.
   bool is_closed = false;
+  bool has_hole = false;  // Its file has bytes that are no block.
 };
 
 /// Loads blocks, from any thread, and counts those that are damaged.
@@ -40,11 +42,10 @@ class process_outline : immovable {
  public:
   process_outline(const stored_process& process, const std::string& shown_path);
 
-  /// A process's image with these sites and no lane, whose header is the caller's to fill in.
+  /// A process's image with these sites, and no lane or clock.
   [[nodiscard]] trace_image image() const {
     return trace_image::of_process({at_offset<char>(memory_.data(), 0), memory_.size() * sizeof memory_[0]});
   }
-  [[nodiscard]] image_header& header() const { return *at_offset<image_header>(memory_.data(), 0); }
 
   process_facts facts;
   std::vector<trace_note> notes;
@@ -63,7 +64,7 @@ class process_outline : immovable {
 };
 
 /// These two give an open process all its batches, and close it.
-void play_records(const stored_process& process, process_outline& outline, block_loader& loader,
+void play_records(const stored_process& process, const process_outline& outline, block_loader& loader,
                   trace_consumer& consumer, event_sink& sink);
 void play_events(const stored_process& process, const process_outline& outline, block_loader& loader,
                  trace_consumer& consumer, event_sink& sink);

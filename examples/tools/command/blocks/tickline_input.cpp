@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <unordered_map>
 
 #include "run_recovery.hpp"
@@ -11,7 +12,23 @@
 
 namespace tickline::command {
 
+namespace {
+
+void play(const stored_process& process, const process_outline& outline, block_loader& loader,
+          trace_consumer& consumer) {
+  (process.is_nested ? &play_events : &play_records)(process, outline, loader, consumer,
+                                                     consumer.open_process(outline.facts));
+}
+
+}  // namespace
+
 struct tickline_input::contents {
+  void add_run(const std::string& path) {
+    add_file(path);
+    is_cut_short = is_cut_short || is_run_open;
+    if (is_run_open) add_left_rings();
+  }
+
   void add_file(const std::string& path) {
     const block_source& source = sources.emplace_back(path);
     const block_source::scan_result result = source.scan([&](const block_header& header, uint64_t offset) {
@@ -38,6 +55,7 @@ struct tickline_input::contents {
     if (process != nullptr && process->is_closed && sources.size() > 1) return;  // Its ring had not been removed yet.
     if (process == nullptr || process->is_closed) process = &processes.emplace_back();
     process->blocks.push_back(place);
+    process->slots += header.slots;
     process->is_nested = process->is_nested || header.kind == block_kind::events;
     const bool closes = header.kind == block_kind::state && (header.flags & block_header::closes) != 0;
     if (header.kind == block_kind::state && (closes || process->first_ns == UINT64_MAX) &&
@@ -85,11 +103,17 @@ struct tickline_input::contents {
 };
 
 tickline_input::tickline_input(const std::string& path) : contents_(std::make_unique<contents>()) {
+  std::error_code gone;
+  const uintmax_t size = std::filesystem::file_size(path, gone);
+  contents_->add_run(path);
+  // Meanwhile another run may have moved the rings into the file.
+  if (contents_->is_run_open && size != std::filesystem::file_size(path, gone))
+    (contents_ = std::make_unique<contents>())->add_run(path);
   contents& file = *contents_;
-  file.add_file(path);
-  file.is_cut_short = file.is_cut_short || file.is_run_open;
-  if (file.is_run_open) file.add_left_rings();
-  for (const stored_process& process : file.processes) file.is_cut_short = file.is_cut_short || !process.is_closed;
+  for (stored_process& process : file.processes) {
+    file.is_cut_short = file.is_cut_short || !process.is_closed;
+    process.has_hole = file.damaged_blocks != 0;
+  }
   // Without any state, nothing ties a process's records to a name or a time.
   const auto has_no_state = [](const stored_process& process) {
     return process.start.origin_ns == 0 && process.first_ns == UINT64_MAX && !process.is_closed;
@@ -123,10 +147,23 @@ void tickline_input::read(size_t process, trace_consumer& consumer, const std::s
   const stored_process& stored = contents_->processes[process];
   process_outline outline(stored, shown_path);
   block_loader loader;
-  event_sink& sink = consumer.open_process(outline.facts);
-  stored.is_nested ? play_events(stored, outline, loader, consumer, sink)
-                   : play_records(stored, outline, loader, consumer, sink);
+  play(stored, outline, loader, consumer);
   if (loader.damaged_blocks != 0) contents_->damaged_by_process[process] = loader.damaged_blocks;
+}
+
+void tickline_input::read_beginning(size_t process, trace_consumer& consumer) const {
+  stored_process beginning = contents_->processes[process];
+  const process_outline outline(beginning, {});
+  const auto is_kind = [](block_kind kind) {
+    return [kind](const block_place& place) { return place.source->header_at(place.offset).kind == kind; };
+  };
+  // Whatever began before that batch's events has a record in it, or is open in its state.
+  std::vector<block_place>& blocks = beginning.blocks;
+  const auto first_records = std::find_if(blocks.begin(), blocks.end(), is_kind(block_kind::records));
+  const auto next_state = std::find_if(first_records, blocks.end(), is_kind(block_kind::state));
+  if (next_state != blocks.end()) blocks.erase(next_state + 1, blocks.end());
+  block_loader loader;
+  play(beginning, outline, loader, consumer);
 }
 
 std::string tickline_input::damage() const {

@@ -36,6 +36,9 @@ class tickline_input : immovable {
   /// Opens the process, gives all its batches and closes it. It may be called again.
   void read(size_t process, trace_consumer& consumer, const std::string& shown_path);
 
+  /// The same, but it may stop after the first batch that has an event.
+  void read_beginning(size_t process, trace_consumer& consumer) const;
+
   /// What is wrong with the file, as far as it has been read; empty if nothing is.
   [[nodiscard]] std::string damage() const;
   [[nodiscard]] bool is_cut_short() const;

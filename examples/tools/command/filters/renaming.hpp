@@ -36,6 +36,10 @@ class renamed_trace final : public trace_filter {
  public:
   renamed_trace(trace_consumer& next, const name_rules& rules) noexcept : trace_filter(next), rules_(rules) {}
 
+  [[nodiscard]] time_range wanted_times(const process_facts& process) const override {
+    return next_.wanted_times(process);
+  }
+
  private:
   std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
 

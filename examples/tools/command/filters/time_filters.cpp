@@ -166,12 +166,17 @@ void trace_window::add_activity(const std::shared_ptr<const activity>& added) {
   next_.add_activity(added->between(start_.origin_ns + from_ns_, start_.origin_ns + to_ns_));
 }
 
-std::unique_ptr<sink_filter> trace_window::open_filter(const process_facts& process) {
+time_range trace_window::wanted_times(const process_facts& process) const {
   const auto origin_ns = static_cast<int64_t>(start_.origin_for(process.start));
   const auto on_own_clock = [&](uint64_t ns) {
     return static_cast<uint64_t>(larger(origin_ns + static_cast<int64_t>(ns), int64_t{0}));
   };
-  return std::make_unique<window_sink>(next_.open_process(process), on_own_clock(from_ns_), on_own_clock(to_ns_));
+  return {on_own_clock(from_ns_), on_own_clock(to_ns_)};
+}
+
+std::unique_ptr<sink_filter> trace_window::open_filter(const process_facts& process) {
+  const time_range window = wanted_times(process);
+  return std::make_unique<window_sink>(next_.open_process(process), window.begin_ns, window.end_ns);
 }
 
 }  // namespace tickline::command

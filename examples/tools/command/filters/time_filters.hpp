@@ -36,6 +36,7 @@ class trace_window final : public trace_filter {
 
   void begin(const timeline& start) override { next_.begin(start_ = start); }
   void add_activity(const std::shared_ptr<const activity>& added) override;
+  [[nodiscard]] time_range wanted_times(const process_facts& process) const override;
 
  private:
   std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;

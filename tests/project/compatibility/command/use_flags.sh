@@ -14,7 +14,7 @@ use() {
 use --version
 use --help
 use run --output "$out/run.pftrace" -- true
-for ending in json json.gz pftrace pftrace.gz perfetto-trace; do
+for ending in json json.gz pftrace tickline pftrace.gz perfetto-trace; do
   use convert "$trace" tools/command/data/details.pftrace -o "$out/all.$ending"
 done
 clang-19 --target=hexagon-unknown-linux-musl -x c -c /dev/null -o "$out/module.o"
