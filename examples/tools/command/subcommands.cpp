@@ -1,6 +1,7 @@
 #include "convert.hpp"
 #include "diff/compare.hpp"
 #include "diff/diff.hpp"
+#include "open/open.hpp"
 #include "report/report_subcommand.hpp"
 #include "run.hpp"
 
@@ -13,6 +14,7 @@ std::vector<subcommand> all_subcommands() {
   all.push_back(report_subcommand());
   all.push_back(diff_subcommand());
   all.push_back(compare_subcommand());
+  all.push_back(open_subcommand());
   return all;
 }
 

@@ -43,3 +43,19 @@ TEST_CASE_FIXTURE(workbench, "a compare that is stopped stops its command, and l
   CHECK(result.signal == SIGTERM);
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
 }
+
+TEST_CASE_FIXTURE(workbench, "open shows a part of a trace in Perfetto's UI, and serves nothing else to anybody else") {
+  put("my trace.json",
+      written_trace().thread("early").span("load", 0, 10).thread("late").span("serve", 5000, 2000).text());
+  const run_result driven =
+      in_folder({"node", ANSWERS_FOLDER "/open_in_browser.mjs", COMMAND_PATH, "my trace.json", "--from", "6ms"},
+                {"TMPDIR=" + folder.path()});
+  INFO(driven.err);
+  CHECK(driven.out ==
+        "the UI has: serve for 1000000 ns\n"
+        "the UI's origin: 200\nanother origin: 403\nno origin: 403\nanother path: 404\nthe root: 404\n"
+        "listens on: 0100007F\n");  // 127.0.0.1
+  CHECK_HAS(driven.err, "ssh -L 9001:127.0.0.1:");
+  CHECK_HAS(refusal({"open", "absent.json", "--ui", "http://127.0.0.1:1"}), "cannot read absent.json");
+  CHECK_HAS(refusal({"open", "my trace.json", "--ui", "file:///ui"}), "--ui takes an address");
+}

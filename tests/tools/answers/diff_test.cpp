@@ -143,7 +143,7 @@ TEST_CASE_FIXTURE(diff_bench, "several runs tell a change from noise") {
   const auto shown = [&] { return tickline({"diff", "old", "new", "--fail-above", "10%"}).out; };
   put_runs("old", {1000, 1010, 990, 1005});
   put_runs("new", {1020, 1050, 1010, 1030});
-  CHECK(verdict() == "- 0.045\n");  // As Welch's test of the logarithms has it in SciPy.
+  CHECK(verdict() == "- 0.033\n");  // As Student's test of the logarithms has it in SciPy.
   CHECK_HAS(shown(), "Verdict: unchanged.");
   put_runs("new", {1200, 1210, 1190, 1205});
   CHECK(verdict() == "slower 0.000\n");
@@ -160,7 +160,7 @@ TEST_CASE_FIXTURE(diff_bench, "several runs tell a change from noise") {
   CHECK(verdict().substr(0, 2) == "- ");
   CHECK(gate() == 2);
   CHECK_HAS(shown(),
-            "Over 10%, but it may be noise: the wall time went from 1.41 ms to 1.60 ms (+13.9%).\nAbout 35 runs");
+            "Over 10%, but it may be noise: the wall time went from 1.41 ms to 1.60 ms (+13.9%).\nAbout 26 runs");
   written({"report", "new/0.json"}, "new/summary.json");
   CHECK_HAS(refusal({"diff", "old", "new"}), "keep one kind a folder");
 }

@@ -8,13 +8,9 @@ namespace tickline::command {
 
 double median_of(const std::vector<double>& values);
 
-/// The difference between the mean logarithms of two sets of times.
-struct log_difference {
-  double difference;
-  double standard_error;
-  double degrees_of_freedom;
-};
-
+/// A t-test of the times' logarithms. Other work on a machine only ever adds time, so the slowest fifth of each side is
+/// trimmed, as in Yuen's test: a disturbed run then can't hide a change. Trimming the fastest too would raise false
+/// alarms on a machine that has a fast and a slow state.
 class change_test {
  public:
   /// Nothing with one run a side. `floor` is added to each time, so that a time of 0 has a logarithm.
@@ -23,16 +19,15 @@ class change_test {
 
   /// That noise alone gives such a difference, to either side.
   [[nodiscard]] double chance() const { return chance_; }
-  [[nodiscard]] bool rose() const { return rose_; }
+  [[nodiscard]] bool rose() const { return difference_ > 0; }
   /// The changes in percent that the runs can't rule out, if a chance of `level` is to be taken.
   [[nodiscard]] std::pair<double, double> interval(double level) const;
 
  private:
-  /// Welch's test has the most power where noise is even, and Yuen's, which trims the extremes, where some runs were
-  /// disturbed. From five runs a side both are made, and each gets half of the chance.
-  std::vector<log_difference> estimates_;
+  double difference_ = 0;
+  double standard_error_ = 0;
+  double degrees_of_freedom_ = 0;
   double chance_ = 1;
-  bool rose_ = false;
 };
 
 }  // namespace tickline::command
