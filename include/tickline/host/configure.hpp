@@ -18,6 +18,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_environment(process_
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_state& process) noexcept {
   const caller_protection protection;
   bool stream = false;
+  bool summary = false;
   bool crashes = false;
   int dump_signal = 0;
   {
@@ -40,16 +41,24 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
     if (process.enabled && !settings.stream.value) warn_of_missing_folder(process, settings.output.value);
     if (process.enabled) warn_of_missing_folder(process, settings.summary.value);
     stream = settings.stream.value && !process.stream_started;
+    summary = settings.summary.value.size() != 0 && !process.stream.summary_started;
+    process.stream.summary_started = process.stream.summary_started || summary;
+    process.stream.starting += stream || summary ? 1 : 0;
     crashes = settings.crash_dump.value && !process.catches_crashes;
     if (settings.dump_signal.value != process.caught_dump_signal) dump_signal = settings.dump_signal.value;
     process.stream_started = process.stream_started || stream;
     process.catches_crashes = process.catches_crashes || crashes;
     process.caught_dump_signal = settings.dump_signal.value;
   }
-  if (stream || crashes || dump_signal != 0) stay_loaded(process);
+  if (stream || (summary && !joins_threads_at_unload) || crashes || dump_signal != 0) stay_loaded(process);
   if (crashes) catch_fatal_signals();
   if (dump_signal != 0) catch_signal(dump_signal);
   if (stream) start_stream(process);
+  if (summary) start_adding_up(process);
+  if (stream || summary) {
+    const word_lock lock(process.lock);
+    --process.stream.starting;
+  }
   choose_waiting(process);
   store_release(process.has_services, true);
 }

@@ -37,9 +37,19 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_configured_trace(pr
   if (!job) write_message(no_memory_for_trace);
   if (!job || !job->start_configured(reason, !ended, streamed && !ended ? "-snapshot" : ""))
     return static_cast<bool>(job);
-  job->read(reason, true, signal_number);
+  // A summary that the stream's thread has begun goes on from there, while the trace holds all that the ring does.
+  paged<trace_job> rest(nullptr);
+  if (job->summary && load_acquire(process.stream.summary_job) != nullptr &&
+      load_relaxed(process.stream.progress) != 0) {
+    if (reason != dump_reason::signal) store_relaxed(process.stream.summary_ended, true);
+    rest.create(process);
+    if (!rest || !rest->start_summary() || !continue_streamed_summary(process, *rest)) rest.destroy();
+    if (rest) job->summary.destroy();
+    if (rest) rest->read(reason, true, signal_number);
+  }
+  if (!rest || job->trace.path.size() != 0) job->read(reason, true, signal_number);
   const bool traced = job->finish_configured_trace();
-  return job->write_configured_summary(reason) && traced;
+  return job->write_configured_summary(reason, rest ? *rest : *job) && traced;
 }
 
 TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number) noexcept {

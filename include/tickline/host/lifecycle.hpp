@@ -95,9 +95,20 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
     store_release(process->start_services, &start_services);
   }
   this_module.guard_signals = &guard_default_signals;
+  this_module.start_adding_up = &start_adding_up;
   if (process->ring_file.header != nullptr) store_relaxed(process->ring_file.header->has_exited, 0);
   this_module.next = process->modules;
   store_release(process->modules, &this_module);
+}
+
+/// To another module, or else to the next one that records. The loader's lock keeps the list of modules as it is.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void hand_over_summary(process_state& process) noexcept {
+  for (const module_entry* other = load_acquire(process.modules); other != nullptr; other = other->next) {
+    if (other != &this_module) return other->start_adding_up(process);
+  }
+  const word_lock lock(process.lock);
+  process.stream.summary_started = false;
+  store_release(process.has_services, false);
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept {
@@ -105,6 +116,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
   if (process == nullptr || process->image->process_id != process_id()) return;
   const caller_protection protection;
   if (!is_executable()) flush_hook::retire_module(*process);
+  if (end_own_stream_thread(*process)) hand_over_summary(*process);
   if (exit_kills_threads_first && is_executable()) {
     const word_lock lock(process->stream.lock);
     process->stream.paused = true;
@@ -151,11 +163,14 @@ TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
   if (is_executable()) install_exit_gates();
   call_at_quick_exit([] { on_spare_stack([] { write_dying_trace(0); }); });
   bool streams = false;
+  bool adds_up = false;
   bool needs_code = false;
   {
     const word_lock lock(process->lock);
     streams = variable_is_on("TICKLINE_STREAM", &as_switch, process->scratch);
-    needs_code = streams || variable_is_on("TICKLINE_CRASH_DUMP", &as_switch, process->scratch) ||
+    adds_up = read_variable("TICKLINE_SUMMARY", process->scratch) && process->scratch.size() != 0;
+    needs_code = streams || (adds_up && !joins_threads_at_unload) ||
+                 variable_is_on("TICKLINE_CRASH_DUMP", &as_switch, process->scratch) ||
                  variable_is_on("TICKLINE_DUMP_SIGNAL", &as_dump_signal, process->scratch);
     if (!process->has_options) {
       claim_variables_path(*process, "TICKLINE_OUTPUT", process->output_claim, "TICKLINE_DETAIL_OUTPUT_OWNER");
@@ -166,8 +181,7 @@ TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
   const bool is_allocator = may_run_inside_allocator();
   if (is_allocator || (needs_code && load_acquire(process->start_services) == nullptr)) stay_loaded(*process);
   // Starting a thread calls the allocator, whose lock the first event may hold. So the thread starts now, and waits.
-  const bool begun = load_acquire(process->stream.job) != nullptr && process->stream.write_batch == &write_stream_batch;
-  if (begun || (streams && is_allocator)) start_stream_thread(*process);
+  if (this_modules_thread.is_due || ((streams || adds_up) && is_allocator)) start_stream_thread(*process);
 }
 
 TICKLINE_DETAIL_COLD inline void note_file_closing() noexcept {

@@ -35,7 +35,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool resume_job(trace_job& job
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(process_state& process) noexcept {
   parting_state& parting = process.parting;
-  if (!parting.has_written || parting.must_rewrite || load_acquire(process.stream.job) != nullptr) {
+  if (!parting.has_written || parting.must_rewrite || load_acquire(process.stream.job) != nullptr ||
+      load_relaxed(process.stream.progress) != 0) {
     parting.has_written = has_recorded(process);
     write_configured_trace(process, dump_reason::exit, 0);
     return;
@@ -51,7 +52,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(proce
 
   // A loose end may refer to what is in the file already, so that takes a reading of everything.
   const bool written = !(resumed && loose_ends.found) && job->finish_configured_trace();
-  if (written) job->write_configured_summary(dump_reason::exit);
+  if (written) job->write_configured_summary(dump_reason::exit, *job);
   if (resumed && !written) write_configured_trace(process, dump_reason::exit, 0);
   if (earlier != nullptr) {
     earlier->~trace_job();

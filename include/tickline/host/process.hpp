@@ -19,6 +19,7 @@ struct module_entry {
   site* sites;  // Those that have been resolved.
   uint32_t file_count;
   void (*guard_signals)(process_state&);
+  void (*start_adding_up)(process_state&);
   bool has_started;   // It has recorded, or has called a function that needs the options.
   bool stays_loaded;  // Until the process ends.
   bool is_closing;
@@ -63,6 +64,7 @@ using lock_word = uint32_t;
 /// The streamed trace. Only the module that has started it knows what its job is.
 struct stream_service {
   void* job;
+  void* summary_job;  // Adds up a summary that `job` doesn't.
   bool (*write_batch)(process_state& process, dump_reason reason, int signal_number);
   void (*disown)(void* job);  // In a forked child.
   lock_word lock;             // Guards the job, and the flags that follow.
@@ -70,6 +72,9 @@ struct stream_service {
   bool paused;  // The background thread is about to be killed.
   bool busy;    // Still set if a thread was killed in the middle of a batch.
   bool wrote_summary;
+  bool summary_started;  // This and `starting` are guarded by the process's lock.
+  bool summary_ended;
+  uint32_t starting;  // Threads that are about to set a job.
   bool is_awaited;                             // A thread waits for the next batch.
   uint32_t progress;                           // Goes up at every batch and every write.
   bool wants_help;                             // A batch of a .tickline file has pieces that no thread has claimed.

@@ -1,5 +1,6 @@
-// The thread that writes a batch every 100 ms, or sooner. Its module stays loaded, and other modules reach it through
-// the functions of a stream_service, so they need not agree on its layout.
+// The thread that writes a batch every 100 ms, or sooner, and adds a summary up before the ring overwrites its events.
+// Its module stays loaded, and other modules reach it through the functions of a stream_service, so they need not agree
+// on its layout.
 #pragma once
 
 #include <tickline/host/sites.hpp>
@@ -10,6 +11,15 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 constexpr const char* no_memory_for_trace = "no memory to write the trace";
 constexpr uint32_t stream_patience_ms = 5000;
+
+/// A summary alone keeps no module loaded, so one that may be unloaded must be able to end its thread.
+struct own_stream_thread {
+  background_thread thread;
+  uint32_t process_id;  // In which it runs; 0 if there is none to join.
+  bool is_due;          // The module's constructors are to start it.
+  bool must_end;
+};
+TICKLINE_DETAIL_LOCAL inline own_stream_thread this_modules_thread{};
 
 /// Returns false if the stream is stuck, or was left in the middle of a batch.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(process_state& process, dump_reason reason,
@@ -32,24 +42,57 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(proces
   const bool ends = last || job.trace.file.error() != 0;
   if (ends) is_second_reader ? store_relaxed(chunks.has_second_reader, false) : store_relaxed(chunks.wait_site, 0);
   if (ends) job.finish_configured_trace();
-  if (last) job.write_configured_summary(reason);
+  if (last) job.write_configured_summary(reason, job);
   stream.wrote_summary = last && job.summary;
   store_relaxed(stream.ended, ends);
   stream.busy = false;
   return true;
 }
 
+inline bool is_streaming(const process_state& process) noexcept {
+  return load_acquire(process.stream.job) != nullptr && !load_relaxed(process.stream.ended);
+}
+
+inline bool is_adding_up(const process_state& process) noexcept {
+  return load_acquire(process.stream.summary_job) != nullptr && !load_relaxed(process.stream.summary_ended);
+}
+
+/// For a summary that no streamed trace takes along.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void add_up_batch(process_state& process) noexcept {
+  stream_service& stream = process.stream;
+  const word_lock lock(stream.lock);
+  if (!lock.held() || stream.busy || stream.paused || !is_adding_up(process)) return;
+  stream.busy = true;
+  store_relaxed(stream.is_awaited, false);
+  auto& job = *static_cast<trace_job*>(stream.summary_job);
+  job.read(dump_reason::request, false);
+  if (!is_streaming(process))
+    job.reader.events.release_read_events(load_relaxed(process.image->chunks.has_second_reader));
+  add_relaxed(stream.progress, 1);
+  stream.busy = false;
+}
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
+  stream_service& stream = process.stream;
   const ring& chunks = process.image->chunks;
+  const bool& must_end = this_modules_thread.must_end;
+  uint32_t hand = 0;  // At the last batch.
+  const auto is_urgent = [&] { return has_filled(chunks, hand, 8) || load_relaxed(stream.is_awaited); };
   // A program whose main() ends in pthread_exit exits with its last thread, so this one must not outstay the others.
-  for (uint32_t batch = 1; !load_relaxed(process.stream.ended) && (batch % 5 != 0 || !is_last_thread()); ++batch) {
+  for (uint32_t round = 1; !load_relaxed(must_end) && (round % 5 != 0 || !is_last_thread()); ++round) {
     const uint64_t due_ns = monotonic_ns() + 100'000'000;
-    const uint32_t hand = load_relaxed(chunks.hand);
-    if (load_acquire(process.stream.job) != nullptr) process.stream.write_batch(process, dump_reason::request, 0);
-    sleep_us(100);  // So that an exit or a crash gets its turn at the lock.
-    while (monotonic_ns() < due_ns && !has_filled(chunks, hand, 8) && !load_relaxed(process.stream.is_awaited))
-      sleep_us(load_relaxed(chunks.wait_site) != 0 ? 1000 : 10'000);
+    // A summary alone can wait until the ring fills, so a short run pays nothing for this thread.
+    if (is_streaming(process) || is_urgent()) {
+      hand = load_relaxed(chunks.hand);
+      if (is_streaming(process)) stream.write_batch(process, dump_reason::request, 0);
+      add_up_batch(process);
+    }
+    // At least one nap, so that an exit or a crash gets its turn at the lock. A thread fills a chunk in 5 us at best.
+    const uint32_t nap_us = smaller(larger(load_relaxed(chunks.chunk_count) / 2, 500U), 10'000U);
+    sleep_us(100);
+    while (monotonic_ns() < due_ns && !is_urgent() && !load_relaxed(must_end))
+      sleep_us(load_relaxed(chunks.wait_site) != 0 ? 200 : nap_us);
   }
   return nullptr;
 }
@@ -64,22 +107,26 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void disown_stream(void* job) 
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream_thread(process_state& process) noexcept {
-  if (replace(process.has_stream_thread, false, true) &&
-      !start_background_thread(&stream_trace, &process, process.processors)) {
-    write_message("cannot start the thread that streams the trace; it will be written at exit");
-  }
+  own_stream_thread& own = this_modules_thread;
+  // An event that comes before this module's constructors may be inside the allocator. They start the thread then.
+  own.is_due = this_module.file_count == 0;
+  if (own.is_due || !replace(process.has_stream_thread, false, true)) return;
+  const bool joins = !load_relaxed(this_module.stays_loaded);
+  if (!start_background_thread(&stream_trace, &process, process.processors, joins ? &own.thread : nullptr))
+    return write_message("cannot start the thread that reads the ring during the run; it will be read at exit");
+  if (joins) own.process_id = process_id();
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_state& process) noexcept {
   paged<trace_job> job(process, true);
   if (!job) return write_message(no_memory_for_trace);
   if (!job->start_configured(dump_reason::request, true)) return;
+  if (is_adding_up(process)) job->summary.destroy();
   process.stream.write_batch = &write_stream_batch;
   process.stream.disown = &disown_stream;
   store_relaxed(process.waits_for_reader, true);
   store_release(process.stream.job, job.release());
-  // An event that comes before this module's constructors may be inside the allocator. They start the thread then.
-  if (this_module.file_count != 0) start_stream_thread(process);
+  start_stream_thread(process);
 }
 
 /// Makes threads wait for the stream or a ring file's follower, or not, as the options say.
@@ -87,8 +134,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_st
   const word_lock lock(process.lock);
   if (!lock.held()) return;
   const bool wants_to = process.settings.when_full.value == "wait";
-  const bool for_stream =
-      wants_to && load_acquire(process.stream.job) != nullptr && !load_relaxed(process.stream.ended);
+  const bool for_stream = wants_to && (is_streaming(process) || is_adding_up(process) || process.stream.starting != 0);
   const bool for_follower = wants_to && is_followed(process);
   const bool waits = for_stream || for_follower;
   if (process.ring_file.header != nullptr)
@@ -107,13 +153,45 @@ TICKLINE_DETAIL_COLD inline bool is_streamed_to(const process_state& process, te
 /// Makes a job's summary go on from the stream's, if there is one. Returns false if memory runs out.
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool continue_streamed_summary(process_state& process,
                                                                                  trace_job& job) noexcept {
-  const auto* const streamed = static_cast<const trace_job*>(load_acquire(process.stream.job));
-  if (streamed == nullptr) return true;
+  if (load_acquire(process.stream.summary_job) == nullptr && load_acquire(process.stream.job) == nullptr) return true;
   const word_lock lock(process.stream.lock, stream_patience_ms);
-  if (!lock.held() || process.stream.busy || process.stream.ended || !streamed->summary ||
-      streamed->reader.events.was_cleared())
+  void* const own_job = process.stream.ended ? nullptr : process.stream.job;
+  const auto* const streamed =
+      static_cast<const trace_job*>(process.stream.summary_job != nullptr ? process.stream.summary_job : own_job);
+  if (!lock.held() || process.stream.busy || streamed == nullptr || !streamed->summary ||
+      !streamed->reader.events.complete() || streamed->reader.events.was_cleared())
     return true;
   return job.reader.events.continue_from(streamed->reader.events) && job.summary->copy(*streamed->summary);
+}
+
+/// Unless a streamed trace takes the summary along. It goes on from the job of a module that has been unloaded.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_adding_up(process_state& process) noexcept {
+  stream_service& stream = process.stream;
+  const auto* const streamed = static_cast<const trace_job*>(load_acquire(stream.job));
+  if (streamed != nullptr && streamed->summary) return start_stream_thread(process);
+  paged<trace_job> job(process, false, true);
+  if (!job || !job->start_summary() || !continue_streamed_summary(process, *job))
+    return write_message("no memory for the summary");
+  {
+    const word_lock lock(stream.lock);
+    if (auto* const earlier = static_cast<trace_job*>(stream.summary_job)) {
+      earlier->~trace_job();
+      unmap_pages(earlier, sizeof(trace_job));
+    }
+    store_release(stream.summary_job, job.release());
+    store_relaxed(stream.summary_ended, false);
+  }
+  start_stream_thread(process);
+}
+
+/// For a module that is being unloaded. Returns whether it had the thread, which another must then start.
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool end_own_stream_thread(process_state& process) noexcept {
+  if (this_modules_thread.process_id != process_id() || load_relaxed(this_module.stays_loaded)) return false;
+  store_relaxed(this_modules_thread.must_end, true);
+  join_background_thread(this_modules_thread.thread);
+  store_relaxed(process.stream.summary_ended, true);
+  store_relaxed(process.has_stream_thread, false);
+  return true;
 }
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

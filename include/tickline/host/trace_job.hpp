@@ -11,7 +11,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 /// Large, and a signal handler's stack is small: give it pages of its own.
 class trace_job : immovable {
  public:
-  TICKLINE_DETAIL_COLD trace_job(process_state& process, bool streamed, bool in_batches = false) noexcept
+  TICKLINE_DETAIL_COLD trace_job(process_state& process, bool streamed = false, bool in_batches = false) noexcept
       : reader(process, streamed || in_batches), trace(streamed), process_(process) {}
 
   /// Returns false if there is no memory for it.
@@ -77,30 +77,31 @@ class trace_job : immovable {
     return true;
   }
 
-  /// After the last batch.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool write_configured_summary(dump_reason reason) noexcept {
+  /// After the last batch. `source` is this job, or another that has added the summary up.
+  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool write_configured_summary(dump_reason reason,
+                                                                           const trace_job& source) noexcept {
     const bool idle_child = process_.forked && trace.path.size() != 0 && !trace.has_content();
-    if (!summary || !reader.events.complete() || idle_child) return true;
+    if (!source.summary || !source.reader.events.complete() || idle_child) return true;
     {
       const word_lock lock(process_.lock, patience_ms(reason));
       const text pattern = process_.settings.summary.value;
       if (pattern.size == 0) return true;
       expand_configured_path(process_, pattern, suffix_, summary_output.path);
       if (pattern == "stderr") summary_output.path.assign(pattern);
-      parse_summary_filter(process_.settings.summary_filter.value, summary->facts.filter);
+      parse_summary_filter(process_.settings.summary_filter.value, source.summary->facts.filter);
       quiet_ = process_.settings.quiet.value;
     }
     if (summary_output.path == trace.path) {
       write_message("the summary is left out: its path is the trace's");
       return false;
     }
-    summary_output.write(*summary);
+    summary_output.write(*source.summary);
     const int error = summary_output.file.error();
     if (error != 0) {
       write_message(describe_failure(summary_output.path, error, in_handler_).message());
     } else if (!quiet_ && !summary_output.to_terminal()) {
       warn("wrote the summary to ", shortened(summary_output.path),
-           summary->facts.lost_events != 0 ? "; it leaves out the events that were lost" : "");
+           source.summary->facts.lost_events != 0 ? "; it leaves out the events that were lost" : "");
       tell_how_to_fetch(summary_output.path);
     }
     return error == 0;

@@ -218,7 +218,7 @@ class image_reader : immovable {
     for (cut_lane* next = find_laggard(); next != nullptr && cuts.complete; next = find_laggard()) {
       if (chunks >= slice_chunks) {
         chunks = 0;
-        slice.read_ns = smaller(next->reached_ns, facts_.read_ns);
+        slice.read_ns = facts_.last ? next->reached_ns : smaller(next->reached_ns, facts_.read_ns);
         links_.pair_until(slice.read_ns, link_sinks);
         tell(settings.sinks, &event_sink::end_batch, slice);
         tell(settings.sinks, &event_sink::begin_batch, facts_);

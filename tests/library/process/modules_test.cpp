@@ -161,6 +161,19 @@ TEST_CASE_FIXTURE(hosted_run, "threads that have ended leave the ring to the oth
   CHECK(static_cast<std::int64_t>(loaded.spans.size()) + loaded.lost_events() == 2 * 4251);
 }
 
+TEST_CASE_FIXTURE(hosted_run, "a summary covers more than the ring holds while its thread passes between plugins") {
+  set("TICKLINE_SUMMARY=summary.csv");
+  set("TICKLINE_BUFFER_MB=1");
+  set("TICKLINE_WHEN_FULL=wait");
+  const run_result result = host(PLAIN_HOST,
+                                 "load:hidden load:visible flood:hidden call:visible unload:hidden flood:visible "
+                                 "unload:visible load:hidden flood:hidden unload:hidden");
+  CHECK(count_lines(result.out, "unloaded") == 3);
+  CHECK(load().lost_events() > 0);
+  CHECK(contains(read_file(folder / "summary.csv"), "\nhidden,cpu,40000,"));
+  CHECK(contains(read_file(folder / "summary.csv"), "\nvisible,cpu,20001,"));
+}
+
 TEST_CASE_FIXTURE(hosted_run, "unloading again and again adds to the file, and to the summary") {
   const std::string cycle = "load:hidden call:hidden unload:hidden load:visible call:visible unload:visible ";
   const std::string idle_cycle = "load:hidden unload:hidden ";

@@ -1,5 +1,5 @@
 tickline_add_test(reports_test runtime.cpp ../core/fresh_process.cpp summary_test.cpp invocations_test.cpp
-                  metrics_test.cpp functions_test.cpp instrumented.cpp)
+                  whole_run_test.cpp metrics_test.cpp functions_test.cpp instrumented.cpp)
 tickline_unite(reports_test)
 set_source_files_properties(runtime.cpp ../core/fresh_process.cpp functions_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(reports_test PRIVATE TICKLINE_SEPARATE_RUNTIME CORE_TEST="$<TARGET_FILE:reports_test>")

@@ -311,15 +311,17 @@ TEST_CASE("a device's spans and loops are summed like the host's but not correct
                                    "blur,dsp,1,1000,200,1000,1000,1000,1000,1000,1000,200,0,0,1500.000,1500\n");
 }
 
-TEST_CASE("the summary is written at exit and says when the ring overflowed") {
+TEST_CASE("the summary is written at exit and covers what the ring has overwritten") {
   const temporary_folder folder;
-  const auto to_terminal = as_program(folder, {"TICKLINE_SUMMARY=stderr", "TICKLINE_BUFFER_MB=1", "TICKLINE_OUTPUT="});
+  const auto to_terminal = as_program(
+      folder, {"TICKLINE_SUMMARY=stderr", "TICKLINE_BUFFER_MB=1", "TICKLINE_WHEN_FULL=wait", "TICKLINE_OUTPUT="});
   if (!to_terminal) {
     for (int frame = 0; frame < 500; ++frame) frame_of_steps();
     return loop_nest();
   }
   CHECK(contains(to_terminal->err, "Call tree"));
-  CHECK(contains(to_terminal->err, "events were lost, so this covers only what the ring kept"));
+  CHECK(contains(to_terminal->err, " 100000 "));
+  CHECK(!contains(to_terminal->err, "lost"));
   CHECK(folder.names().empty());
 
   as_program(folder,

@@ -17,3 +17,6 @@ tickline_pass_path(viewer_test SECOND_FORMAT second_format)
 tickline_pass_path(viewer_test VULKAN_COMPUTE vulkan_compute)
 tickline_pass_path(viewer_test HEXAGON_OFFLOAD hexagon_offload)
 target_compile_definitions(viewer_test PRIVATE STORED="${CMAKE_CURRENT_SOURCE_DIR}/every_event.pftrace")
+
+add_test(NAME viewer_test_on_v52 COMMAND viewer_test)
+set_tests_properties(viewer_test_on_v52 PROPERTIES TIMEOUT 600 ENVIRONMENT "PERFETTO_ENGINE=$ENV{NEWER_PERFETTO_ENGINE}")

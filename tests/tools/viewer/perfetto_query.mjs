@@ -38,8 +38,9 @@ async function startEngine(bundle) {
     send() {}
   }
   const ignore = () => {};
-  const source = `(function(self, importScripts, XMLHttpRequest, console) {${fs.readFileSync(bundle, 'utf8')}\n})`;
-  vm.runInThisContext(source)(worker, ignore, LocalRequest, {log: ignore, warn: ignore, error: ignore});
+  const globals = 'self, importScripts, XMLHttpRequest, console, WorkerGlobalScope, process';
+  const source = `(function(${globals}) {${fs.readFileSync(bundle, 'utf8')}\n})`;
+  vm.runInThisContext(source)(worker, ignore, LocalRequest, {log: ignore, warn: ignore, error: ignore}, ignore, undefined);
   await new Promise((resolve) => setTimeout(resolve));
 
   const replies = [];

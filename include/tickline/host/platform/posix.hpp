@@ -140,10 +140,14 @@ TICKLINE_DETAIL_LOCAL bool has_other_threads() noexcept;
 TICKLINE_DETAIL_LOCAL bool has_python() noexcept;
 TICKLINE_DETAIL_LOCAL void allow_processors(pthread_t thread, const processor_set& allowed) noexcept;
 
+using background_thread = pthread_t;
+constexpr bool joins_threads_at_unload = true;
+
 /// The thread takes none of the program's signals, nor its creator's processors or real-time priority. It calls the
-/// program's allocator, so it is not for signal handlers.
+/// program's allocator, so it is not for signal handlers. Unless `joinable` is null, it gets the thread.
 TICKLINE_DETAIL_COLD inline bool start_background_thread(void* (*run)(void*), void* context,
-                                                         const processor_set& allowed) noexcept {
+                                                         const processor_set& allowed,
+                                                         background_thread* joinable) noexcept {
   const interruptions_blocked inherited;
   pthread_attr_t small_stack;  // The default may be all the memory that the program may lock.
   pthread_attr_init(&small_stack);
@@ -158,8 +162,11 @@ TICKLINE_DETAIL_COLD inline bool start_background_thread(void* (*run)(void*), vo
   sched_param ordinary{};
   ordinary.sched_priority = (sched_get_priority_min(SCHED_OTHER) + sched_get_priority_max(SCHED_OTHER)) / 2;
   pthread_setschedparam(thread, SCHED_OTHER, &ordinary);
-  return pthread_detach(thread) == 0;
+  if (joinable != nullptr) *joinable = thread;
+  return joinable != nullptr || pthread_detach(thread) == 0;
 }
+
+inline void join_background_thread(background_thread thread) noexcept { pthread_join(thread, nullptr); }
 
 /// The C library forgets the handlers when this module is unloaded.
 TICKLINE_DETAIL_LOCAL inline void call_at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {

@@ -135,7 +135,13 @@ inline void write_thread_key(thread_key key, void* value) noexcept {
 inline void read_allowed_processors(processor_set& /*allowed*/) noexcept {}
 inline bool may_run_inside_allocator() noexcept { return false; }
 
-inline bool start_background_thread(void* (*run)(void*), void* context, const processor_set& /*allowed*/) noexcept {
+// A thread can't end while a library is being unloaded, so one that has started a thread stays loaded.
+using background_thread = int;
+constexpr bool joins_threads_at_unload = false;
+inline void join_background_thread(background_thread /*thread*/) noexcept {}
+
+inline bool start_background_thread(void* (*run)(void*), void* context, const processor_set& /*allowed*/,
+                                    background_thread* /*joinable*/) noexcept {
   const windows::handle thread = windows::create_thread(nullptr, 0, run, context, 0, nullptr);
   return thread != nullptr && windows::close_handle(thread) != 0;
 }

@@ -81,6 +81,8 @@ void run_step(const std::string& verb, const std::string& name) {
   if (verb == "remove") std::filesystem::remove("trace.json");
   if (verb == "abort") std::abort();
   if (verb == "pool") run_pool(reinterpret_cast<plugin_entry*>(find_symbol(modules.at(name), "plugin")));
+  for (int call = 0; verb == "flood" && call < 20'000; ++call)
+    reinterpret_cast<plugin_entry*>(find_symbol(modules.at(name), "plugin"))(nullptr);
 #ifndef _WIN32
   run_signal_step(verb);
 #endif
