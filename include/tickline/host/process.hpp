@@ -74,7 +74,7 @@ struct stream_service {
   bool wrote_summary;
   bool summary_started;  // This and `starting` are guarded by the process's lock.
   bool summary_ended;
-  uint32_t starting;  // Threads that are about to set a job.
+  uint32_t starting;                           // Threads that are about to set a job.
   bool is_awaited;                             // A thread waits for the next batch.
   uint32_t progress;                           // Goes up at every batch and every write.
   bool wants_help;                             // A batch of a .tickline file has pieces that no thread has claimed.

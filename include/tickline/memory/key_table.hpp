@@ -48,6 +48,23 @@ class key_table : immovable {
     return id != 0 ? id : add(first_key, second_key);
   }
 
+  /// The keys must be new.
+  TICKLINE_DETAIL_HOT uint32_t add(uint64_t first_key, uint64_t second_key) noexcept {
+    uint32_t id = free_;
+    if (id != 0) {
+      free_ = at<keyed>(id).next;
+    } else if (end_ <= limit_ && items_.extend(item_bytes_) != nullptr) {
+      if (end_ > mask_ / 2) rehash(4 * (mask_ + 1));
+      id = end_++;
+    } else {
+      overflowed_ = true;
+      return 0;
+    }
+    uint32_t& head = bucket(first_key, second_key);
+    at<keyed>(id) = {first_key, second_key, head, true};
+    return head = id;
+  }
+
   TICKLINE_DETAIL_HOT void erase(uint32_t id) noexcept {
     keyed& item = at<keyed>(id);
     uint32_t* link = &bucket(item.first_key, item.second_key);
@@ -69,24 +86,9 @@ class key_table : immovable {
  private:
   [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t& bucket(uint64_t first_key, uint64_t second_key) const noexcept {
     constexpr uint64_t golden = 0x9E3779B97F4A7C15;
-    const uint32_t hash = high_half((first_key * golden + second_key) * golden >> 8U);
+    // Keys are often consecutive, and then find their buckets in the same cache line.
+    const uint32_t hash = high_half((first_key / 16 * golden + second_key) * golden >> 8U) + low_half(first_key % 16);
     return static_cast<uint32_t*>(static_cast<void*>(buckets_.data()))[hash & mask_];
-  }
-
-  TICKLINE_DETAIL_HOT uint32_t add(uint64_t first_key, uint64_t second_key) noexcept {
-    uint32_t id = free_;
-    if (id != 0) {
-      free_ = at<keyed>(id).next;
-    } else if (end_ <= limit_ && items_.extend(item_bytes_) != nullptr) {
-      if (end_ > mask_) rehash(4 * (mask_ + 1));
-      id = end_++;
-    } else {
-      overflowed_ = true;
-      return 0;
-    }
-    uint32_t& head = bucket(first_key, second_key);
-    at<keyed>(id) = {first_key, second_key, head, true};
-    return head = id;
   }
 
   /// No item is free, or the table would not be growing.

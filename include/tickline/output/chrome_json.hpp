@@ -1,7 +1,7 @@
 // The sink that writes Chrome trace JSON. docs/formats.md has the contract.
 //
 // Nearly every event is a plain span, and nearly all of its text repeats: the part up to "ts" is rendered once a site,
-// and the leading digits of the time once every 10 ms.
+// and the leading digits of the time once a millisecond.
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
@@ -14,7 +14,12 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
 class chrome_json_writer final : public trace_writer {
  public:
-  chrome_json_writer(byte_sink sink, bool streamed) noexcept : trace_writer(sink, streamed, streamed) {}
+  chrome_json_writer(byte_sink sink, bool streamed) noexcept : trace_writer(sink, streamed, streamed) {
+    for (uint32_t ns = 0; ns < 1000; ++ns) {
+      write_integer(decimals_[ns], 1000 + ns);
+      decimals_[ns][0] = '.';
+    }
+  }
 
   [[nodiscard]] uint32_t gap_ns() const noexcept override { return 1; }
 
@@ -35,19 +40,10 @@ class chrome_json_writer final : public trace_writer {
   }
 
   TICKLINE_DETAIL_HOT void add_leaves(const event* spans, size_t count) noexcept override {
-    for (const event* span = spans; span != spans + count; ++span) {
-      const cached_site& site = sites_[span->site_id % cached_site_count];
-      if (TICKLINE_DETAIL_UNLIKELY(!is_plain_span(*span) || track_ != nullptr || has_details() ||
-                                   !site.is_of(span->site_id) || !site.has_keys_of(span->arguments))) {
-        write_other_span(*span);
-        continue;
-      }
-      char* end = write_place(site.head.write(out_.at), span->drawn_begin_ns);
-      end = write_microseconds(write_literal(end, ",\"dur\":"), span->drawn_end_ns - span->drawn_begin_ns);
-      if (!span->arguments.empty()) end = site.write_numbers(end, span->arguments.bytes.data);
-      *end = '}';
-      out_.commit(end + 1);
-      ++event_count_;
+    for (const event *span = spans, *const end = spans + count; span != end; ++span) {
+      if (track_ == nullptr && !has_details()) span = write_plain_spans(span, end);
+      if (span == end) return;
+      write_other_span(*span);
     }
   }
 
@@ -89,7 +85,7 @@ class chrome_json_writer final : public trace_writer {
   }
 
  private:
-  static constexpr uint64_t cached_digits_ns = 10'000'000;
+  static constexpr uint64_t cached_digits_ns = 1'000'000;
   static constexpr size_t cached_site_count = 1024;
 
   /// Text that has been rendered before.
@@ -137,6 +133,38 @@ class chrome_json_writer final : public trace_writer {
     value_type types[key_limit];
     cached_text<32> keys[key_limit];
   };
+
+  /// Returns the first span that takes more than cached text and numbers.
+  TICKLINE_DETAIL_INLINE const event* write_plain_spans(const event* first, const event* end) noexcept {
+    const event* span = first;
+    for (char* at = out_.at; span != end; ++span) {
+      const cached_site& site = sites_[span->site_id % cached_site_count];
+      if (TICKLINE_DETAIL_UNLIKELY(!is_plain_span(*span) || !site.is_of(span->site_id) ||
+                                   !site.has_keys_of(span->arguments)))
+        break;
+      const uint64_t begin_ns = span->drawn_begin_ns;
+      const uint64_t duration_ns = span->drawn_end_ns - begin_ns;
+      at = write_microseconds(write_literal(write_place(site.head.write(at), begin_ns), ",\"dur\":"), duration_ns);
+      if (!span->arguments.empty()) at = site.write_numbers(at, span->arguments.bytes.data);
+      if (TICKLINE_DETAIL_UNLIKELY(is_nudged(*span))) {
+        note_event(*span, record_kind::span, false);
+        at = write_details(at);
+      }
+      at = out_.commit(write_literal(at, "}"));
+    }
+    event_count_ += static_cast<size_t>(span - first);
+    return span;
+  }
+
+  TICKLINE_DETAIL_INLINE char* write_decimals(char* target, uint32_t ns) const noexcept {
+    copy_bytes(target, decimals_[ns], sizeof decimals_[ns]);
+    return target + sizeof decimals_[ns];
+  }
+
+  TICKLINE_DETAIL_INLINE char* write_microseconds(char* target, uint64_t ns) const noexcept {
+    if (ns < 1000) return write_decimals(write_literal(target, "0"), static_cast<uint32_t>(ns));
+    return write_decimals(write_integer(target, ns / 1000), static_cast<uint32_t>(ns % 1000));
+  }
 
   TICKLINE_DETAIL_NOINLINE void write_other_span(const event& span) noexcept {
     if (span.goes_on) return;
@@ -214,14 +242,15 @@ class chrome_json_writer final : public trace_writer {
   }
 
   /// Perfetto refuses a file in which an event has an array among its own members.
-  TICKLINE_DETAIL_COLD void put_details() noexcept {
-    out_.put(",\"tickline\":{\"v1\":[");
-    out_.put(take_details().after(1));
-    out_.put("]}");
+  TICKLINE_DETAIL_HOT char* write_details(char* target) noexcept {
+    const text details = take_details().after(1);
+    target = write_literal(target, ",\"tickline\":{\"v1\":[");
+    copy_bytes(target, details.data, details.size);
+    return write_literal(target + details.size, "]}");
   }
 
   TICKLINE_DETAIL_INLINE void end_with_details() noexcept {
-    if (has_details()) put_details();
+    if (has_details()) out_.at = write_details(out_.at);
     out_.end_record("}");
   }
 
@@ -240,7 +269,7 @@ class chrome_json_writer final : public trace_writer {
       out_.put_field(text_in(batch_.notes[index].key), text_in(batch_.notes[index].value));
       out_.end_record("");
     }
-    if (has_details()) put_details();
+    if (has_details()) out_.at = write_details(out_.at);
     put_sources();
     out_.end_record(share_.number != 0 ? "}" : (as_object ? "}}\n" : "}}\n]\n"));
   }
@@ -250,8 +279,9 @@ class chrome_json_writer final : public trace_writer {
     const uint64_t since_cached_ns = ns - cached_from_ns_;
     if (TICKLINE_DETAIL_UNLIKELY(since_cached_ns >= cached_span_ns_)) return render_place(target, ns);
     const auto microseconds = static_cast<uint32_t>(since_cached_ns) / 1000;
-    target = write_digit_pair(write_digit_pair(place_.write(target), microseconds / 100), microseconds % 100);
-    return write_decimals(target, static_cast<uint32_t>(since_cached_ns) % 1000);
+    target = place_.write(target);
+    copy_bytes(target, decimals_[microseconds] + 1, sizeof decimals_[0] - 1);
+    return write_decimals(target + 3, static_cast<uint32_t>(since_cached_ns) % 1000);
   }
 
   TICKLINE_DETAIL_INLINE void put_span_head(uint32_t site_id) noexcept {
@@ -278,7 +308,7 @@ class chrome_json_writer final : public trace_writer {
     if (since_origin_ns >= cached_digits_ns) {
       cached_from_ns_ = ns - since_origin_ns % cached_digits_ns;
       cached_span_ns_ = cached_digits_ns;
-      place_.keep(target, out_.at - 8);
+      place_.keep(target, out_.at - 7);
     }
     return out_.at;
   }
@@ -436,6 +466,7 @@ class chrome_json_writer final : public trace_writer {
   cached_text<96> place_{};
   cached_text<128> link_head_{};
   uint32_t link_site_id_ = UINT32_MAX;
+  char decimals_[1000][4] = {};  // ".000" to ".999"
   bool claimed_names_[4096] = {};
   cached_site sites_[cached_site_count] = {};
 };

@@ -91,21 +91,6 @@ TICKLINE_DETAIL_HOT inline char* write_integer(char* target, uint64_t value) noe
   return end;
 }
 
-TICKLINE_DETAIL_INLINE char* write_decimals(char* target, uint32_t ns) noexcept {
-  target[0] = '.';
-  target[1] = static_cast<char>('0' + ns / 100);
-  return write_digit_pair(target + 2, ns % 100);
-}
-
-TICKLINE_DETAIL_INLINE char* write_microseconds(char* target, uint64_t ns) noexcept {
-  if (ns < 10'000) {
-    *target++ = static_cast<char>('0' + ns / 1000);
-  } else {
-    target = write_integer(target, ns / 1000);
-  }
-  return write_decimals(target, static_cast<uint32_t>(ns % 1000));
-}
-
 constexpr uint64_t exact_integer_limit = uint64_t{1} << 53U;
 
 inline bool is_float(number value) noexcept {

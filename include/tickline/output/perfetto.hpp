@@ -133,8 +133,9 @@ class perfetto_writer final : public trace_writer {
  private:
   static constexpr size_t cached_site_count = 1024;
   static constexpr uint32_t async_row_count = 16;
-  static constexpr uint32_t track_depth_limit = 250;  // Past 255 levels the importer goes wrong in silence.
-  static constexpr uint64_t described = UINT64_MAX;   // In place of a depth, among the keys of `tracks_`.
+  static constexpr uint32_t first_async_track = 0xFF000000;  // Among the ids of the process's tracks.
+  static constexpr uint32_t track_depth_limit = 250;         // Past 255 levels the importer goes wrong in silence.
+  static constexpr uint64_t described = UINT64_MAX;          // In place of a depth, among the keys of `tracks_`.
 
   enum class track_kind : uint8_t { async, counter, deep };
 
@@ -154,7 +155,7 @@ class perfetto_writer final : public trace_writer {
   TICKLINE_DETAIL_INLINE const plain_site* find_plain_site(const event& span, uint64_t* integers) const noexcept {
     const plain_site& site = sites_[span.site_id % cached_site_count];
     if (TICKLINE_DETAIL_UNLIKELY(site.site_id != span.site_id || site.name_iid == 0 || track_ != nullptr ||
-                                 !is_plain_span(span) || has_details() || carried_count_ > depth_ ||
+                                 !is_plain_span(span) || is_nudged(span) || has_details() || carried_count_ > depth_ ||
                                  depth_ >= track_depth_limit)) {
       return nullptr;
     }
@@ -183,7 +184,7 @@ class perfetto_writer final : public trace_writer {
     while (row < async_row_count && busy_until_ns[row] > begin.ns) ++row;
     if (row < async_row_count) busy_until_ns[row] = end_ns;
     const uint64_t uuid = row < async_row_count
-                              ? hashed_uuid(join_halves(row, begin.site_id), 4)
+                              ? uuid_of(first_async_track + begin.site_id * async_row_count + row)
                               : hashed_uuid(begin.id * site_limit + begin.site_id + (begin.id >> 47U), 1);
     if (!is_described(uuid)) describe_track(uuid, uuid_of(0), batch_.sites.find(begin.site_id).name, track_kind::async);
     return uuid;
@@ -236,7 +237,9 @@ class perfetto_writer final : public trace_writer {
     char* const whole = fields.open(packet_field::detail);
     char* const numbers = fields.open(detail_field::numbers);
     end = write_varint(end, static_cast<uint32_t>(added.tag));
-    for (size_t index = 0; index < added.number_count; ++index) end = write_varint(end, added.numbers[index]);
+    for (size_t index = 0; index < added.number_count; ++index)
+      end = added.numbers[index] < 0x80 ? write_varint(end, added.numbers[index])
+                                        : write_long_varint(end, added.numbers[index]);
     fields.close(numbers);
     for (size_t index = 0; index < added.text_count; ++index) fields.put_text(detail_field::string, added.texts[index]);
     fields.close(whole);
@@ -433,17 +436,17 @@ class perfetto_writer final : public trace_writer {
   /// Unless it is `enclosed`, the end belongs to the next span that begins.
   TICKLINE_DETAIL_INLINE void put_arrow_end(char phase, const link_place& end, uint64_t ns, uint64_t id,
                                             bool enclosed) noexcept {
+    ++event_count_;
+    if (flow_iid_ != 0 && !has_details() && is_on_short_track())
+      return packets_.put_arrow_end(ns, uuid_of(end.track), flow_iid_, phase, id, enclosed);
     packets_.open_event(ns, event_type::none, uuid_of(end.track));
-    if (flow_iid_ != 0) packets_.put(event_field::name_iid, flow_iid_);
-    if (flow_iid_ == 0)
-      flow_iid_ = packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, "flow");
+    flow_iid_ = packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, "flow");
     char* const legacy = packets_.open(event_field::legacy);
     packets_.put(legacy_field::phase, static_cast<uint64_t>(phase));
     packets_.put(legacy_field::unscoped_id, id);
     packets_.put(legacy_field::bind_to_enclosing, enclosed ? 1 : 0);
     packets_.close(legacy);
     close_event();
-    ++event_count_;
   }
 
   packet_writer packets_{out_};

@@ -88,7 +88,7 @@ class packet_writer : public message_writer {
   }
 
   // These write what open_event() and the rest would for the commonest events, with the keys and lengths spelled out.
-  // A `?` stands for a length, or after 0x50 for the sequence's id.
+  // A `?` stands for a length or a small value, which is filled in afterwards.
 
   /// A span's begin with only a name and a few integers, on the default track.
   TICKLINE_DETAIL_INLINE void put_plain_begin(uint64_t ns, const plain_site& site, const uint64_t* integers) noexcept {
@@ -111,19 +111,28 @@ class packet_writer : public message_writer {
   /// Both ends of an async span with only a name and its id, whose key is the site's first.
   TICKLINE_DETAIL_INLINE void put_async_span(time_range times, uint64_t track_uuid, const plain_site& site,
                                              uint64_t id) noexcept {
-    char track[16] = {0x58};
-    const auto track_size = static_cast<size_t>(write_varint(track + 1, track_uuid) - track);
     char* event = start_short_event(times.begin_ns);
-    copy_bytes(write_literal(event, "\x48\x01"), track, sizeof track);
-    char* const annotation = write_varint(write_literal(event + 2 + track_size, "\x50"), site.name_iid);
+    char* const track_end = write_long_varint(write_literal(event, "\x48\x01\x58"), track_uuid);
+    char* const annotation = write_varint(write_literal(track_end, "\x50"), site.name_iid);
     char* const value = write_varint(write_literal(annotation, "\x22?\x08"), site.key_iids[0]);
     char* const end = write_hexadecimal(write_literal(value, "\x32?0x"), id);
     annotation[1] = static_cast<char>(end - annotation - 2);
     value[1] = static_cast<char>(end - value - 2);
     end_short_event(event, end);
     event = start_short_event(times.end_ns);
-    copy_bytes(write_literal(event, "\x48\x02"), track, sizeof track);
-    end_short_event(event, event + 2 + track_size);
+    end_short_event(event, write_long_varint(write_literal(event, "\x48\x02\x58"), track_uuid));
+  }
+
+  TICKLINE_DETAIL_INLINE void put_arrow_end(uint64_t ns, uint64_t track_uuid, uint32_t name_iid, char phase,
+                                            uint64_t id, bool enclosed) noexcept {
+    char* const event = start_short_event(ns);
+    char* const legacy =
+        write_varint(write_literal(write_long_varint(write_literal(event, "\x58"), track_uuid), "\x50"), name_iid);
+    char* const end = write_literal(write_long_varint(write_literal(legacy, "\x32?\x10?\x30"), id), "\x60?");
+    legacy[1] = static_cast<char>(end - legacy - 2);
+    legacy[3] = phase;
+    end[-1] = enclosed ? 1 : 0;
+    end_short_event(event, end);
   }
 
   /// Puts the text's id, which it returns; or when there are too many, the text itself, and returns 0. The text must

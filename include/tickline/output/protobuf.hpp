@@ -11,6 +11,23 @@ TICKLINE_DETAIL_INLINE char* write_varint(char* target, uint64_t value) noexcept
   return target + 1;
 }
 
+/// The same without a loop, for a value that may well be long. It may overwrite seven bytes beyond what it returns.
+TICKLINE_DETAIL_INLINE char* write_long_varint(char* target, uint64_t value) noexcept {
+  if (value >> 56U != 0) return write_varint(target, value);
+  // Halves, quarters and eighths move apart until each byte has seven bits.
+  value = (value & 0x0FFFFFFF) | (value & 0x00FFFFFFF0000000) << 4U;
+  value = (value & 0x00003FFF00003FFF) | (value & 0x0FFFC0000FFFC000) << 2U;
+  value = (value & 0x007F007F007F007F) | (value & 0x3F803F803F803F80) << 1U;
+  // A byte gets its top bit if any later one is not zero.
+  uint64_t more = ((value + 0x7F7F7F7F7F7F7F7F) & 0x8080808080808080) >> 8U;
+  more |= more >> 8U;
+  more |= more >> 16U;
+  more |= more >> 32U;
+  value |= more;
+  copy_bytes(target, &value, sizeof value);
+  return target + 1 + ((more >> 7U) * 0x0101010101010101 >> 56U);
+}
+
 class message_writer {
  public:
   explicit message_writer(char*& at) noexcept : at_(at) {}

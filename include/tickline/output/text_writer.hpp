@@ -50,11 +50,12 @@ class text_writer : immovable {
     commit(at);
   }
 
-  TICKLINE_DETAIL_INLINE void commit(const char* end) noexcept {
+  /// Ends a record, and returns where the next begins.
+  TICKLINE_DETAIL_INLINE char* commit(const char* end) noexcept {
     auto size = static_cast<size_t>(end - bytes_);
     if (TICKLINE_DETAIL_UNLIKELY(size > check_at_)) size = pass_check(size);
     size_ = size;
-    at = bytes_ + size;
+    return at = bytes_ + size;
   }
 
   TICKLINE_DETAIL_NOINLINE void flush() noexcept {

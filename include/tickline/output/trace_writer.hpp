@@ -100,10 +100,14 @@ class trace_writer : public event_sink {
     return taken;
   }
 
-  /// Whether it is drawn where it was measured, and has no other detail that its arguments don't cause.
+  /// Whether it has no detail but those that its arguments or its nudging cause.
   TICKLINE_DETAIL_INLINE static bool is_plain_span(const event& span) noexcept {
-    return span.kind == record_kind::span && !span.unfinished && !span.new_page &&
-           (span.invocation | (span.begin_ns ^ span.drawn_begin_ns) | (span.end_ns ^ span.drawn_end_ns)) == 0;
+    return (span.kind == record_kind::span || span.kind == record_kind::call) && !span.unfinished && !span.new_page &&
+           span.invocation == 0;
+  }
+
+  TICKLINE_DETAIL_INLINE static bool is_nudged(const event& span) noexcept {
+    return span.begin_ns != span.drawn_begin_ns || span.end_ns != span.drawn_end_ns;
   }
 
   TICKLINE_DETAIL_COLD void note_track(const track_facts& track) noexcept {
@@ -136,7 +140,7 @@ class trace_writer : public event_sink {
   /// While the end of a span is being written, of which a report is to count nothing.
   TICKLINE_DETAIL_COLD void note_uncounted(uint32_t site_id) noexcept {
     const uint64_t numbers[] = {site_id, static_cast<uint32_t>(record_kind::hidden_span)};
-    append_detail({detail_tag::event, numbers, 2, nullptr, 0});
+    encode_detail({detail_tag::event, numbers, 2, nullptr, 0});
   }
 
   /// `position` counts the arguments that are shown. Returns true if the event now needs a detail.
@@ -161,7 +165,8 @@ class trace_writer : public event_sink {
       return;
     event_numbers_[0] = written.site_id;
     event_numbers_[1] = flags_of(written);
-    append_detail({detail_tag::event, event_numbers_, event_number_count_, nullptr, 0});
+    while (event_number_count_ != 0 && event_numbers_[event_number_count_ - 1] == 0) --event_number_count_;
+    encode_detail({detail_tag::event, event_numbers_, event_number_count_, nullptr, 0});
     event_number_count_ = event_head_count;
   }
 
@@ -194,18 +199,12 @@ class trace_writer : public event_sink {
            (flagged.unfinished ? detail_flag::unfinished : 0U) | (flagged.new_page ? detail_flag::new_page : 0U);
   }
 
-  TICKLINE_DETAIL_INLINE void append_detail(trace_detail added) noexcept {
-    while (added.number_count != 0 && added.numbers[added.number_count - 1] == 0) --added.number_count;
-    encode_detail(added);
-  }
-
   template <size_t Count>
-  TICKLINE_DETAIL_INLINE void add_detail(detail_tag tag, const uint64_t (&numbers)[Count]) noexcept {
-    add_detail({tag, numbers, Count, nullptr, 0});
-  }
-
-  TICKLINE_DETAIL_HOT void add_detail(const trace_detail& added) noexcept {
-    append_detail(added);
+  TICKLINE_DETAIL_INLINE void add_detail(detail_tag tag, const uint64_t (&numbers)[Count], const text* texts = nullptr,
+                                         size_t text_count = 0) noexcept {
+    size_t count = Count;
+    while (count != 0 && numbers[count - 1] == 0) --count;
+    encode_detail({tag, numbers, count, texts, text_count});
     if (details_end_ <= details_ + waiting_detail_limit) return;
     has_content_ = true;
     write_carrier();
@@ -216,16 +215,14 @@ class trace_writer : public event_sink {
     const text texts[] = {site.name, site.category, site.source, site.function};
     const bool owns_name = claim_name(site);
     site_flags_[id] |= owns_name ? site_flag::declared | site_flag::owns_name : site_flag::declared;
-    const uint64_t numbers[] = {id, site.clock, owns_name, site.named_by_function};
-    add_detail({detail_tag::site, numbers, 4, texts, 4});
+    add_detail(detail_tag::site, {id, site.clock, owns_name, site.named_by_function}, texts, 4);
   }
 
   TICKLINE_DETAIL_COLD void declare_track() noexcept {
     if (is_track_declared_) return;
     is_track_declared_ = true;
     const text name = detailed_track_->name();
-    const uint64_t numbers[] = {detailed_track_->id, detailed_track_->os_thread_id};
-    add_detail({detail_tag::track, numbers, 2, &name, 1});
+    add_detail(detail_tag::track, {detailed_track_->id, detailed_track_->os_thread_id}, &name, 1);
   }
 
   TICKLINE_DETAIL_COLD void take_facts(const batch_facts& batch) noexcept {

@@ -12,7 +12,7 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 struct link_end : link_place {
   record_kind kind;
-  uint32_t arguments = 0;  // An async begin's, as link_table keeps them; 0 for none.
+  uint32_t arguments;  // An async begin's, as link_table keeps them; 0 for none.
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_start() const noexcept {
     return kind == record_kind::flow_out || kind == record_kind::async_begin;
@@ -34,27 +34,28 @@ class link_table : immovable {
 
   TICKLINE_DETAIL_COLD void end_survey() noexcept {
     ends_.drain(UINT64_MAX, [this](const link_end& end) {
-      survey(end);
+      survey(end.kind, end.id);
       take_arguments(end);
     });
     survey_bytes_ = unmatched_ = 0;
   }
 
-  TICKLINE_DETAIL_INLINE void add(const link_end& added) noexcept {
-    if (is_surveying()) return survey(added);
-    ends_.push(added);
-    latest_ns_ = larger(latest_ns_, added.ns);
-  }
-
-  /// For an async begin that has arguments.
-  TICKLINE_DETAIL_NOINLINE void add(link_end added, text arguments) noexcept {
-    if (is_surveying()) return;
-    added.arguments = ++argument_count_;
-    for (uint32_t index = 0; arguments.size != 0; ++index, arguments = arguments.after(sizeof piece::bytes)) {
-      copy_bytes(pieces_.at<piece>(pieces_.find_or_add(added.arguments, index)).bytes, arguments.data,
-                 smaller(arguments.size, sizeof piece::bytes));
+  /// Returns the end, whose site is its mark's and which has no host yet; null during a survey.
+  TICKLINE_DETAIL_INLINE link_end* add(const event& mark, uint32_t track) noexcept {
+    if (is_surveying()) {
+      survey(mark.kind, mark.value.bits);
+      return nullptr;
     }
-    add(added);
+    link_end& added = ends_.push();
+    added.id = mark.value.bits;
+    added.ns = mark.drawn_begin_ns;
+    added.site_id = mark.site_id;
+    added.track = track;
+    added.kind = mark.kind;
+    const bool keeps_arguments = mark.kind == record_kind::async_begin || mark.kind == record_kind::async_span;
+    added.arguments = keeps_arguments && !mark.arguments.empty() ? keep_arguments(mark.arguments.bytes) : 0;
+    latest_ns_ = larger(latest_ns_, mark.drawn_begin_ns);
+    return &added;
   }
 
   /// The span around an arrow's end is still open at the end of a batch. The arrow waits until that has been written.
@@ -150,6 +151,15 @@ class link_table : immovable {
     return starts_.at<open_start>(id);
   }
 
+  TICKLINE_DETAIL_NOINLINE uint32_t keep_arguments(text rest) noexcept {
+    argument_count_ = larger(argument_count_ + 1, 1U);
+    for (uint32_t index = 0; rest.size != 0; ++index, rest = rest.after(sizeof piece::bytes)) {
+      auto& kept = pieces_.at<piece>(pieces_.find_or_add(argument_count_, index));
+      copy_bytes(kept.bytes, rest.data, smaller(rest.size, sizeof kept.bytes));
+    }
+    return argument_count_;
+  }
+
   /// They last until the next call.
   TICKLINE_DETAIL_INLINE packed_arguments take_arguments(const link_end& begin) noexcept {
     size_t size = 0;
@@ -162,15 +172,15 @@ class link_table : immovable {
   }
 
   /// Counts each id's ends, up to two. Ids may share a counter, which only keeps a start for longer.
-  TICKLINE_DETAIL_INLINE void survey(const link_end& end) noexcept {
-    if (end.kind != record_kind::flow_in) return;
-    if (end_counts_.size() == 0 && end_counts_.extend(survey_bytes_) == nullptr) return;
-    char& counters = end_counts_.data()[end.id / 4 % end_counts_.size()];
-    const uint32_t once = 1U << 2 * (end.id % 4);
-    counters = static_cast<char>(static_cast<uint8_t>(counters) | once | (static_cast<uint8_t>(counters) & once) << 1U);
+  TICKLINE_DETAIL_INLINE void survey(record_kind kind, uint64_t id) noexcept {
+    if (kind != record_kind::flow_in || (end_counts_.size() == 0 && end_counts_.extend(survey_bytes_) == nullptr))
+      return;
+    uint8_t& counters = end_counts_[static_cast<size_t>(id / 4 % end_counts_.size())];
+    const uint32_t once = 1U << 2 * (id % 4);
+    counters = static_cast<uint8_t>(counters | once | (counters & once) << 1U);
   }
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool has_one_end(uint64_t id) const noexcept {
-    return (static_cast<uint8_t>(end_counts_.data()[id / 4 % end_counts_.size()]) & 2U << 2 * (id % 4)) == 0;
+    return (end_counts_[static_cast<size_t>(id / 4 % end_counts_.size())] & 2U << 2 * (id % 4)) == 0;
   }
 
   TICKLINE_DETAIL_INLINE void push_start(const link_end& start) noexcept {
@@ -190,7 +200,7 @@ class link_table : immovable {
   }
 
   /// It needs no partner: its `host_begin_ns` is its own begin.
-  TICKLINE_DETAIL_COLD void add_whole_span(const link_end& end) noexcept {
+  TICKLINE_DETAIL_INLINE void add_whole_span(const link_end& end) noexcept {
     link_place begin = static_cast<const link_place&>(end);
     begin.ns = end.host_begin_ns;
     tell(sinks_, &event_sink::add_async_span, begin, end, false, take_arguments(end));
@@ -258,7 +268,7 @@ class link_table : immovable {
   key_table open_hosts_{sizeof(keyed), UINT32_MAX / 2};
   key_table pieces_{sizeof(piece), 1U << 24U};
   buffer<arrow> waiting_;
-  byte_buffer end_counts_;
+  buffer<uint8_t> end_counts_;
   event_sink* sinks_ = nullptr;
   size_t survey_bytes_ = 0;
   uint64_t latest_ns_ = 0;

@@ -71,9 +71,17 @@ class record_cursor : immovable {
  private:
   TICKLINE_DETAIL_NOINLINE bool look_in_later_chunk(uint32_t level) noexcept {
     while (++seen_chunk_ < count_) {
-      if (chunks_[seen_chunk_].least_level < level && look_in(seen_chunk_)) return true;
+      if (least_level_in(seen_chunk_) < level && look_in(seen_chunk_)) return true;
     }
     return false;
+  }
+
+  /// A chunk that has an event in each slot holds no track's end, which spares the search for that a reading of it.
+  [[nodiscard]] uint32_t least_level_in(size_t index) const noexcept {
+    const listed_chunk& listed = chunks_[index];
+    const bool is_plain =
+        index + 1 < count_ && chunks_[index + 1].first_event - listed.first_event == listed.used_slots;
+    return larger(listed.least_level, is_plain ? chunk_records::track_end_level + 1 : 0);
   }
 
   bool look_in(size_t chunk) noexcept {

@@ -10,12 +10,10 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 template <class Item>
 class time_queue : immovable {
  public:
-  TICKLINE_DETAIL_INLINE void push(const Item& item) noexcept {
-    if (TICKLINE_DETAIL_UNLIKELY(size_ == items_.size()) && items_.extend(256) == nullptr) {
-      ++refused;
-    } else {
-      items_[size_++] = item;
-    }
+  /// An item to be filled in, field by field: a copy of one that was just built would stall on its own stores.
+  TICKLINE_DETAIL_INLINE Item& push() noexcept {
+    if (TICKLINE_DETAIL_UNLIKELY(size_ == capacity_) && !grow()) return spare_;
+    return items_[size_++];
   }
 
   /// Hands over the items before `limit_ns`, oldest first, and keeps the others. Items that tie keep their order.
@@ -38,11 +36,10 @@ class time_queue : immovable {
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE size_t size() const noexcept { return size_; }
-  void clear() noexcept { size_ = 0; }
 
   bool copy(const time_queue& source) noexcept {
     items_.truncate(0);
-    size_ = items_.append(source.items_.begin(), source.size_) ? source.size_ : 0;
+    capacity_ = size_ = items_.append(source.items_.begin(), source.size_) ? source.size_ : 0;
     return size_ == source.size_;
   }
 
@@ -55,6 +52,13 @@ class time_queue : immovable {
     const Item* next;
     const Item* end;
   };
+
+  TICKLINE_DETAIL_NOINLINE bool grow() noexcept {
+    const bool grown = items_.extend(256) != nullptr;
+    capacity_ = items_.size();
+    refused += grown ? 0 : 1;
+    return grown;
+  }
 
   TICKLINE_DETAIL_INLINE size_t find_runs() noexcept {
     runs_.truncate(0);
@@ -81,9 +85,11 @@ class time_queue : immovable {
     runs_[hole] = sinking;
   }
 
-  buffer<Item> items_;  // It is longer than `size_`, so that few pushes extend it.
+  buffer<Item> items_;
   buffer<run> runs_;
   size_t size_ = 0;
+  size_t capacity_ = 0;
+  Item spare_{};
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -110,23 +110,19 @@ class track_output : immovable {
                                        uint32_t depth) noexcept {
     const stack_level& outer = stack[int64_t{depth} - 1];
     place(mark, 0, steps_of(number, number, outer), outer);
-    mark.drawn_end_ns = mark.drawn_begin_ns;
+    mark.drawn_end_ns = spacing_.last_ns();
     shown_ = true;
-    if (mark.kind == record_kind::async_span && settings_.links != nullptr) {
-      const uint64_t id = uint64_t{track_.id} << 32U ^ number;
-      const link_end whole{{id, mark.end_ns, mark.value.bits, mark.site_id, track_.id, false}, mark.kind};
-      return mark.arguments.empty() ? settings_.links->add(whole) : settings_.links->add(whole, mark.arguments.bytes);
-    }
-    if (mark.kind > record_kind::flow_in && settings_.links != nullptr) return;
-    tell(settings_.sinks, &event_sink::add_mark, mark);
-    if (mark.kind < record_kind::async_begin || settings_.links == nullptr) return;
-    const link_end end{{mark.value.bits, mark.drawn_begin_ns, 0, mark.site_id, track_.id, false}, mark.kind};
-    if (mark.kind >= record_kind::flow_out) {
-      if (settings_.with_arrows) add_arrow_end(end, number, stack, depth);
-    } else if (mark.kind == record_kind::async_begin && !mark.arguments.empty()) {
-      settings_.links->add(end, mark.arguments.bytes);
-    } else {
-      settings_.links->add(end);
+    if (mark.kind <= record_kind::flow_in || settings_.links == nullptr)
+      tell(settings_.sinks, &event_sink::add_mark, mark);
+    if (mark.kind < record_kind::async_begin || mark.kind > record_kind::async_span || settings_.links == nullptr)
+      return;
+    if (mark.kind == record_kind::flow_out || mark.kind == record_kind::flow_in) {
+      if (settings_.with_arrows) add_arrow_end(mark, number, stack, depth);
+    } else if (link_end* const end = settings_.links->add(mark, track_.id);
+               end != nullptr && mark.kind == record_kind::async_span) {
+      end->id = uint64_t{track_.id} << 32U ^ number;
+      end->ns = mark.end_ns;
+      end->host_begin_ns = mark.value.bits;
     }
   }
 
@@ -208,16 +204,17 @@ class track_output : immovable {
   }
 
   /// An arrow ends in the innermost span that is drawn.
-  TICKLINE_DETAIL_INLINE void add_arrow_end(link_end end, uint64_t number, const stack_level* stack,
+  TICKLINE_DETAIL_INLINE void add_arrow_end(const event& mark, uint64_t number, const stack_level* stack,
                                             uint32_t depth) const noexcept {
     while (depth > 0 && (!stack[depth - 1].known || is_hidden(stack[depth - 1].span.kind))) --depth;
     if (depth == 0) return settings_.links->count_unmatched();
+    link_end* const end = settings_.links->add(mark, track_.id);
+    if (end == nullptr) return;
     const stack_level& host = stack[depth - 1];
-    end.site_id = 0;
-    end.host_begin_ns = host.span.drawn_begin_ns;
-    end.follows_child = host.resumed || host.first_number != number;
-    if (host.span.goes_on) settings_.links->open_host(end.track, end.host_begin_ns);
-    settings_.links->add(end);
+    end->site_id = 0;
+    end->host_begin_ns = host.span.drawn_begin_ns;
+    end->follows_child = host.resumed || host.first_number != number;
+    if (host.span.goes_on) settings_.links->open_host(track_.id, host.span.drawn_begin_ns);
   }
 
   TICKLINE_DETAIL_COLD void mark_loss(uint64_t ns) noexcept {

@@ -87,7 +87,7 @@ class invocation_totals : immovable {
       if (next.type == value_type::address) change.address = next.bits;
       if (next.type != value_type::heap_change) continue;
       change.bytes = next.bits;
-      heap_.push(change);
+      heap_.push() = change;
     }
   }
 
@@ -240,7 +240,8 @@ class invocation_totals : immovable {
   TICKLINE_DETAIL_INLINE static uint32_t find_stage(key_table& table, uint32_t whole_id, uint64_t name) noexcept {
     const uint32_t newest = table.at<account>(whole_id).next_stage;
     if (whole_id == 0 || (newest != 0 && table.at<account>(newest).key.second_key == name)) return newest;
-    const uint32_t id = table.find_or_add(table.at<account>(whole_id).key.first_key, name);
+    const uint64_t owner = table.at<account>(whole_id).key.first_key;
+    const uint32_t id = newest != 0 ? table.find_or_add(owner, name) : table.add(owner, name);
     account& stage = table.at<account>(id);
     if (id == 0 || stage.whole_id != 0) return id;
     stage.whole_id = whole_id;
@@ -249,8 +250,8 @@ class invocation_totals : immovable {
   }
 
   TICKLINE_DETAIL_INLINE void add_work(const open_span& span, uint64_t until_ns) noexcept {
-    const stretch worked{larger(span.from_ns, floor_ns_), until_ns, span.stage};
-    if (worked.ns < until_ns) work_.push(worked);
+    const uint64_t from_ns = larger(span.from_ns, floor_ns_);
+    if (from_ns < until_ns) work_.push() = {from_ns, until_ns, span.stage};
   }
 
   TICKLINE_DETAIL_INLINE void cover(const stretch& worked) const noexcept {

@@ -60,13 +60,12 @@ TEST_CASE("a batch may end at any instruction") {
 TEST_CASE("a long async span outlasts a crowd of short ones") {
   detail::link_table links;
   const auto add = [&](detail::record_kind kind, std::uint64_t id, std::uint64_t ns) {
-    detail::link_end end{};
-    end.id = id;
-    end.ns = ns;
-    end.site_id = 1;
-    end.track = 1;
-    end.kind = kind;
-    links.add(end);
+    detail::event mark{};
+    mark.value.bits = id;
+    mark.drawn_begin_ns = ns;
+    mark.site_id = 1;
+    mark.kind = kind;
+    links.add(mark, 1);
   };
   async_counter counter;
   std::map<bool, int>& finished = counter.finished;
