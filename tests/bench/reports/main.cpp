@@ -1,4 +1,4 @@
-// The speed table of docs/reports.md.
+// What loops, metrics and summaries cost, and how good corrected times are.
 #include <sys/resource.h>
 
 #include <array>
@@ -167,7 +167,6 @@ void time_invocation_summary(long count) {
 
 void stream_summary(long count) {
   tickline::options options;
-  options.stream = true;
   options.summary = "stderr";
   tickline::configure(options);
   {
