@@ -177,6 +177,8 @@ image_header& ring_input::image() const { return *at_offset<image_header>(file_-
 timeline ring_input::start() const { return {image().origin_ns, image().boot_ahead_ns}; }
 bool ring_input::is_locked() const { return file_->is_locked(); }
 
+void ring_input::forget_pages() const { madvise(file_->start, file_->bytes, MADV_DONTNEED); }
+
 process_facts ring_input::facts(const std::string& shown_path) const {
   process_facts process{shown_path, std::string(view_of(text_in(image().program))), image().process_id, start()};
   copy_bytes(&process.default_cost, header().scope_cost_ps, sizeof process.default_cost);

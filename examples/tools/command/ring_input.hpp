@@ -38,6 +38,8 @@ class ring_input : immovable {
   [[nodiscard]] const ring& chunks() const { return image().chunks; }
   /// False once the process has ended, or has called exec.
   [[nodiscard]] bool is_locked() const;
+  /// Takes a follower's pages out of this process's resident memory. They stay in the file.
+  void forget_pages() const;
   /// Open scopes end at this time, on the system's clock. Only once the process has ended.
   void note_end(uint64_t os_ns) const;
 

@@ -199,8 +199,21 @@ class tree_follower : immovable {
     }
   }
 
+  /// The pages of a ring that have been read count as this process's too. One ring of the usual size stays mapped.
+  void bound_resident_memory() {
+    constexpr size_t chunk_limit = (size_t{80} << 20U) / chunk_bytes;
+    size_t touched_chunks = 0;
+    for (auto& [path, process] : processes_) {
+      touched_chunks += process.touched_chunks;
+      if (touched_chunks <= chunk_limit) continue;
+      touched_chunks -= std::exchange(process.touched_chunks, 0);
+      process.ring.forget_pages();
+    }
+  }
+
   void save() {
     saver_.save();
+    bound_resident_memory();
     for (auto next = processes_.begin(); next != processes_.end();) {
       const followed_process& process = next->second;
       add_relaxed(process.ring.header().follower_progress, 1);

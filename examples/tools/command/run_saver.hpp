@@ -23,6 +23,7 @@ struct saved_ring {
 
   ring_input ring;
   batch_saver batch;
+  size_t touched_chunks = 0;    // Since its pages were last forgotten.
   image_reader* cut = nullptr;  // While a batch is being saved.
 };
 
@@ -44,6 +45,7 @@ class run_saver : immovable {
     const bool is_behind = !last && cut.cuts.chunks.size() > source.ring.chunks().chunk_count / 4;
     for (const lane_piece& piece : source.batch.pieces) tasks_.push_back({&source, &piece, !is_behind});
     chunk_count_ += cut.cuts.chunks.size();
+    source.touched_chunks = smaller<size_t>(source.touched_chunks + cut.cuts.chunks.size(), source.ring.chunks().chunk_count);
   }
 
   void save() {
