@@ -35,7 +35,7 @@ class ring_input : immovable {
   [[nodiscard]] const image_header& steady_header() const { return *steady_header_; }
 
   [[nodiscard]] ring_file_header& header() const;
-  [[nodiscard]] const ring& chunks() const { return image().chunks; }
+  [[nodiscard]] ring& chunks() const { return image().chunks; }
   /// False once the process has ended, or has called exec.
   [[nodiscard]] bool is_locked() const;
   /// Takes a follower's pages out of this process's resident memory. They stay in the file.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <tickline/host/image_memory.hpp>
 
 #include "messages.hpp"
 #include "run_folder.hpp"
@@ -49,6 +50,7 @@ class tree_follower : immovable {
     if (looks) {
       next_look_ns_ = now_ns + 4 * millisecond_ns + 20'000 * processes_.size();
       find_new_rings();
+      share_free_space();
     }
     bool is_busy = false;
     for (auto& [path, process] : processes_) {
@@ -108,6 +110,20 @@ class tree_follower : immovable {
         add_missing(static_cast<uint32_t>(std::strtoul(path.filename().c_str(), nullptr, 10)), error);
         if (!fs::remove(path, gone)) refused_.insert(path);
       }
+    }
+  }
+
+  /// Where room is short, the first rings must leave some for later processes.
+  void share_free_space() {
+    std::error_code gone;
+    const uintmax_t share = processes_.empty() ? UINTMAX_MAX : fs::space(folder_, gone).available / 8 / chunk_bytes;
+    for (auto& [path, process] : processes_) {
+      ring& chunks = process.ring.chunks();
+      const uint32_t ready = load_relaxed(chunks.extents[0].ready_count);
+      const uint32_t count = load_relaxed(chunks.chunk_count);
+      const uintmax_t wanted = larger<uintmax_t>(share, larger(ready, chunks_in_megabyte));
+      // A ring of release 1.1 has all its pages already, and says nothing of those that are ready.
+      if (ready != 0 && wanted < count) replace(chunks.chunk_count, count, static_cast<uint32_t>(wanted));
     }
   }
 
@@ -194,7 +210,7 @@ class tree_follower : immovable {
       saver_.add(process, last, runs, ending);
     } catch (const std::exception& error) {
       process.is_finished = true;
-      store_relaxed(const_cast<ring&>(process.ring.chunks()).wait_site, 0);  // NOLINT(*-const-cast)
+      store_relaxed(process.ring.chunks().wait_site, 0);
       add_missing(process.facts.process_id, error);
     }
   }

@@ -45,7 +45,8 @@ class run_saver : immovable {
     const bool is_behind = !last && cut.cuts.chunks.size() > source.ring.chunks().chunk_count / 4;
     for (const lane_piece& piece : source.batch.pieces) tasks_.push_back({&source, &piece, !is_behind});
     chunk_count_ += cut.cuts.chunks.size();
-    source.touched_chunks = smaller<size_t>(source.touched_chunks + cut.cuts.chunks.size(), source.ring.chunks().chunk_count);
+    source.touched_chunks =
+        smaller<size_t>(source.touched_chunks + cut.cuts.chunks.size(), source.ring.chunks().chunk_count);
   }
 
   void save() {
