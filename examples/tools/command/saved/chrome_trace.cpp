@@ -314,10 +314,14 @@ void chrome_trace::read_async_end(const full_event& event) {
 
 void chrome_trace::describe(saved_event& target, const full_event& event, const site_name& site) {
   target.site_id = event.fields.site_in_file != 0 ? process_->sites.declared_as(event.fields.site_in_file) : 0;
-  if (target.site_id == 0) target.site_id = process_->site_named(site);
-  if (!is_mark(target.kind)) target.kind = process_->sites[target.site_id].kind;
+  const bool is_declared = target.site_id != 0;
+  if (!is_declared) target.site_id = process_->site_named(site);
+  const saved_site& found = process_->sites[target.site_id];
+  // A site that was found by the name has it, unless it had to be cut or left out.
+  const bool has_own_name = site.name.size != found.name.size() || (is_declared && site.name != found.name);
+  if (!is_mark(target.kind)) target.kind = found.kind;
   target.arguments = event.arguments;
-  if (!restorer_.restore(*process_, target, event_details_, site.name)) file_.outcome.note(corrupt_details);
+  if (!restorer_.restore(*process_, target, event_details_, has_own_name ? &site.name : nullptr)) file_.outcome.note(corrupt_details);
   // Details know an argument by its position.
   if (!event_details_.empty() && event.arguments.size != 0 && (*event.json.begin()).key != "ph") is_reordered_ = true;
 }

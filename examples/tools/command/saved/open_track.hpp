@@ -23,6 +23,15 @@ class open_track {
     }
   }
 
+  void add_leaf(saved_event& span) {
+    end_paused();
+    is_corrupt_ = is_corrupt_ || events_.depth() == depth_limit;
+    if (events_.depth() == depth_limit) return;
+    process_.note_times(span);
+    latest_ns_ = larger(latest_ns_, span.end_ns);
+    events_.add_leaf(span);
+  }
+
   /// The span that a drawn end belongs to, to be completed before end(). Null if it was left out, or there is none.
   step_counter::open_span* find_ending() {
     if (too_deep_ != 0) {

@@ -43,13 +43,13 @@ std::optional<saved_event> hidden_event(const saved_process& process, const save
 /// them back into what was recorded.
 class event_restorer {
  public:
-  /// `target` has the kind, the site and the arguments that the file shows, and `name` is the one shown. `details` are
-  /// its own, or empty. Its new arguments last until the next call. Returns false if the details are corrupt, which are
-  /// then left aside.
-  bool restore(const saved_process& process, saved_event& target, const saved_detail& details, text name) noexcept {
-    const bool has_own_name = view_of(name) != process.sites[target.site_id].name;
-    if (details.empty() && !has_own_name && !may_have_added_argument(target)) return true;
-    return repack(process, target, details, has_own_name ? &name : nullptr);
+  /// `target` has the kind, the site and the arguments that the file shows. `own_name` is the name shown, or null if
+  /// that is the site's. `details` are the event's own, or empty. Its new arguments last until the next call. Returns
+  /// false if the details are corrupt, which are then left aside.
+  bool restore(const saved_process& process, saved_event& target, const saved_detail& details,
+               const text* own_name) noexcept {
+    if (details.empty() && own_name == nullptr && !may_have_added_argument(target)) return true;
+    return repack(process, target, details, own_name);
   }
 
   /// Takes out the `id` and `unfinished` that a writer has added.
@@ -59,8 +59,10 @@ class event_restorer {
   /// The writers put those first.
   static bool may_have_added_argument(const saved_event& shown) noexcept {
     if (shown.kind == record_kind::counter) return true;
-    const std::string_view first_key = view_of(shown.arguments.after(2));
-    return first_key.substr(0, 8) == "instance" || first_key.substr(0, 10) == "unfinished";
+    const text first = shown.arguments;  // A type, a length and the key.
+    if (first.size < 2 || (first.data[1] != 8 && first.data[1] != 10)) return false;
+    const text key = first.after(2).first(static_cast<size_t>(first.data[1]));
+    return key == "instance" || key == "unfinished";
   }
 
   bool repack(const saved_process& process, saved_event& target, const saved_detail& details,

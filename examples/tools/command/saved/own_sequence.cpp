@@ -35,6 +35,25 @@ void own_sequence::read(const packet& next, const decoded_packets& block) {
   note_corruption(texts_.take_missing() || !is_saved_time(now_ns_));
 }
 
+[[gnu::flatten]] bool own_sequence::read_leaf(const packet& begin, const packet& end, const decoded_packets& block) {
+  const uint64_t begin_ns = now_ns_ + begin.timestamp;
+  const uint64_t end_ns = begin_ns + end.timestamp;
+  if (default_track_ == nullptr || begin.name_iid == 0 || end_ns < begin_ns || !is_saved_time(end_ns)) return false;
+  const interned_texts::entry& named = texts_.name(begin.name_iid);
+  if (!named.is_site_name) return false;
+  saved_event span;
+  span.place_by_time(begin_ns, now_ns_ = end_ns);
+  span.site_id = named.site_id;
+  span.kind = process_.sites[span.site_id].kind;
+  if (begin.annotation_count != 0) {
+    event_details_.clear();
+    span.arguments = texts_.arguments_of(begin, block, shared_.arguments);
+    shared_.restorer.restore(process_, span, event_details_, nullptr);
+  }
+  default_track_->add_leaf(span);
+  return true;
+}
+
 bool own_sequence::finish() {
   for (auto& [id, open] : tracks_) open.finish(has_ending_);
   return has_ending_;
@@ -136,7 +155,10 @@ text own_sequence::find_site(const packet& next, saved_event& target) {
   interned_texts::entry* const named = next.name_iid != 0 ? &texts_.name(next.name_iid) : nullptr;
   const text name = named != nullptr ? text(named->value) : texts_.name_of(next);
   if (!event_details_.empty()) target.site_id = process_.sites.declared_as(event_details_.site_in_file());
-  if (named != nullptr && target.site_id != 0) named->site_id = target.site_id;
+  if (named != nullptr && target.site_id != 0) {
+    named->site_id = target.site_id;
+    named->is_site_name = named->value == process_.sites[target.site_id].name;
+  }
   if (named != nullptr) target.site_id = named->site_id;
   if (target.site_id == 0) target.site_id = process_.site_named({name, texts_.category_of(next, cpu_category::name)});
   return name;
@@ -214,7 +236,8 @@ bool own_sequence::read_own_instant(const packet& next, const decoded_packets& b
 }
 
 void own_sequence::restore(saved_event& target, text name) {
-  note_corruption(!shared_.restorer.restore(process_, target, event_details_, name));
+  const bool has_own_name = view_of(name) != process_.sites[target.site_id].name;
+  note_corruption(!shared_.restorer.restore(process_, target, event_details_, has_own_name ? &name : nullptr));
 }
 
 }  // namespace tickline::command

@@ -24,6 +24,8 @@ class own_sequence : immovable {
   own_sequence(saved_file& file, workspace& shared);
 
   void read(const packet& next, const decoded_packets& block);
+  /// Most spans hold nothing, and are two plain packets. This takes both at once, or else fails and takes neither.
+  bool read_leaf(const packet& begin, const packet& end, const decoded_packets& block);
   /// Spans that are open end where their track does. Returns whether the process's trace had its ending.
   bool finish();
 

@@ -12,30 +12,106 @@ struct other_annotation_field {
 constexpr uint32_t interned_annotation_texts = 29;
 constexpr uint64_t state_cleared_flag = 1;
 
+// The three decoders below take most of the time of reading, so they switch on a field's number and type together.
+constexpr uint32_t varint(uint32_t id) noexcept { return protozero::tag_and_type(id, protozero::pbf_wire_type::varint); }
+constexpr uint32_t sized(uint32_t id) noexcept {
+  return protozero::tag_and_type(id, protozero::pbf_wire_type::length_delimited);
+}
+
+TICKLINE_DETAIL_INLINE text take_text(protozero::pbf_reader& fields) {
+  const protozero::data_view view = fields.get_view();
+  return {view.data(), view.size()};
+}
+
 TICKLINE_DETAIL_INLINE void decode_annotation(text bytes, annotation& found) {
   found.bytes = bytes;
   const auto set_number = [&](value_type type, uint64_t bits) {
     found.value.type = type;
     found.value.bits = bits;
   };
-  for (field_reader field(bytes); field.next();) {
-    if (field.id == annotation_field::name_iid) {
-      found.name_iid = field.value;
-    } else if (field.id == annotation_field::signed_integer) {
-      set_number(value_type::signed_integer, field.value);
-    } else if (field.id == annotation_field::string || field.id == other_annotation_field::json) {
-      found.value.type = value_type::string;
-      found.value.string = field.bytes;
-    } else if (field.id == annotation_field::name) {
-      found.value.key = field.bytes;
-    } else if (field.id == annotation_field::real) {
-      set_number(value_type::double_precision, field.value);
-    } else if (field.id == annotation_field::unsigned_integer) {
-      set_number(value_type::unsigned_integer, field.value);
-    } else if (field.id == annotation_field::boolean) {
-      set_number(value_type::boolean, field.value != 0 ? 1 : 0);
-    } else if (field.id == other_annotation_field::pointer) {
-      set_number(value_type::pointer, field.value);
+  for (protozero::pbf_reader fields(bytes.data, bytes.size); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case varint(annotation_field::name_iid):
+        found.name_iid = fields.get_uint64();
+        break;
+      case sized(annotation_field::name):
+        found.value.key = take_text(fields);
+        break;
+      case sized(annotation_field::string):
+      case sized(other_annotation_field::json):
+        found.value.type = value_type::string;
+        found.value.string = take_text(fields);
+        break;
+      case varint(annotation_field::signed_integer):
+        set_number(value_type::signed_integer, fields.get_uint64());
+        break;
+      case varint(annotation_field::unsigned_integer):
+        set_number(value_type::unsigned_integer, fields.get_uint64());
+        break;
+      case varint(annotation_field::boolean):
+        set_number(value_type::boolean, fields.get_uint64() != 0 ? 1 : 0);
+        break;
+      case varint(other_annotation_field::pointer):
+        set_number(value_type::pointer, fields.get_uint64());
+        break;
+      case protozero::tag_and_type(uint32_t{annotation_field::real}, protozero::pbf_wire_type::fixed64):
+        set_number(value_type::double_precision, fields.get_fixed64());
+        break;
+      default:
+        fields.skip();
+    }
+  }
+}
+
+TICKLINE_DETAIL_INLINE void decode_event(packet& target, std::vector<annotation>& annotations) {
+  constexpr uint32_t annotation_limit = 1024;  // More than an event's arguments have room for.
+  for (protozero::pbf_reader fields(target.event.data, target.event.size); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case varint(event_field::type):
+        target.event_type = fields.get_uint32();
+        break;
+      case varint(event_field::name_iid):
+        target.name_iid = fields.get_uint64();
+        break;
+      case varint(event_field::track_uuid):
+        target.track_uuid = fields.get_uint64();
+        target.has_track_uuid = true;
+        break;
+      case sized(event_field::annotation):
+        if (target.annotation_count == 0) target.first_annotation = low_half(annotations.size());
+        if (const text bytes = take_text(fields); target.annotation_count != annotation_limit) {
+          decode_annotation(bytes, annotations.emplace_back());
+          ++target.annotation_count;
+        }
+        break;
+      default:
+        target.event_has_more = true;
+        fields.skip();
+    }
+  }
+}
+
+TICKLINE_DETAIL_INLINE void decode_packet(packet& target) {
+  for (protozero::pbf_reader fields(target.bytes.data, target.bytes.size); fields.next();) {
+    switch (fields.tag_and_type()) {
+      case varint(packet_field::timestamp):
+        target.timestamp = fields.get_uint64();
+        target.has_timestamp = true;
+        break;
+      case varint(packet_field::sequence_id):
+        target.sequence = fields.get_uint32();
+        break;
+      case sized(packet_field::track_event):
+        target.event = take_text(fields);
+        target.has_event = true;
+        break;
+      case varint(packet_field::sequence_flags):
+        if ((fields.get_uint64() & state_cleared_flag) != 0) target.has_more = true;
+        break;
+      default:
+        if (fields.tag() != other_packet_field::trusted_uid && fields.tag() != other_packet_field::trusted_pid)
+          target.has_more = true;
+        fields.skip();
     }
   }
 }
@@ -48,49 +124,13 @@ annotation annotation_in(text bytes) {
 
 }  // namespace
 
-void decoded_packets::add(text bytes) {
-  packet& added = packets.emplace_back();
-  added.bytes = bytes;
+[[gnu::flatten]] void decoded_packets::add(text bytes) {
+  packet& added = packets.emplace_back(bytes);
   try {
-    for (field_reader field(bytes); field.next();) {
-      if (field.id == packet_field::timestamp) {
-        added.timestamp = field.value;
-        added.has_timestamp = true;
-      } else if (field.id == packet_field::sequence_id) {
-        added.sequence = low_half(field.value);
-      } else if (field.id == packet_field::track_event) {
-        added.event = field.bytes;
-        added.has_event = true;
-      } else if (field.id == packet_field::sequence_flags) {
-        added.has_more = added.has_more || (field.value & state_cleared_flag) != 0;
-      } else if (field.id != other_packet_field::trusted_uid && field.id != other_packet_field::trusted_pid) {
-        added.has_more = true;
-      }
-    }
-    decode_event(added);
+    decode_packet(added);
+    decode_event(added, annotations);
   } catch (const protozero::exception&) {
     added.is_corrupt = true;
-  }
-}
-
-TICKLINE_DETAIL_INLINE void decoded_packets::decode_event(packet& target) {
-  target.first_annotation = low_half(annotations.size());
-  for (field_reader field(target.event); field.next();) {
-    if (field.id == event_field::type) {
-      target.event_type = low_half(field.value);
-    } else if (field.id == event_field::name_iid) {
-      target.name_iid = field.value;
-    } else if (field.id == event_field::annotation) {
-      constexpr uint32_t annotation_limit = 1024;  // More than an event's arguments have room for.
-      if (target.annotation_count == annotation_limit) continue;
-      decode_annotation(field.bytes, annotations.emplace_back());
-      ++target.annotation_count;
-    } else if (field.id == event_field::track_uuid) {
-      target.track_uuid = field.value;
-      target.has_track_uuid = true;
-    } else {
-      target.event_has_more = true;
-    }
   }
 }
 

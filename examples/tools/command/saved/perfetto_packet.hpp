@@ -30,6 +30,13 @@ struct annotation {
 
 /// What nearly every packet has. The rest is looked up in its bytes.
 struct packet {
+  explicit packet(text all) noexcept : bytes(all) {}
+
+  /// Whether it is only such an event, on its sequence's default track.
+  [[nodiscard]] bool is_plain(uint32_t type) const noexcept {
+    return event_type == type && !has_track_uuid && !has_more && !is_corrupt;
+  }
+
   text bytes;
   text event;
   uint64_t timestamp = 0;
@@ -58,9 +65,6 @@ class decoded_packets {
 
   std::vector<packet> packets;
   std::vector<annotation> annotations;
-
- private:
-  void decode_event(packet& target);
 };
 
 /// The texts that a sequence has given numbers.
@@ -70,6 +74,7 @@ class interned_texts {
     std::string value;
     uint32_t site_id = 0;  // That a name stands for.
     bool is_known = false;
+    bool is_site_name = false;  // Otherwise the name was given at run time.
   };
 
   explicit interned_texts(memory_allowance& memory) noexcept : memory_(memory) {}

@@ -35,6 +35,12 @@ TICKLINE_DETAIL_INLINE framing take_packet(text& rest, text& bytes) noexcept {
   return framing::whole;
 }
 
+bool is_leaf(const std::vector<packet>& packets, size_t index) noexcept {
+  if (index + 1 == packets.size() || !packets[index].is_plain(event_type::begin)) return false;
+  const packet& end = packets[index + 1];
+  return end.is_plain(event_type::end) && end.annotation_count == 0 && end.sequence == packets[index].sequence;
+}
+
 struct packet_block {
   void decode() {
     decoded.clear();
@@ -68,10 +74,10 @@ class packet_file_reader {
   }
 
   bool apply(packet_block& block) {
-    const char* start = block.memory.data();
-    for (const packet& next : block.decoded.packets) {
-      if (!read_packet(next, block.decoded, true)) note_corruption(static_cast<size_t>(start - block.memory.data()));
-      start = next.bytes.end();
+    const std::vector<packet>& packets = block.decoded.packets;
+    for (size_t index = 0; index < packets.size(); ++index) {
+      const char* const start = index != 0 ? packets[index - 1].bytes.end() : block.memory.data();
+      if (!read_packet(block.decoded, index, true)) note_corruption(static_cast<size_t>(start - block.memory.data()));
     }
     if (block.after == framing::broken) note_corruption(block.size);
     if (block.after == framing::unfinished) file_.outcome.cut_short = true;
@@ -95,8 +101,9 @@ class packet_file_reader {
  private:
   void finish(own_sequence& sequence) { file_.outcome.cut_short = !sequence.finish() || file_.outcome.cut_short; }
 
-  /// Returns false if it is corrupt.
-  bool read_packet(const packet& next, const decoded_packets& block, bool may_hold_packets) {
+  /// It may take the next packet too, and then advances `index`. Returns false if what it has taken is corrupt.
+  bool read_packet(const decoded_packets& block, size_t& index, bool may_hold_packets) {
+    const packet& next = block.packets[index];
     if (next.is_corrupt) return false;
     try {
       if (next.has_more && !next.has_event) {
@@ -107,7 +114,13 @@ class packet_file_reader {
         const auto known = sequences_.find(latest_id_ = next.sequence);
         latest_ = known != sequences_.end() ? known->second.get() : nullptr;
       }
-      latest_ != nullptr ? latest_->read(next, block) : others_.read(next, block);
+      if (latest_ == nullptr) {
+        others_.read(next, block);
+      } else if (is_leaf(block.packets, index) && latest_->read_leaf(next, block.packets[index + 1], block)) {
+        ++index;
+      } else {
+        latest_->read(next, block);
+      }
     } catch (const protozero::exception&) {
       workspace_.is_corrupt = true;
     }
@@ -143,7 +156,8 @@ class packet_file_reader {
     for (text bytes; take_packet(rest, bytes) == framing::whole;) {
       inner_.clear();
       inner_.add(bytes);
-      is_sound = read_packet(inner_.packets[0], inner_, false) && is_sound;
+      size_t first = 0;
+      is_sound = read_packet(inner_, first, false) && is_sound;
     }
     return is_sound && rest.size == 0;
   }

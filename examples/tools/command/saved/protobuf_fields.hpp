@@ -1,6 +1,8 @@
 // Protobuf messages whose bytes may be damaged. What is corrupt throws protozero::exception.
 #pragma once
 
+// Every read here follows a test of the wire type, which protozero would repeat.
+#define protozero_assert(condition) static_cast<void>(0)  // NOLINT(readability-identifier-naming)
 #include <protozero/pbf_reader.hpp>
 
 #include "consumer.hpp"

@@ -33,7 +33,7 @@ element_form form_of(const std::vector<number>& elements) noexcept {
 
 }  // namespace
 
-number parse_number(text digits) noexcept {
+number parse_any_number(text digits) noexcept {
   const auto parse = [&](auto& value) {
     const std::from_chars_result parsed = std::from_chars(digits.begin(), digits.end(), value);
     return parsed.ptr == digits.end() ? parsed.ec : std::errc::invalid_argument;

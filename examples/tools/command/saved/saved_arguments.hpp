@@ -10,7 +10,18 @@
 namespace tickline::command {
 
 /// A number as write_json_number() spells it, without the quotes. Its type is `padding` if it is none.
-number parse_number(text digits) noexcept;
+number parse_any_number(text digits) noexcept;
+/// The same, but quicker for the small whole numbers that most are.
+inline number parse_number(text digits) noexcept {
+  constexpr size_t digit_limit = 18;
+  if (digits.size == 0 || digits.size > digit_limit) return parse_any_number(digits);
+  uint64_t whole = 0;
+  for (const char each : digits) {
+    if (each < '0' || each > '9') return parse_any_number(digits);
+    whole = whole * 10 + static_cast<uint64_t>(each - '0');
+  }
+  return {value_type::signed_integer, whole};
+}
 
 /// A tool that keeps all numbers as floats writes 12 as 12.0, or 1.2e1. Gives 0 for a number that is not whole.
 inline uint64_t whole_bits(number value) noexcept {

@@ -323,7 +323,8 @@ void track_events::add(const full_event& event, saved_event added) {
   saved_process& process = *event.track.process;
   added.site_id = process.site_named({event.name, event.category});
   added.arguments = event.arguments;
-  restorer_.restore(process, added, {}, event.name);
+  const bool has_own_name = event.name.size != process.sites[added.site_id].name.size();
+  restorer_.restore(process, added, {}, has_own_name ? &event.name : nullptr);
   process.note_times(added);
   event.track.events.add(added);
 }
