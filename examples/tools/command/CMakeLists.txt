@@ -5,14 +5,13 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(TICKLINE_COMMAND_PACKAGES REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib libdw libelf libzstd re2)
 find_path(TICKLINE_BOOST_INCLUDE boost/math/distributions/students_t.hpp REQUIRED)
 find_path(TICKLINE_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
-find_path(TICKLINE_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 # All but main(), so that tests and other programs can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(tickline_command_library STATIC ${sources})
 target_include_directories(tickline_command_library PUBLIC .)
-target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_PROTOZERO_INCLUDE} ${TICKLINE_RAPIDJSON_INCLUDE})
+target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_PROTOZERO_INCLUDE})
 target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLIB PkgConfig::TICKLINE_COMMAND_PACKAGES
                                                PRIVATE simdjson::simdjson)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")

@@ -74,3 +74,46 @@ TEST_CASE_FIXTURE(workspace, "a step that begins inside its own __enter__ holds 
   CHECK(column_of(report({"in.json"}), "total_ns") ==
         figures{{"__enter__", 10'000}, {"train", 400'000}, {"model", 300'000}, {"__exit__", 10'000}});
 }
+
+TEST_CASE_FIXTURE(workspace, "a kernel is billed to the innermost operator, or else the span, that launched it") {
+  save("torch.json", pytorch_trace());
+  const figures expected{{"aten::mm", 300'000}, {"aten::linear", 200'000}, {"loader", 70'000}, {"its word", 5000}};
+  CHECK(column_of(report({"torch.json", "--by", "launched_by"}), "total_ns", "launched_by") == expected);
+  // With a second host, the GPUs stay processes of their own.
+  save("two.json", "[" + span_event("other", 50, 1, 0, 1, R"("cat":"cpu_op")") + pytorch_trace().substr(1));
+  CHECK(column_of(report({"two.json", "--by", "launched_by"}), "total_ns", "launched_by") == expected);
+}
+
+TEST_CASE_FIXTURE(workspace, "a report merges names that differ in each step or run, and a conversion keeps them") {
+  std::string json = "[";
+  std::int64_t ts = 0;
+  for (const char* name :
+       {"ProfilerStep#7", "ProfilerStep#8", "Optimizer.step#SGD.step", "<method add at 0x7f01>",
+        "<method add at 0x7f02>", "free(0x7f0012345678)", "free(0x7f0012345600)", "lib+0x7f0012345600", "flags 0x10",
+        "train#step=1#", "train#step=2#", "job 1 of a", "job 2 of a"})
+    json += span_event(name, 1, 1, ts += 2, 1);
+  save("in.json", json + "]");
+  CHECK(as_trace({"in.json"}).named("ProfilerStep#8").size() == 1);
+  for (const char* name : {"in.json", "out.json"}) {
+    CHECK(column_of(report({name, "--rename", R"(job \d+ of (.*)=job of \1)", "--rename", "^Optimizer.="}), "count") ==
+          figures{{"ProfilerStep", 2},
+                  {"step#SGD.step", 1},
+                  {"<method add>", 2},
+                  {"free(0x…)", 2},
+                  {"lib+0x7f0012345600", 1},
+                  {"flags 0x10", 1},
+                  {"train", 2},
+                  {"job of a", 2}});
+  }
+  for (const char* rule : {"no name", "(=a", R"(a=\1)"})
+    CHECK(contains(start({PROGRAM, "report", "in.json", "--rename", rule}).err, "--rename"));
+}
+
+TEST_CASE_FIXTURE(workspace, "--rename takes the names of a trace of ours too, from any kind of file") {
+  record("trace.pftrace", {"2"}, {"TICKLINE_RING_FILE=trace.ring", "TICKLINE_BUFFER_MB=1"});
+  for (const char* name : {"trace.pftrace", "trace.ring"}) {
+    std::int64_t spans = 0;
+    for (const auto& [row, count] : column_of(report({name}), "count")) spans += count;
+    CHECK(column_of(report({name, "--rename", ".=all"}), "count") == figures{{"all", spans}});
+  }
+}

@@ -1,8 +1,6 @@
 #include "saved_summary.hpp"
 
-#include <rapidjson/encodedstream.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
+#include <iconv.h>
 #include <re2/re2.h>
 #include <zlib.h>
 
@@ -15,6 +13,7 @@
 
 #include "report/tables.hpp"
 #include "report/words.hpp"
+#include "saved/json_cursor.hpp"
 
 namespace tickline::command {
 namespace {
@@ -46,68 +45,81 @@ std::string contents_of(const std::string& path, size_t limit) {
   return bytes;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these.
-class summary_handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, summary_handler> {
- public:
-  bool StartObject() {
-    if (++depth_ == 3) row_.clear();
-    return depth_ < depth_limit;
-  }
-  bool EndObject(rapidjson::SizeType /*count*/) {
-    if (depth_-- == 3 && member_ == "spans") made.rows.push_back(row_);
-    return true;
-  }
-  bool StartArray() { return depth_++ != 0 && depth_ < depth_limit; }
-  bool EndArray(rapidjson::SizeType /*count*/) {
-    has_all_rows = has_all_rows || (depth_ == 2 && member_ == "spans");
-    return depth_-- != 0;
-  }
-  bool Key(const char* bytes, rapidjson::SizeType size, bool /*copy*/) {
-    (depth_ == 1 ? member_ : key_).assign(bytes, size);
-    is_summary = is_summary || member_ == "spans" || member_ == "call_tree" || member_ == "scope_cost_ns";
-    return member_ != "traceEvents";
-  }
-  bool String(const char* bytes, rapidjson::SizeType size, bool /*copy*/) {
-    if (depth_ == 1) made.top[member_].assign(bytes, size);
-    if (depth_ == 2 && member_ == "step") made.step[key_].assign(bytes, size);
-    if (depth_ == 2 && member_ == "keys") made.keys.emplace_back(bytes, size);
-    if (depth_ == 2 && member_ == "incomplete") made.faults.emplace_back(bytes, size);
-    if (depth_ == 2 && member_ == "notes") made.notes.emplace_back(bytes, size);
-    if (depth_ == 3 && member_ == "spans") row_[key_].assign(bytes, size);
-    return true;
-  }
-  // NOLINTEND(readability-identifier-naming)
-
-  stored_summary made;
-  bool is_summary = false;
-  bool has_all_rows = false;
-
- private:
-  uint32_t depth_ = 0;
-  std::string member_;
-  std::string key_;
-  record row_;
-};
-
-rapidjson::ParseResult parse_json(const std::string& bytes, summary_handler& handler) {
-  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
-  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> decoded(memory);
-  return rapidjson::GenericReader<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>()
-      .Parse<rapidjson::kParseNumbersAsStringsFlag>(decoded, handler);
+/// Without a byte order mark. PowerShell saves what a command prints as UTF-16.
+std::string as_utf8(std::string bytes) {
+  if (bytes.rfind("\xFF\xFE", 0) != 0 && bytes.rfind("\xFE\xFF", 0) != 0)
+    return bytes.erase(0, bytes.rfind("\xEF\xBB\xBF", 0) == 0 ? 3 : 0);
+  std::string converted(2 * bytes.size(), '\0');
+  std::pair from(bytes.data(), bytes.size());
+  std::pair to(converted.data(), converted.size());
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &from.first, &from.second, &to.first, &to.second);
+  iconv_close(converter);
+  return converted.erase(converted.size() - to.second);
 }
 
+/// Takes the rows one at a time, so that a summary that is cut short gives those that are whole.
+class json_summary_reader {
+ public:
+  explicit json_summary_reader(const std::string& bytes) : cursor_(bytes) {}
+
+  /// By its first members.
+  bool is_summary() {
+    bool found = false;
+    cursor_.each_member([&](std::string_view key) {
+      found = key == "spans" || key == "call_tree" || key == "scope_cost_ns";
+      return !found && key != "traceEvents" && cursor_.skip_value();
+    });
+    return found;
+  }
+
+  stored_summary read() {
+    if (!cursor_.each_member([&](std::string_view key) { return read_member(std::string(key)); }))
+      made_.damage = "it is cut short or damaged at byte " + std::to_string(cursor_.offset());
+    if (made_.top.count("version") != 0 && std::atof(made_.top["version"].c_str()) != 1)
+      throw std::runtime_error("it is a summary of version " + made_.top["version"] + ", and only 1 is known");
+    if (made_.rows.empty() && !has_all_rows_)
+      throw std::runtime_error(!made_.damage.empty() ? made_.damage : "it has no list of spans");
+    return std::move(made_);
+  }
+
+ private:
+  static bool is_figure_or_text(const json_value& value) noexcept {
+    return value.type == json_value::kind::number || value.type == json_value::kind::string;
+  }
+
+  static record record_of(const json_value& object) {
+    record made;
+    for (const json_value& member : object) {
+      if (is_figure_or_text(member)) made[string_of(member.key)] = string_of(member.spelled);
+    }
+    return made;
+  }
+
+  bool read_member(const std::string& key) {
+    if (key == "spans") {
+      const auto add_row = [&](const json_value& row) { made_.rows.push_back(record_of(row)); };
+      return has_all_rows_ = cursor_.each_element([&] { return cursor_.parse_value(add_row); });
+    }
+    const std::map<std::string, std::vector<std::string>*> lists{
+        {"keys", &made_.keys}, {"incomplete", &made_.faults}, {"notes", &made_.notes}};
+    if (cursor_.is_at_array() && lists.count(key) == 0) return cursor_.skip_value();
+    return cursor_.parse_value([&](const json_value& value) {
+      if (key == "step") made_.step = record_of(value);
+      if (is_figure_or_text(value)) made_.top[key] = string_of(value.spelled);
+      for (const json_value& element : lists.count(key) != 0 ? value : absent)
+        lists.at(key)->push_back(string_of(element.spelled));
+    });
+  }
+
+  json_cursor cursor_;
+  stored_summary made_;
+  bool has_all_rows_ = false;
+};
+
 std::optional<stored_summary> read_json(const std::string& path) {
-  summary_handler head;
-  parse_json(contents_of(path, head_bytes), head);
-  if (!head.is_summary) return {};
-  summary_handler whole;
-  const rapidjson::ParseResult outcome = parse_json(contents_of(path, size_limit), whole);
-  if (whole.made.top.count("version") != 0 && std::atof(whole.made.top["version"].c_str()) != 1)
-    throw std::runtime_error("it is a summary of version " + whole.made.top["version"] + ", and only 1 is known");
-  if (outcome.IsError()) whole.made.damage = "it is cut short or damaged at byte " + std::to_string(outcome.Offset());
-  if (whole.made.rows.empty() && !whole.has_all_rows)
-    throw std::runtime_error(outcome.IsError() ? whole.made.damage : "it has no list of spans");
-  return whole.made;
+  if (!json_summary_reader(as_utf8(contents_of(path, head_bytes))).is_summary()) return {};
+  return json_summary_reader(as_utf8(contents_of(path, size_limit))).read();
 }
 
 std::string trimmed(const std::string& cell) {
@@ -134,9 +146,6 @@ char separator_of(std::string_view bytes) {
 }
 
 std::vector<std::vector<std::string>> lines_of_csv(std::string_view bytes) {
-  if (bytes.substr(0, 3) == "\xEF\xBB\xBF") bytes.remove_prefix(3);
-  if (bytes.substr(0, 2) == "\xFF\xFE" || bytes.substr(0, 2) == "\xFE\xFF")
-    throw std::runtime_error("it is UTF-16 text; save it as UTF-8");
   const char separator = separator_of(bytes);
   std::vector<std::vector<std::string>> lines(1, {""});
   bool quoted = false;
@@ -247,7 +256,7 @@ stored_summary read_csv(const std::string& path, const question& asked) {
   stored_summary made;
   std::vector<std::string> heads;
   const auto names_self = [](const std::string& cell) { return plain_heading(cell) == "self_ns"; };
-  for (const std::vector<std::string>& line : lines_of_csv(contents_of(path, size_limit))) {
+  for (const std::vector<std::string>& line : lines_of_csv(as_utf8(contents_of(path, size_limit)))) {
     if (trimmed(joined(line, "")).empty()) continue;
     if (heads.empty() || line.size() == heads.size()) {
       if (std::count_if(line.begin(), line.end(), names_self) != 0 &&
@@ -280,9 +289,9 @@ stored_summary read_csv(const std::string& path, const question& asked) {
 }
 
 findings findings_of(stored_summary stored, const question& asked) {
-  if (asked.leaves_out_spans() || !asked.name_key.empty())
+  if (asked.leaves_out_spans() || !asked.name_key.empty() || !asked.renames.empty())
     throw std::runtime_error(
-        "a summary has no single spans for --from, --to, --warmup, --where or --name-by to choose; give the trace");
+        "a summary has no single spans for --from, --to, --warmup, --where, --name-by or --rename; give the trace");
   for (const std::string& key : asked.keys) {
     if (std::count(stored.keys.begin(), stored.keys.end(), key) != 0) continue;
     throw std::runtime_error("this summary is not split by " + key +

@@ -37,10 +37,22 @@ void add_problems(findings& found, const std::vector<input_problem>& problems) {
   found.faults.insert(found.faults.begin(), faults.begin(), faults.end());
 }
 
+input_options options_for(const question& asked) {
+  input_options options;
+  options.renames = asked.renames;
+  options.merges_changing_names = true;
+  std::vector<std::string> keys = asked.keys;
+  keys.insert(keys.end(), asked.name_key.begin(), asked.name_key.end());
+  for (const condition& each : asked.conditions) keys.push_back(each.key);
+  options.names_launchers = std::count(keys.begin(), keys.end(), "launched_by") != 0;
+  return options;
+}
+
 /// Reads the inputs as often as the question takes. Most take one reading.
 class examination {
  public:
-  examination(const std::vector<std::string>& paths, const question& asked) : asked_(asked), inputs_(paths) {}
+  examination(const std::vector<std::string>& paths, const question& asked)
+      : asked_(asked), inputs_(paths, options_for(asked)) {}
 
   findings make() {
     if (asked_.cuts_timeline()) survey();

@@ -24,6 +24,7 @@ struct question {
   std::vector<std::string> keys;  // That split the rows.
   std::vector<condition> conditions;
   std::vector<std::string> name_key;  // The argument whose value stands for a span's name, if there is one.
+  std::vector<std::string> renames;   // Each is PATTERN=NAME.
   name_filter match;
   std::optional<uint64_t> from_ns;  // These two count from the trace's start.
   std::optional<uint64_t> to_ns;

@@ -2,27 +2,20 @@
 #pragma once
 
 #include <charconv>
-#include <cmath>
 #include <stdexcept>
 
 #include "findings.hpp"
+#include "quantities.hpp"
 #include "subcommand.hpp"
 
 namespace tickline::command {
-
-/// A number that is not negative, and what follows it. Throws `complaint` if there is none.
-inline std::pair<double, std::string> number_and_unit(const std::string& given, const std::string& complaint) {
-  double value = 0;
-  const auto [rest, error] = std::from_chars(given.data(), given.data() + given.size(), value);
-  if (error != std::errc() || !(value >= 0 && value < 1e18)) throw std::runtime_error(complaint);
-  return {value, rest + (*rest == ' ' ? 1 : 0)};
-}
 
 struct narrowing {
   std::vector<std::string> keys;
   std::vector<std::string> conditions;
   std::string step;
   std::string name_key;
+  std::vector<std::string> renames;
   std::string match;
   std::string from;
   std::string to;
@@ -32,12 +25,15 @@ struct narrowing {
   void add_options(std::vector<option>& options) {
     options.insert(
         options.end(),
-        {{"--by", "KEY", "Split rows by an argument's value, or by thread, process or source; a list, or repeated",
+        {{"--by", "KEY",
+          "Split rows by an argument's value, or by thread, process, source or launched_by; a list, or repeated",
           &keys},
          {"--where", "KEY=VALUE", "Only spans that have or inherit this value; may be repeated", &conditions},
          {"--step", "SPAN", "The span that is one step of the repeated work, if not the one that is found", &step},
          {"--name-by", "KEY", "Add up the spans that have this argument under its value, whatever their names",
           &name_key},
+         {"--rename", "PATTERN=NAME", "Add up the names that match this regular expression under one; may be repeated",
+          &renames},
          {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category, in any case",
           &match},
          {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
@@ -56,6 +52,7 @@ struct narrowing {
       made.conditions.push_back({each.substr(0, sign), each.substr(sign + 1)});
     }
     made.step_name = step;
+    made.renames = renames;
     made.from_ns = time_in("--from", from);
     made.to_ns = time_in("--to", to);
     made.match = name_filter(match);
@@ -96,19 +93,6 @@ struct narrowing {
       }
     }
     return all;
-  }
-
-  static std::optional<uint64_t> time_in(const std::string& name, const std::string& given) {
-    if (given.empty()) return {};
-    const std::string complaint = name + " takes a time in s, ms, us or ns, such as 1.5s; not " + given;
-    const auto [value, suffix] = number_and_unit(given, complaint);
-    const std::pair<const char*, double> units[] = {
-        {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"\xC2\xB5s", 1e3}, {"ns", 1}};
-    for (const auto& [known, ns] : units) {
-      if ((suffix == known || (suffix.empty() && value == 0)) && value * ns < 1e18)
-        return static_cast<uint64_t>(std::llround(value * ns));
-    }
-    throw std::runtime_error(complaint);
   }
 };
 

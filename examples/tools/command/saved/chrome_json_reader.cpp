@@ -237,10 +237,7 @@ class json_file_reader {
   }
 
   /// It lasts until the next call.
-  text as_list(std::string_view value) {
-    list_.assign("[").append(value).append("]").append(json_parser::padding, ' ');
-    return {list_.data(), value.size() + 2};
-  }
+  text as_list(std::string_view value) { return padded_list(value, list_); }
 
   void finish() {
     if (place_ == place::end && !has_events_) file_.outcome.note("it is JSON, but no trace: it has no \"traceEvents\"");

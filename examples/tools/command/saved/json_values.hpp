@@ -68,6 +68,12 @@ class json_parser : immovable {
   std::unique_ptr<walker> walker_;
 };
 
+/// Makes a list of one value, in `memory`.
+inline text padded_list(std::string_view value, std::string& memory) {
+  memory.assign("[").append(value).append("]").append(json_parser::padding, ' ');
+  return {memory.data(), value.size() + 2};
+}
+
 constexpr size_t json_nesting_limit = 128;
 [[noreturn]] void refuse_deep_nesting();
 bool is_utf8(text bytes) noexcept;

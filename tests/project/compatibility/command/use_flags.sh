@@ -23,7 +23,7 @@ for ending in csv lwp.json; do use convert devices/hexagon/data/seed_lwp.json -o
 use convert "$trace" devices/hexagon/data/seed_lwp.json --align 1ms --from 1us --to 2s -o "$out/part.json"
 use report "$trace" --output "$out/report.txt" -o"$out/report."{csv,json,md,folded,html}
 for column in self total count mean min p50 p99 max name; do use report "$trace" --sort "$column" --slowest 3; done
-narrowing=(--by 'thread,process' --by source --name-by text --match e --from 1us --to 1.5s --warmup 1 --top 5)
+narrowing=(--by 'thread,process' --by source --name-by text --rename "^row=line" --match e --from 1us --to 1.5s --warmup 1 --top 5)
 use report "$trace" "${narrowing[@]}"
 use diff "$trace" "$trace" "${narrowing[@]}"
 use diff "$trace" "$trace" --fail-above 10% --allow-incomplete --output "$out/diff.txt" -o"$out/diff."{csv,json,md,html}
