@@ -1,0 +1,23 @@
+// The sentences and tables in which a report tells of states and samples.
+#pragma once
+
+#include "report/document.hpp"
+#include "report/findings.hpp"
+
+namespace tickline::command {
+
+/// Whether the rows spent enough of their self time off a processor for the three states to be worth their columns.
+bool do_states_matter(const std::vector<const found_row*>& rows);
+
+/// Empty unless much of the run was spent waiting for a processor.
+std::string remark_on_waiting(const findings& found);
+/// Which of the figures are estimates, and from what.
+std::vector<std::string> remarks_on_estimates(const findings& found);
+
+/// The hottest functions and the busiest threads, as far as the trace has them. They refer to `found`.
+std::vector<table> activity_tables(const activity_findings& found, size_t row_limit);
+
+/// What `run` prints for a program that has no spans. It refers to `found`.
+document activity_overview(const findings& found);
+
+}  // namespace tickline::command

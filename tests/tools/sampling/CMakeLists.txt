@@ -1,0 +1,18 @@
+# Optimised and without frame pointers, as the programs that users sample are.
+add_library(sampled_plugin MODULE plugin.cpp)
+add_executable(sampled_program sampled_program.cpp)
+target_link_libraries(sampled_program PRIVATE tickline_test_runtime ${CMAKE_DL_LIBS})
+foreach(target sampled_plugin sampled_program)
+  target_compile_options(${target} PRIVATE -O1 -fomit-frame-pointer)
+endforeach()
+add_executable(as_ordinary_user as_ordinary_user.cpp)
+
+tickline_add_test(sampling_test parts_test.cpp rows_test.cpp run_test.cpp)
+tickline_unite(sampling_test)
+target_compile_options(sampling_test PRIVATE -O0)
+target_link_libraries(sampling_test PRIVATE tickline_command_library)
+tickline_pass_path(sampling_test COMMAND_PATH tickline_command)
+tickline_pass_path(sampling_test SAMPLED_PROGRAM sampled_program)
+tickline_pass_path(sampling_test PLUGIN sampled_plugin)
+tickline_pass_path(sampling_test AS_ORDINARY_USER as_ordinary_user)
+target_compile_definitions(sampling_test PRIVATE SUITE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
