@@ -62,7 +62,8 @@ TEST_CASE_FIXTURE(user_folder, "perf events give each span's states, functions a
   CHECK(sum_of(functions, "compute", "running_ns", "kernels::multiply") == near(150, tolerance));
   CHECK(sum_of(functions, "compute", "running_ns", "kernels::add") == near(50, 2 * tolerance));
   CHECK(sum_of(functions, "read", "running_ns", "(kernel)") == near(120, tolerance));
-  for (const json& row : stored({"a.tickline", "--by", "processor", "--match", "compute"})["spans"].items) {
+  const json processors = stored({"a.tickline", "--by", "processor", "--match", "compute"});
+  for (const json& row : processors["spans"].items) {
     if (row["running_ns"].integer() != 0) CHECK(std::stod(row["processor"].string()) == told(ran, "processor"));
   }
 }

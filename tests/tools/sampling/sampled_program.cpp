@@ -19,7 +19,7 @@
 
 #include "burn.hpp"
 
-#define KEPT __attribute__((noinline, noclone))
+#define KEPT __attribute__((noinline))
 
 namespace kernels {
 

@@ -1,0 +1,9 @@
+add_executable(sampling_bench_work work.cpp)
+target_link_libraries(sampling_bench_work PRIVATE tickline_test_runtime)
+target_compile_options(sampling_bench_work PRIVATE ${TICKLINE_BENCHMARK_LEVEL})
+add_executable(sampling_bench_user ../../tools/sampling/as_ordinary_user.cpp)
+
+tickline_add_benchmark(sampling_bench main.cpp)
+tickline_pass_path(sampling_bench WORK sampling_bench_work)
+tickline_pass_path(sampling_bench AS_ORDINARY_USER sampling_bench_user)
+tickline_pass_path(sampling_bench COMMAND_PATH tickline_command)

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+debian linux-perf
+example tickline
