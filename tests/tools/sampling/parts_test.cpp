@@ -127,6 +127,7 @@ TEST_CASE("names are demangled, and lose their parameters") {
   CHECK(command::demangled("_ZNK3net5layer3runEPFviEi") == "net::layer::run");
   CHECK(command::demangled("_ZN12_GLOBAL__N_14stepEv.cold") == "(anonymous namespace)::step");
   CHECK(command::demangled("_ZZ4mainENKUliE_clEi") == "main::{lambda(int)#1}::operator()");
+  CHECK(command::demangled("_Z3dotIjLi4EEjPT_") == "dot<unsigned int, 4>");
   CHECK(command::demangled("memcpy@@GLIBC_2.14") == "memcpy");
   CHECK(command::demangled("_Zbroken") == "_Zbroken");
 }

@@ -78,6 +78,20 @@ bool has_debug_frames(Elf* elf) {
   return found;
 }
 
+/// Only a template's instance has one. It ends at the last space that is in no brackets.
+std::string without_return_type(const std::string& name) {
+  if (name.back() != '>') return name;
+  const size_t end = std::min(name.size(), name.rfind("operator"));
+  size_t begin = 0;
+  int depth = 0;
+  for (size_t index = 0; index < end; ++index) {
+    depth += std::strchr("<({[", name[index]) != nullptr ? 1 : 0;
+    depth -= std::strchr(">)}]", name[index]) != nullptr ? 1 : 0;
+    if (depth == 0 && name[index] == ' ') begin = index + 1;
+  }
+  return name.substr(begin);
+}
+
 }  // namespace
 
 std::string demangled(std::string_view symbol) {
@@ -90,7 +104,7 @@ std::string demangled(std::string_view symbol) {
   int depth = 0;
   for (size_t index = name.rfind(')') + 1; index-- > 1;) {
     depth += (name[index] == ')' ? 1 : 0) - (name[index] == '(' ? 1 : 0);
-    if (depth == 0) return name.find("::", name.rfind(')')) == std::string::npos ? name.substr(0, index) : name;
+    if (depth == 0) return name.find("::", name.rfind(')')) == std::string::npos ? without_return_type(name.substr(0, index)) : name;
   }
   return name;
 }

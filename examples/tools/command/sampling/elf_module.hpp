@@ -22,7 +22,7 @@ struct unwind_rule {
   bool is_signal_frame = false;
 };
 
-/// As C++ spells it, without the parameters.
+/// As C++ spells it, without the parameters and the return type.
 std::string demangled(std::string_view symbol);
 
 class elf_module {
