@@ -6,6 +6,8 @@
 #include "report/device_summary.hpp"
 #include "run_follower.hpp"
 #include "run_output.hpp"
+#include "sampling/activity_recorder.hpp"
+#include "sampling/activity_tables.hpp"
 #include "vulkan_launch.hpp"
 
 namespace tickline::command {
@@ -13,8 +15,8 @@ namespace {
 
 constexpr int own_failure_status = 125;  // As env and timeout have it.
 
-variable_list variables_for(const fs::path& folder) {
-  variable_list variables = vulkan_environment();
+variable_list variables_for(const fs::path& folder, const recording_choice& choice) {
+  variable_list variables = choice.leaves_out("vulkan") ? variable_list() : vulkan_environment();
   path_text pattern;
   append_as_pattern(pattern, folder.c_str());
   // With the slash, a process that comes after the folder has gone makes no file of its name.
@@ -68,7 +70,7 @@ class device_reading final : public trace_consumer {
   device_summary summary;
 };
 
-void describe_devices(const run_file& file, bool has_devices, const vulkan_watch& vulkan) {
+void describe_devices(const run_file& file, bool has_devices, const vulkan_watch& vulkan, bool has_layer) {
   std::string table;
   if (has_devices) {
     device_reading devices;
@@ -76,23 +78,33 @@ void describe_devices(const run_file& file, bool has_devices, const vulkan_watch
     table = devices.summary.text();
   }
   std::fputs(table.c_str(), stderr);
-  const std::string why_no_work = table.empty() ? vulkan.why_no_work() : "";
+  const std::string why_no_work = table.empty() && has_layer ? vulkan.why_no_work() : "";
   if (!why_no_work.empty()) say(why_no_work);
 }
 
+struct run_options {
+  std::string output;
+  recording_choice recording;
+  std::vector<std::string> command;
+};
+
 /// Returns false if there is no trace, or it could not be saved to its end.
-bool write_trace(running_program& program, const std::string& name, std::optional<ring_folder>& folder,
-                 run_output& output) {
+bool write_trace(running_program& program, const run_options& given, std::optional<ring_folder>& folder,
+                 run_output& output, activity_recorder& recorder) {
   run_file& file = output.file();
   tree_follower follower(folder->path, file, program);
   vulkan_watch vulkan;
   follow(program, follower, vulkan);
+  recorder.finish();
   follower.finish();
   file.finish();
   folder.reset();
   const int status = program.status().value_or(0);
-  if (WIFSIGNALED(status) && !follower.has_told_of(program.pid())) say(name + " " + describe_status(status));
-  describe_devices(file, follower.has_devices(), vulkan);
+  if (WIFSIGNALED(status) && !follower.has_told_of(program.pid()))
+    say(given.command[0] + " " + describe_status(status));
+  describe_devices(file, follower.has_devices(), vulkan, !given.recording.leaves_out("vulkan"));
+  if (follower.saved_events == 0 && file.has_activity() && file.error() == 0) print_activity_overview(file.path());
+  for (const std::string& message : recorder.messages()) say(message);
   if (follower.process_count == 0 && !file.has_activity()) {
     output.discard();
     say("no process recorded anything, so there is no trace");
@@ -103,27 +115,27 @@ bool write_trace(running_program& program, const std::string& name, std::optiona
         "; what came after that is counted as lost");
   }
   const bool has_overflowed = follower.has_overflowed && file.error() == 0;
-  say(output.write({follower.process_count, follower.saved_events, follower.lost_events, 0}) +
+  say(output.write({follower.process_count, follower.saved_events, follower.lost_events, 0, file.has_activity()},
+                   recorder.drawn_events()) +
       (has_overflowed ? " (see TICKLINE_WHEN_FULL=wait and TICKLINE_BUFFER_MB)" : ""));
   return file.error() == 0;
 }
 
-struct run_options {
-  std::string output;
-  std::vector<std::string> command;
-};
-
 int run(const run_options& given) {
+  given.recording.check();
   std::optional<ring_folder> folder(std::in_place);
   run_output output(given.output, *folder);
-  running_program program(given.command, variables_for(folder->path));
+  activity_recorder recorder(given.recording, [&](std::string_view block) { output.file().add_activity_block(block); });
+  running_program program(given.command, variables_for(folder->path, given.recording));
   allow_many_descriptors();
+  recorder.start();
   bool written = false;
   try {
-    written = write_trace(program, given.command[0], folder, output);
+    written = write_trace(program, given, folder, output, recorder);
   } catch (const std::exception& error) {
     say(error.what());
   }
+  recorder.finish();
   folder.reset();  // Whatever has failed, the program goes on to its end, and waits for nobody.
   while (!program.status()) program.wait(std::chrono::milliseconds(500));
   const int status = program.status().value_or(0);
@@ -136,13 +148,17 @@ int run(const run_options& given) {
 subcommand run_subcommand() {
   const auto given = std::make_shared<run_options>();
   return {"run",
-          "Trace a program and all its descendants into one file, however they end, with their Vulkan work",
+          "Trace a program and all its descendants into one file: spans, Vulkan work, thread states and samples",
           "  tickline run -- ./server --port 8080\n"
           "  tickline run -o pool.pftrace -- python3 train.py\n"
           "  TICKLINE_WHEN_FULL=wait tickline run -o all.tickline -- ./benchmark\n",
           {{"-o,--output", "FILE",
             "Ends in .json, .pftrace or .tickline (trace-PID.json, or .tickline if too large for a viewer)",
             &given->output},
+           {"--sample-rate", "HZ", "How often to sample where each running thread is (1000)",
+            &given->recording.sample_rate_hz},
+           {"--stacks", "", "Sample whole call stacks, for the flame graph", &given->recording.stacks},
+           {"--without", "LIST", "Leave out any of states, samples and vulkan", &given->recording.without},
            {"COMMAND", "WORD", "The program and its arguments", &given->command, true}},
           [given] { return run(*given); },
           true};

@@ -54,9 +54,9 @@ void run_output::discard() {
   fs::remove(fs::canonical(file_->path(), gone), gone);
 }
 
-std::string run_output::write(const trace_output::counts& saved) {
+std::string run_output::write(const trace_output::counts& saved, uint64_t activity_events) {
   if (!converted_) return describe_trace(path_, saved);
-  if (!is_chosen_ && saved.events > viewable_event_limit) {
+  if (!is_chosen_ && saved.events + activity_events > viewable_event_limit) {
     say("the run is too large for a viewer, so it stays in Tickline's own format");
     return describe_trace(file_->path(), saved);
   }

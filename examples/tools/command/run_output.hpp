@@ -18,7 +18,7 @@ class run_output : immovable {
 
   /// After the file has been finished, with what that holds. Returns the line that says where the trace is. If the
   /// trace can't be written it throws, and keeps the saved file.
-  std::string write(const trace_output::counts& saved);
+  std::string write(const trace_output::counts& saved, uint64_t activity_events);
   /// If nothing was recorded.
   void discard();
 

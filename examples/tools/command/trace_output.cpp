@@ -5,7 +5,7 @@
 #include <tickline/output/json_list.hpp>
 #include <tickline/output/perfetto.hpp>
 
-#include "sampling/activity.hpp"
+#include "sampling/activity_formats.hpp"
 
 namespace tickline::command {
 namespace {
@@ -57,8 +57,9 @@ trace_output::trace_output(const std::string& path)
 trace_output::~trace_output() = default;
 
 void trace_output::add_activity(const std::shared_ptr<const activity>& added) {
-  if (format_ == format::blocks)
-    added->each_block([this](std::string_view block) { add_events(packer_.pack(block_kind::activity, block)); });
+  written_.has_activity = true;
+  if (format_ != format::blocks) return activities_.push_back(added);
+  added->each_block([this](std::string_view block) { add_events(packer_.pack(block_kind::activity, block)); });
 }
 
 event_sink& trace_output::open_process(const process_facts& process) {
@@ -115,8 +116,12 @@ void trace_output::finish() {
     sums.add("origin_ns", std::to_string(start_.origin_ns)).add("lost_events", written_.lost_events);
     sums.add("unmatched_link_ends", written_.unmatched_link_ends);
     file_->write("\n],\"displayTimeUnit\":\"ns\",\"otherData\":" +
-                 (written_.processes == 1 ? first_other_data_ : sums.object()) + "}\n");
+                 (written_.processes == 1 ? first_other_data_ : sums.object()));
+    write_activity_json(activities_, start_.origin_ns, [this](std::string_view bytes) { file_->write(bytes); });
+    file_->write("}\n");
   }
+  if (format_ == format::protobuf)
+    write_activity_protobuf(activities_, [this](std::string_view bytes) { file_->write(bytes); });
   file_->commit();
 }
 
@@ -124,6 +129,7 @@ std::string trace_output::describe() const { return describe_trace(path_, writte
 
 std::string describe_trace(const std::string& path, const trace_output::counts& written) {
   std::string line = "wrote " + std::to_string(written.events) + " events";
+  if (written.events == 0 && written.has_activity) line = "wrote the threads' activity";
   if (written.processes > 1) line += " of " + std::to_string(written.processes) + " processes";
   line += " to " + (path == "-" ? "the standard output" : path);
   line += has_ending(path, ".tickline") ? "; `tickline report` adds it up, and `tickline convert` makes a trace for a "

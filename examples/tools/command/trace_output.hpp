@@ -40,6 +40,7 @@ class trace_output final : public trace_consumer {
     uint64_t events = 0;
     uint64_t lost_events = 0;
     uint64_t unmatched_link_ends = 0;
+    bool has_activity = false;
   };
   [[nodiscard]] const counts& written() const noexcept { return written_; }
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
@@ -63,6 +64,7 @@ class trace_output final : public trace_consumer {
   std::map<const event_sink*, std::unique_ptr<process_writer>> open_;
   std::map<const event_sink*, std::unique_ptr<event_log>> open_logs_;
   block_packer packer_;
+  std::vector<std::shared_ptr<const activity>> activities_;  // JSON and protobuf have them at the end.
   std::set<uint32_t> process_ids_{0};
   uint32_t next_spare_id_ = 1U << 22U;  // Linux gives out none from here on.
   uint32_t first_process_id_ = 0;

@@ -184,6 +184,7 @@ void block_writer::add(const thread_identity& thread, const stretch& item) {
   if (item.begin_ns < items.last_ns || item.end_ns <= item.begin_ns) return;
   thread_bytes_ -= items.bytes.size();
   items.add(item);
+  ++item_count_;
   thread_bytes_ += items.bytes.size();
 }
 
@@ -193,6 +194,7 @@ void block_writer::add(const thread_identity& thread, sample item) {
   item.frame = own_frame(item.frame);
   thread_bytes_ -= items.bytes.size();
   items.add(item);
+  ++item_count_;
   thread_bytes_ += items.bytes.size();
 }
 

@@ -43,6 +43,9 @@ class block_writer {
   /// Ends the block, if anything is in it.
   void flush();
 
+  /// Of the stretches and samples so far.
+  [[nodiscard]] uint64_t item_count() const noexcept { return item_count_; }
+
  private:
   struct thread_part {
     thread_identity identity;
@@ -64,6 +67,7 @@ class block_writer {
   std::string frame_bytes_;
   std::string renaming_bytes_;
   size_t thread_bytes_ = 0;
+  uint64_t item_count_ = 0;
   uint64_t lost_records_ = 0;
 };
 

@@ -45,13 +45,6 @@ std::string refusal_for(const std::system_error& error) {
 
 }  // namespace
 
-void recording_choice::add_options(std::vector<option>& options) {
-  options.insert(options.end(),
-                 {{"--sample-rate", "HZ", "How often to sample where each running thread is (1000)", &sample_rate_hz},
-                  {"--stacks", "", "Sample whole call stacks, for the flame graph", &stacks},
-                  {"--without", "LIST", "Leave out any of states, samples and vulkan", &without}});
-}
-
 void recording_choice::check() const {
   if (sample_rate_hz == 0 || sample_rate_hz > rate_limit_hz)
     throw std::runtime_error("--sample-rate must be from 1 to " + std::to_string(rate_limit_hz) +
@@ -108,6 +101,8 @@ class activity_recorder::recording {
     eventfd_write(wake_up_.get(), 1);
     thread_.join();
   }
+
+  [[nodiscard]] uint64_t item_count() const { return writer_ ? writer_->item_count() : 0; }
 
   std::vector<std::string> messages;
 
@@ -192,6 +187,7 @@ activity_recorder::~activity_recorder() { finish(); }
 
 void activity_recorder::start() { recording_->start(); }
 void activity_recorder::finish() { recording_->finish(); }
+uint64_t activity_recorder::drawn_events() const { return recording_->item_count(); }
 std::vector<std::string> activity_recorder::messages() const { return recording_->messages; }
 
 }  // namespace tickline::command

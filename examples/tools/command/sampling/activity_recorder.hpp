@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "activity_blocks.hpp"
-#include "subcommand.hpp"
 
 namespace tickline::command {
 
@@ -14,7 +13,6 @@ struct recording_choice {
   bool stacks = false;
   std::vector<std::string> without;
 
-  void add_options(std::vector<option>& options);
   /// Throws if they make no sense.
   void check() const;
   [[nodiscard]] bool leaves_out(std::string_view part) const;
@@ -33,6 +31,8 @@ class activity_recorder {
 
   /// After finish(): what the trace lacks and why, a line each.
   [[nodiscard]] std::vector<std::string> messages() const;
+  /// After finish(): about how many events a viewer is given.
+  [[nodiscard]] uint64_t drawn_events() const;
 
  private:
   class recording;

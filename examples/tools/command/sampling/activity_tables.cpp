@@ -1,5 +1,9 @@
 #include "activity_tables.hpp"
 
+#include <unistd.h>
+
+#include <cstdio>
+
 #include "report/words.hpp"
 
 namespace tickline::command {
@@ -90,13 +94,14 @@ std::vector<table> activity_tables(const activity_findings& found, size_t row_li
   return tables;
 }
 
-document activity_overview(const findings& found) {
+void print_activity_overview(const std::string& path) {
   constexpr size_t row_limit = 10;
+  const findings found = examine({path}, {});
   document made;
   made.tables = activity_tables(found.activity, row_limit);
   if (found.activity.shows_samples) made.closing = remarks_on_estimates(found);
   if (const std::string waiting = remark_on_waiting(found); !waiting.empty()) made.closing.push_back(waiting);
-  return made;
+  std::fputs(as_text(made, terminal_width(STDERR_FILENO)).c_str(), stderr);
 }
 
 }  // namespace tickline::command

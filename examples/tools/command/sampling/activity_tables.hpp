@@ -17,7 +17,7 @@ std::vector<std::string> remarks_on_estimates(const findings& found);
 /// The hottest functions and the busiest threads, as far as the trace has them. They refer to `found`.
 std::vector<table> activity_tables(const activity_findings& found, size_t row_limit);
 
-/// What `run` prints for a program that has no spans. It refers to `found`.
-document activity_overview(const findings& found);
+/// On stderr, for a trace that has no spans.
+void print_activity_overview(const std::string& path);
 
 }  // namespace tickline::command

@@ -104,7 +104,8 @@ std::string demangled(std::string_view symbol) {
   int depth = 0;
   for (size_t index = name.rfind(')') + 1; index-- > 1;) {
     depth += (name[index] == ')' ? 1 : 0) - (name[index] == '(' ? 1 : 0);
-    if (depth == 0) return name.find("::", name.rfind(')')) == std::string::npos ? without_return_type(name.substr(0, index)) : name;
+    if (depth == 0)
+      return name.find("::", name.rfind(')')) == std::string::npos ? without_return_type(name.substr(0, index)) : name;
   }
   return name;
 }
