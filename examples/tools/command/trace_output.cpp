@@ -110,6 +110,10 @@ void trace_output::close_process(event_sink& sink) {
 }
 
 void trace_output::finish() {
+  std::string ending;
+  const auto gather = [&](std::string_view bytes) {
+    if (ending.append(bytes).size() >= 65536) file_->write(std::exchange(ending, {}));
+  };
   if (format_ == format::json) {
     if (written_.processes > 1) add_other_data(first_process_id_, first_other_data_);
     json_list sums;
@@ -117,11 +121,11 @@ void trace_output::finish() {
     sums.add("unmatched_link_ends", written_.unmatched_link_ends);
     file_->write("\n],\"displayTimeUnit\":\"ns\",\"otherData\":" +
                  (written_.processes == 1 ? first_other_data_ : sums.object()));
-    write_activity_json(activities_, start_.origin_ns, [this](std::string_view bytes) { file_->write(bytes); });
-    file_->write("}\n");
+    write_activity_json(activities_, start_.origin_ns, gather);
+    ending += "}\n";
   }
-  if (format_ == format::protobuf)
-    write_activity_protobuf(activities_, [this](std::string_view bytes) { file_->write(bytes); });
+  if (format_ == format::protobuf) write_activity_protobuf(activities_, gather);
+  file_->write(ending);
   file_->commit();
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "invocation_list.hpp"
-#include "sampling/activity.hpp"
+#include "sampling/activity_rows.hpp"
 #include "trace_totals.hpp"
 #include "words.hpp"
 
@@ -50,6 +50,7 @@ class trace_totals::collector {
     if (all_.asked_.examines_steps) add_steps();
     add_warm_up_advice();
     add_notes();
+    add_activity();
     for (slow_span& slow : all_.slowest_) {
       slow.span.track = track_names_[slow.track];
       slow.span.begin_ns -= start_for(all_.tracks_[slow.track].process);
@@ -181,10 +182,6 @@ class trace_totals::collector {
     all_.log_.finish();
     found_.wall_ns = all_.end_ns_ - smaller(all_.end_ns_, all_.begin_ns_);
     found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, all_.log_.covered_ns());
-    for (const auto& each : all_.activities_) {
-      if (all_.end_ns_ == 0 && !each->empty())
-        found_.wall_ns = larger(found_.wall_ns, each->end_ns() - each->begin_ns());
-    }
     const std::string& named = all_.asked_.step_name;
     const uint32_t name = named.empty() ? all_.span_names_.find() : all_.span_names_.find_named(named);
     step_figures figures = examine_steps(all_.log_, name, all_.activities_);
@@ -218,6 +215,21 @@ class trace_totals::collector {
     }
     std::stable_sort(found_.late_threads.begin(), found_.late_threads.end(),
                      [](const late_thread& left, const late_thread& right) { return left.delay_ns > right.delay_ns; });
+  }
+
+  /// After all that looks rows up by their ids.
+  void add_activity() {
+    const question& asked = all_.asked_;
+    const uint64_t start_ns = all_.start_.origin_ns + static_cast<uint64_t>(all_.known_.start_ns);
+    row_context context;
+    context.window.from_ns =
+        larger(asked.from_ns ? start_ns + *asked.from_ns : 0, all_.known_.first_warm_ns.value_or(0));
+    if (asked.to_ns) context.window.to_ns = start_ns + *asked.to_ns;
+    context.lists_untraced_time = asked.conditions.empty();
+    for (size_t index = 0; index < track_names_.size(); ++index)
+      context.tracks.push_back({track_names_[index], process_names_[all_.tracks_[index].process]});
+    add_activity_to_rows(all_.joined_, context, found_);
+    if (found_.activity.is_present && !found_.activity.has_spans) found_.wall_ns = found_.activity.elapsed_ns;
   }
 
   void add_warm_up_advice() {

@@ -95,8 +95,7 @@ class examination {
   findings add_up() {
     trace_totals sums(asked_, groups_, names_, known_);
     read(sums);
-    groups_.refuse_unknown_keys();
-    names_.refuse_unknown_keys();
+    sums.refuse_unknown_keys();
     return sums.finish();
   }
 

@@ -10,6 +10,7 @@
 
 #include "consumer.hpp"
 #include "name_filter.hpp"
+#include "sampling/activity_findings.hpp"
 #include "steps/step_figures.hpp"
 
 namespace tickline::command {
@@ -118,6 +119,8 @@ struct findings {
   std::vector<found_row> slow_steps;  // These two have their figure as `time_ns`, the largest first.
   std::vector<found_row> critical_path;
   std::vector<late_thread> late_threads;
+  activity_findings activity;
+  std::vector<found_row> flame_tree;  // With activity, it stands for the call tree in a flame graph.
   uint64_t lost_events = 0;
   uint64_t scope_cost_ps = 0;
   std::vector<std::string> faults;  // Why the figures are incomplete.

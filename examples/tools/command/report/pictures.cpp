@@ -14,12 +14,14 @@ struct frame {
   bool on_device;
   uint64_t self_ns;
   uint64_t whole_ns;  // With all inside it. Adopted work can make that more than its total.
+  bool is_sampled = false;
 };
 
 /// A frame is named with the values that its parent doesn't have.
 std::vector<frame> frames_of(const findings& found, const name_filter& match) {
   std::vector<bool> is_way;
-  const row_list rows = matching_paths(found.call_tree(), match, &is_way);
+  const row_list rows =
+      matching_paths(found.activity.is_present ? found.flame_tree : found.call_tree(), match, &is_way);
   std::vector<frame> frames;
   std::vector<size_t> around;
   for (size_t index = 0; index < rows.size(); ++index) {
@@ -32,7 +34,8 @@ std::vector<frame> frames_of(const findings& found, const name_filter& match) {
     const std::string pairs = pairs_of(found.keys, values);
     const uint64_t ns = is_way[index] ? 0 : row.cells[column::self_ns];
     frames.push_back({row.label() + (pairs.empty() ? "" : " [" + pairs + ']'), row.depth,
-                      around.empty() ? row.on_device : frames[around[0]].on_device, ns, ns});
+                      around.empty() ? row.on_device : frames[around[0]].on_device, ns, ns,
+                      row.category == sampled_category});
     for (const size_t outer : around) frames[outer].whole_ns += ns;
     around.push_back(index);
   }
@@ -55,7 +58,7 @@ std::string share_of(uint64_t part, uint64_t whole) {
 std::string html_frame(const frame& drawn, uint32_t level, uint64_t from_ns, uint64_t all_ns) {
   constexpr uint32_t level_pixels = 22;
   const std::string name = html_text(drawn.name);
-  const uint64_t hue = (drawn.on_device ? 150 : 10) + hash_of(drawn.name) / 2 % 45;
+  const uint64_t hue = (drawn.on_device ? 150 : (drawn.is_sampled ? 200 : 10)) + hash_of(drawn.name) / 2 % 45;
   return "<div data-from=" + std::to_string(from_ns) + " data-size=" + std::to_string(drawn.whole_ns) +
          " style=\"left:" + share_of(from_ns, all_ns) + ";width:" + share_of(drawn.whole_ns, all_ns) +
          ";top:" + std::to_string(level * level_pixels) + "px;background:hsl(" + std::to_string(hue) +

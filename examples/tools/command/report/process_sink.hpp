@@ -95,6 +95,7 @@ class trace_totals::process_sink final : public event_sink {
   void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override {
     if (is_repeat_ || all_.surveys_) return;
     totals_.add_gap(begin_ns, end_ns);
+    if (track_ != nullptr && track_->states != nullptr) track_->states->add_gap(begin_ns, end_ns);
     if (all_.logs_) all_.log_.add_loss({begin_ns, end_ns});
   }
 
@@ -171,6 +172,8 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_track(const track_facts& track) {
     all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
+    all_.tracks_.back().states =
+        all_.joined_.add_track(all_.tracks_.size() - 1, process_.id, track.os_thread_id, {from_ns_, to_ns_});
     if (!all_.logs_) return;
     logged_track& logged = all_.log_.tracks.emplace_back();
     logged.process = index_;
@@ -285,11 +288,18 @@ class trace_totals::process_sink final : public event_sink {
     return has_own_name ? id : known = id;
   }
 
+  static span_activity::track::role role_of(record_kind kind, bool is_adopted) {
+    using role = span_activity::track::role;
+    if (is_pass(kind) || is_hidden(kind)) return is_pass(kind) ? role::pass : role::hidden;
+    return is_adopted && kind != record_kind::invocation ? role::adopted_span : role::span;
+  }
+
   void enter(const event& span) {
     stack_.push_back(stack_.back());
     open_span& own = stack_.back();
     const bool drawn = !is_hidden(span.kind);
     if (drawn && has_groups_) own.group = group_of(span, own);
+    const bool is_adopted = span.invocation != own.drawn_invocation && span.invocation != 0;
     if (drawn) own.drawn_invocation = span.invocation;
     own.is_entered = own.is_entered || !has_groups_ || all_.groups_.is_kept(own.group);
     if (!own.is_entered) return;
@@ -297,6 +307,7 @@ class trace_totals::process_sink final : public event_sink {
     const event& named = renamed(span);
     if (groups_loops_) loops_.note(span, &named == &span ? own.group : loop_groups::mixed);
     if (!all_.surveys_) own.row = totals_.enter(named, own.group);
+    if (track_->states != nullptr) track_->states->enter(own.row, role_of(span.kind, is_adopted), span.begin_ns);
     if (all_.logs_) log_begin(named, own);
   }
 
@@ -367,6 +378,7 @@ class trace_totals::process_sink final : public event_sink {
     if (all_.logs_) log_end(span, own, ns != uncut_ns);
     if (all_.surveys_) return;
     totals_.end_span(span);
+    if (track_->states != nullptr) track_->states->leave(span.end_ns, span.goes_on);
     if (span.goes_on || is_hidden(span.kind) || (has_groups_ && !all_.groups_.is_kept(own.group))) return;
     note_extent(span);
     if (ns != uncut_ns) cut_metrics(own.row, span, uncut_ns);

@@ -130,14 +130,20 @@ uint32_t row_groups::of_span(uint32_t group, const event& span, const site_names
   return group;
 }
 
-void row_groups::refuse_unknown_keys() const {
-  const auto missing = std::find_if(keys_.begin(), keys_.end(), [](const key_state& key) { return !key.is_found; });
+void row_groups::refuse_unknown_keys(const std::vector<std::string>& sampled_keys) const {
+  const auto missing = std::find_if(keys_.begin(), keys_.end(), [&](const key_state& key) {
+    return !key.is_found && (key.wanted || std::count(sampled_keys.begin(), sampled_keys.end(), key.name) == 0);
+  });
   if (missing == keys_.end()) return;
   std::vector<std::string> known = {"thread", "process", "source"};
+  if (!missing->wanted) known.insert(known.end(), sampled_keys.begin(), sampled_keys.end());
+  const bool needs_samples = !missing->wanted && (missing->name == "function" || missing->name == "processor");
   if (saw_invocation_ && seen_.count("instance") == 0) known.emplace_back("instance");
   for (const std::string& key : seen_) known.push_back(is_built_in(key) ? "args." + key : key);
-  throw std::runtime_error("no span has the key " + missing->name + "; the keys are " + joined(known) +
-                           (seen_.size() == seen_limit ? " and more" : ""));
+  throw std::runtime_error(
+      "no span has the key " + missing->name + "; the keys are " + joined(known) +
+      (seen_.size() == seen_limit ? " and more" : "") +
+      (needs_samples ? ". The trace has no samples, which `tickline run` takes with perf events" : ""));
 }
 
 }  // namespace tickline::command

@@ -41,7 +41,8 @@ class row_groups {
   /// A span's group, given what it inherits.
   uint32_t of_span(uint32_t group, const event& span, const site_names& sites);
 
-  void refuse_unknown_keys() const;
+  /// `sampled_keys` split rows without being any span's.
+  void refuse_unknown_keys(const std::vector<std::string>& sampled_keys = {}) const;
 
  private:
   struct key_state {

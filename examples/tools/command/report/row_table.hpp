@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "sampling/activity_tables.hpp"
 #include "tables.hpp"
 #include "words.hpp"
 
@@ -95,21 +96,30 @@ class row_table {
 
   /// Of all the self time on the host, or on devices, chosen or not. The host's has the time outside every span too.
   void add_share(bool on_device) {
-    const bool has_that_row = std::any_of(found_.spans().begin(), found_.spans().end(),
-                                          [](const found_row& row) { return row.cells[column::count] == 0; });
-    double whole_ns = on_device || has_that_row ? 0 : static_cast<double>(found_.outside_spans_ns);
+    const activity_findings& activity = found_.activity;
+    const bool is_split = activity.splits_rows && !on_device;
+    double whole_ns = on_device || is_split ? 0 : static_cast<double>(found_.outside_spans_ns);
     for (const found_row& row : found_.spans())
-      whole_ns += row.on_device == on_device ? static_cast<double>(row.cells[column::self_ns]) : 0;
-    add("", "share", [whole_ns](const found_row& row) {
-      return cell::of_percent(100 * static_cast<double>(row.cells[column::self_ns]) / whole_ns);
+      whole_ns += row.on_device == on_device ? static_cast<double>(shared_ns_of(row, activity).value_or(0)) : 0;
+    add("", is_split ? "of running" : "share", [whole_ns, &activity](const found_row& row) {
+      const std::optional<uint64_t> ns = shared_ns_of(row, activity);
+      return ns ? cell::of_percent(100 * static_cast<double>(*ns) / whole_ns) : cell();
     });
     made.columns.back().always_shown = true;
   }
 
-  void add_if_any(const std::string& key, const std::string& heading, uint64_t found_row::*figure, unit measure) {
+  void add_states(bool for_reader) {
+    if (for_reader && (found_.activity.splits_rows || !do_states_matter(*rows_))) return;
+    add_if_any("running_ns", "running", &found_row::running_ns, unit::ns, 1);
+    add_if_any("runnable_ns", "runnable", &found_row::runnable_ns, unit::ns, 1);
+    add_if_any("sleeping_ns", "sleeping", &found_row::sleeping_ns, unit::ns, 2);
+  }
+
+  void add_if_any(const std::string& key, const std::string& heading, uint64_t found_row::*figure, unit measure,
+                  int need = 5) {
     if (any([&](const found_row& row) { return row.*figure != report_row::absent; }))
       add(
-          key, heading, [=](const found_row& row) { return cell::of(row.*figure, measure); }, role::figure, 5);
+          key, heading, [=](const found_row& row) { return cell::of(row.*figure, measure); }, role::figure, need);
   }
 
   void add_throughput() {

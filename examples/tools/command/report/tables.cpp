@@ -109,7 +109,13 @@ table span_table(const findings& found, const row_choice& choice, bool brief, bo
   spans.made.left_out = left_out;
   spans.add_keys();
   spans.add_share(on_device);
-  spans.add_shown_figures(brief || on_device || found.scope_cost_ps == 0, choice.order);
+  if (found.activity.splits_rows && !on_device) {
+    spans.add_figure(column::self_ns, 0);
+    if (found.activity.shows_samples) spans.add_if_any("samples", "samples", &found_row::samples, unit::plain, 1);
+  } else {
+    spans.add_shown_figures(brief || on_device || found.scope_cost_ps == 0, choice.order);
+  }
+  spans.add_states(true);
   spans.add_if_any("dispatches", "dispatches", &found_row::dispatches, unit::plain);
   spans.add_throughput();
   spans.add_category();
@@ -138,7 +144,7 @@ std::string column_for_key(const std::string& key, const std::vector<std::string
   bool taken = string_of(metric_key(key)) != key || key.rfind("by_", 0) == 0 ||
                std::find(metrics.begin(), metrics.end(), key) != metrics.end();
   for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device", "incomplete",
-                            "extra_ns", "outside_steps_ns"})
+                            "extra_ns", "outside_steps_ns", "running_ns", "runnable_ns", "sleeping_ns"})
     taken = taken || key == other;
   return (taken ? "by_" : "") + key;
 }
@@ -179,6 +185,7 @@ row_list matching_paths(const std::vector<found_row>& tree, const name_filter& m
 std::vector<std::string> remarks_on(const findings& found) {
   std::vector<std::string> lines;
   if (!found.warm_up.empty()) lines.push_back(found.warm_up + '.');
+  if (const std::string waiting = remark_on_waiting(found); !waiting.empty()) lines.push_back(waiting);
   if (found.spans().empty()) lines.emplace_back("There are no spans.");
   return lines;
 }
@@ -190,8 +197,12 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
   for (const std::string& remark : remarks_on(found)) made.opening.push_back(remark);
   if (!found.distortion.empty()) made.opening.push_back("Warning: " + found.advice() + '.');
   made.tables = step_tables(found, choice, false);
-  made.tables.insert(made.tables.end(),
-                     {span_table(found, choice, brief, false), span_table(found, choice, brief, true)});
+  if (found.activity.is_present && !found.activity.has_spans && found.keys.empty()) {
+    made.tables = activity_tables(found.activity, choice.match, choice.top);
+  } else {
+    made.tables.insert(made.tables.end(),
+                       {span_table(found, choice, brief, false), span_table(found, choice, brief, true)});
+  }
   made.tables_before_figures = made.tables.size();
   made.tables.insert(made.tables.end(), {slowest_table(found.slowest), queue_table(found.queues),
                                          gap_table(found.queues, choice.top, false)});
@@ -219,6 +230,7 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
                            rounded(found.scope_cost_ps, unit::thousandths) + " ns a scope." +
                            (brief ? " They are shown where they differ by more than 5%." : ""));
   }
+  for (const std::string& remark : remarks_on_estimates(found)) made.closing.push_back(remark);
   for (const std::string& note : found.notes) made.closing.push_back("Note: " + note + '.');
   return made;
 }
@@ -232,6 +244,7 @@ std::vector<std::string> stored_notes(const findings& found) {
   if (found.unlisted_invocations != 0)
     notes.push_back("the list leaves out " + counted(found.unlisted_invocations, "invocation") +
                     "; --top N lists more");
+  for (const std::string& remark : remarks_on_estimates(found, true)) notes.push_back(remark);
   notes.insert(notes.end(), found.notes.begin(), found.notes.end());
   return notes;
 }
@@ -260,6 +273,12 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     listed.add_category();
     listed.add_keys();
     listed.add_stored_figures();
+    listed.add_states(false);
+    // An argument or a metric of that name keeps its column.
+    if (std::count(found.keys.begin(), found.keys.end(), "samples") +
+            std::count(found.metrics.begin(), found.metrics.end(), "samples") ==
+        0)
+      listed.add_if_any("samples", "", &found_row::samples, unit::plain);
     listed.add_if_any("dispatches", "", &found_row::dispatches, unit::plain);
     listed.add_throughput();
     if (index == 0 && listed.any([](const found_row& row) { return row.on_device; }))

@@ -34,6 +34,18 @@ event_sink& trace_totals::open_process(const process_facts& process) {
   return *place;
 }
 
+void trace_totals::add_activity(const std::shared_ptr<const activity>& added) {
+  if (added->empty()) return;
+  activities_.push_back(added);
+  known_.start_ns = smaller(known_.start_ns, static_cast<int64_t>(added->begin_ns() - start_.origin_ns));
+  if (!surveys_) joined_.add(added);
+}
+
+void trace_totals::refuse_unknown_keys() {
+  groups_.refuse_unknown_keys(keys_of(joined_));
+  names_.refuse_unknown_keys();
+}
+
 void trace_totals::close_process(event_sink& sink) {
   latest_sink_ = nullptr;
   sinks_.erase(&sink);

@@ -7,6 +7,7 @@
 
 #include "queue_use.hpp"
 #include "row_groups.hpp"
+#include "sampling/span_activity.hpp"
 #include "steps/step_finder.hpp"
 #include "warm_up.hpp"
 #include "words.hpp"
@@ -43,11 +44,13 @@ class trace_totals final : public trace_consumer {
 
   void begin(const timeline& start) override { start_ = start; }
   event_sink& open_process(const process_facts& process) override;
-  void add_activity(const std::shared_ptr<const activity>& added) override { activities_.push_back(added); }
+  void add_activity(const std::shared_ptr<const activity>& added) override;
   void close_process(event_sink& sink) override;
 
   /// After the last batch: marks the processes that came twice, as a ring file and its trace do.
   void find_repeats();
+  /// Throws if neither the spans nor the activity have one of the keys.
+  void refuse_unknown_keys();
   /// Ends a survey for --warmup, and returns the span that it counts. Throws if there is none, or too few of it.
   const span_name& find_warm_up();
   /// Once, after the last batch.
@@ -62,6 +65,7 @@ class trace_totals final : public trace_consumer {
     std::string name;
     queue_use* queue = nullptr;  // Null unless it has a device's timed work.
     uint32_t os_thread_id = 0;   // 0 for a device.
+    span_activity::track* states = nullptr;
   };
 
   struct process_state {
@@ -126,6 +130,7 @@ class trace_totals final : public trace_consumer {
   const bool logs_;
   timeline start_;
   activity_list activities_;
+  span_activity joined_{std::count(asked_.keys.begin(), asked_.keys.end(), "processor") != 0};
   paged<totals> totals_;
   paged<site_memory> site_memory_;
   site_names sites_;

@@ -74,6 +74,8 @@ class activity {
   uint64_t file_bytes_ = 0;
 };
 
+using activity_list = std::vector<std::shared_ptr<const activity>>;
+
 /// Steps through a thread's stretches or samples. Going forward is cheap.
 template <class Item>
 class item_cursor {

@@ -6,7 +6,6 @@
 
 namespace tickline::command {
 
-using activity_list = std::vector<std::shared_ptr<const activity>>;
 using byte_callback = std::function<void(std::string_view bytes)>;
 
 /// Members of the file's object, each after a comma. A viewer's time 0 is `origin_ns`.

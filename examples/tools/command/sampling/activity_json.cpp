@@ -29,6 +29,7 @@ std::optional<std::string> from_base64(std::string_view digits) {
   uint32_t bits = 0;
   uint32_t count = 0;
   for (const char digit : digits.substr(0, digits.find('='))) {
+    if (digit == '\\') continue;  // Some writers of JSON escape a slash.
     const size_t value = base64_digits.find(digit);
     if (value == std::string_view::npos) return {};
     bits = bits << 6U | static_cast<uint32_t>(value);

@@ -78,10 +78,9 @@ class row_filler {
     for (size_t index = 0; index < of_spans.size(); ++index) set_figures(found_.tables[0][index], of_spans[index]);
     for (size_t index = 0; index < of_paths.size(); ++index) set_figures(found_.tables[1][index], of_paths[index]);
     const bool by_function = function_key_ < found_.keys.size() && found_.activity.samples != 0;
-    if (found_.activity.samples != 0 && (has_stacks_ || by_function || !found_.activity.has_spans)) {
-      found_.flame_tree = frames_.extended(found_.call_tree(), of_paths);
-      found_.activity.shows_samples = true;
-    }
+    activity_findings& told = found_.activity;
+    told.shows_samples = told.samples != 0 && (has_stacks_ || by_function || !told.has_spans);
+    found_.flame_tree = frames_.flame_tree(found_.call_tree(), of_paths, told.shows_samples);
     split_rows(of_spans);
   }
 
@@ -105,8 +104,6 @@ class row_filler {
       found_.notes.push_back("the kernel dropped " + counted(lost_records, "record") +
                              " of thread states and samples; that time is in no state");
     }
-    if (found_.lost_events != 0 && context_.lists_untraced_time)
-      found_.notes.emplace_back("the time of lost spans may be in " + std::string(untraced_name));
   }
 
   void find_untraced_times() {
@@ -274,6 +271,7 @@ class row_filler {
       parts[values].ns += piece.ns;
       parts[values].count += piece.samples;
     }
+    found_.activity.splits_rows = true;
     double split_ns = 0;
     for (const auto& [values, sum] : parts) {
       const uint64_t ns = whole_number(split_ns + sum.ns) - whole_number(split_ns);
@@ -282,16 +280,22 @@ class row_filler {
       part.sources = row.sources;
       part.overload = row.overload;
       part.values = values;
+      part.is_wait = row.is_wait;
+      if (row.outside_steps_ns != report_row::absent)
+        part.outside_steps_ns = scaled(row.outside_steps_ns, ns, row.cells[column::self_ns]);
       if (row.samples != report_row::absent) part.samples = whole_number(sum.count);
       if (found_.activity.has_states) set_times(part, {ns, 0, 0});
     }
-    row.cells[column::self_ns] -= std::min(row.cells[column::self_ns], whole_number(split_ns));
+    const uint64_t rest_ns = row.cells[column::self_ns] - std::min(row.cells[column::self_ns], whole_number(split_ns));
+    if (row.outside_steps_ns != report_row::absent)
+      row.outside_steps_ns = scaled(row.outside_steps_ns, rest_ns, row.cells[column::self_ns]);
+    row.cells[column::self_ns] = rest_ns;
     row.cells[column::corrected_self_ns] = report_row::absent;
     if (row.category == untraced_category) row.cells[column::total_ns] = row.cells[column::self_ns];
     if (row.running_ns != report_row::absent) row.running_ns = 0;
     if (row.samples != report_row::absent) row.samples = 0;
-    if (by_function) row.values[function_key_] = "(not running)";
-    if (by_processor) row.values[processor_key_] = "(not running)";
+    if (by_function) row.values[function_key_] = not_running;
+    if (by_processor) row.values[processor_key_] = not_running;
     if (row.cells[column::self_ns] != 0 || row.cells[column::count] != 0) rows.push_back(std::move(row));
   }
 
@@ -313,10 +317,10 @@ void add_activity_to_rows(const span_activity& joined, const row_context& contex
   if (!joined.sources.empty()) row_filler(joined, context, found).fill();
 }
 
-bool is_activity_key(const span_activity& joined, const std::string& key) {
-  return std::any_of(joined.sources.begin(), joined.sources.end(), [&](const auto& each) {
-    return key == "processor" || (key == "function" && each->data->method().sample_period_ns != 0);
-  });
+std::vector<std::string> keys_of(const span_activity& joined) {
+  const auto has_samples = [](const auto& each) { return each->data->method().sample_period_ns != 0; };
+  if (std::any_of(joined.sources.begin(), joined.sources.end(), has_samples)) return {"function", "processor"};
+  return joined.sources.empty() ? std::vector<std::string>() : std::vector<std::string>{"processor"};
 }
 
 }  // namespace tickline::command

@@ -20,7 +20,7 @@ struct row_context {
 /// Gives the rows their states, adds those of `(no span)`, and splits them by the keys `function` and `processor`.
 void add_activity_to_rows(const span_activity& joined, const row_context& context, findings& found);
 
-/// Whether the activity can give this key to rows whose spans have no argument of its name.
-bool is_activity_key(const span_activity& joined, const std::string& key);
+/// The keys that the activity gives to rows whose spans have no argument of that name.
+std::vector<std::string> keys_of(const span_activity& joined);
 
 }  // namespace tickline::command

@@ -46,18 +46,20 @@ class sampled_frames {
     return found;
   }
 
-  /// The call tree with functions under each path, which take the running part of its self time. Of the time outside
-  /// spans only that part is kept, since idle threads would fill the picture.
-  [[nodiscard]] std::vector<found_row> extended(const std::vector<found_row>& paths,
-                                                const std::vector<activity_tally>& tallies) const {
+  /// The call tree, and if asked, functions under each path, which take the running part of its self time. Of the time
+  /// outside spans only that part is kept, since idle threads would fill the picture.
+  [[nodiscard]] std::vector<found_row> flame_tree(const std::vector<found_row>& paths,
+                                                  const std::vector<activity_tally>& tallies,
+                                                  bool has_functions) const {
     std::vector<found_row> rows;
     for (size_t index = 0; index < paths.size(); ++index) {
       const bool is_span = paths[index].category != untraced_category;
       const size_t own = rows.size();
       rows.push_back(paths[index]);
-      const uint64_t sampled_ns = add_frames(tallies[index], paths[index], is_span, rows);
+      const uint64_t sampled_ns = has_functions ? add_frames(tallies[index], paths[index], is_span, rows) : 0;
       uint64_t& self_ns = rows[own].cells[column::self_ns];
-      self_ns = is_span ? self_ns - std::min(self_ns, sampled_ns) : 0;
+      if (!is_span) self_ns = whole_number(tallies[index].running_ns);
+      self_ns = is_span || !has_functions ? self_ns - std::min(self_ns, sampled_ns) : 0;
     }
     return rows;
   }

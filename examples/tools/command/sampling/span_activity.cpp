@@ -57,6 +57,15 @@ bool span_activity::track::begin(uint64_t ns) {
   return false;
 }
 
+void span_activity::track::add_gap(uint64_t begin_ns, uint64_t end_ns) {
+  begin_ns = std::max(begin_ns, window.from_ns);
+  end_ns = std::min(end_ns, window.to_ns);
+  if (begin_ns >= end_ns || (!meter_ && !begin(begin_ns))) return;
+  bill(begin_ns);
+  activity_tally lost;
+  meter_->bill(lost, end_ns);
+}
+
 void span_activity::add(const std::shared_ptr<const activity>& added) {
   const auto is_same = [&](const std::shared_ptr<const source>& known) {
     return known->data->begin_ns() == added->begin_ns() && known->data->end_ns() == added->end_ns() &&

@@ -92,6 +92,9 @@ class span_activity {
       open_.pop_back();
     }
 
+    /// Spans were lost in this time, so it is no row's.
+    void add_gap(uint64_t begin_ns, uint64_t end_ns);
+
     [[nodiscard]] time_window billed() const { return {first_ns_, meter_ ? meter_->billed_ns() : first_ns_}; }
 
     size_t index;  // The report's.

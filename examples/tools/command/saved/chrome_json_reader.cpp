@@ -7,6 +7,7 @@
 #include "json_repair.hpp"
 #include "parallel_blocks.hpp"
 #include "readers.hpp"
+#include "sampling/activity_formats.hpp"
 
 namespace tickline::command {
 namespace {
@@ -102,6 +103,7 @@ class json_file_reader {
     start,
     members,       // Between two members of the outermost object.
     unused_text,   // In a member that is a string, which may be larger than the limit.
+    activity,      // Between two blocks of thread states and samples.
     events,        // Between two events.
     after_damage,  // Among the events, looking for one that is whole.
     end,
@@ -124,10 +126,11 @@ class json_file_reader {
   bool step() {
     if (place_ == place::unused_text) return skip_unused_text();
     if (place_ == place::after_damage) return find_event();
-    const bool has_commas = place_ == place::members || place_ == place::events;
+    const bool has_commas = place_ == place::members || place_ == place::events || place_ == place::activity;
     at_ = smaller(pending_.find_first_not_of(has_commas ? " \t\r\n," : json_spaces, at_), pending_.size());
     if (at_ == pending_.size()) return false;
     if (place_ == place::start) return read_start();
+    if (place_ == place::activity) return read_activity_block();
     if (place_ == place::end) return give_up("something follows the end of its JSON");
     if (pending_[at_] != (place_ == place::events ? ']' : '}'))
       return place_ == place::events ? read_event() : read_member();
@@ -175,6 +178,9 @@ class json_file_reader {
       if (pending_[value_at] != '[') return give_up(mistake_at(value_at, "\"traceEvents\" is no array"));
       at_ = value_at + 1;
       begin_events();
+    } else if (view_of(name) == activity_json_key && pending_[value_at] == '[') {
+      at_ = value_at + 1;
+      place_ = place::activity;
     } else if (pending_[value_at] == '"' && !is_wanted) {
       at_ = value_at + 1;
       place_ = place::unused_text;
@@ -193,6 +199,21 @@ class json_file_reader {
     if (const char* const cause =
             json_parser().parse_list(list, [&](const json_value& value) { trace_.add_member(name, value); }))
       file_.outcome.note(mistake_at(value_at, cause));
+  }
+
+  bool read_activity_block() {
+    if (pending_[at_] == ']') {
+      ++at_;
+      place_ = place::members;
+      return true;
+    }
+    if (pending_[at_] != '"') return give_up(mistake_at(at_, "a block of thread states is no string"));
+    const size_t end = pending_.find('"', at_ + 1);
+    if (end == npos) return false;
+    if (!read_activity_text(rest().substr(1, end - at_ - 1), file_.thread_activity))
+      file_.outcome.note("the thread states and samples at byte " + std::to_string(offset_ + at_) + " are corrupt");
+    at_ = end + 1;
+    return true;
   }
 
   bool skip_unused_text() {

@@ -4,6 +4,7 @@
 #include "own_sequence.hpp"
 #include "parallel_blocks.hpp"
 #include "readers.hpp"
+#include "sampling/activity_formats.hpp"
 #include "track_events.hpp"
 
 namespace tickline::command {
@@ -105,6 +106,7 @@ class packet_file_reader {
   bool read_packet(const decoded_packets& block, size_t& index, bool may_hold_packets) {
     const packet& next = block.packets[index];
     if (next.is_corrupt) return false;
+    if (next.sequence == activity_sequence_id) return read_activity_packet(view_of(next.bytes), file_.thread_activity);
     try {
       if (next.has_more && !next.has_event) {
         if (may_hold_packets && is_compressed(next)) return read_compressed(message(next.bytes));
