@@ -4,6 +4,7 @@
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/output/json_list.hpp>
 #include <tickline/output/perfetto.hpp>
+#include <utility>
 
 #include "sampling/activity_formats.hpp"
 

@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(user_folder, "Perfetto's importer finds the states and the sam
   tickline({"convert", "a.json", "-o", "b.pftrace"});
   const auto ask = [&](const std::string& name, const std::string& query) {
     return succeeding({"node", SUITE_FOLDER "/../viewer/perfetto_query.mjs", name, query,
-                       "select count(*) from stats where value > 0 and severity != 'info'"})
+                       "select '' || count(*) from stats where value > 0 and severity != 'info'"})
         .out;
   };
   for (const std::string name : {"a.json", "b.pftrace"}) {
@@ -119,8 +119,8 @@ TEST_CASE_FIXTURE(user_folder, "Perfetto's importer finds the states and the sam
               "thread_state join thread using (utid) where tid = 7 and state glob 'R*' group by 1 order by 1)") ==
           "R 150,Running 700\n0\n");
   }
-  CHECK(ask("a.json", "select count(*) from slice where name = 'dot'") == "2\n0\n");
+  CHECK(ask("a.json", "select '' || count(*) from slice where name = 'dot'") == "2\n0\n");
   CHECK(ask("b.pftrace",
-            "select count(*) from perf_sample s join stack_profile_callsite c on s.callsite_id = c.id join "
+            "select '' || count(*) from perf_sample s join stack_profile_callsite c on s.callsite_id = c.id join "
             "stack_profile_frame f on c.frame_id = f.id where f.name = 'dot'") == "30\n0\n");
 }
