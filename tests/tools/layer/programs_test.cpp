@@ -106,7 +106,7 @@ TEST_CASE("ffmpeg") {
 
 TEST_CASE("a program that skips the loader is told why nothing was traced") {
   const command_run skipping(ncnn, {"VK_DRIVER_FILES=" LAVAPIPE});
-  CHECK(skipping.result.exit_status == 125);  // There is no trace.
+  CHECK(skipping.result.exit_status == 0);  // The trace has its threads' states.
   CHECK(contains(skipping.result.err, "no GPU work was traced: VK_DRIVER_FILES is set"));
   CHECK_FALSE(contains(command_run({"sleep", "0.1"}, {}).result.err, "Vulkan"));
 }

@@ -75,10 +75,12 @@ TEST_CASE_FIXTURE(tree_workshop, "the program has the streams, descriptors and s
     return run({"bash", "-c", "trap '' HUP; echo input | " + prefix + " bash -c \"$1\" 5</dev/null", COMMAND, script},
                {{}, folder.path()});
   };
+  CHECK(under("\"$0\" run --without states,samples --").err ==
+        "a  b\ntickline: no process recorded anything, so there is no trace\n");
+  CHECK(folder.names().empty());
   const run_result with = under("\"$0\" run --");
   CHECK(with.out == under("").out);
-  CHECK(with.err == "a  b\ntickline: no process recorded anything, so there is no trace\n");
-  CHECK(folder.names().empty());
+  CHECK(with.err.rfind("a  b\n", 0) == 0);
 }
 
 TEST_CASE_FIXTURE(tree_workshop, "an earlier run's file never stays under the output's name") {

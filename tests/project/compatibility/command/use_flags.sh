@@ -14,6 +14,8 @@ use() {
 use --version
 use --help
 use run --output "$out/run.pftrace" -- true
+use run -o "$out/run.tickline" --stacks --sample-rate 500 --without vulkan -- sleep 0.05
+use report tools/sampling/data/activity_1.json --by function,processor
 for ending in json json.gz pftrace tickline pftrace.gz perfetto-trace; do
   use convert "$trace" tools/command/data/details.pftrace -o "$out/all.$ending"
 done
