@@ -9,10 +9,36 @@
 //     dsp.read(buffer, bytes);
 #pragma once
 
+#include <tickline/hexagon/types.hpp>
+#include <tickline/tickline.hpp>
+
+#if !TICKLINE_DETAIL_HOST
+
+// With TICKLINE_DISABLE, on a system that Tickline doesn't know.
+namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon {
+
+struct importer : detail::immovable {
+  explicit importer(const import_options& /*options*/ = {}) noexcept {}
+  result read(const void* /*bytes*/, size_t /*size*/) noexcept { return {}; }
+  result read_file(detail::text /*path*/) noexcept { return {}; }
+  activity watch(const void* /*bytes*/, size_t /*size*/) noexcept { return {}; }
+  result write_lwp(detail::text /*path*/) noexcept { return detail::failure("built with TICKLINE_DISABLE"); }
+  [[nodiscard]] bool has_lwp() noexcept { return false; }
+};
+
+struct call : detail::immovable {
+  template <class... Pairs>
+  call(importer& /*dsp*/, detail::text /*name*/, const Pairs&... /*pairs*/) noexcept {}
+  [[nodiscard]] uint64_t id() const noexcept { return 0; }
+};
+
+}  // namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon
+
+#else
+
 #include <mutex>
 #include <tickline/hexagon/import_job.hpp>
 #include <tickline/host/memory_guard.hpp>
-#include <tickline/tickline.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon {
 
@@ -167,3 +193,5 @@ class call {
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::hexagon
+
+#endif

@@ -26,7 +26,7 @@
   [[maybe_unused]] const ::tickline::detail::immovable &TICKLINE_DETAIL_JOIN(                                       \
       tickline_site_, id) = TICKLINE_DETAIL_USE_SITE(TICKLINE_DETAIL_CPU, TICKLINE_DETAIL_HAS_LITERAL(__VA_ARGS__), \
                                                      TICKLINE_DETAIL_PLACE(TICKLINE_DETAIL_FIRST(__VA_ARGS__))),    \
-                      &TICKLINE_DETAIL_JOIN(tickline_scope_, id) =                                                  \
+                      &TICKLINE_DETAIL_GUARD(tickline_scope_, id) =                                                 \
                           ::tickline::detail::scope_guard<TICKLINE_CLOCK, TICKLINE_DETAIL_LIST(metrics)>(           \
                               TICKLINE_DETAIL_USE(id).word == ::tickline::detail::site::off                         \
                                   ? ::tickline::detail::open_scope{}                                                \

@@ -81,17 +81,14 @@ TICKLINE_DETAIL_C_INLINE tickline_argument tickline_detail_single(const char* ke
 #define TICKLINE_DETAIL_C_EACH(step, ...) \
   TICKLINE_DETAIL_JOIN(TICKLINE_DETAIL_C_EACH_, TICKLINE_DETAIL_C_PAIRS(__VA_ARGS__))(step, __VA_ARGS__)
 
-#define TICKLINE_DETAIL_C_FIRST_OF(first, ...) first
-#define TICKLINE_DETAIL_C_FIRST(...) TICKLINE_DETAIL_C_FIRST_OF(__VA_ARGS__, ~)
-
 #define TICKLINE_DETAIL_C_NEXT_VALUE(key, value) , TICKLINE_DETAIL_C_VALUE(key, value)
 #define TICKLINE_DETAIL_C_ONE_MORE(key, value) +1
 // By its spelling, because the contents of an array may change.
 #define TICKLINE_DETAIL_C_AND_LITERAL(key, value) &&#key[0] == '"' && #key[sizeof #key - 2] == '"'
 
 /// Each takes a name and pairs. The list starts with the name.
-#define TICKLINE_DETAIL_C_LIST(...)                                                      \
-  TICKLINE_DETAIL_C_ARRAY(tickline_detail_own_name(TICKLINE_DETAIL_C_FIRST(__VA_ARGS__)) \
+#define TICKLINE_DETAIL_C_LIST(...)                                                    \
+  TICKLINE_DETAIL_C_ARRAY(tickline_detail_own_name(TICKLINE_DETAIL_FIRST(__VA_ARGS__)) \
                               TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_NEXT_VALUE, __VA_ARGS__))
 #define TICKLINE_DETAIL_C_COUNT(...) (0U TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_ONE_MORE, __VA_ARGS__))
 #define TICKLINE_DETAIL_C_HAS_LITERAL_KEYS(...) (1 TICKLINE_DETAIL_C_EACH(TICKLINE_DETAIL_C_AND_LITERAL, __VA_ARGS__))

@@ -3,12 +3,7 @@
 
 #include <tickline/c/calls.h>
 
-#if TICKLINE_DETAIL_DSP
-#define TICKLINE_DETAIL_C_PLACE(name) __FILE_NAME__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
-#else
-#define TICKLINE_DETAIL_C_PLACE(name) __FILE__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
-#endif
-#define TICKLINE_DETAIL_C_PLACE_OF(...) TICKLINE_DETAIL_C_PLACE(TICKLINE_DETAIL_C_FIRST(__VA_ARGS__))
+#define TICKLINE_DETAIL_C_PLACE_OF(...) TICKLINE_DETAIL_PLACE(TICKLINE_DETAIL_FIRST(__VA_ARGS__))
 
 // `id` makes the names of a macro's variables. `skip` is 1 where the name is in the site, and so no argument.
 #ifdef TICKLINE_DISABLE
@@ -61,13 +56,13 @@
           : tickline_detail_open(TICKLINE_DETAIL_JOIN(tickline_site_, id), TICKLINE_DETAIL_JOIN(tickline_word_, id), \
                                  __func__, kind, TICKLINE_DETAIL_C_VALUES(skip, __VA_ARGS__))
 
-#define TICKLINE_DETAIL_C_INVOCATION(id, token, ...)                                                    \
-  TICKLINE_DETAIL_C_SCOPE(id, TICKLINE_DETAIL_C_PLACE(""), tickline_detail_invocation, 0, __VA_ARGS__); \
-  TICKLINE_DETAIL_C_UNUSED const uint64_t token =                                                       \
+#define TICKLINE_DETAIL_C_INVOCATION(id, token, ...)                                                  \
+  TICKLINE_DETAIL_C_SCOPE(id, TICKLINE_DETAIL_PLACE(""), tickline_detail_invocation, 0, __VA_ARGS__); \
+  TICKLINE_DETAIL_C_UNUSED const uint64_t token =                                                     \
       tickline_detail_token_of(TICKLINE_DETAIL_JOIN(tickline_scope_, id).handle)
 
 #define TICKLINE_DETAIL_C_LOOP(id, name)                                \
-  TICKLINE_DETAIL_C_SITE_AND_WORD(id, TICKLINE_DETAIL_C_PLACE(name));   \
+  TICKLINE_DETAIL_C_SITE_AND_WORD(id, TICKLINE_DETAIL_PLACE(name));     \
   TICKLINE_DETAIL_C_CLEANUP(tickline_detail_close_pass)                 \
   const tickline_detail_pass TICKLINE_DETAIL_JOIN(tickline_pass_, id) = \
       TICKLINE_DETAIL_C_IS_OFF(id)                                      \
@@ -106,9 +101,9 @@
   TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_C_PLACE_OF(__VA_ARGS__), tickline_detail_span, 1, \
                           __VA_ARGS__)
 #define TICKLINE_SCOPE_DYNAMIC(...) \
-  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_C_PLACE(""), tickline_detail_span, 0, __VA_ARGS__)
-#define TICKLINE_FUNCTION()                                                                                  \
-  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_C_PLACE(TICKLINE_DETAIL_C_FUNCTION_NAME), \
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_PLACE(""), tickline_detail_span, 0, __VA_ARGS__)
+#define TICKLINE_FUNCTION()                                                                                \
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_PLACE(TICKLINE_DETAIL_C_FUNCTION_NAME), \
                           tickline_detail_span, 1, "")
 #define TICKLINE_WAIT(...)                                                                                           \
   TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_SCOPE, TICKLINE_DETAIL_C_PLACE_OF(__VA_ARGS__), tickline_detail_wait, 1, \
@@ -119,7 +114,7 @@
                           TICKLINE_DETAIL_C_CAST(uint64_t, token))
 #define TICKLINE_LOOP(name) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_C_LOOP, name)
 #define TICKLINE_NEXT(name) \
-  TICKLINE_DETAIL_C_MARK(TICKLINE_DETAIL_C_PLACE(name), tickline_detail_next(tickline_mark, __func__), name)
+  TICKLINE_DETAIL_C_MARK(TICKLINE_DETAIL_PLACE(name), tickline_detail_next(tickline_mark, __func__), name)
 
 #define TICKLINE_INSTANT(...)                                                                                \
   TICKLINE_DETAIL_C_MARK(                                                                                    \

@@ -4,10 +4,6 @@
 
 #include <tickline/core/config.hpp>
 
-#if defined(__hexagon__) && __clang_major__ < 11
-#include <tickline/core/old_hexagon_atomics.hpp>
-#endif
-
 #if defined(__SANITIZE_THREAD__)
 #define TICKLINE_DETAIL_THREAD_SANITIZER
 #elif defined(__has_feature)
@@ -55,6 +51,41 @@ template <class Word>
 TICKLINE_DETAIL_INLINE bool replace(Word& word, typename exactly<Word>::type expected,
                                     typename exactly<Word>::type desired) noexcept {
   return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+#else
+// Clang 10, as in Hexagon tools 8.4, makes each __atomic built-in a call into a library that a DSP module doesn't have.
+// These give the instructions that later compilers choose.
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_relaxed(const Word& word) noexcept {
+  return static_cast<const volatile Word&>(word);
+}
+
+template <class Word>
+TICKLINE_DETAIL_INLINE Word load_acquire(const Word& word) noexcept {
+  const Word value = load_relaxed(word);
+  __asm__ __volatile__("" : : : "memory");
+  return value;
+}
+
+template <class Word, class Value>
+TICKLINE_DETAIL_INLINE void store_relaxed(Word& word, Value value) noexcept {
+  static_cast<volatile Word&>(word) = static_cast<Word>(value);
+}
+
+template <class Word, class Value>
+TICKLINE_DETAIL_INLINE void store_release(Word& word, Value value) noexcept {
+  __asm__ __volatile__("" : : : "memory");
+  store_relaxed(word, value);
+}
+
+template <class Word, class Value>
+TICKLINE_DETAIL_INLINE Word add_relaxed(Word& word, Value amount) noexcept {
+  return __sync_fetch_and_add(&word, static_cast<Word>(amount));
+}
+
+template <class Word, class Expected, class Desired>
+TICKLINE_DETAIL_INLINE bool replace(Word& word, Expected expected, Desired desired) noexcept {
+  return __sync_bool_compare_and_swap(&word, static_cast<Word>(expected), static_cast<Word>(desired));
 }
 #endif
 

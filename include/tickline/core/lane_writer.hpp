@@ -254,6 +254,23 @@ inline void fill_extended_frame(lane& owner, uint32_t top, uint32_t meta, uint64
   fill_flipped_frame(frame_at(owner, top), meta | top, split(begin_ticks));
 }
 
+/// Puts a span that has ended on the stack of a lane that records nothing else. Readers show it only in their last
+/// batch, so it can be taken back. Returns null if there is no room.
+inline frame* stack_finished_span(lane& owner, uint32_t site_id, uint64_t begin_ticks, uint64_t end_ticks,
+                                  slot_range arguments, slot_range more) noexcept {
+  const uint32_t first = load_own(owner.argument_top);
+  if (load_own(owner.top) < 0 || first + arguments.count + more.count > owner.argument_capacity) return nullptr;
+  const auto top = static_cast<uint32_t>(reserve_extended_frame(owner, arguments, more));
+  store_relaxed(argument_stack(owner, owner.frame_count)[first].wide, end_ticks);
+  fill_extended_frame(owner, top, meta_of(site_id, record_kind::async_span), begin_ticks);
+  return &frame_at(owner, top);
+}
+
+/// Readers ignore the frame from now on.
+TICKLINE_DETAIL_INLINE void withdraw_finished_span(frame& stacked) noexcept {
+  store_release(stacked.meta, meta_of(0, record_kind::set_aside));
+}
+
 TICKLINE_DETAIL_INLINE constexpr uint64_t begin_ticks_of(uint32_t low, uint32_t high, uint32_t meta) noexcept {
   return join_halves((meta & extended_bit) != 0 ? high ^ flipped_bit : high, low);
 }

@@ -52,19 +52,12 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 #define TICKLINE_CLOCK ::tickline::default_clock
 #endif
 
-#define TICKLINE_DETAIL_FIRST_OF(first, ...) first
-#define TICKLINE_DETAIL_FIRST(...) TICKLINE_DETAIL_FIRST_OF(__VA_ARGS__, ~)
 #define TICKLINE_DETAIL_HAS_LITERAL(...) \
   ::tickline::detail::is_literal(TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_FIRST(__VA_ARGS__)))
 #define TICKLINE_DETAIL_CHECK_AND_IGNORE(literal, ...) \
   (false ? ::tickline::detail::ignore<literal>(__VA_ARGS__) : void())
 #define TICKLINE_DETAIL_IGNORE(...) TICKLINE_DETAIL_CHECK_AND_IGNORE(true, __VA_ARGS__)
 
-#if TICKLINE_DETAIL_DSP
-#define TICKLINE_DETAIL_PLACE(name) __FILE_NAME__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
-#else
-#define TICKLINE_DETAIL_PLACE(name) __FILE__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
-#endif
 #define TICKLINE_DETAIL_RECORDER(Category, kind, ...)                                           \
   ::tickline::detail::recorder<TICKLINE_CLOCK, Category, ::tickline::detail::record_kind::kind, \
                                ::tickline::detail::count_after_literal_keys(TICKLINE_DETAIL_STRING(__VA_ARGS__))>
@@ -91,20 +84,23 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 #define TICKLINE_DETAIL_USE(id) \
   static_cast<const ::tickline::detail::site_use&>(TICKLINE_DETAIL_JOIN(tickline_site_, id))
 
+// Microsoft's compiler applies an attribute before a declaration only to its first variable.
+#define TICKLINE_DETAIL_GUARD(kind, id) TICKLINE_DETAIL_JOIN(kind, id) [[maybe_unused]]
+
 // One declaration, so that it can follow a bare `if`: its references keep objects of different types alive. The
 // arguments are evaluated only while the site is recording.
-#define TICKLINE_DETAIL_SCOPE(id, Category, kind, literal, way, name, ...)                                       \
-  [[maybe_unused]] const ::tickline::detail::immovable &TICKLINE_DETAIL_JOIN(                                    \
-      tickline_site_, id) = TICKLINE_DETAIL_USE_SITE(Category, literal, TICKLINE_DETAIL_PLACE(name)),            \
-                      &TICKLINE_DETAIL_JOIN(tickline_scope_, id) = ::tickline::detail::guard_of<TICKLINE_CLOCK>( \
-                          TICKLINE_DETAIL_USE(id).word == ::tickline::detail::site::off                          \
-                              ? ::tickline::detail::open_scope{}                                                 \
-                              : TICKLINE_DETAIL_RECORDER(Category, kind, __VA_ARGS__)::way(                      \
+#define TICKLINE_DETAIL_SCOPE(id, Category, kind, literal, way, name, ...)                                        \
+  [[maybe_unused]] const ::tickline::detail::immovable &TICKLINE_DETAIL_JOIN(                                     \
+      tickline_site_, id) = TICKLINE_DETAIL_USE_SITE(Category, literal, TICKLINE_DETAIL_PLACE(name)),             \
+                      &TICKLINE_DETAIL_GUARD(tickline_scope_, id) = ::tickline::detail::guard_of<TICKLINE_CLOCK>( \
+                          TICKLINE_DETAIL_USE(id).word == ::tickline::detail::site::off                           \
+                              ? ::tickline::detail::open_scope{}                                                  \
+                              : TICKLINE_DETAIL_RECORDER(Category, kind, __VA_ARGS__)::way(                       \
                                     TICKLINE_DETAIL_USE(id), __builtin_FUNCTION(), __VA_ARGS__))
 
 #define TICKLINE_DETAIL_SCOPE_IN(id, Category, ...)             \
   TICKLINE_DETAIL_NAMED_SCOPE(id, Category, span, __VA_ARGS__), \
-      &TICKLINE_DETAIL_JOIN(tickline_skipped_, id) =            \
+      &TICKLINE_DETAIL_GUARD(tickline_skipped_, id) =           \
           ::tickline::detail::skipped_scope<Category>(TICKLINE_DETAIL_USE(id))
 
 #define TICKLINE_DETAIL_MARK(literal, place, record, ...)                                                             \

@@ -32,7 +32,7 @@
   [[maybe_unused]] const uint64_t TICKLINE_DETAIL_JOIN(                                                        \
       tickline_site_, id) =                                                                                    \
       ::tickline::detail::address_if_on(TICKLINE_DETAIL_USE_SITE(TICKLINE_DETAIL_CPU, true, place)),           \
-                      &TICKLINE_DETAIL_JOIN(tickline_invocation_, id) =                                        \
+                      &TICKLINE_DETAIL_GUARD(tickline_invocation_, id) =                                       \
                           ::tickline::detail::invocation_guard<TICKLINE_CLOCK>(                                \
                               TICKLINE_DETAIL_JOIN(tickline_site_, id) == 0                                    \
                                   ? ::tickline::detail::open_invocation{}                                      \
@@ -44,7 +44,7 @@
 #define TICKLINE_DETAIL_ADOPT(id, token) TICKLINE_DETAIL_WORK_FOR(id, "\0", begin_adoption, token)
 #define TICKLINE_DETAIL_INVOCATION(id, token, ...)                                        \
   TICKLINE_DETAIL_WORK_FOR(id, TICKLINE_DETAIL_PLACE(""), begin_invocation, __VA_ARGS__), \
-      token = TICKLINE_DETAIL_JOIN(tickline_invocation_, id)
+      token [[maybe_unused]] = TICKLINE_DETAIL_JOIN(tickline_invocation_, id)
 
 #endif
 

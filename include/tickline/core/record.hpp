@@ -35,6 +35,7 @@ enum class record_kind : uint32_t {
   flow_out,
   flow_in,
   async_span,  // A scope that did not nest, at its end. Its value is its begin ticks.
+               // In a frame: a device's span that has ended and waits for its place. Its lead holds its end.
   track_end,   // Not an event: what precedes it was recorded by the lane's previous owner.
 };
 

@@ -49,3 +49,13 @@
 #else
 #define TICKLINE_DETAIL_WITH_ID(macro, ...) macro(__LINE__, __VA_ARGS__)
 #endif
+
+#define TICKLINE_DETAIL_FIRST_OF(first, ...) first
+#define TICKLINE_DETAIL_FIRST(...) TICKLINE_DETAIL_FIRST_OF(__VA_ARGS__, ~)
+
+// A site's `place`.
+#if TICKLINE_DETAIL_DSP
+#define TICKLINE_DETAIL_PLACE(name) __FILE_NAME__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
+#else
+#define TICKLINE_DETAIL_PLACE(name) __FILE__ ":" TICKLINE_DETAIL_STRING(__LINE__) "\0" name
+#endif

@@ -7,10 +7,24 @@
 // For each batch of work: add the facts, settle(), place() its times, and keep_latest().
 #pragma once
 
-#include <tickline/device/clock_bounds.hpp>
 #include <tickline/memory/buffer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+
+/// What is known of an offset between the clocks.
+struct clock_bounds {
+  double least_ns;
+  double most_ns;
+
+  /// Takes in bounds from another moment, since which the clocks may have drifted apart by `drift_ns`. Fails, changing
+  /// nothing, if the two can't both be right: the host has slept between them, say.
+  bool narrow(const clock_bounds& other, double drift_ns) noexcept {
+    const clock_bounds both{larger(least_ns, other.least_ns - drift_ns), smaller(most_ns, other.most_ns + drift_ns)};
+    if (both.least_ns > both.most_ns) return false;
+    *this = both;
+    return true;
+  }
+};
 
 /// Times are nanoseconds, each side's from an origin of its own. An offset is the host's time less the device's.
 class clock_fit : immovable {
@@ -136,7 +150,7 @@ class clock_fit : immovable {
 
   enum class fact : uint8_t { bound, reading, round_trip };
 
-  struct knot : clock_bounds<double> {
+  struct knot : clock_bounds {
     double at_ns;
     fact kind = fact::bound;
     double length_ns = 0;  // For how long a round trip's bounds hold.
@@ -157,12 +171,12 @@ class clock_fit : immovable {
     double alike_ns = 0;  // A tighter bound than this may mean that the counter has stood still.
   };
 
-  static double clamped(double offset_ns, const clock_bounds<double>& bounds) noexcept {
+  static double clamped(double offset_ns, const clock_bounds& bounds) noexcept {
     return larger(bounds.least_ns, smaller(offset_ns, bounds.most_ns));
   }
 
   /// No work starts at the very moment of its call, and an arrow must not point backwards.
-  static double soon_after_call(const clock_bounds<double>& bounds) noexcept {
+  static double soon_after_call(const clock_bounds& bounds) noexcept {
     return bounds.least_ns + smaller(2000.0, (bounds.most_ns - bounds.least_ns) / 2);
   }
 
@@ -210,7 +224,7 @@ class clock_fit : immovable {
   /// Without readings it is the least, since work starts soon after its call but may be reported much later.
   [[nodiscard]] double first_offset() const noexcept {
     if (keeps_offset_) return offset_ns_;
-    clock_bounds<double> common{-unbounded, unbounded};
+    clock_bounds common{-unbounded, unbounded};
     for (const knot& each : knots_) {
       if ((each.has_both_bounds() || !has_readings_) && !common.narrow(each, 0)) break;
     }

@@ -12,6 +12,7 @@ struct waiting_span {
   double end_ns;
   uint64_t flow;         // Identifies the host's call that caused it; 0 for none.
   slot_range arguments;  // As pack_span() makes them.
+  frame* preview;        // Null, or where a reader finds the span if the process is killed before it is placed.
 };
 
 class span_placer : immovable {
@@ -50,9 +51,32 @@ class span_placer : immovable {
       basic_argument_list<4> error;
       describe_error(error, ramp.error_ns(span->begin_ns) + lift_ns_ + rounding_ns_);
       lost += tracks_.add_packed(place, site_id_, span->arguments, error.packed()) ? 0U : 1U;
+      if (span->preview != nullptr) withdraw_finished_span(*span->preview);
     }
     tracks_.end_all();
+    if (previews_) previews_->discard_open();
+    preview_offset_ns_ = clock_fit::unbounded;
     return lost;
+  }
+
+  /// Shows the span at a rough place until it is placed. The offset from its clock to the host's lies in `offset`.
+  /// Fails if too many spans wait.
+  TICKLINE_DETAIL_NOINLINE bool preview(waiting_span& span, const clock_bounds& offset) noexcept {
+    if (!previews_) {
+      const caller_protection protection;
+      const text track_name = name();
+      previews_.create(track_name);
+    }
+    if (!previews_ || !previews_->usable()) return true;
+    // Work starts soon after its call, and one offset for the whole batch keeps its spans apart.
+    if (preview_offset_ns_ > offset.most_ns)
+      preview_offset_ns_ = offset.least_ns > -error_limit_ns ? offset.least_ns : offset.most_ns;
+    preview_offset_ns_ = larger(preview_offset_ns_, offset.least_ns);
+    basic_argument_list<4> doubt;
+    doubt.add("time_estimated", true);
+    span.preview = stack_finished_span(*previews_->recorder(), site_id_, os_ns(span.begin_ns + preview_offset_ns_),
+                                       os_ns(span.end_ns + preview_offset_ns_), span.arguments, doubt.packed());
+    return span.preview != nullptr;
   }
 
   void prepare() noexcept { tracks_.prepare(); }
@@ -102,6 +126,8 @@ class span_placer : immovable {
   double worst_error_ns_ = 0;
   moment latest_end_;  // Of the span that ends last so far.
   double lift_ns_ = 0;
+  paged<track_writer> previews_{nullptr};
+  double preview_offset_ns_ = clock_fit::unbounded;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

@@ -1,5 +1,6 @@
 // What stands behind a public device track. Spans come in any order, and later facts about the clock improve the places
-// of earlier ones, so they wait here until a trace is read or many have gathered.
+// of earlier ones, so they wait here until a trace is read or many have gathered. A process with a ring file
+// may be killed at any moment, so there each span that waits also has a preview in that file.
 #pragma once
 
 #include <tickline/clock/default.hpp>
@@ -24,7 +25,8 @@ class device_timeline : immovable {
       process_id_ = process_->image->process_id;
     }
     void* self = this;
-    hook_.create(flush_of, self);
+    const bool is_signal_safe = true;
+    hook_.create(flush_of, self, is_signal_safe);
   }
 
   /// A static one is destroyed at the exit, while other threads and later destructors may still call it.
@@ -80,7 +82,7 @@ class device_timeline : immovable {
   TICKLINE_DETAIL_NOINLINE void flush(bool is_last = false) noexcept {
     if (process_ == nullptr || !is_usable()) return;
     // At the exit, the lock's holder may have been killed, or be the code that a handler has interrupted.
-    if (!spin_lock::wait(lock_, 20'000))
+    if (spin_lock::is_own(lock_) || !spin_lock::wait(lock_, 20'000))
       return warn("the device track \"", placer_.name(), "\" is stuck, so its latest spans are left out");
     write_waiting();
     if (is_last) store_relaxed(process_id_, destroyed);
@@ -90,24 +92,27 @@ class device_timeline : immovable {
  private:
   static constexpr uint32_t slot_limit = 65536;  // A span takes one at least.
   static constexpr size_t knot_limit = 65536;
-  static constexpr uint64_t longest_risk_ns = 100'000'000;
+  static constexpr uint64_t longest_preview_ns = 100'000'000;
   static constexpr uint32_t destroyed = UINT32_MAX;  // As a process id.
   // The OS's clock costs as much as all the rest of a span, so it is read only this often by the default clock.
   static constexpr uint64_t look_interval_ticks = 1U << 20U;
 
-  /// Unlike word_lock it makes no system call, and so no signal handler may take it.
+  /// Unlike word_lock it makes no system call, so a signal handler may find that its own thread holds it.
   class spin_lock : immovable {
    public:
     TICKLINE_DETAIL_INLINE explicit spin_lock(uint32_t& word) noexcept : word_(word) {
-      if (TICKLINE_DETAIL_UNLIKELY(!replace(word, 0, 1))) wait(word, UINT64_MAX);
+      if (TICKLINE_DETAIL_UNLIKELY(!replace(word, 0, holder()))) wait(word, UINT64_MAX);
     }
     TICKLINE_DETAIL_INLINE ~spin_lock() { store_release(word_, 0); }
+
+    /// It may say no for a thread that has no track.
+    static bool is_own(const uint32_t& word) noexcept { return holder() != 1 && load_relaxed(word) == holder(); }
 
     /// Takes the lock, unless it is still held after so many naps.
     TICKLINE_DETAIL_COLD static bool wait(uint32_t& word, uint64_t most_naps) noexcept {
       const caller_protection protection;
       constexpr uint64_t spins = 1000;
-      for (uint64_t tries = 0; load_relaxed(word) != 0 || !replace(word, 0, 1); ++tries) {
+      for (uint64_t tries = 0; load_relaxed(word) != 0 || !replace(word, 0, holder()); ++tries) {
         if (tries < spins) continue;
         if (tries - spins == most_naps) return false;
         sleep_us(50);
@@ -116,6 +121,8 @@ class device_timeline : immovable {
     }
 
    private:
+    TICKLINE_DETAIL_INLINE static uint32_t holder() noexcept { return load_own(current_lane().track) + 1; }
+
     uint32_t& word_;
   };
 
@@ -159,12 +166,6 @@ class device_timeline : immovable {
   /// A forked child has its parent's spans, and may have its lock.
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_usable() const noexcept {
     return process_->image->process_id == load_relaxed(process_id_);
-  }
-
-  /// Whether the trace may be read with no flush: from a ring file, or by a signal handler.
-  [[nodiscard]] bool are_waiting_spans_at_risk() const noexcept {
-    return load_relaxed(process_->ring_file.header) != nullptr || load_relaxed(process_->settings.crash_dump.value) ||
-           load_relaxed(process_->settings.dump_signal.value) != 0;
   }
 
   /// Work can't begin before the end of a span that had been added when it was called for. Readings know better.
@@ -215,7 +216,7 @@ class device_timeline : immovable {
     slot* const kept = room_->slots + slot_count_;
     copy_few_slots(kept, packed);
     slot_count_ += packed.count;
-    *next_span_++ = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, {kept, packed.count}};
+    *next_span_++ = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, {kept, packed.count}, nullptr};
     if (call != nullptr && call->host_ns != 0) fit_.add_call(begin_ns, host_ns(call->host_ns));
   }
 
@@ -231,13 +232,31 @@ class device_timeline : immovable {
     }
     look();
     if (has_gone_back(call, begin_ticks, finished_.end_ns)) start_again();
-    const bool is_at_risk = are_waiting_spans_at_risk();
-    if (slot_count_ >= slot_limit || (is_at_risk && look_.ns - first_added_ns_ > longest_risk_ns)) write_waiting();
-    if (is_at_risk && !has_stated_risk_) state_risk();
+    const bool may_be_killed = load_relaxed(process_->ring_file.header) != nullptr;
+    if (slot_count_ >= slot_limit || (may_be_killed && are_previews_due(call))) write_waiting();
     if (!has_origin_) set_origin(begin_ticks);
     if (slot_count_ == 0) first_added_ns_ = look_.ns;
-    slot_room_ = slot_limit;
+    slot_room_ = may_be_killed ? 0 : slot_limit;
     keep(call, name, begin_ticks, end_ticks, arguments, look_.ticks);
+    if (may_be_killed && !placer_.preview(next_span_[-1], rough_offset(call, next_span_[-1]))) write_waiting();
+  }
+
+  /// Previews are placed well before there is no room for more, so that this can wait for the end of a call's spans.
+  [[nodiscard]] bool are_previews_due(const device_call* call) const noexcept {
+    if (slot_count_ == 0 || (call != nullptr && call->detail_flow != 0 && call->detail_flow == next_span_[-1].flow))
+      return false;
+    return next_span_ - room_->spans >= int32_t{depth_limit / 2} || slot_count_ >= stacked_slot_limit / 2 ||
+           look_.ns - first_added_ns_ > longest_preview_ns;
+  }
+
+  [[nodiscard]] clock_bounds rough_offset(const device_call* call, const waiting_span& span) const noexcept {
+    if (last_reading_.latest_ns != UINT64_MAX) {
+      const double read_ns = device_ns(last_reading_.ticks);
+      return {host_ns(last_reading_.earliest_ns) - read_ns, host_ns(last_reading_.latest_ns) - read_ns};
+    }
+    const bool has_call = call != nullptr && call->host_ns != 0;
+    return {has_call ? host_ns(call->host_ns) + 1 - span.begin_ns : -clock_fit::unbounded,
+            host_ns(look_.ns) - span.end_ns};
   }
 
   /// Reads the OS's clock, which also tells when the latest span since the last look was added.
@@ -307,13 +326,6 @@ class device_timeline : immovable {
     set_trace_note(message_text().append(placer_.name(), " clock"), method);
   }
 
-  TICKLINE_DETAIL_COLD void state_risk() noexcept {
-    has_stated_risk_ = true;
-    set_trace_note("device spans",
-                   "after a kill or a signal, a device track lacks those that it was given in its last 100 ms of use, "
-                   "unless it was flushed; they are not counted as lost");
-  }
-
   process_state* process_ = adapter_process();
   uint32_t site_id_;
   uint32_t flow_site_id_;
@@ -327,9 +339,8 @@ class device_timeline : immovable {
   bool has_origin_ = false;
   bool is_unsorted_ = false;
   bool doubts_reading_ = false;
-  bool has_stated_risk_ = false;
   uint32_t slot_count_ = 0;
-  uint32_t slot_room_ = 0;  // 0 sends a batch's first span to add_slowly().
+  uint32_t slot_room_ = 0;  // 0 sends the next span to add_slowly().
   waiting_span* next_span_ = nullptr;
   uint64_t origin_ticks_ = 0;
   double last_end_ns_ = -clock_fit::unbounded;  // Of the spans that wait,

@@ -104,10 +104,6 @@ class track_writer : immovable {
     if (accepts(meta)) write_mark(*lane_, meta, at_ns, number_of(id), {});
   }
 
-  void instant(text category, text name, uint64_t at_ns, const argument_list& arguments) noexcept {
-    mark(record_kind::instant, category, name, at_ns, {}, arguments.packed());
-  }
-
   void mark(record_kind kind, text category, text name, uint64_t at_ns, number value, slot_range arguments) noexcept {
     const uint32_t meta = meta_of(site_for(category), kind);
     span_arguments list;

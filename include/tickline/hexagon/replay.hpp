@@ -306,7 +306,7 @@ class dsp_replay : immovable {
 
   void mark_untimed(track_state& track, text name, argument_list& arguments) noexcept {
     arguments.add("clock_stopped", true);
-    track.events.instant(dsp_category, name, place(track, 0), arguments);
+    track.events.mark(record_kind::instant, dsp_category, name, place(track, 0), {}, arguments.packed());
   }
 
   void add_loops(track_state& track, const dsp_thread& thread, const site_finder& site_of_id) {

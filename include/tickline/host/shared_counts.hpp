@@ -47,9 +47,11 @@ class pool_bytes {
     shard& own = shards_[track % shard_count];
     const auto amount = static_cast<uint64_t>(bytes);
     bytes >= 0 ? add_release(own.allocated, amount) : add_release(own.freed, 0 - amount);
-    const bool is_recent = ticks - load_relaxed(own.looked_ticks) < lag_ticks;
-    if (is_recent && load_relaxed(own.busy_looks) >= busy_limit) {
-      const auto in_use = static_cast<int64_t>(own.net() + load_relaxed(own.others));
+    // A thread that is alone has nothing to look for.
+    const bool is_alone = load_relaxed(used_shards_) == 1U << track % shard_count;
+    if (is_alone ||
+        (ticks - load_relaxed(own.looked_ticks) < lag_ticks && load_relaxed(own.busy_looks) >= busy_limit)) {
+      const auto in_use = static_cast<int64_t>(own.net() + load_relaxed(is_alone ? untracked_ : own.others));
       if (in_use >= 0) return in_use;
     }
     return look(own, ticks, ticks - load_relaxed(own.looked_ticks) < 2 * lag_ticks);
@@ -76,11 +78,12 @@ class pool_bytes {
   }
 
   TICKLINE_DETAIL_HOT int64_t look(shard& own, uint64_t ticks, bool is_soon) noexcept {
-    const auto index = static_cast<uint32_t>(&own - &shards_[0]);
-    for (uint32_t used = 0; (used = load_relaxed(used_count_)) <= index;) replace(used_count_, used, index + 1);
+    const uint32_t own_bit = 1U << static_cast<uint32_t>(&own - &shards_[0]);
+    uint32_t used = 0;
+    while (((used = load_relaxed(used_shards_)) & own_bit) == 0) replace(used_shards_, used, used | own_bit);
     uint64_t others = load_relaxed(untracked_);
-    for (const shard *next = &shards_[0], *end = next + load_relaxed(used_count_); next != end; ++next)
-      others += next != &own ? next->net() : 0;
+    used ^= own_bit;
+    for (const shard* next = &shards_[0]; used != 0; used /= 2, ++next) others += used % 2 != 0 ? next->net() : 0;
     const uint32_t busy_looks = is_soon ? load_relaxed(own.busy_looks) : 0;
     const bool has_changed = others != load_relaxed(own.others);
     store_relaxed(own.busy_looks, has_changed ? smaller(busy_looks + 4, 2 * busy_limit) : larger(busy_looks, 1U) - 1);
@@ -105,7 +108,7 @@ class pool_bytes {
   }
 
   alignas(128) uint64_t untracked_;  // Freed, though never allocated.
-  uint32_t used_count_;              // No later shard has been used.
+  uint32_t used_shards_;             // A bit for each.
   shard shards_[shard_count];
 };
 

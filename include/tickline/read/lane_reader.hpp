@@ -191,7 +191,45 @@ class lane_reader : immovable {
   [[nodiscard]] TICKLINE_DETAIL_COLD uint32_t open_count() const noexcept {
     const text name = lane_->track.name();
     const bool is_pending = lane_->track.os_thread_id == 0 && name.after(name.size - 8) == " pending";
-    return is_pending && !output_.settings().last ? 0 : static_cast<uint32_t>(lane_->open.count);
+    return holds_previews() || (is_pending && !output_.settings().last) ? 0 : static_cast<uint32_t>(lane_->open.count);
+  }
+
+  /// Whether the lane's frames are a device's spans that have ended, and wait to be placed on its other tracks.
+  [[nodiscard]] bool holds_previews() const noexcept {
+    return lane_->track.os_thread_id == 0 && lane_->open.count != 0 &&
+           kind_of(cuts_.frames[lane_->open.first].meta) >= record_kind::set_aside;
+  }
+
+  /// They come in any order and may overlap. Each round puts as many as follow each other on a track of its own.
+  TICKLINE_DETAIL_COLD void read_previews() noexcept {
+    open_frame* const frames = previews_;
+    size_t count = 0;
+    for (size_t index = 0; index < lane_->open.count; ++index) {
+      const open_frame& next = cuts_.frames[lane_->open.first + index];
+      if (kind_of(next.meta) == record_kind::async_span && next.argument_count != 0) frames[count++] = next;
+    }
+    sort(frames, count, [](auto& left, auto& right) { return left.begin_ticks < right.begin_ticks; });
+    const slot* const arguments = cuts_.arguments.begin() + lane_->first_argument;
+    for (track_identity track = lane_->track; count != 0; begin_track(track)) {
+      size_t left = 0;
+      uint64_t reached_ticks = 0;
+      for (size_t index = 0; index < count; ++index) {
+        const open_frame next = frames[index];
+        if (next.begin_ticks < reached_ticks) {
+          frames[left++] = next;
+          continue;
+        }
+        reached_ticks = arguments[next.first_argument].wide;
+        event& span = leaves_[0];
+        decoder_.decode(span, next, 0, arguments, lane_->cut_ns);
+        span.kind = record_kind::span;
+        span.unfinished = false;
+        span.drawn_end_ns = span.end_ns = larger(span.begin_ns, decoder_.to_ns(next.meta, reached_ticks));
+        output_.add_leaves(&span, 1, next_number_ + index, next.begin_ticks, innermost());
+      }
+      if ((count = left) == 0) break;
+      track.id += 1U << 20U;
+    }
   }
 
   /// Draws a parent around what is inside it: a signal handler's scope can lie outside its parent's clock reads.
@@ -264,6 +302,7 @@ class lane_reader : immovable {
     }
     output_.add_loss(outcome_.never_ended);
     while (depth_ != 0 && !(innermost().known && innermost().span.unfinished)) pop();
+    if (holds_previews() && output_.settings().last) read_previews();
     if (depth_ < open_count()) take_open_scopes(open_count(), {UINT64_MAX, 0});
     while (depth_ < open_count()) push(lane_->events);
     progress_.carried_count = output_.settings().last ? 0 : depth_;
@@ -302,6 +341,7 @@ class lane_reader : immovable {
   record_decoder decoder_;
   track_output output_;
   event leaves_[leaf_run_limit];
+  open_frame previews_[depth_limit];
   stack_level track_and_stack_[depth_limit + 1];
   stack_level* const stack_ = &(track_and_stack_[0] = {{}, 0, 0, UINT64_MAX, spacing::no_ceiling, 0, false, false}) + 1;
   char arguments_[depth_limit][chunk_bytes];

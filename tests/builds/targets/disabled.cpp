@@ -3,6 +3,7 @@
 
 #include <tickline/device.hpp>
 #include <tickline/functions.hpp>
+#include <tickline/hexagon.hpp>
 #include <tickline/metrics.hpp>
 #include <tickline/summary.hpp>
 #include <tickline/vulkan.hpp>
@@ -12,6 +13,9 @@ bool use_everything(int rows) {
   const tickline::basic_scope<tickline::default_clock, tickline::thread_cpu_time> scope("guard");
   tickline::device_track track("NPU", 1e9);
   track.add("network", tickline::os_clock::now(), tickline::default_clock::now());
+  tickline::hexagon::importer dsp;
+  const tickline::hexagon::call call(dsp, "offload", "rows", rows);
+  tickline::add_span("reported", call.id(), dsp.read(nullptr, 0) ? 1 : 2);
   tickline_end(tickline_begin("in C"));
   return tickline::summarize().status;
 }

@@ -208,15 +208,13 @@ TEST_CASE("a track that outlives its library keeps its spans, and is not called 
   CHECK(outline(traced_run({AS_C, "unloaded", RUNTIME}).loaded) == "left behind");
 }
 
-TEST_CASE("a crash dump has a device's spans but for the last 100 ms, and says so") {
+TEST_CASE("a crash leaves all of a device's spans") {
   const temporary_folder folder;
   run_options options;
   options.folder = folder.path();
-  options.environment = {"TICKLINE_OUTPUT=trace.json", "TICKLINE_CRASH_DUMP=1"};
+  options.environment = {"TICKLINE_OUTPUT=trace.json"};
   run({AS_C, "crashes"}, options);
-  const trace loaded = load_trace(folder / "trace.json");
-  CHECK(outline(loaded) == "early");
-  CHECK(contains(loaded.other_data["device spans"].string(), "100 ms"));
+  CHECK(outline(load_trace(folder / "trace.json")) == "early, late");
 }
 
 TEST_CASE("Python's spans hold those of C++, from the same library or from another") {

@@ -230,8 +230,8 @@ static void unloaded(void) {
 static void crashes(void) {
   tickline_device_track* const track = tickline_device_track_create("npu", 1e9, NULL);
   tickline_device_track_add(track, NULL, "early", 1000, 2000, NULL, 0);
-  usleep(150000);
-  tickline_device_track_add(track, NULL, "late", 150001000, 150002000, NULL, 0);
+  usleep(1000);
+  tickline_device_track_add(track, NULL, "late", 3000, 4000, NULL, 0);
   abort();
 }
 

@@ -36,6 +36,23 @@ TEST_CASE_FIXTURE(tree_workshop, "a Python pool gives one trace with every worke
   CHECK(folder.names() == words{"out.json"});
 }
 
+TEST_CASE_FIXTURE(tree_workshop, "a device's spans survive a kill, each once") {
+  CHECK(traced({SCENARIOS, "hangs_on_a_device"}).exit_status == 128 + SIGKILL);
+  const trace found = written();
+  CHECK(found.named("graph").size() == 400);
+  CHECK(found.named("layer").size() == 800);
+  CHECK(found.lost_events() == 0);
+  size_t waited = 0;
+  for (const span* layer : found.named("layer")) {
+    CHECK(std::abs(layer->duration_ns() - 300) <= 3);
+    CHECK(found.track_name(*layer) == "NPU");
+    CHECK(layer->begin_ns >= found.named("launch").at(static_cast<size_t>(layer->args["run"].integer()))->begin_ns);
+    waited += layer->args.contains("time_estimated") ? 1U : 0U;
+    CHECK((layer->args.contains("time_estimated") || layer->path() == "graph/layer"));
+  }
+  CHECK(waited > 0);
+}
+
 TEST_CASE_FIXTURE(tree_workshop, "it says how each process ended, and passes the status on as a shell would") {
   const run_result killed = traced({SCENARIOS, "killed"});
   CHECK(killed.exit_status == 128 + SIGKILL);

@@ -15,7 +15,7 @@
 #include <random>
 #include <string>
 #include <thread>
-#include <tickline/tickline.hpp>
+#include <tickline/device.hpp>
 #include <vector>
 
 namespace {
@@ -79,6 +79,20 @@ void killed() {
   raise(SIGKILL);
 }
 
+// Each run's children come before their parent. The last runs still wait in the track at the kill.
+void hangs_on_a_device() {
+  tickline::device_track npu("NPU", 1e9);
+  for (int run = 0; run < 400; ++run) {
+    TICKLINE_SCOPE("launch");
+    const tickline::device_call call = npu.call();
+    std::this_thread::sleep_for(2us);
+    npu.add(call, "layer", call.host_ns + 200, call.host_ns + 500, "run", run);
+    npu.add(call, "layer", call.host_ns + 600, call.host_ns + 900, "run", run);
+    npu.add(call, "graph", call.host_ns + 100, call.host_ns + 1100, "run", run);
+  }
+  raise(SIGKILL);
+}
+
 void waits() {
   TICKLINE_SCOPE("waiting");
   record_all_kinds();
@@ -89,7 +103,9 @@ void waits() {
 // The parent leaves the scopes that are open at the fork, and fills their frames anew, before the child goes on.
 void forks() {
   if (words.size() > 2) {
-    { TICKLINE_SCOPE("first"); }
+    {
+      TICKLINE_SCOPE("first");
+    }
     rlim_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages;
     const rlimit little_room{pages * 4096 + (rlim_t{150} << 20U), RLIM_INFINITY};
@@ -124,7 +140,9 @@ void forks() {
 void many_threads() {
   std::atomic<int> begun{0};
   std::vector<std::thread> threads(40);
-  { TICKLINE_SCOPE("first"); }
+  {
+    TICKLINE_SCOPE("first");
+  }
   if (words.size() > 2) {
     const rlimit full{1, 1};
     setrlimit(RLIMIT_FSIZE, &full);
@@ -282,6 +300,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scenarios{{"busy", busy},
                                                     {"killed", killed},
                                                     {"waits", waits},
+                                                    {"hangs_on_a_device", hangs_on_a_device},
                                                     {"forks", forks},
                                                     {"many_threads", many_threads},
                                                     {"counts", counts},

@@ -78,10 +78,6 @@ class imported_track {
     });
   }
 
-  void instant(text category, text name, uint64_t ns, const argument_list& arguments) noexcept {
-    mark(record_kind::instant, category, name, ns, {}, arguments.packed());
-  }
-
   void async_end(record_kind kind, text category, text name, uint64_t ns, number id) {
     command::async_end end;
     end.process = &shared_.process;
