@@ -79,6 +79,15 @@ TEST_CASE_FIXTURE(user_folder, "running time splits by function and by processor
                  {"processor", "function", "self_ns"}) == "npu relu 500\n");
 }
 
+TEST_CASE_FIXTURE(user_folder, "a diff has the states of both sides, from a trace or from its report") {
+  put_trace(*this);
+  report({"a.json"}, "a.csv");
+  tickline({"diff", "a.json", "a.csv", "-o", "diff.json"});
+  CHECK(table_of(parse_json(read_file(folder / "diff.json"))["spans"],
+                 {"name", "old_running_ns", "new_running_ns", "new_runnable_ns", "new_sleeping_ns"}) ==
+        "(no span) 220 220 0 380\nmatmul 350 350 150 0\nstep 150 150 0 200\n");
+}
+
 TEST_CASE_FIXTURE(user_folder, "with stacks, the flame graph goes on from the spans into their functions") {
   put_trace(*this, "", true);
   CHECK(report({"a.json"}, "a.folded") ==

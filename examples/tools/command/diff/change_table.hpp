@@ -37,6 +37,7 @@ class change_table {
     if (on_both_sides) add_change("total", "in total", &compared_row::total, 4);
     if (on_both_sides) add_change("p50", "in p50", &compared_row::p50, 3);
     if (on_both_sides) add_change("p99", "in p99", &compared_row::p99, 1);
+    add_states(true);
     add_sides("count", &compared_row::count, unit::plain, 4);
     made_.columns.push_back(category);
     return made_;
@@ -57,6 +58,7 @@ class change_table {
         return test ? cell::of(whole_of(1000 * test->chance()), unit::thousandths) : cell();
       });
     }
+    add_states(false);
     add_share();
     if (std::any_of(rows_->begin(), rows_->end(), [](const compared_row* row) { return row->on_device; }))
       add({"on_device", "", {}}, [](const compared_row& row) { return cell::of(row.on_device ? 1 : 0, unit::plain); });
@@ -85,6 +87,24 @@ class change_table {
     add({name + "_change_percent", heading, {}, role::figure, need}, [=](const compared_row& row) {
       return lacks(row, figure) ? cell() : cell::of_percent((row.*figure).percent(), true);
     });
+  }
+
+  /// A reader gets those states that take a noticeable part of a row, if any but running does.
+  void add_states(bool for_reader) {
+    const auto is_wanted = [&](measured compared_row::*state) {
+      return std::any_of(rows_->begin(), rows_->end(), [&](const compared_row* row) {
+        const measured& time = row->*state;
+        return time.is_known &&
+               (!for_reader || (compared_.matters(*row, row->self) &&
+                                larger(time.before, time.after) > larger(row->self.before, row->self.after) / 20));
+      });
+    };
+    if (!is_wanted(&compared_row::runnable) && !is_wanted(&compared_row::sleeping)) return;
+    for (const auto& [name, state] : {std::pair("running", &compared_row::running),
+                                      {"runnable", &compared_row::runnable},
+                                      {"sleeping", &compared_row::sleeping}}) {
+      if (is_wanted(state)) add_sides(name, state, unit::ns, 3);
+    }
   }
 
   void add_share() {

@@ -34,6 +34,7 @@ comparison::comparison(const run_sets& runs)
       step_name(runs.step_name()),
       step_count(step_name.empty() ? 0 : runs.sides[0][0].found.step.count),
       is_narrowed(!runs.asked().match.pattern().empty()) {
+  for (const run_row& row : runs.sides[0][0].rows) has_spans = has_spans || row.category != untraced_category;
   std::map<std::vector<std::string>, size_t> indexes;
   for (size_t side = 0; side < 2; ++side) {
     for (size_t run = 0; run < run_counts[side]; ++run) {
@@ -60,11 +61,14 @@ comparison::comparison(const run_sets& runs)
     for (const std::vector<double>& counts : row.count.runs) {
       if (std::count(counts.begin(), counts.end(), 0.0) != 0) row.p50.is_known = row.p99.is_known = false;
     }
-    for (measured* time : {&row.total, &row.self, &row.own_self, &row.p50, &row.p99}) conclude(*time);
+    for (measured* time :
+         {&row.total, &row.self, &row.own_self, &row.p50, &row.p99, &row.running, &row.runnable, &row.sleeping})
+      conclude(*time);
     // A row that most runs lack neither came nor went.
     if (row.count.before + row.count.after == 0) row.present = {true, true};
   }
   std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
+    if (left.is_aside != right.is_aside) return right.is_aside;
     return std::abs(left.self.change()) > std::abs(right.self.change());
   });
 }
@@ -118,6 +122,14 @@ void comparison::add_row(compared_row& target, const run_row& row, const step_su
   add_here(target.own_self, own_ns);
   add_here(target.p50, real(row.p50_ns));
   add_here(target.p99, real(row.p99_ns));
+  for (const auto& [state, ns] : {std::pair(&target.running, row.running_ns),
+                                  {&target.runnable, row.runnable_ns},
+                                  {&target.sleeping, row.sleeping_ns}}) {
+    state->is_known = state->is_known && ns != report_row::absent;
+    add_here(*state, scale * real(ns));
+  }
+  target.is_aside = has_spans && row.category == untraced_category;
+  if (target.is_aside) return;
   add_here(sums[row.on_device ? 1 : 0].by_clock, scale * real(row.self_ns));
   add_here(sums[row.on_device ? 1 : 0].own, own_ns);
 }
@@ -134,13 +146,14 @@ void comparison::conclude(measured& figure) const {
 
 bool comparison::matters(const compared_row& row, const measured& time) const {
   const measured& whole = sums[row.on_device ? 1 : 0].by_clock;
+  if (row.is_aside) return false;
   return row.present[1] ? time.after >= least_share * whole.after : time.before >= least_share * whole.before;
 }
 
 double comparison::share_of_change(const compared_row& row) const {
   const measured& whole = sums[row.on_device ? 1 : 0].by_clock;
   const bool changed = std::abs(whole.change()) > least_share * whole.before;
-  return changed ? 100 * row.self.change() / whole.change() : std::nan("");
+  return changed && !row.is_aside ? 100 * row.self.change() / whole.change() : std::nan("");
 }
 
 }  // namespace tickline::command

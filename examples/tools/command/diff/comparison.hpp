@@ -40,6 +40,7 @@ struct compared_row {
   std::vector<std::string> values;
   bool on_device = false;
   bool is_wait = false;
+  bool is_aside = false;  // The time outside spans, where there are spans. Idle threads fill it, so it is in no whole.
   bool is_comparable =
       true;  // Not if it holds the steps, their numbers differ, and a summary can't scale its self time.
   std::array<bool, 2> present{};
@@ -47,6 +48,9 @@ struct compared_row {
   measured total;
   measured self;
   measured own_self;  // Without the wait for a processor.
+  measured running;   // These three are known if every run has thread states.
+  measured runnable;
+  measured sleeping;
   measured p50;
   measured p99;
 
@@ -71,6 +75,7 @@ class comparison {
   std::string step_name;
   uint64_t step_count = 0;  // That all runs are scaled to.
   bool is_scaled = false;
+  bool has_spans = false;
   bool is_narrowed = false;    // By --match, which makes the whole the rows that match.
   bool was_preempted = false;  // So much that totals and percentiles, which can't leave that out, say little.
   measured_time step;

@@ -22,9 +22,10 @@ void read_run(run_figures& run, const question& asked) {
     run.rows.push_back({std::move(row.name), std::move(row.category), std::move(row.values), row.on_device, row.is_wait,
                         row.cells[column::count], row.cells[column::total_ns], row.cells[column::self_ns],
                         row.cells[column::p50_ns], row.cells[column::p99_ns], row.cells[column::max_ns],
-                        row.outside_steps_ns, row.runnable_ns});
+                        row.outside_steps_ns, row.running_ns, row.runnable_ns, row.sleeping_ns});
   }
   run.found.tables = {};
+  run.found.flame_tree = {};
   run.found.slow_steps = run.found.critical_path = std::vector<found_row>();
 }
 

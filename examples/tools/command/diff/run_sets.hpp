@@ -19,7 +19,9 @@ struct run_row {
   uint64_t p99_ns;
   uint64_t max_ns;
   uint64_t outside_steps_ns;
+  uint64_t running_ns;
   uint64_t runnable_ns;
+  uint64_t sleeping_ns;
 };
 
 struct run_figures {

@@ -315,7 +315,9 @@ findings findings_of(stored_summary stored, const question& asked) {
       made.cells[id] = figure_in(row, column_formats[id].key, id != column::unfinished);
     for (const column::id id : {column::p50_ns, column::p99_ns, column::max_ns})
       made.cells[id] = figure_if_any(row, column_formats[id].key);
+    made.running_ns = figure_if_any(row, "running_ns");
     made.runnable_ns = figure_if_any(row, "runnable_ns");
+    made.sleeping_ns = figure_if_any(row, "sleeping_ns");
     made.outside_steps_ns = figure_if_any(row, "outside_steps_ns");
     made.is_wait = made.category == "wait";
   }

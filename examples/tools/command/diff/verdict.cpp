@@ -39,7 +39,8 @@ std::string explanation(const comparison& compared, const std::vector<std::strin
   constexpr size_t named_limit = 3;
   std::vector<const compared_row*> moved;
   for (const compared_row& row : compared.rows) {
-    if (!row.is_wait && (rose ? row.own_self.change() > 0 : row.own_self.change() < 0)) moved.push_back(&row);
+    if (!row.is_wait && !row.is_aside && (rose ? row.own_self.change() > 0 : row.own_self.change() < 0))
+      moved.push_back(&row);
   }
   const auto size_of = [](const compared_row* row) { return std::abs(row->own_self.change()); };
   std::stable_sort(moved.begin(), moved.end(), [&](auto* left, auto* right) { return size_of(left) > size_of(right); });

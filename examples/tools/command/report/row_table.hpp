@@ -101,7 +101,7 @@ class row_table {
     double whole_ns = on_device || is_split ? 0 : static_cast<double>(found_.outside_spans_ns);
     for (const found_row& row : found_.spans())
       whole_ns += row.on_device == on_device ? static_cast<double>(shared_ns_of(row, activity).value_or(0)) : 0;
-    add("", is_split ? "of running" : "share", [whole_ns, &activity](const found_row& row) {
+    add("", "share", [whole_ns, &activity](const found_row& row) {
       const std::optional<uint64_t> ns = shared_ns_of(row, activity);
       return ns ? cell::of_percent(100 * static_cast<double>(*ns) / whole_ns) : cell();
     });

@@ -100,6 +100,9 @@ table slowest_table(const std::vector<found_span>& spans) {
 
 table span_table(const findings& found, const row_choice& choice, bool brief, bool on_device) {
   row_list rows = chosen_spans(found, choice, on_device);
+  const bool is_split = found.activity.splits_rows && !on_device;
+  const auto is_rest = [&](const found_row* row) { return is_split && !shared_ns_of(*row, found.activity); };
+  rows.erase(std::remove_if(rows.begin(), rows.end(), is_rest), rows.end());
   const size_t left_out = keep_first(rows, choice.top);
   row_table spans(found, 0, rows);
   const bool has_devices =
@@ -109,7 +112,8 @@ table span_table(const findings& found, const row_choice& choice, bool brief, bo
   spans.made.left_out = left_out;
   spans.add_keys();
   spans.add_share(on_device);
-  if (found.activity.splits_rows && !on_device) {
+  if (is_split) {
+    spans.made.title = "Running time, by " + joined(found.keys);
     spans.add_figure(column::self_ns, 0);
     if (found.activity.shows_samples) spans.add_if_any("samples", "samples", &found_row::samples, unit::plain, 1);
   } else {
@@ -211,6 +215,7 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
     const auto is_inner = [](const found_row* row) { return row->depth != 0; };
     const bool lists_invocations = static_cast<report_table>(index) == report_table::invocations;
     if (lists_invocations) rows.erase(std::remove_if(rows.begin(), rows.end(), is_inner), rows.end());
+    if (index == 1 && found.activity.splits_rows) continue;                        // It is not split.
     if (index == 1 && std::none_of(rows.begin(), rows.end(), is_inner)) continue;  // It would repeat the spans.
     const size_t left_out = index == 1 ? keep_longest(rows, choice.top) : keep_first(rows, choice.top);
     row_table listed(found, index, rows);
