@@ -7,6 +7,7 @@
 
 namespace tickline::layer {
 
+using detail::gpu::enables;
 using detail::gpu::find_in_chain;
 
 /// The loader's entry for `function`, which a layer may write to. Null if there is none.

@@ -324,12 +324,10 @@ class command_buffer {
     const bool is_uniform = group_.only() != nullptr;
     work_.groups = is_uniform ? group_.first().groups : sizes{};
     work_.local_size = code != nullptr ? code->local_size : sizes{};
-    work_.pipeline = code != nullptr ? code->statistics : nullptr;
     pairs.add("dispatches", group_.dispatches);
     if (bytes != 0) pairs.add("bound_bytes", bytes);
     if (code == nullptr) return;
-    pairs.add("shader", code->hash);
-    if (!code->constants.empty()) pairs.add("constants", code->constants);
+    add_packed(pairs, {code->arguments.data(), static_cast<std::uint32_t>(code->arguments.size())});
     if (!is_uniform || group_.stages != VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT) return;
     if (!inputs_.push_constants.empty()) pairs.add("push_constants", inputs_.push_constants);
     if (!inputs_.ranges.empty()) pairs.add("bound_ranges", inputs_.ranges);

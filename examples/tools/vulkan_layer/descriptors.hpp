@@ -145,7 +145,8 @@ class bound_state {
       if (bytes == unknown_bytes) continue;
       if (inputs != nullptr && bytes != 0) inputs->ranges.push_back(bytes);
       const std::uint64_t identity = (*set)[binding].identity.load(std::memory_order_relaxed);
-      if (std::count(identities.data(), identities.data() + count, identity) == 0) total += bytes;
+      if (bytes == 0 || std::count(identities.data(), identities.data() + count, identity) != 0) continue;
+      total += bytes;
       identities[count++] = identity;
     }
     return is_whole ? total : 0;

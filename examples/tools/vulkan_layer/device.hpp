@@ -48,9 +48,8 @@ class device {
     is_group = group != nullptr && group->physicalDeviceCount > 1;
 
     has_performance_queries = extension_list(info).has(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME);
-    const auto* statistics = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
-        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
-    has_statistics = statistics != nullptr && statistics->pipelineExecutableInfo != VK_FALSE;
+    has_statistics = enables(info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+                             &VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR::pipelineExecutableInfo);
     level = read_level(has_performance_queries);
     vulkan::options options;
     options.boundaries = vulkan::boundaries::shared;
@@ -105,12 +104,11 @@ class device {
     get(card, &count, nullptr);
     std::vector<VkQueueFamilyProperties> properties(count);
     get(card, &count, properties.data());
-    const auto* alone = find_in_chain<VkPhysicalDeviceDynamicRenderingFeatures>(
-        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
-    const auto* core = find_in_chain<VkPhysicalDeviceVulkan13Features>(
-        info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
-    const bool renders_dynamically = (alone != nullptr && alone->dynamicRendering != VK_FALSE) ||
-                                     (core != nullptr && core->dynamicRendering != VK_FALSE);
+    const bool renders_dynamically = enables(info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
+                                             &VkPhysicalDeviceDynamicRenderingFeatures::dynamicRendering) ||
+                                     enables(info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+                                             &VkPhysicalDeviceVulkan13Features::dynamicRendering) ||
+                                     extension_list(info).has(VK_KHR_DYNAMIC_RENDERING_EXTENSION_NAME);
     for (const VkQueueFamilyProperties& one : properties) {
       const bool draws = (one.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
       families.push_back({0, !draws && (one.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0, draws && renders_dynamically});

@@ -53,19 +53,21 @@ class estimator {
 
   // The median of the latest few forgets a slow first run, and follows a device that changes its clock.
   struct group_times {
+    static constexpr double none = 1e30;  // It sorts last.
+
     void add(double ns) {
       const std::uint32_t before = count.load(std::memory_order_relaxed);
       latest_ns[before % latest_ns.size()] = ns;
       std::array<double, 5> sorted = latest_ns;
       const std::size_t size = std::min<std::size_t>(before + std::size_t{1}, sorted.size());
-      std::stable_sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(size));
+      std::sort(sorted.begin(), sorted.end());
       median_ns = sorted[size / 2];
       spread_ns = (sorted[(size - 1) * 3 / 4] - sorted[(size - 1) / 4]) / 2;
       count.store(before < 1'000'000 ? before + 1 : 6, std::memory_order_relaxed);
     }
 
     std::atomic<std::uint32_t> count{0};
-    std::array<double, 5> latest_ns{};
+    std::array<double, 5> latest_ns{none, none, none, none, none};
     double median_ns = 0;
     double spread_ns = 0;
   };

@@ -81,8 +81,8 @@ inline const hook hooks[] = {
     COMMAND_AS(PushDescriptorSetWithTemplate, PFN_vkCmdPushDescriptorSetWithTemplateKHR, push_by_template),
 
     CALL(QueueSubmit, on_queue::submit), CALL_AND_KHR(QueueSubmit2, on_queue::submit2),
-    CALL(WaitForFences, on_queue::wait_for_fences), CALL(GetFenceStatus, on_queue::poll),
-    CALL_AND_KHR(WaitSemaphores, on_queue::wait_for_semaphores), CALL_AND_KHR(GetSemaphoreCounterValue, on_queue::poll),
+    CALL(WaitForFences, on_queue::wait_for_fences), CALL(GetFenceStatus, on_queue::poll_fence),
+    CALL_AND_KHR(WaitSemaphores, on_queue::wait_for_semaphores), CALL_AND_KHR(GetSemaphoreCounterValue, on_queue::read_counter),
     CALL(QueueWaitIdle, on_queue::wait_for_queue), CALL(DeviceWaitIdle, on_queue::wait_for_device),
     CALL(AcquireNextImageKHR, on_queue::acquire_image), CALL(AcquireNextImage2KHR, on_queue::acquire_image),
     CALL(QueuePresentKHR, on_queue::present),

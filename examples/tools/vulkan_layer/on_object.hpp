@@ -134,18 +134,18 @@ inline bool may_capture_statistics(const VkComputePipelineCreateInfo& info) {
 template <class Info, class HasStatistics, class Create>
 VkResult create_described(device& self, const char* function, std::uint32_t count, const Info* infos,
                           const VkPipeline* pipelines, HasStatistics has_statistics, Create create) {
-  std::vector<const shader*> described;
+  std::vector<shader> described;
   guarded([&] {
     for (const Info* info = infos; info != infos + count; ++info) {
-      described.push_back(&self.shaders.describe(stage_of(*info)));
+      described.push_back(self.shaders.describe(stage_of(*info)));
     }
   });
-  const shader& first = described.empty() ? shaders::unknown() : *described.front();
+  const shader& first = described.empty() ? shaders::unknown() : described.front();
   const VkResult result = self.policy->creations.timed(function, count, first.name, create);
   guarded([&] {
     for (std::size_t index = 0; result != VK_OPERATION_DEFERRED_KHR && index < described.size(); ++index) {
       if (pipelines[index] == VK_NULL_HANDLE) continue;
-      self.shaders.add_pipeline(pipelines[index], *described[index],
+      self.shaders.add_pipeline(pipelines[index], described[index],
                                 has_statistics(infos[index]) ? self.tracer->describe(pipelines[index]) : nullptr);
     }
   });

@@ -67,9 +67,31 @@ class without_masks {
   std::vector<copied_links> links_;
 };
 
+/// A thread that polls again and again, with next to nothing in between, is waiting. That gets one span.
+class polling {
+ public:
+  void note(std::uint64_t called_ns, bool has_finished) {
+    constexpr std::uint64_t max_pause_ns = 20'000;
+    const bool goes_on = called_ns - last_ns_ < max_pause_ns;
+    if (!goes_on) first_ns_ = called_ns;
+    last_ns_ = detail::monotonic_ns();
+    if (has_finished && goes_on) add_span("vkGetFenceStatus", first_ns_, last_ns_);
+    if (has_finished) interrupt();
+  }
+
+  void interrupt() { last_ns_ = 0; }
+
+ private:
+  std::uint64_t first_ns_ = 0;
+  std::uint64_t last_ns_ = 0;
+};
+
+inline thread_local polling thread_polling;
+
 template <class Traced, class Plain>
 VkResult submit_either(device& self, VkQueue queue, const submitted_work& work, Traced traced, Plain plain) {
   thread_drives_device = true;
+  thread_polling.interrupt();
   if (work.signature != 0) guarded([&] { self.policy->steps.note_submit(work.signature); });
   // A program that has a tracer records its submits itself.
   if (!work.is_traced && self.program_traces.load(std::memory_order_relaxed)) return plain();
@@ -110,6 +132,7 @@ inline VkResult submit2(device& self, PFN_vkQueueSubmit2 next, VkQueue queue, st
 // Collecting first leaves only unfinished work pending, if the program dies in the wait.
 template <class Wait>
 VkResult between_collections(device& self, Wait wait) {
+  thread_polling.interrupt();
   self.tracer->collect();
   const VkResult result = wait();
   if (result == VK_SUCCESS) self.policy->steps.note_wait();
@@ -123,6 +146,19 @@ inline constexpr auto poll = [](device& self, auto next, auto... arguments) {
   if (result == VK_SUCCESS) self.policy->steps.note_wait();
   self.tracer->collect();
   return result;
+};
+
+inline VkResult poll_fence(device& self, PFN_vkGetFenceStatus next, VkDevice handle, VkFence fence) {
+  const std::uint64_t called_ns = detail::monotonic_ns();
+  const VkResult result = poll(self, next, handle, fence);
+  thread_polling.note(called_ns, result != VK_NOT_READY);
+  return result;
+}
+
+// Some programs learn only in this way that their work has finished.
+inline constexpr auto read_counter = [](device& self, auto next, auto... arguments) {
+  self.policy->steps.note_wait();
+  return next(arguments...);
 };
 
 inline VkResult wait_for_fences(device& self, PFN_vkWaitForFences next, VkDevice handle, std::uint32_t count,

@@ -15,11 +15,8 @@ namespace tickline::layer {
 /// Lives as long as its device, so a command buffer may point to it whatever becomes of the pipeline.
 struct shader {
   bool operator<(const shader& other) const {
-    const auto key_of = [](const shader& one) {
-      return std::tuple_cat(std::tie(one.name, one.hash, one.constants, one.local_size),
-                            std::tuple(one.statistics != nullptr));
-    };
-    return key_of(*this) < key_of(other);
+    return std::tie(name, hash, constants, local_size, has_statistics) <
+           std::tie(other.name, other.hash, other.constants, other.local_size, other.has_statistics);
   }
 
   std::string name;
@@ -28,7 +25,8 @@ struct shader {
   sizes local_size{};
   bool named_by_file = false;
   shader_interface interface;
-  vulkan::pipeline_description statistics;
+  bool has_statistics = false;
+  std::vector<detail::slot> arguments;  // the hash, the constants and the statistics, packed for its spans
 };
 
 struct shader_stage {
@@ -53,7 +51,7 @@ class shaders {
   }
 
   /// What a pipeline of this stage is called, until it is given a name.
-  const shader& describe(const shader_stage& stage) {
+  shader describe(const shader_stage& stage) {
     std::optional<named_module> own;
     if (stage.code != nullptr) own.emplace(named_module{{stage.code->pCode, stage.code->codeSize}, {}});
     const named_module* source = own ? &*own : modules_.find(stage.module);
@@ -67,20 +65,25 @@ class shaders {
     const std::lock_guard lock(mutex_);
     if (source != nullptr) add_module_facts(made, *source, stage);
     if (made.name.empty()) made.name = unknown().name;
-    return *all_.insert(std::move(made)).first;
+    return made;
   }
 
   /// Of the driver's statistics, which may be null, each span gets only the few that all drivers have.
-  void add_pipeline(VkPipeline handle, const shader& described, const vulkan::pipeline_description& statistics) {
-    if (statistics == nullptr) return void(pipelines_.emplace(handle, &described));
+  void add_pipeline(VkPipeline handle, shader described, const vulkan::pipeline_description& statistics) {
     detail::gpu::pipeline_facts common;
-    for (const auto& [name, value] : statistics->facts) {
-      if (const auto place = common_statistic(name)) common.add(std::string(common_statistics[*place]), value);
+    if (!described.hash.empty()) common.add("shader", described.hash);
+    if (!described.constants.empty()) common.add("constants", described.constants);
+    if (statistics != nullptr) {
+      for (const auto& [name, value] : statistics->facts) {
+        if (const auto place = common_statistic(name)) common.add(std::string(common_statistics[*place]), value);
+      }
     }
-    shader completed = described;
-    completed.statistics = std::make_shared<detail::gpu::pipeline_facts>(std::move(common));
+    detail::argument_list packed;
+    common.add_to(packed);
+    described.has_statistics = statistics != nullptr;
+    described.arguments.assign(packed.packed().data, packed.packed().data + packed.packed().count);
     const std::lock_guard lock(mutex_);
-    pipelines_.emplace(handle, &*all_.insert(std::move(completed)).first);
+    pipelines_.emplace(handle, &*all_.insert(std::move(described)).first);
   }
 
   void remove_pipeline(VkPipeline handle) { pipelines_.take(handle); }

@@ -105,9 +105,9 @@ class step_finder {
   static constexpr std::uint64_t max_run = 32;
   static constexpr std::size_t kept_steps = 1024;
 
-  // Timestamps may take 0.5% of the time at 2 us each, about what one costs between two shaders on a large GPU. A run
+  // Timestamps may take 0.25% of the time at 2 us each, about what one costs between two shaders on a large GPU. A run
   // starts with an allowance, so a short one is timed in full.
-  static constexpr std::int64_t ns_for_each_timestamp = 400'000;
+  static constexpr std::int64_t ns_for_each_timestamp = 800'000;
   static constexpr std::int64_t allowance_ns = 1024 * ns_for_each_timestamp;
   static constexpr std::uint64_t first_steps = 4;
 

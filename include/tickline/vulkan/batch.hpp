@@ -101,9 +101,8 @@ struct batch {
   bool fetch_scopes(const device& owner) {
     bool written = true;
     query_result* next = fetched_.data() + bound_queries;
-    for (auto range = ranges_.begin(); !scopes_fetched_ && range != ranges_.end(); next += range++->count) {
+    for (auto range = ranges_.begin(); !scopes_fetched_ && range != ranges_.end(); next += range++->count)
       written &= fetch(owner, *range, next);
-    }
     scopes_fetched_ = true;
     return written;
   }

@@ -61,9 +61,8 @@ class data_graph : detail::immovable {
                 const VkDataGraphPipelineDispatchInfoARM* info = nullptr) {
     if (!enabled(dispatch_ != nullptr)) return;
     vulkan::dispatch work;
-    if (const std::optional<std::uint32_t> family = tracer_.family_of(commands)) {
+    if (const std::optional<std::uint32_t> family = tracer_.family_of(commands))
       problems_.memory_allows([&] { work.pipeline = describe(*family, session); });
-    }
     const scope timed(tracer_, commands, name, work);
     dispatch_(commands, session, info);
   }

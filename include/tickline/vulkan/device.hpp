@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <mutex>
 #include <tickline/host/paths.hpp>
 #include <tickline/vulkan/support.hpp>
@@ -64,15 +65,15 @@ class device {
   device(const vulkan::device_info& device_info, const vulkan::options& tracer_options)
       : info(device_info), handle(info.device), options(tracer_options) {
     usable = load_functions();
-    if (usable) {
-      use_enabled_features();
-      read_properties();
-      find_queues();
-    } else {
+    if (!usable) {
       problems.tell(problem::no_feature, "the device_info lacks a handle or a way to look up functions; ",
                     "GPU work is not traced");
+      return;
     }
-    info.create_info = nullptr;
+    const VkDeviceCreateInfo create = info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{};
+    use_enabled_features(create);
+    read_properties();
+    find_queues(create);
   }
 
   [[nodiscard]] queue_family family(std::uint32_t index) const {
@@ -81,8 +82,7 @@ class device {
 
   // Known only for the queues that the create info lists.
   [[nodiscard]] std::optional<std::uint32_t> family_of(VkQueue queue) const {
-    const auto found =
-        std::find_if(queues_.begin(), queues_.end(), [&](const auto& one) { return one.first == queue; });
+    const auto found = queues_.find(queue);
     return found != queues_.end() ? std::optional(found->second) : std::nullopt;
   }
 
@@ -124,7 +124,7 @@ class device {
   each(CmdPipelineBarrier) each(CmdResetQueryPool) each(CmdWriteTimestamp) each(CreateBuffer)                       \
   each(CreateCommandPool) each(CreateFence) each(CreateQueryPool) each(DestroyBuffer) each(DestroyCommandPool)      \
   each(DestroyFence) each(DestroyQueryPool) each(EndCommandBuffer) each(FreeMemory)                                 \
-  each(GetBufferMemoryRequirements) each(GetFenceStatus) each(MapMemory) each(ResetFences)
+  each(GetBufferMemoryRequirements) each(GetFenceStatus) each(GetQueryPoolResults) each(MapMemory) each(ResetFences)
   // clang-format on
 
   // Without the "vk", which some loaders define as macros.
@@ -134,10 +134,9 @@ class device {
 #undef TICKLINE_DETAIL_DECLARE
     PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps = nullptr;
     PFN_vkResetQueryPoolEXT ResetQueryPool = nullptr;
-    PFN_vkGetQueryPoolResults GetQueryPoolResults = nullptr;
   };
 
-  vulkan::device_info info;
+  vulkan::device_info info;  // Its create_info is gone after the constructor.
   VkDevice handle;
   vulkan::options options;
   gpu::problems problems;
@@ -190,12 +189,11 @@ class device {
     rank_among_twins(get_properties);
     // Lavapipe's vkGetQueryPoolResults waits for the whole device, even for work that waits for the host.
     const bool blocks = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    reads_from_host = vk.ResetQueryPool != nullptr && vk.GetQueryPoolResults != nullptr &&
+    reads_from_host = vk.ResetQueryPool != nullptr &&
                       read_choice("TICKLINE_VULKAN_READBACK", "host, copy").value_or(blocks ? 1 : 0) == 0;
     // Imagination, Apple, Arm, Broadcom and Qualcomm.
-    for (const std::uint32_t vendor : {0x1010U, 0x106BU, 0x13B5U, 0x14E4U, 0x5143U}) {
+    for (const std::uint32_t vendor : {0x1010U, 0x106BU, 0x13B5U, 0x14E4U, 0x5143U})
       is_tile_based |= properties.vendorID == vendor;
-    }
     get_memory(info.physical_device, &memory);
 
     std::uint32_t count = 0;
@@ -217,7 +215,7 @@ class device {
       made.why_untimed = "the device's period is 0";
     } else if (properties.timestampValidBits == 0 || made.only_graphs) {
       made.why_untimed = "its queue family can't write them";
-    } else if (made.host_reads && (vk.ResetQueryPool == nullptr || vk.GetQueryPoolResults == nullptr)) {
+    } else if (made.host_reads && vk.ResetQueryPool == nullptr) {
       made.why_untimed = "its queue family can't reset them, and the hostQueryReset feature is not enabled";
     } else {
       made.valid_bits = smaller(properties.timestampValidBits, 64U);
@@ -225,19 +223,17 @@ class device {
     return made;
   }
 
-  void find_queues() {
+  void find_queues(const VkDeviceCreateInfo& create) {
     const PFN_vkGetDeviceQueue get_queue = device_function(info, "vkGetDeviceQueue");
     const PFN_vkGetDeviceQueue2 get_flagged_queue = device_function(info, "vkGetDeviceQueue2");
-    if (get_queue == nullptr || info.create_info == nullptr) return;
-    for (std::uint32_t entry = 0; entry < info.create_info->queueCreateInfoCount; ++entry) {
-      const VkDeviceQueueCreateInfo& created = info.create_info->pQueueCreateInfos[entry];
-      if (created.flags != 0 && get_flagged_queue == nullptr) continue;
-      VkDeviceQueueInfo2 wanted{VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, nullptr, created.flags, created.queueFamilyIndex,
-                                0};
-      for (; wanted.queueIndex < created.queueCount; ++wanted.queueIndex) {
-        VkQueue* found = &queues_.emplace_back(nullptr, wanted.queueFamilyIndex).first;
-        if (wanted.flags != 0) get_flagged_queue(handle, &wanted, found);
-        if (wanted.flags == 0) get_queue(handle, wanted.queueFamilyIndex, wanted.queueIndex, found);
+    for (std::uint32_t entry = 0; entry < create.queueCreateInfoCount; ++entry) {
+      const VkDeviceQueueCreateInfo& made = create.pQueueCreateInfos[entry];
+      VkDeviceQueueInfo2 wanted{VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, nullptr, made.flags, made.queueFamilyIndex, 0};
+      for (VkQueue found{}; wanted.queueIndex < made.queueCount; ++wanted.queueIndex) {
+        if (made.flags != 0 && get_flagged_queue != nullptr) get_flagged_queue(handle, &wanted, &found);
+        if (made.flags == 0 && get_queue != nullptr)
+          get_queue(handle, made.queueFamilyIndex, wanted.queueIndex, &found);
+        queues_[found] = made.queueFamilyIndex;
       }
     }
   }
@@ -256,38 +252,27 @@ class device {
     }
   }
 
-  void use_enabled_features() {
-    const VkDeviceCreateInfo create = info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{};
+  void use_enabled_features(const VkDeviceCreateInfo& create) {
     const auto enabled = [&](std::string_view extension) {
       return std::count(create.ppEnabledExtensionNames, create.ppEnabledExtensionNames + create.enabledExtensionCount,
                         extension) != 0;
     };
-    if (enabled("VK_KHR_calibrated_timestamps")) {
-      use_calibration("KHR");
-    } else if (enabled("VK_EXT_calibrated_timestamps")) {
-      use_calibration("EXT");
-    }
+    const bool has_newer = enabled("VK_KHR_calibrated_timestamps");
+    if (has_newer || enabled("VK_EXT_calibrated_timestamps")) use_calibration(has_newer ? "KHR" : "EXT");
 #ifdef __APPLE__
     is_on_metal = true;
 #endif
     is_on_metal |= enabled("VK_KHR_portability_subset");  // which a program on MoltenVK has to enable
-
 #ifdef VK_VERSION_1_2
-    const auto* alone = find_in_chain<VkPhysicalDeviceHostQueryResetFeatures>(
-        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES);
-    const auto* core = find_in_chain<VkPhysicalDeviceVulkan12Features>(
-        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-    if ((alone != nullptr && alone->hostQueryReset != VK_FALSE) ||
-        (core != nullptr && core->hostQueryReset != VK_FALSE)) {
+    if (enables(create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES,
+                &VkPhysicalDeviceHostQueryResetFeatures::hostQueryReset) ||
+        enables(create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                &VkPhysicalDeviceVulkan12Features::hostQueryReset))
       vk.ResetQueryPool = promoted_function(info, "vkResetQueryPoolEXT", "vkResetQueryPool");
-      vk.GetQueryPoolResults = device_function(info, "vkGetQueryPoolResults");
-    }
 #endif
-
-    const auto* executables = find_in_chain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
-        create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
-    has_pipeline_statistics = executables != nullptr && executables->pipelineExecutableInfo != VK_FALSE;
-
+    has_pipeline_statistics =
+        enables(create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+                &VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR::pipelineExecutableInfo);
     const auto* chained =
         find_in_chain<VkPhysicalDeviceFeatures2>(create.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
     const VkPhysicalDeviceFeatures* features = chained != nullptr ? &chained->features : create.pEnabledFeatures;
@@ -299,7 +284,7 @@ class device {
   }
 
   std::vector<queue_family> families_;
-  std::vector<std::pair<VkQueue, std::uint32_t>> queues_;
+  std::map<VkQueue, std::uint32_t> queues_;
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail::gpu

@@ -20,10 +20,8 @@ class calibrator {
   explicit calibrator(const device& owner) : device_(owner) {}
 
   const calibration& latest(std::uint64_t now_ns, std::uint64_t max_age_ns) {
-    if (device_.vk.GetCalibratedTimestamps == nullptr ||
-        (latest_.host_ns != 0 && now_ns < latest_.host_ns + max_age_ns)) {
-      return latest_;
-    }
+    const bool is_fresh = latest_.host_ns != 0 && now_ns < latest_.host_ns + max_age_ns;
+    if (is_fresh || device_.vk.GetCalibratedTimestamps == nullptr) return latest_;
     // A reading much slower than the best so far was interrupted.
     const std::uint64_t good_error_ns = 2 * best_error_ns_;
     latest_ = read();

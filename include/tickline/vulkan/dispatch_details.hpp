@@ -13,9 +13,8 @@ struct pipeline_facts {
 
   // A JSON object cannot repeat a key, so the first value of a name stays.
   void add(std::string name, value fact) {
-    if (std::none_of(facts.begin(), facts.end(), [&](const auto& known) { return known.first == name; })) {
+    if (std::none_of(facts.begin(), facts.end(), [&](const auto& known) { return known.first == name; }))
       facts.emplace_back(std::move(name), std::move(fact));
-    }
   }
 
   template <class List>
@@ -61,18 +60,16 @@ inline vulkan::pipeline_description read_pipeline_statistics(const vulkan::devic
               structure<VkPipelineExecutableStatisticKHR>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR),
               get_statistics, info.device, &part);
     const std::string prefix = executables.size() > 1 ? std::string(executables[index].name) + ": " : "";
-    for (const VkPipelineExecutableStatisticKHR& statistic : statistics) {
+    for (const VkPipelineExecutableStatisticKHR& statistic : statistics)
       found.add(prefix + statistic.name, statistic_value(statistic));
-    }
   }
   return std::make_shared<pipeline_facts>(std::move(found));
 }
 
 inline std::uint64_t bytes_moved(const vulkan::dispatch& work) {
   std::uint64_t bytes = 0;
-  for (const vulkan::argument& argument : work.arguments) {
+  for (const vulkan::argument& argument : work.arguments)
     bytes += argument.access == vulkan::access::read_write ? 2 * argument.bytes : argument.bytes;
-  }
   return bytes;
 }
 

@@ -282,9 +282,8 @@ class engine : public device_resources, immovable {
       });
       owner.problems.lose(finished.span_count() - given);
     };
-    for (auto& entry : queues_) {
+    for (auto& entry : queues_)
       if (entry.second.collect(hold_graphs, read) == VK_ERROR_DEVICE_LOST) lose_device();
-    }
     report_losses();
   }
 

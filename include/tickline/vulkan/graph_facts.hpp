@@ -44,9 +44,8 @@ inline std::string engine_name(const graph_engine& engine) {
 }
 
 inline void append_once(std::string& list, const std::string& item) {
-  if ((", " + list + ", ").find(", " + item + ", ") == std::string::npos) {
+  if ((", " + list + ", ").find(", " + item + ", ") == std::string::npos)
     list.append(list.empty() ? "" : ", ").append(item);
-  }
 }
 
 class graph_queries {
@@ -180,9 +179,8 @@ inline std::vector<vulkan::graph_operator> parse_emulation_profile(std::string_v
       const bool escapes = json[index] == '\\' && (json[index + 1] == '"' || json[index + 1] == '\\');
       one.name += json[escapes ? ++index : index];
     }
-    if (read_ticks("\"cycle_count_before\"", one.begin_ticks) && read_ticks("\"cycle_count_after\"", one.end_ticks)) {
+    if (read_ticks("\"cycle_count_before\"", one.begin_ticks) && read_ticks("\"cycle_count_after\"", one.end_ticks))
       operators.push_back(std::move(one));
-    }
   }
   return operators;
 }

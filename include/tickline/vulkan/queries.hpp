@@ -21,19 +21,19 @@ class query_pools {
  public:
   query_pools(device& owner, VkQueryType type) : device_(owner), type_(type) {}
 
-  // Fills `blocks` up to `count` with those that are free, and makes more for the last if it `grows`.
-  void take(std::size_t count, std::vector<query_range>& blocks, bool grows) {
+  // Adds one to `blocks`. False if there is none to give.
+  bool take(std::vector<query_range>& blocks) {
     const std::lock_guard lock(mutex_);
-    for (; blocks.size() < count && (!free_blocks_.empty() || (grows && grow())); free_blocks_.pop_back())
-      blocks.push_back(free_blocks_.back());
+    if (free_blocks_.empty() && !grow()) return false;
+    blocks.push_back(free_blocks_.back());
+    free_blocks_.pop_back();
+    return true;
   }
 
-  // All but the first `kept`.
-  void give_back(std::vector<query_range>& blocks, std::size_t kept) {
-    if (blocks.size() == kept) return;
+  // They go back in reverse, so that they are taken in order again and their ranges join.
+  void give_back(std::vector<query_range>& blocks) {
     const std::lock_guard lock(mutex_);
-    // Reversed, so that they are taken in order again and their ranges join.
-    for (; blocks.size() > kept; blocks.pop_back()) free_blocks_.push_back(blocks.back());
+    for (; !blocks.empty(); blocks.pop_back()) free_blocks_.push_back(blocks.back());
   }
 
   [[nodiscard]] bool has_grown() {
@@ -43,7 +43,6 @@ class query_pools {
 
   void destroy() {
     for (VkQueryPool pool : pools_) device_.vk.DestroyQueryPool(device_.handle, pool, nullptr);
-    pools_.clear();
   }
 
  private:
@@ -64,9 +63,8 @@ class query_pools {
     if (!device_.create_query_pool(type_, count, pool)) return false;
     pools_.push_back(pool);
     total_queries_ += count;
-    for (std::uint32_t first = 0; first < count; first += block_queries) {
+    for (std::uint32_t first = 0; first < count; first += block_queries)
       free_blocks_.push_back({pool, first, smaller(block_queries, count - first)});
-    }
     std::reverse(free_blocks_.begin(), free_blocks_.end());
     return true;
   }
@@ -110,13 +108,8 @@ class query_list {
     for (const query_range& range : other.ranges_) append(range);
   }
 
-  // So that a buffer like the last one is recorded without a lock.
-  void take_as_many_as_before() { pools_.take(blocks_before_, blocks_, false); }
-  void give_back_untouched() { pools_.give_back(blocks_, touched_blocks_); }
-
   void clear() {
-    pools_.give_back(blocks_, 0);
-    blocks_before_ = std::exchange(touched_blocks_, 0);
+    if (!blocks_.empty()) pools_.give_back(blocks_);
     ranges_.clear();
     unused_ = {};
     size_ = 0;
@@ -129,9 +122,8 @@ class query_list {
   TICKLINE_DETAIL_NOINLINE bool start_range(std::uint32_t needed) {
     joins_ = false;
     if (unused_.count < needed) {
-      if (touched_blocks_ == blocks_.size()) pools_.take(touched_blocks_ + 1, blocks_, true);
-      if (touched_blocks_ == blocks_.size()) return false;
-      unused_ = blocks_[touched_blocks_++];
+      if (!pools_.take(blocks_)) return false;
+      unused_ = blocks_.back();
       if (unused_.count < needed) return false;
     }
     append({unused_.pool, unused_.first, 0});
@@ -151,8 +143,6 @@ class query_list {
   query_pools& pools_;
   std::vector<query_range> blocks_;
   std::vector<query_range> ranges_;
-  std::size_t touched_blocks_ = 0;
-  std::size_t blocks_before_ = 0;
   query_range unused_;
   bool joins_ = false;  // the last range ends where the unused queries begin
   std::uint32_t size_ = 0;
@@ -244,9 +234,8 @@ class result_buffers {
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     for (const VkMemoryPropertyFlags wanted : {coherent | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, coherent}) {
       for (std::uint32_t type = 0; type < device_.memory.memoryTypeCount; ++type) {
-        if ((allowed_types >> type & 1U) != 0 && (device_.memory.memoryTypes[type].propertyFlags & wanted) == wanted) {
+        if ((allowed_types >> type & 1U) != 0 && (device_.memory.memoryTypes[type].propertyFlags & wanted) == wanted)
           return type;
-        }
       }
     }
     return 0;

@@ -78,9 +78,8 @@ class queue {
       prepared = copy_with_batches(count, infos, wanted, copy) &&
                  std::all_of(preparing_.begin(), preparing_.end(), [this](batch& one) { return make_ready(one); });
     });
-    for (const Info* info = infos; info != infos + count; ++info) {
+    for (const Info* info = infos; info != infos + count; ++info)
       if (!prepared || !submit_form<Info>::allows_more_buffers(*info)) resources_.lose_all(1, info, wanted);
-    }
     while (!prepared && !preparing_.empty()) recycle(preparing_);
     ran_unseen_work_ |= !prepared;
     if (preparing_.empty()) return nullptr;
@@ -174,7 +173,7 @@ class queue {
       if (!one->wanted.any()) continue;
       argument_list arguments;
       if (!one->waits.empty()) arguments.add("waited_for", describe_waits(one->waits));
-      pending_track_->begin(vulkan_category::name, fixed_text<127>().append("pending: ", one->name()),
+      pending_track_->begin(vulkan_category::name, message_text().append("pending: ", one->name()),
                             one->window.submit_ns, arguments);
     }
   }
@@ -213,9 +212,8 @@ class queue {
       if (traced && form::allows_more_buffers(info)) {
         complete &= add_batches(info, wanted, copy.entries);
       } else if (info.*form::count != 0) {
-        if (traced) {
+        if (traced)
           device_.problems.tell(problem::unsupported_submit, "protected and device-group submissions are not timed");
-        }
         if (is_traced(info, {})) complete &= add_resets(info, copy);
         ran_unseen_work_ = true;
         waits_.clear();

@@ -99,21 +99,21 @@ class queue_timeline {
     add(place, gpu_category, result.name, ran.invocation, arguments);
   }
 
-  // The tracer's own share is its work on the host before the submit, and all the rest where its buffers ran.
+  // The tracer's own share is its work on the host before the submit, and all after it where its buffers ran.
   void add_idle_time(const batch& ran, std::uint64_t begin_ns, argument_list& arguments) const {
     const auto idle_in = [&](std::uint64_t from_ns, std::uint64_t to_ns) {
       return larger(to_ns, idle_since_ns_) - larger(smaller(from_ns, to_ns), idle_since_ns_);
     };
-    const host_window& window = ran.window;
     const std::uint64_t idle_ns = begin_ns - idle_since_ns_;
-    const std::uint64_t after_submit_ns = idle_in(window.submit_ns, begin_ns);
-    const bool ran_own_buffers = ran.waits.empty() && (ran.is_wrapped || was_wrapped_);
-    const std::uint64_t own_ns = idle_in(window.called_ns, ran_own_buffers ? begin_ns : window.submit_ns) +
-                                 idle_in(collected_ns_.first, smaller(collected_ns_.second, window.called_ns));
-    const char* cause = ran.waits.empty() ? "driver" : "semaphore";
-    if (after_submit_ns <= idle_ns / 2) cause = "host";
+    const std::uint64_t after_submit_ns = idle_in(ran.window.submit_ns, begin_ns);
+    const std::uint64_t own_ns = idle_in(ran.window.called_ns, ran.window.submit_ns) +
+                                 idle_in(collected_ns_.first, smaller(collected_ns_.second, ran.window.called_ns));
+    const bool has_own_buffers = ran.waits.empty() && (ran.is_wrapped || was_wrapped_);
+    const char* cause = after_submit_ns <= idle_ns / 2 ? "host" : (ran.waits.empty() ? "driver" : "semaphore");
+    if (own_ns + (has_own_buffers ? after_submit_ns : 0) > idle_ns / 2) cause = "tracer";
     arguments.add_pairs("idle_ns", idle_ns, "idle_after_submit_ns", after_submit_ns, "idle_in_tracer_ns", own_ns,
-                        "idle_cause", own_ns > idle_ns / 2 ? "tracer" : cause);
+                        "idle_cause", cause);
+    if (has_own_buffers) arguments.add("idle_with_tracer_buffers", true);
   }
 
   [[gnu::flatten]] void draw_scope(const finished_batch& result, const finished_scope& run, const track_place& place) {

@@ -152,7 +152,6 @@ class command_recording {
     counting_ = {};
     pass_ = render_pass::unknown;
     set_views(1);
-    timestamps.take_as_many_as_before();
     commands_.store(commands, std::memory_order_relaxed);
     serial_.store(serial, std::memory_order_relaxed);
   }
@@ -231,10 +230,7 @@ class command_recording {
   }
 
   // A guard that is still alive must not write to the command buffer any more.
-  void seal() {
-    serial_.store(0, std::memory_order_relaxed);
-    timestamps.give_back_untouched();
-  }
+  void seal() { serial_.store(0, std::memory_order_relaxed); }
 
   // Copies in a sealed secondary buffer's scopes, so that a submission sees one flat list.
   void execute(command_recording& secondary) {
@@ -307,11 +303,9 @@ class command_recording {
  private:
   recorded_scope& take_unended(std::uint32_t index) {
     // Guards nearly always end last first, but one in a std::optional need not.
-    if (unended.back().index == index) {
-      unended.pop_back();
-    } else {
-      unended.erase(std::find_if(unended.begin(), unended.end(), [&](auto& one) { return one.index == index; }));
-    }
+    auto open = unended.end() - 1;
+    while (open->index != index) --open;
+    unended.erase(open);
     --depth_;
     return scopes[index];
   }
@@ -325,9 +319,8 @@ class command_recording {
         !scope.is_graph() && counting_.place == query_list::no_place) {
       counting_ = invocations.take(1);
       scope.invocations_place = counting_.place;
-      if (counting_.place != query_list::no_place) {
+      if (counting_.place != query_list::no_place)
         device_.vk.CmdBeginQuery(commands(), counting_.pool, counting_.index, 0);
-      }
     }
   }
 
@@ -355,9 +348,8 @@ class command_recording {
 
   // Only around dispatches and copies: they are never in a render pass, where this barrier would be invalid.
   void isolate() const {
-    if (device_.options.boundaries == vulkan::boundaries::isolated) {
+    if (device_.options.boundaries == vulkan::boundaries::isolated)
       device_.wait_for_earlier_work(commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-    }
   }
 
   device& device_;

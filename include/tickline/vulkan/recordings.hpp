@@ -55,20 +55,13 @@ class recordings {
 
   // Null for a buffer that was not begun. Each thread remembers its last answers, so recording threads share no lock.
   TICKLINE_DETAIL_LOCAL command_recording* find(VkCommandBuffer commands) {
-    struct answer {
-      std::uint64_t from;
-      command_recording* recording;
-    };
-    static thread_local std::array<answer, 4> answers{};
-    for (const answer& one : answers) {
-      if (one.from == identity_ && one.recording->commands() == commands && commands != VK_NULL_HANDLE)
-        return one.recording;
-    }
-    command_recording* const found = find_slowly(commands);
-    if (found == nullptr) return nullptr;
-    std::copy_backward(answers.begin(), answers.end() - 1, answers.end());
-    answers[0] = {identity_, found};
-    return found;
+    static thread_local std::array<std::pair<std::uint64_t, command_recording*>, 8> answers{};
+    auto& [from, found] = answers[reinterpret_cast<std::uintptr_t>(commands) * UINT64_C(0x9E3779B97F4A7C15) >> 61U];
+    if (from == identity_ && found != nullptr && found->commands() == commands && commands != VK_NULL_HANDLE)
+      return found;
+    command_recording* const looked_up = find_slowly(commands);
+    from = identity_;
+    return found = looked_up;
   }
 
   void hold(command_recording& recording) {

@@ -27,6 +27,13 @@ const Structure* find_in_chain(const void* chain, VkStructureType type) {
   return reinterpret_cast<const Structure*>(link);
 }
 
+// Whether the chain has a structure of this type, with the feature on.
+template <class Features>
+bool enables(const void* chain, VkStructureType type, VkBool32 Features::*feature) {
+  const auto* found = find_in_chain<Features>(chain, type);
+  return found != nullptr && found->*feature != VK_FALSE;
+}
+
 // Runs a count-then-fill call, whose items start as `blank`. False if it is missing or fails.
 template <class Item, class Function, class... Arguments>
 bool enumerate(std::vector<Item>& items, const Item& blank, Function function, Arguments... arguments) {
@@ -38,27 +45,12 @@ bool enumerate(std::vector<Item>& items, const Item& blank, Function function, A
   return filled;
 }
 
+// clang-format off
 enum class problem : std::uint8_t {
-  no_timestamps,
-  no_feature,
-  not_begun,
-  unbalanced,
-  cut,
-  repeated_secondary,
-  unsupported_submit,
-  query_cap,
-  result_cap,
-  allocation,
-  nonsense,
-  calibration,
-  overlap,
-  device_lost,
-  unfinished,
-  never_submitted,
-  closed,
-  no_graphs,
-  graph_query,
+  no_timestamps, no_feature, not_begun, unbalanced, cut, repeated_secondary, unsupported_submit, query_cap, result_cap,
+  allocation, nonsense, calibration, overlap, device_lost, unfinished, never_submitted, closed, no_graphs, graph_query,
 };
+// clang-format on
 
 // A fault on a device repeats with every submission, so each kind is told once and its losses are counted.
 class problems {

@@ -111,8 +111,9 @@ class tracer : detail::immovable {
   void begin(VkCommandBuffer commands, std::uint32_t queue_family, detail::text name = "batch")
       TICKLINE_DETAIL_IF_DISABLED();
 
-  /// A cheaper `begin`, for an unprotected primary buffer that shares no render pass with another. `usage` has the
-  /// flags that it was begun with. It then holds its batch's timestamps, so it needs `end`, and `submit` or `submit2`.
+  /// A cheaper `begin`, which writes the batch's timestamps into the buffer. That must be primary and unprotected,
+  /// resume and leave suspended no render pass, and hold no performance query. It then needs `end` and `submit`.
+  /// `usage` has the flags that it was begun with.
   void begin_primary(VkCommandBuffer commands, std::uint32_t queue_family, std::uint32_t usage,
                      detail::text name = "batch") TICKLINE_DETAIL_IF_DISABLED();
 

@@ -49,17 +49,9 @@ struct device_info {
 };
 
 /// How much is timed.
-///
-///     tracer.set_level(tickline::vulkan::level::batch);
-///     record(commands);  // its scopes now record no command
-///     tracer.submit(queue, 1, &submit_info, fence);
 enum class level : std::uint8_t { off, batch, dispatch };
 
 /// How a scope is set apart from its neighbours.
-///
-///     tickline::vulkan::options options;
-///     options.boundaries = tickline::vulkan::boundaries::shared;
-///     tickline::vulkan::tracer tracer(info, options);
 enum class boundaries : std::uint8_t {
   separate,  ///< A timestamp before and one after.
   shared,    ///< Begins at the timestamp before it, so it includes the commands between; ends with its last child.
@@ -67,10 +59,6 @@ enum class boundaries : std::uint8_t {
 };
 
 /// A tracer's settings. TICKLINE_VULKAN_LEVEL and TICKLINE_VULKAN_BOUNDARIES replace the first two.
-///
-///     tickline::vulkan::options options;
-///     options.kept_batches = 100;
-///     tickline::vulkan::tracer tracer(info, options);
 struct options {
   vulkan::level level = vulkan::level::dispatch;
   vulkan::boundaries boundaries = vulkan::boundaries::separate;
@@ -92,10 +80,6 @@ struct options {
 enum class access : std::uint8_t { read, write, read_write };
 
 /// One tensor, buffer or group of them that a shader uses.
-///
-///     using tickline::vulkan::access;
-///     tickline::vulkan::argument weights{access::read, {512, 512}, 512 * 512 * sizeof(float)};
-///     work.arguments.push_back(weights);
 struct argument {
   vulkan::access access = vulkan::access::read;
   std::array<std::int64_t, 8> shape{};  ///< Trailing zeros are unused dimensions.
@@ -103,10 +87,6 @@ struct argument {
 };
 
 /// What the driver tells about a pipeline. Cheap to copy, and independent of the pipeline's life.
-///
-///     tickline::vulkan::dispatch work;
-///     work.pipeline = tracer.describe(pipeline);
-///     TICKLINE_VULKAN_DISPATCH(tracer, commands, "matmul", work);
 using pipeline_description = std::shared_ptr<const detail::gpu::pipeline_facts>;
 
 /// What one dispatch does. Every field is optional.
@@ -132,10 +112,6 @@ struct copied_bytes {
 };
 
 /// One run of one operator of a data graph, in the ticks of the queue that ran it.
-///
-///     std::vector<tickline::vulkan::graph_operator> operators;
-///     operators.push_back({"CONV2D", begin_ticks, end_ticks});
-///     tracer.collect(operators);
 struct graph_operator {
   std::string name;
   std::uint64_t begin_ticks = 0;
@@ -143,10 +119,6 @@ struct graph_operator {
 };
 
 /// One run of one scope.
-///
-///     for (const tickline::vulkan::scope_result& scope : batch.scopes) {
-///       std::printf("%s: %.0f ns\n", scope.name.c_str(), scope.duration_ns);
-///     }
 struct scope_result {
   std::string name;
   std::uint32_t depth = 0;                      ///< How many scopes enclose it.
@@ -165,10 +137,6 @@ struct scope_result {
 };
 
 /// One run of the command buffers of one `VkSubmitInfo`.
-///
-///     for (const tickline::vulkan::batch_result& batch : tracer.take_results()) {
-///       std::printf("%s: %.0f ns\n", batch.name.c_str(), batch.duration_ns);
-///     }
 struct batch_result {
   std::string name;
   std::string queue;             ///< The name of the queue's track.
@@ -189,9 +157,6 @@ struct batch_result {
 };
 
 /// The most that a device can do, as `gpu_probe` measures it. 0 leaves that share out of the report.
-///
-///     const tickline::vulkan::ceilings peak{2900, 52000};
-///     tickline::vulkan::write_report("report.json", tracer.take_results(), peak);
 struct ceilings {
   double gb_per_second = 0;
   double gflop_per_second = 0;

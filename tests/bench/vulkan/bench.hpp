@@ -24,7 +24,14 @@ inline double median(std::vector<double> values) {
 }
 
 struct bench {
-  example::gpu gpu;
+  VkPhysicalDeviceHostQueryResetFeatures host_reset{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES,
+                                                    nullptr, VK_TRUE};
+  example::gpu gpu{[this] {
+    example::device_options options;
+    options.api_version = VK_API_VERSION_1_2;
+    options.features = &host_reset;
+    return options;
+  }()};
   example::buffer values{gpu, VkDeviceSize{groups} * 64 * 4, example::device_memory};
   example::compute_pipeline shader{gpu, example::words(increment_spirv), {&values}};
   example::fence done{gpu};

@@ -25,14 +25,19 @@ class way {
     cleanup_.defer(vkDestroyQueryPool, on.gpu.device, pool_);
   }
 
-  way(const bench& on, const char* label, vulkan::level level, vulkan::boundaries boundaries)
-      : name(label), bench_(on), tracer_(std::in_place, on.gpu.info(), vulkan::options{level, boundaries}) {}
+  way(const bench& on, const char* label, vulkan::level level, vulkan::boundaries boundaries, bool is_primary = true)
+      : name(label),
+        bench_(on),
+        is_primary_(is_primary),
+        tracer_(std::in_place, on.gpu.info(), vulkan::options{level, boundaries}) {}
 
   void record(bool barriers, std::uint32_t count = dispatches) {
     VkCommandBuffer commands = commands_.handle;
     commands_.begin();
     bench_.shader.bind(commands);
-    if (tracer_) {
+    if (tracer_ && is_primary_) {
+      tracer_->begin_primary(commands, bench_.gpu.queue_family, 0, name);
+    } else if (tracer_) {
       tracer_->begin(commands, bench_.gpu.queue_family, name);
     } else if (by_hand_ == by_hand::one_timestamp) {
       vkCmdResetQueryPool(commands, pool_, 0, count + 1);
@@ -44,6 +49,7 @@ class way {
         example::barrier(commands);
       }
     }
+    if (tracer_) tracer_->end(commands);
     commands_.end();
     run_us.clear();
     read_us.clear();
@@ -100,6 +106,7 @@ class way {
 
   const bench& bench_;
   by_hand by_hand_ = by_hand::nothing;
+  bool is_primary_ = false;
   std::optional<vulkan::tracer> tracer_;
   example::command_buffer commands_{bench_.gpu};
   VkQueryPool pool_ = VK_NULL_HANDLE;
@@ -122,6 +129,8 @@ void measure_device(const bench& on, int rounds) {
   ways.emplace_back(on, "by hand: a pair and a reset", by_hand::pair_and_reset);
   ways.emplace_back(on, "level off", vulkan::level::off, vulkan::boundaries::separate);
   ways.emplace_back(on, "level batch", vulkan::level::batch, vulkan::boundaries::separate);
+  ways.emplace_back(on, "level batch, plain begin", vulkan::level::batch, vulkan::boundaries::separate, false);
+  ways.emplace_back(on, "shared, plain begin", vulkan::level::dispatch, vulkan::boundaries::shared, false);
   ways.emplace_back(on, "dispatch, shared", vulkan::level::dispatch, vulkan::boundaries::shared);
   ways.emplace_back(on, "dispatch, separate", vulkan::level::dispatch, vulkan::boundaries::separate);
   ways.emplace_back(on, "dispatch, isolated", vulkan::level::dispatch, vulkan::boundaries::isolated);

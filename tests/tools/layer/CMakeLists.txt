@@ -5,7 +5,7 @@ example_use_vulkan(layer_plain_program ../../devices/vulkan/increment.comp sized
 
 tickline_link_layer(layer_for_android android_exports.map)
 
-tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp)
+tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp report_test.cpp)
 example_use_vulkan(layer_test ../../devices/vulkan/increment.comp sized.comp)
 target_include_directories(layer_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/tools)
 tickline_unite(layer_test)

@@ -250,6 +250,18 @@ class program {
     }
   }
 
+  void polls() {
+    commands_.begin();
+    for (int count = 0; count < 200; ++count) step(commands_, 0, 4);
+    commands_.end();
+    const VkSubmitInfo info = commands_.submit_info();
+    for (int run = 0; run < 5; ++run) {
+      check(vkQueueSubmit(gpu_.queue, 1, &info, done_.handle), "vkQueueSubmit");
+      while (vkGetFenceStatus(gpu_.device, done_.handle) == VK_NOT_READY) continue;
+      check(vkResetFences(gpu_.device, 1, &done_.handle), "vkResetFences");
+    }
+  }
+
   void compiling_threads() {
     for (int count = 0; count < 3; ++count) std::thread([this] { new_shader(0); }).join();
     overlap();
@@ -339,7 +351,10 @@ class program {
                     example::create_shader(gpu_.device, example::words(sized_spirv), cleanup_),
                     "main",
                     &constants};
+    const VkDebugUtilsObjectNameInfoEXT chained{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr,
+                                                VK_OBJECT_TYPE_UNKNOWN, 0, "chained"};
     name(VK_OBJECT_TYPE_SHADER_MODULE, create.stage.module, "sized");
+    if (std::getenv("CHAINED_NAME") != nullptr) create.stage.pNext = &chained;
     create.layout = same_layout_.layout;
     VkPipeline pipeline = VK_NULL_HANDLE;
     check(vkCreateComputePipelines(gpu_.device, VK_NULL_HANDLE, 1, &create, nullptr, &pipeline), "a pipeline");
@@ -399,6 +414,9 @@ int main(int argc, char** argv) {
                                                              {"device_masks", &program::device_masks},
                                                              {"threads", &program::threads},
                                                              {"renames", &program::renames},
+                                                             {"polls", &program::polls},
+                                                             {"known_chain", &program::overlap},
+                                                             {"unknown_chain", &program::overlap},
                                                              {"tokens", &program::tokens<false>},
                                                              {"labelled_tokens", &program::tokens<true>},
                                                              {"compiling_threads", &program::compiling_threads},
@@ -406,6 +424,9 @@ int main(int argc, char** argv) {
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};
+  // It leaves hostQueryReset off. The layer can copy a chain up to it only if it knows the links before it.
+  auto core = structure<VkPhysicalDeviceVulkan12Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  VkPhysicalDeviceMultiviewFeatures before_core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MULTIVIEW_FEATURES, &core, 0, 0, 0};
   // Each scenario has an instance of its own.
   for (const std::string& scenario : std::vector<std::string>(argv + 1, argv + argc)) {
     example::device_options options;
@@ -414,9 +435,11 @@ int main(int argc, char** argv) {
     options.queue_flags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
     options.api_version = scenario == "replay" ? VK_API_VERSION_1_0 : VK_API_VERSION_1_3;
     if (scenario == "render_passes" || scenario == "suspended_twice") options.features = &rendering;
+    if (scenario == "known_chain") options.features = &core;
+    if (scenario == "unknown_chain") options.features = &before_core;
     program running(options);
     if (scenario != "nothing") (running.*scenarios.at(scenario))();
     running.print_sum();
   }
-  return example::validation_messages == 0 ? 0 : 1;
+  return example::validation_messages == 0 && core.hostQueryReset == VK_FALSE ? 0 : 1;
 }

@@ -152,6 +152,25 @@ TEST_CASE("threads that only compile share a track, and the program finds no fun
                       [&](const span* one) { return traced.recorded.track_name(*one) == "pipeline creation"; }) == 3);
 }
 
+TEST_CASE("host query reset is switched on in a copy of the program's features, or else the results are copied") {
+  for (const std::string name : {"known_chain", "unknown_chain"}) {
+    const auto traced = scenario(name.c_str());
+    const span& work = traced.recorded.only("a + b + c");
+    CHECK((ticks(work, "end_ticks") == ticks(*work.parent, "end_ticks")) == (name == "known_chain"));
+  }
+}
+
+TEST_CASE("a name that is chained to a stage names its shader") {
+  CHECK(scenario("names", {"CHAINED_NAME=1"}).recorded.named("chained").size() == 1);
+}
+
+TEST_CASE("polls that follow each other are one span, and end a step") {
+  const traced_run traced({PLAIN_PROGRAM, "polls"}, {}, validation::below);
+  const std::size_t waits = traced.recorded.named("vkGetFenceStatus").size();
+  CHECK((waits >= 1 && waits <= 5));  // A thread that is held up between its last two polls gets none.
+  CHECK(traced.recorded.named("step").size() == 5);
+}
+
 TEST_CASE("a batch has the name that its buffer has while it is recorded") {
   const auto traced = scenario("renames");
   texts names;

@@ -1,5 +1,7 @@
 #include "outcome.hpp"
 
+#include "resource_changes.hpp"
+
 #include <tickline/output/json_list.hpp>
 
 #include "change_table.hpp"
@@ -59,6 +61,7 @@ outcome::outcome(const run_sets& runs, const diff_options& given, double level)
   if (compared_.rows.empty())
     throw std::runtime_error(pattern.empty() ? "there are no spans" : "no row matches " + pattern);
   std::set<std::string> topics;
+  resources_ = resource_changes(runs);
   for (const std::vector<run_figures>& side : runs.sides) {
     for (const run_figures& run : side) add_remarks(run, topics);
   }
@@ -129,6 +132,7 @@ std::string outcome::written_as(const std::string& format) const {
   document shown;
   if (format == ".csv" || format == ".json") {
     shown.tables = {table_of("", [](const compared_row& /*row*/) { return true; }).stored(asked_.keys)};
+    if (resources_.row_count != 0) shown.tables.push_back(resources_);
     shown.json_members = json_members();
     return format == ".csv" ? as_csv(shown.tables[0]) : as_json(shown);
   }
@@ -148,6 +152,7 @@ std::string outcome::written_as(const std::string& format) const {
       table_of("Rows that came", [](const compared_row& row) { return !row.present[0]; }).shown(asked_.keys, false));
   shown.tables.push_back(
       table_of("Rows that went", [](const compared_row& row) { return !row.present[1]; }).shown(asked_.keys, false));
+  shown.tables.push_back(resources_);
   if (format.empty()) return as_terminal_text(shown);
   if (format == ".md") return as_markdown(shown);
   return format == ".html" ? as_html(shown) : as_text(shown, 0);

@@ -53,6 +53,7 @@ class outcome : immovable {
   judgement judged_;
   std::vector<std::string> faults_;
   std::string warm_up_;
+  table resources_;
   std::vector<std::string> notes_;
 };
 

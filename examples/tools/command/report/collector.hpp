@@ -66,6 +66,7 @@ class trace_totals::collector {
       if (!queue.is_exact)
         found_.notes.push_back(queue.found.name + " has too many spans to merge its tracks: it may have been busier");
     }
+    found_.resources = all_.resources_;
     found_.find_faults();
     return std::move(found_);
   }
@@ -105,7 +106,8 @@ class trace_totals::collector {
   void add_row(const report_row& row) {
     const uint32_t group = spans_.name_at(row.name_id).group;
     const row_state& state = all_.rows_[row.name_id];
-    if (is_left_out(row)) return;
+    // The Vulkan layer's steps hold no work of their own, and would count the whole run a second time.
+    if (is_left_out(row) || (!state.on_thread && row.name == "step" && row.category == "vulkan")) return;
     const bool is_invocation = static_cast<report_table>(table_) == report_table::invocations;
     if (is_invocation && !invocations_.wants(row)) return;
     found_row& found = is_invocation ? invocations_.add() : found_.tables[table_].emplace_back();
@@ -119,18 +121,22 @@ class trace_totals::collector {
     spell_out(found.values, "process", process_names_);
     found.depth = row.depth;
     found.is_wait = state.is_wait;
-    found.on_device = state.on_device || (!state.on_thread && found.category == "dsp");
+    found.on_device = (state.on_device && (state.work || found.category != "vulkan")) ||
+                      (!state.on_thread && found.category == "dsp");
     std::copy(std::begin(row.cells), std::end(row.cells), found.cells.begin());
     found.cells[column::token] = token_in_trace(found.cells[column::token]);
     if (table_ != 0) return;
-    if (state.states_dispatches) found.dispatches = state.dispatches;
-    found.megabytes_per_second = millions_a_second(state.bytes);
-    found.megaflops_per_second = millions_a_second(state.flops);
+    found.work = state.work;
+    if (state.work) {
+      if (state.work->states_dispatches) found.dispatches = state.work->dispatches;
+      found.megabytes_per_second = millions_a_second(state.work->bytes);
+      found.megaflops_per_second = millions_a_second(state.work->flops);
+    }
     has_bare_passes_ = has_bare_passes_ || (found.category == "loop" && !spans_.name_at(row.name_id).loop &&
                                             all_.passes_[0].total + all_.passes_[1].total == 0);
   }
 
-  static uint64_t millions_a_second(const amount& work) {
+  static uint64_t millions_a_second(const device_work::amount& work) {
     if (work.ns == 0) return report_row::absent;
     return static_cast<uint64_t>(std::llround(smaller(1000 * work.sum / static_cast<double>(work.ns), 1e18)));
   }

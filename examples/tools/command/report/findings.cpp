@@ -1,5 +1,6 @@
 #include "findings.hpp"
 
+#include "device_tables.hpp"
 #include "gap_causes.hpp"
 #include "input.hpp"
 #include "trace_totals.hpp"
@@ -57,7 +58,8 @@ class examination {
   findings make() {
     if (asked_.cuts_timeline()) survey();
     findings found = add_up();
-    if (known_.needs_second_reading) found = add_up();
+    if (groups_.settle_shapes() || known_.needs_second_reading) found = add_up();
+    add_device_notes(found);
     add_problems(found, inputs_.problems());
     found.warm_up_name = warm_up_name_;
     found.warm_up = warm_up_;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "consumer.hpp"
+#include "device_work.hpp"
 #include "name_filter.hpp"
 #include "sampling/activity_findings.hpp"
 #include "steps/step_figures.hpp"
@@ -64,6 +65,7 @@ struct found_row {
   uint64_t dispatches = report_row::absent;  // Where a span says how many it holds.
   uint64_t megabytes_per_second = report_row::absent;
   uint64_t megaflops_per_second = report_row::absent;
+  std::shared_ptr<const device_work> work;  // Null unless it has spans of a device's queue.
   std::vector<uint64_t> spread;  // How many durations fall in each step of a logarithmic scale from min to max.
 
   [[nodiscard]] std::string label() const { return name + (overload.empty() ? "" : " at " + overload); }
@@ -92,6 +94,7 @@ struct found_queue {
   uint64_t busy_ns = 0;     // While any of its tracks had a span.
   uint64_t elapsed_ns = 0;  // From its first span's begin to its last one's end.
   std::vector<idle_gap> gaps;
+  idle_times idle{};
 };
 
 /// A thread that was the last to reach a barrier on the critical path.
@@ -113,6 +116,7 @@ struct findings {
   size_t unlisted_invocations = 0;               // That match.
   std::vector<found_span> slowest;
   std::vector<found_queue> queues;
+  device_resources resources;
   uint64_t wall_ns = 0;           // From the first span's begin to the last one's end. A process's summary has none.
   uint64_t outside_spans_ns = 0;  // Of that, while no track had a span.
   step_summary step;

@@ -9,30 +9,31 @@
 
 namespace tickline::command {
 
-inline text name_of(const event& span, const site_names& sites) {
-  text name;
-  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
-}
-
 /// It takes one process at a time.
 class gap_causes final : public trace_consumer, event_sink {
  public:
-  explicit gap_causes(std::vector<found_queue>& queues) : queues_(queues) {}
+  explicit gap_causes(std::vector<found_queue>& queues) {
+    for (found_queue& queue : queues) queues_.emplace(queue.process, &queue);
+  }
 
   event_sink& open_process(const process_facts& /*process*/) override {
-    for (found_queue& queue : queues_) {
-      for (idle_gap& gap : queue.gaps) {
-        const uint64_t begin_ns = queue.start_ns + gap.begin_ns;
-        if (queue.process == process_count_) watched_.emplace_back(queue, gap, begin_ns);
-      }
+    for (auto [place, end] = queues_.equal_range(process_count_++); place != end; ++place) {
+      found_queue& queue = *place->second;
+      for (idle_gap& gap : queue.gaps) watched_.emplace_back(queue, gap, queue.start_ns + gap.begin_ns);
     }
-    ++process_count_;
+    std::sort(watched_.begin(), watched_.end(), [](auto& left, auto& right) { return left.begin_ns < right.begin_ns; });
+    uint64_t reached_ns = 0;
+    for (watched_gap& each : watched_) {
+      each.reached_ns = reached_ns = larger(reached_ns, each.end_ns);
+      for (const uint32_t track : each.queue->tracks) by_track_[track].push_back(&each);
+    }
     return *this;
   }
 
   void close_process(event_sink& /*sink*/) override {
     for (watched_gap& each : watched_) each.gap->cause = cause_of(each);
     watched_.clear();
+    by_track_.clear();
   }
 
  private:
@@ -40,14 +41,12 @@ class gap_causes final : public trace_consumer, event_sink {
     watched_gap(const found_queue& idle, idle_gap& found, uint64_t from_ns)
         : queue(&idle), gap(&found), begin_ns(from_ns), end_ns(from_ns + found.duration_ns) {}
 
-    [[nodiscard]] bool concerns(uint32_t track) const {
-      return std::find(queue->tracks.begin(), queue->tracks.end(), track) != queue->tracks.end();
-    }
-
     const found_queue* queue;
     idle_gap* gap;
     uint64_t begin_ns;
     uint64_t end_ns;
+    uint64_t reached_ns = 0;  // The latest end of this and all earlier gaps.
+    bool is_tracers = false;
     uint64_t next_end_ns = 0;  // Of the work that ended it.
     std::string waited_for;
     std::optional<link_place> submit;
@@ -59,16 +58,25 @@ class gap_causes final : public trace_consumer, event_sink {
 
   void begin_track(const track_facts& track) noexcept override {
     track_ = track.id;
+    own_gaps_ = &by_track_[track.id];
     on_thread_ = track.os_thread_id != 0;
-    track_names_[track.id] = track.name().size != 0 ? "thread " + string_of(track.name()) : "the submitting thread";
+    const std::string name = string_of(track.name());
+    track_names_[track.id] =
+        name.empty() ? "the submitting thread" : (name.rfind("thread", 0) == 0 ? "" : "thread ") + name;
   }
 
   void begin_span(const event& span) noexcept override {
     if (is_hidden(span.kind)) return;
     around_.push_back(name_of(span, sites_));
-    for (watched_gap& each : watched_) {
-      if (!on_thread_ && span.begin_ns == each.end_ns && each.concerns(track_)) add_next_work(each, span);
-      if (!on_thread_ || span.goes_on || span.end_ns <= each.begin_ns || span.begin_ns >= each.end_ns) continue;
+    for (watched_gap* each : *own_gaps_) {
+      if (span.begin_ns == each->end_ns) add_next_work(*each, span);
+    }
+    if (!on_thread_ || span.goes_on) return;
+    const auto is_over = [&](const watched_gap& each) { return each.reached_ns <= span.begin_ns; };
+    auto place = std::partition_point(watched_.begin(), watched_.end(), is_over);
+    for (; place != watched_.end() && place->begin_ns < span.end_ns; ++place) {
+      watched_gap& each = *place;
+      if (span.begin_ns >= each.end_ns) continue;
       const auto ns = static_cast<int64_t>(smaller(span.end_ns, each.end_ns) - larger(span.begin_ns, each.begin_ns));
       each.self_ns[track_][string_of(around_.back())] += ns;
       each.self_ns[track_][around_.size() > 1 ? string_of(around_[around_.size() - 2]) : ""] -= ns;
@@ -80,10 +88,10 @@ class gap_causes final : public trace_consumer, event_sink {
   }
 
   void add_arrow(const link_place& from, const link_place& to) noexcept override {
-    for (watched_gap& each : watched_) {
-      if (to.ns < each.end_ns || to.ns >= each.arrival_ns || !each.concerns(to.track)) continue;
-      each.arrival_ns = to.ns;
-      each.submit = from;
+    for (watched_gap* each : by_track_[to.track]) {
+      if (to.ns < each->end_ns || to.ns >= each->arrival_ns) continue;
+      each->arrival_ns = to.ns;
+      each->submit = from;
     }
   }
 
@@ -92,11 +100,13 @@ class gap_causes final : public trace_consumer, event_sink {
     argument_reader reader(span.arguments);
     for (argument next; reader.next(next);) {
       if (next.key == "waited_for" && watched.waited_for.empty()) append_value(watched.waited_for, next);
+      watched.is_tracers = watched.is_tracers || (next.key == "idle_cause" && next.string == "tracer");
     }
   }
 
   /// The host is blamed if it submitted in the gap's second half.
   std::string cause_of(watched_gap& watched) {
+    if (watched.is_tracers) return "the tracer: its work on the host, or its own command buffers around the batches";
     const bool has_arrow = watched.submit && watched.arrival_ns <= watched.next_end_ns;
     const link_place submit = watched.submit.value_or(link_place{});
     const uint64_t ns = watched.gap->duration_ns;
@@ -126,9 +136,11 @@ class gap_causes final : public trace_consumer, event_sink {
     return {most->first, static_cast<uint64_t>(most->second)};
   }
 
-  std::vector<found_queue>& queues_;
+  std::multimap<size_t, found_queue*> queues_;  // By process.
   size_t process_count_ = 0;
   std::vector<watched_gap> watched_;
+  std::map<uint32_t, std::vector<watched_gap*>> by_track_;
+  const std::vector<watched_gap*>* own_gaps_ = nullptr;
   site_names sites_;
   uint32_t track_ = 0;
   bool on_thread_ = false;

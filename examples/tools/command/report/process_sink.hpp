@@ -39,6 +39,7 @@ class trace_totals::process_sink final : public event_sink {
       std::fill(std::begin(totals_.costs), std::end(totals_.costs), scope_cost{});
       for (const auto& [clock, cost] : costs_) totals_.costs[clock] = cost;
     }
+    if (all_.latest_sink_ != this) all_.resources_.begin_process();
     all_.latest_sink_ = this;
     own_sites_ = batch.sites;
     is_last_batch_ = batch.last;
@@ -84,6 +85,7 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_mark(const event& mark) noexcept override {
     note_begin(mark.begin_ns);
+    if (!is_repeat_) all_.resources_.add_mark(mark, own_sites_);
     if (mark.begin_ns < from_ns_ || mark.begin_ns > to_ns_ || all_.surveys_) return;
     if (!asked_.conditions.empty() && !stack_.back().is_entered) return;
     event own = mark;
@@ -223,6 +225,7 @@ class trace_totals::process_sink final : public event_sink {
     if (span.kind == record_kind::pass && !span.unfinished) ++all_.passes_[span.depth == 0 ? 1 : 0].drawn;
     if (is_hidden(span.kind)) return;
     note_begin(span.begin_ns);
+    all_.resources_.add_span(span, own_sites_);
     ++all_.batch_spans_;
     ++process_.span_count;
     process_.first_begin_ns = smaller(process_.first_begin_ns, span.begin_ns);
@@ -395,32 +398,13 @@ class trace_totals::process_sink final : public event_sink {
     if (is_call) row.warmth.add(row.earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
     if (is_call && row.earlier < warm_up_watch::counted_limit) ++row.earlier;
     (track_->os_thread_id == 0 ? row.on_device : row.on_thread) = true;
-    if (track_->queue != nullptr) add_device_work(row, span, uncut_ns, is_call);
-    if (track_->queue != nullptr && own.drawn_depth == 1) track_->queue->add(span.begin_ns, span.end_ns);
+    if (track_->queue != nullptr && !row.work) row.work = std::make_shared<device_work>();
+    if (track_->queue != nullptr) row.work->add(span, uncut_ns, is_call);
+    if (track_->queue != nullptr && own.drawn_depth == 1)
+      track_->queue->add(span, ns == uncut_ns && span.begin_ns != from_ns_);
     const std::vector<slow_span>& slowest = all_.slowest_;
     if (asked_.slowest != 0 && (slowest.size() < asked_.slowest || ns > slowest.front().span.duration_ns))
       add_slow_span(row, span);
-  }
-
-  /// The amounts are for all of `ns`, even if the span has been cut. Release 1.0 gave rates in their place.
-  static void add_device_work(row_state& row, const event& span, uint64_t ns, bool is_call) {
-    double bytes = 0;
-    double flops = 0;
-    double dispatches = is_call ? 1 : 0;
-    argument_reader reader(span.arguments);
-    for (argument next; reader.next(next);) {
-      const double value = is_plain_number(next.type) ? to_double({next.type, next.bits}) : 0;
-      if (!(value > 0 && value < 1e18)) continue;
-      if (next.key == "bytes") bytes = value;
-      if (next.key == "flops") flops = value;
-      if (next.key == "dispatches") dispatches = value;
-      row.states_dispatches = row.states_dispatches || next.key == "dispatches";
-      if (next.key == "gb_per_second" && bytes == 0) bytes = value * static_cast<double>(ns);
-      if (next.key == "gflop_per_second" && flops == 0) flops = value * static_cast<double>(ns);
-    }
-    if (bytes != 0) row.bytes = {row.bytes.sum + bytes, row.bytes.ns + ns};
-    if (flops != 0) row.flops = {row.flops.sum + flops, row.flops.ns + ns};
-    row.dispatches += static_cast<uint64_t>(dispatches);
   }
 
   void add_slow_span(row_state& row, const event& span) {

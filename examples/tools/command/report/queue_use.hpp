@@ -21,8 +21,12 @@ class queue_use {
            queue_of(view_of(name)) != "pipeline creation";
   }
 
-  /// A span that has none around it.
-  void add(uint64_t begin_ns, uint64_t end_ns) {
+  /// A span that has none around it. Unless the time before it `counts`, its idle time is left out.
+  void add(const event& span, bool counts) {
+    const uint64_t begin_ns = span.begin_ns;
+    const uint64_t end_ns = span.end_ns;
+    if (!span.arguments.empty()) found.idle.add(span, counts && has_work_);
+    has_work_ = true;
     is_exact = is_exact && begin_ns >= folded_ns_;
     work_.emplace_back(begin_ns, end_ns);
     if (work_.size() == held_limit) fold(held_limit / 2);
@@ -67,6 +71,7 @@ class queue_use {
   }
 
   std::vector<std::pair<uint64_t, uint64_t>> work_;
+  bool has_work_ = false;
   bool started_ = false;
   uint64_t reached_ns_ = 0;
   uint64_t folded_ns_ = 0;

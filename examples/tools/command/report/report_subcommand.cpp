@@ -21,6 +21,7 @@ struct report_options {
   narrowing narrowed;
   std::string order;
   uint64_t slowest = 0;
+  std::string ceilings_path;
 };
 
 /// A page gets passed around, so it names no folder.
@@ -63,9 +64,10 @@ int run_report(report_options given) {
     throw std::runtime_error("--slowest takes at most " + std::to_string(slowest_limit));
   question asked = given.narrowed.asked();
   asked.slowest = given.slowest;
-  const row_choice choice{asked.match, given.order.empty() ? "self" : given.order};
+  row_choice choice{asked.match, given.order.empty() ? "self" : given.order};
   asked.invocation_order = given.order;
   choice.check();
+  if (!given.ceilings_path.empty()) choice.peak = read_ceilings(given.ceilings_path);
   std::vector<std::string> formats;
   formats.reserve(given.outputs.size());
   for (const std::string& output : given.outputs)
@@ -115,6 +117,8 @@ subcommand report_subcommand() {
        "Ends in .txt, .csv, .json, .md, .folded or .html, or is - for the standard output; may be repeated",
        &given->outputs},
       {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name (self)", &given->order},
+      {"--ceilings", "FILE", "What gpu_probe --json printed; gives each shader's share of the bandwidth and arithmetic",
+       &given->ceilings_path},
       {"--slowest", "N", "List the N longest single spans, with their times and arguments", &given->slowest}};
   given->narrowed.add_options(options);
   return {"report", "Say how long the steps took, why some were slow, and what to speed up",

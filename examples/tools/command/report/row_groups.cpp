@@ -36,6 +36,7 @@ void row_groups::add_key(const std::string& name, const std::optional<std::strin
   const bool is_escaped = name.rfind("args.", 0) == 0;
   keys_.push_back({name, is_escaped ? name.substr(5) : (is_built_in(name) ? "" : name), wanted, is_built_in(name)});
   missing_count_ += is_built_in(name) ? 0U : 1U;
+  has_shape_key_ = has_shape_key_ || name == "shape";
   has_site_keys_ = has_site_keys_ || name == "source" || name == "instance";
 }
 
@@ -126,6 +127,11 @@ uint32_t row_groups::of_span(uint32_t group, const event& span, const site_names
       append_value(value_, next);
       group = with(group, key, value_);
     }
+  }
+  const std::string* const shape = has_shape_key_ ? shapes_.shape_of(span, sites) : nullptr;
+  for (size_t key = 0; shape != nullptr && key < keys_.size(); ++key) {
+    if (missing_count_ != 0) note_key("shape");
+    if (keys_[key].name == "shape") group = with(group, key, *shape);
   }
   return group;
 }

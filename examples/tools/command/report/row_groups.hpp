@@ -4,6 +4,7 @@
 #include <set>
 
 #include "findings.hpp"
+#include "shader_shapes.hpp"
 
 namespace tickline::command {
 
@@ -41,6 +42,9 @@ class row_groups {
   /// A span's group, given what it inherits.
   uint32_t of_span(uint32_t group, const event& span, const site_names& sites);
 
+  /// After a first reading. Returns whether it has found shapes of shaders, which take a second one.
+  bool settle_shapes() { return shapes_.settle(); }
+
   /// `sampled_keys` split rows without being any span's.
   void refuse_unknown_keys(const std::vector<std::string>& sampled_keys = {}) const;
 
@@ -73,6 +77,8 @@ class row_groups {
   std::vector<uint64_t> hashes_;
   key_table by_hash_{sizeof(keyed), UINT32_MAX / 2};  // An item's id is its group plus one.
   std::string value_;
+  bool has_shape_key_ = false;
+  shader_shapes shapes_;
 };
 
 }  // namespace tickline::command

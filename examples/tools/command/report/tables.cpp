@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "answer.hpp"
+#include "device_tables.hpp"
 #include "row_table.hpp"
 #include "words.hpp"
 
@@ -150,6 +151,7 @@ std::string column_for_key(const std::string& key, const std::vector<std::string
   for (const char* other : {"dispatches", "gb_per_second", "gflop_per_second", "stages", "on_device", "incomplete",
                             "extra_ns", "outside_steps_ns", "running_ns", "runnable_ns", "sleeping_ns"})
     taken = taken || key == other;
+  taken = taken || is_shader_column(key);
   return (taken ? "by_" : "") + key;
 }
 
@@ -204,11 +206,11 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
   if (found.activity.is_present && !found.activity.has_spans && found.keys.empty()) {
     made.tables = activity_tables(found.activity, choice.match, choice.top);
   } else {
-    made.tables.insert(made.tables.end(),
-                       {span_table(found, choice, brief, false), span_table(found, choice, brief, true)});
+    made.tables.insert(made.tables.end(), {span_table(found, choice, brief, false),
+                                           span_table(found, choice, brief, true), shader_table(found, choice)});
   }
   made.tables_before_figures = made.tables.size();
-  made.tables.insert(made.tables.end(), {slowest_table(found.slowest), queue_table(found.queues),
+  made.tables.insert(made.tables.end(), {slowest_table(found.slowest), queue_table(found.queues), idle_table(found),
                                          gap_table(found.queues, choice.top, false)});
   for (size_t index = 1; index < found.tables.size(); ++index) {
     row_list rows = matching_paths(found.tables[index], choice.match);
@@ -235,6 +237,7 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
                            rounded(found.scope_cost_ps, unit::thousandths) + " ns a scope." +
                            (brief ? " They are shown where they differ by more than 5%." : ""));
   }
+  for (const std::string& line : describe_resources(found.resources)) made.closing.push_back(line);
   for (const std::string& remark : remarks_on_estimates(found)) made.closing.push_back(remark);
   for (const std::string& note : found.notes) made.closing.push_back("Note: " + note + '.');
   return made;
@@ -269,7 +272,8 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     faults.push_back("--top left out " + counted(count - choice.top, "row"));
   made.json_members = "\"version\":1,\"lost_events\":" + std::to_string(found.lost_events) +
                       ",\"scope_cost_ns\":" + decimal(found.scope_cost_ps, 3) + ',' +
-                      json_lists(found.keys, faults, stored_notes(found)) + step_json_members(found);
+                      json_lists(found.keys, faults, stored_notes(found)) + step_json_members(found) +
+                      resource_json_members(found.resources);
   const bool by_source = std::count(found.keys.begin(), found.keys.end(), "source") != 0;
   for (size_t index = 0; index < found.tables.size(); ++index) {
     const row_list rows = stored_rows(found, index, choice);
@@ -286,6 +290,7 @@ document stored_report(const findings& found, const row_choice& choice, bool for
       listed.add_if_any("samples", "", &found_row::samples, unit::plain);
     listed.add_if_any("dispatches", "", &found_row::dispatches, unit::plain);
     listed.add_throughput();
+    add_shader_columns(listed, choice.peak);
     if (index == 0 && listed.any([](const found_row& row) { return row.on_device; }))
       listed.add("on_device", "", [](const found_row& row) { return cell::of(row.on_device ? 1 : 0, unit::plain); });
     if (index == 0 && !for_csv && !found.step.name.empty())
@@ -296,8 +301,8 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     made.tables.push_back(listed.made);
   }
   for (const table& each : step_tables(found, choice, true)) made.tables.push_back(each);
-  for (const table& more :
-       {slowest_table(found.slowest), queue_table(found.queues), gap_table(found.queues, choice.top, true)}) {
+  for (const table& more : {slowest_table(found.slowest), queue_table(found.queues), idle_table(found),
+                            gap_table(found.queues, choice.top, true)}) {
     if (more.row_count != 0) made.tables.push_back(more);
   }
   return made;

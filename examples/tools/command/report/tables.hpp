@@ -14,6 +14,7 @@ struct row_choice {
   std::string order = "self";
   size_t top = SIZE_MAX;
   bool shows_sources = false;
+  ceilings peak{};
 
   /// Throws if the order is not one that there is.
   void check() const;

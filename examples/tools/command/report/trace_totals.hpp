@@ -82,11 +82,6 @@ class trace_totals final : public trace_consumer {
     std::vector<std::string> notes;
   };
 
-  struct amount {
-    double sum = 0;
-    uint64_t ns = 0;  // Of the spans that carry it.
-  };
-
   struct row_state {
     warm_up_watch warmth;
     size_t track = 0;      // Of its latest span.
@@ -95,10 +90,7 @@ class trace_totals final : public trace_consumer {
     bool is_wait = false;
     bool on_device = false;
     std::optional<bool> matches;
-    bool states_dispatches = false;
-    uint64_t dispatches = 0;
-    amount bytes;
-    amount flops;
+    std::shared_ptr<device_work> work;
   };
 
   struct pass_counts {
@@ -142,6 +134,7 @@ class trace_totals final : public trace_consumer {
   std::deque<process_state> processes_;
   std::deque<track_state> tracks_;
   std::deque<queue_use> queues_;
+  device_resources resources_;
   std::vector<row_state> rows_;
   std::unordered_map<uint64_t, uint16_t> earlier_;  // By row, for the other tracks that it has been on.
   std::vector<slow_span> slowest_;                  // A heap, with the shortest on top.

@@ -15,7 +15,8 @@ bool is_named_like_wait(std::string name, text category) {
     return name.size() >= end.size() && name.compare(name.size() - end.size(), end.size(), end) == 0;
   };
   const bool records_command = name.rfind("vkcmd", 0) == 0;
-  return category == "wait" || ends_in("synchronize") || (ends_in("barrier") && !records_command);
+  return category == "wait" || name == "vkgetfencestatus" || ends_in("synchronize") ||
+         (ends_in("barrier") && !records_command);
 }
 
 }  // namespace
