@@ -48,6 +48,7 @@ TICKLINE_DETAIL_LOCAL bool share_clock(uint32_t site_id, uint32_t other_site_id)
 TICKLINE_DETAIL_LOCAL uint32_t async_site(uint32_t site_id, const text* name) noexcept;
 /// Notes that a scope of this site has not nested, and sends its later ones down the slow path.
 TICKLINE_DETAIL_LOCAL void note_overlap(uint32_t site_id) noexcept;
+constexpr uint32_t any_site = 0;
 TICKLINE_DETAIL_LOCAL bool has_overlapped(uint32_t site_id) noexcept;
 TICKLINE_DETAIL_LOCAL bool share_function(uint32_t site_id, uint32_t other_site_id) noexcept;
 

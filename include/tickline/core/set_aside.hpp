@@ -19,8 +19,13 @@ constexpr uint32_t frame_size = sizeof(frame);
 /// before takes no frame: its scope is an async span from the start.
 constexpr int32_t crowded_top = (depth_limit - 64) * frame_size;
 
-/// Nothing tells a suspended scope from one that a longjmp has left. From this depth on, both are given up.
-constexpr uint32_t giving_up_top = depth_limit / 2 * frame_size;
+/// Nothing tells a suspended scope from one that a longjmp has left. So both are given up when they take half of either
+/// stack, or nearly all of it in a process that is known to resume scopes.
+inline bool must_give_up(const lane& owner, uint32_t top) noexcept {
+  const uint32_t spare_share = has_overlapped(any_site) ? 16 : 2;
+  return top / frame_size < depth_limit / spare_share ||
+         stacked_slot_limit - load_own(owner.argument_top) < stacked_slot_limit / spare_share;
+}
 
 /// While a tickline_span is open, its frame's annex starts with it. This bit is set there when the span is given up.
 constexpr uint64_t given_up_bit = 2;
@@ -173,13 +178,20 @@ TICKLINE_DETAIL_COLD inline void free_spent_frames(lane& owner, uint32_t site_id
   free_spent_frames(owner, innermost, false, site_id, ticks);
 }
 
-/// What free_frame() does, for a frame that may have others inside it.
-TICKLINE_DETAIL_INLINE void leave_frame(lane& owner, uint32_t top, uint64_t ticks) noexcept {
-  if (TICKLINE_DETAIL_DSP || !TICKLINE_DETAIL_UNLIKELY(inner_meta(owner, top) != 0)) return free_frame(owner, top);
+/// Ends the busy state after the record of the frame at `top`, which has others inside it.
+TICKLINE_DETAIL_COLD inline void leave_outer_frame(lane& owner, uint32_t top, uint64_t ticks) noexcept {
   const uint32_t site_id = site_id_of(load_own(frame_at(owner, top).meta));
-  const bool gives_up = top < giving_up_top || load_own(owner.argument_top) > stacked_slot_limit / 2;
+  const bool gives_up = must_give_up(owner, top);
   spend_frame(frame_at(owner, top));
   free_spent_frames(owner, set_aside_inner_frames(owner, top), gives_up, site_id, ticks);
+}
+
+/// What free_frame() does, for a frame that may have others inside it.
+TICKLINE_DETAIL_INLINE void leave_frame(lane& owner, uint32_t top, [[maybe_unused]] uint64_t ticks) noexcept {
+  if constexpr (!TICKLINE_DETAIL_DSP) {
+    if (TICKLINE_DETAIL_UNLIKELY(inner_meta(owner, top) != 0)) return leave_outer_frame(owner, top, ticks);
+  }
+  free_frame(owner, top);
 }
 
 /// Gives the arguments of a scope their keys, and returns the site of its async span; 0 if there is no room for one.
@@ -232,7 +244,7 @@ TICKLINE_DETAIL_COLD inline uint32_t end_set_aside(lane& own, open_scope scope, 
 inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) noexcept {
   const uint32_t outside = outermost_top(owner.frame_count) + frame_size;
   uint32_t top = set_aside_inner_frames(owner, outside);
-  if (os_thread_id == 0 || top < giving_up_top) {
+  if (os_thread_id == 0 || (top != outside && must_give_up(owner, top))) {
     for (; top != outside; top += frame_size) give_up_frame(owner, top);
   }
   if (top == outside) store_relaxed(owner.argument_top, 0);

@@ -198,6 +198,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_overlap(uint32_t sit
   const word_lock lock(process.lock);
   if (!lock.held()) return;
   store_relaxed(process.site_index->entries[site_id].has_overlapped, true);
+  store_relaxed(process.site_index->entries[any_site].has_overlapped, true);
   reset_sites(process);
 }
 
