@@ -141,10 +141,11 @@ TICKLINE_DETAIL_FOR_MACROS uint64_t tickline_detail_record(tickline_detail_site*
 }
 
 /// With its caller's parameters, which then stay in their registers. `key` is null for a scope with no value.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowly(uint32_t /*word*/, uint64_t bits,
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t begin_short_slowly(uint32_t word, uint64_t bits,
                                                                                   tickline_detail_site* site,
                                                                                   const char* key,
                                                                                   uint32_t type) noexcept {
+  if (word == site::off) return slow_handle_of({});
   const tickline_argument only = tickline_detail_bits(key, type, bits);
   return tickline_detail_record(site, site->function, tickline_detail_span, 1, &only, key != nullptr ? 1 : 0);
 }

@@ -129,12 +129,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_plain_in_new_chun
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_in_new_chunk(const slot& annex, lane& owner) noexcept {
+  const bool has_room = change_chunk(owner);
   const uintptr_t top = static_cast<uintptr_t>(offset_between(annex_at(owner, 0), &annex)) / annex_slots;
-  const frame& open = frame_at(owner, top);
-  const uint32_t count = arguments_of(open).count();
-  if (slot* const record = reserve_slots(owner, count + 1)) {
+  if (has_room) {
+    const frame& open = frame_at(owner, top);
+    const uint32_t count = arguments_of(open).count();
+    slot* const record = at_offset<slot>(&owner, load_own(owner.cursor));
     store_slot(*record, own_begin_ticks(open) ^ flipped_ticks, load_own(open.meta), count + 1);
-    copy_slots(record + 1, &annex, count);
+    copy_few_slots(record + 1, {&annex, count});
     publish_slots(owner, record, count + 1, 1);
   } else {
     count_dropped(owner, drop_cause::no_chunk);
