@@ -178,6 +178,11 @@ TICKLINE_DETAIL_COLD inline bool prepare_chunks(ring& chunks, uint32_t index) no
   return index < load_acquire(ready_count);
 }
 
+TICKLINE_DETAIL_INLINE bool has_memory(ring& chunks, uint32_t index, uint32_t count) noexcept {
+  const uint32_t ready = load_acquire(chunks.extents[0].ready_count);
+  return ready >= count || (index < ready && index % prepared_chunks != 0) || prepare_chunks(chunks, index);
+}
+
 struct unread_chunks {
   uint32_t count;
   uint32_t first;
@@ -200,9 +205,7 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     if (!replace(chunks.hand, hand, index + 1)) continue;
     if constexpr (!TICKLINE_DETAIL_DSP) {
       if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
-      const uint32_t ready = load_acquire(chunks.extents[0].ready_count);
-      if (TICKLINE_DETAIL_UNLIKELY(ready < count) && (index >= ready || index % prepared_chunks == 0) &&
-          !prepare_chunks(chunks, index)) {
+      if (!has_memory(chunks, index, count)) {
         count = load_acquire(chunks.chunk_count);
         continue;
       }

@@ -1,4 +1,6 @@
 // `tickline run` never loses a process, or an event, in silence.
+#include <sys/stat.h>
+
 #include <cstring>
 #include <filesystem>
 #include <random>

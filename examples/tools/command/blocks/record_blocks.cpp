@@ -52,7 +52,7 @@ class block_decoder {
     if (size != 1) {
       *record = {begin_ticks, meta, size};
       record[1].wide = end_ticks_;
-      decode_words(at_offset<char>(record, 0), is_span ? 3 : 2, 2 * size, shape.words);
+      decode_words(at_offset<char>(record, 0), is_span ? 3 : 2, size_t{2} * size, shape.words);
     } else {
       *record = {begin_ticks, meta, low_half(is_span ? end_ticks_ : shape.words[0] += unzigzag(values_.number()))};
     }
