@@ -22,14 +22,18 @@ class argument_reader {
  public:
   explicit argument_reader(const packed_arguments& packed) noexcept : values_(packed.bytes), keys_(packed.signature) {}
 
-  TICKLINE_DETAIL_NOINLINE bool next(argument& found) noexcept {
+  TICKLINE_DETAIL_NOINLINE bool next(argument& found) noexcept { return next_inline(found); }
+
+  /// For the few callers that run for every event, so that the reader stays in registers.
+  TICKLINE_DETAIL_INLINE bool next_inline(argument& found) noexcept {
     for (;;) {
       if (keys_.size == 0 && left_out_) {
         left_out_ = false;
         found = {value_type::boolean, arguments_cut_key, {}, 1};
         return true;
       }
-      while (keys_.size == 0 && values_.size != 0 && values_.data[0] == 0) values_ = values_.after(1);
+      while (keys_.size == 0 && values_.size != 0 && values_.data[0] == 0)
+        values_ = {values_.data + 1, values_.size - 1};
       text& keys = keys_.size != 0 ? keys_ : values_;
       text head;
       if (!take(keys, 2, head) || !take(keys, static_cast<uint8_t>(head.data[1]), found.key)) return false;
@@ -74,9 +78,9 @@ TICKLINE_DETAIL_INLINE void add_packed(basic_argument_list<Capacity>& list, slot
 }
 
 /// The name that was given at run time, if there is one.
-inline bool find_own_name(const packed_arguments& arguments, text& name) noexcept {
+TICKLINE_DETAIL_NOINLINE inline bool find_own_name(const packed_arguments& arguments, text& name) noexcept {
   argument first{};  // Braces, or -finstrument-functions would see a constructor.
-  if (!argument_reader(arguments).next(first) || first.type != value_type::name) return false;
+  if (!argument_reader(arguments).next_inline(first) || first.type != value_type::name) return false;
   name = first.string;
   return true;
 }

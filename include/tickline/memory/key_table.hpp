@@ -36,15 +36,11 @@ class key_table : immovable {
 
   /// Returns 0 if there is none.
   [[nodiscard]] TICKLINE_DETAIL_HOT uint32_t find(uint64_t first_key, uint64_t second_key) const noexcept {
-    uint32_t id = bucket(first_key, second_key);
-    while (id != 0 && (at<keyed>(id).first_key != first_key || at<keyed>(id).second_key != second_key)) {
-      id = at<keyed>(id).next;
-    }
-    return id;
+    return search(first_key, second_key);
   }
 
   TICKLINE_DETAIL_HOT uint32_t find_or_add(uint64_t first_key, uint64_t second_key) noexcept {
-    const uint32_t id = find(first_key, second_key);
+    const uint32_t id = search(first_key, second_key);
     return id != 0 ? id : add(first_key, second_key);
   }
 
@@ -84,10 +80,18 @@ class key_table : immovable {
   }
 
  private:
+  [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t search(uint64_t first_key, uint64_t second_key) const noexcept {
+    uint32_t id = bucket(first_key, second_key);
+    while (id != 0 && (at<keyed>(id).first_key != first_key || at<keyed>(id).second_key != second_key))
+      id = at<keyed>(id).next;
+    return id;
+  }
+
   [[nodiscard]] TICKLINE_DETAIL_INLINE uint32_t& bucket(uint64_t first_key, uint64_t second_key) const noexcept {
     constexpr uint64_t golden = 0x9E3779B97F4A7C15;
-    // Keys are often consecutive, and then find their buckets in the same cache line.
-    const uint32_t hash = high_half((first_key / 16 * golden + second_key) * golden >> 8U) + low_half(first_key % 16);
+    // First keys are often consecutive, and then so are their buckets.
+    const uint64_t rest = first_key / 4096 * golden + second_key;
+    const uint32_t hash = high_half((rest ^ rest >> 32U) * golden) + low_half(first_key % 4096);
     return static_cast<uint32_t*>(static_cast<void*>(buckets_.data()))[hash & mask_];
   }
 

@@ -6,7 +6,6 @@
 
 #include <tickline/core/fixed_text.hpp>
 #include <tickline/core/loop_table.hpp>
-#include <tickline/output/json_argument.hpp>
 #include <tickline/output/trace_writer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {

@@ -46,16 +46,6 @@ inline char* write_hexadecimal(char* target, uint64_t value, uint32_t least_digi
   return target;
 }
 
-/// For a control character, or a byte that is not UTF-8. Perfetto v52 leaves a `\u` escape as it is, so that comes
-/// last.
-TICKLINE_DETAIL_COLD inline char* write_json_escape(char* target, uint8_t byte) noexcept {
-  if (byte >= 0x20) return write_literal(target, "\xEF\xBF\xBD");
-  const size_t index = text("\b\t\n\f\r").find(static_cast<char>(byte));
-  if (index == 5) return write_hexadecimal(write_literal(target, "\\u"), byte, 4);
-  const char escape[] = {'\\', "btnfr"[index], '\0'};
-  return write_literal(target, escape);
-}
-
 /// Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD.
 TICKLINE_DETAIL_HOT inline char* write_json_string(char* target, text value) noexcept {
   *target++ = '"';
@@ -63,7 +53,8 @@ TICKLINE_DETAIL_HOT inline char* write_json_string(char* target, text value) noe
     const auto byte = static_cast<uint8_t>(value.data[index]);
     size_t length = character_length({value.data + index, value.size - index});
     if (length == 0 || byte < 0x20) {
-      target = write_json_escape(target, byte);
+      target = length == 0 ? write_literal(target, "\xEF\xBF\xBD")
+                           : write_hexadecimal(write_literal(target, "\\u"), byte, 4);
       ++index;
       continue;
     }

@@ -70,7 +70,7 @@ class perfetto_writer final : public trace_writer {
     if (span.goes_on) return;
     if (span.new_page) note_end(detail_tag::new_page, span);
     ++event_count_;
-    if (!has_late_arguments_[depth_] && !has_details() && is_on_short_track())
+    if (!has_late_arguments_[depth_] && !has_details() && depth_ < track_depth_limit)
       return packets_.put_plain_end(span.drawn_end_ns);
     packets_.open_event(span.drawn_end_ns, event_type::end, deep_track());
     named_site_ = nullptr;
@@ -146,11 +146,6 @@ class perfetto_writer final : public trace_writer {
     uint32_t site_id;
   };
 
-  /// Whether the next event is on the default track of a sequence whose id takes one byte.
-  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_on_short_track() const noexcept {
-    return depth_ < track_depth_limit && share_.number < packet_writer::short_sequence_count;
-  }
-
   /// Null unless the span's begin needs only a name and a few integers, which it then reads.
   TICKLINE_DETAIL_INLINE const plain_site* find_plain_site(const event& span, uint64_t* integers) const noexcept {
     const plain_site& site = sites_[span.site_id % cached_site_count];
@@ -172,8 +167,9 @@ class perfetto_writer final : public trace_writer {
     const uint64_t from_ns = from.follows_child ? from.host_begin_ns : larger(from.ns - 1, from.host_begin_ns);
     const bool early = !to.follows_child && to.ns > from_ns;
     const uint64_t to_ns = to.follows_child && to.host_begin_ns >= from_ns ? to.host_begin_ns : to.ns - (early ? 1 : 0);
-    if (part != arrow_part::end) put_arrow_end('s', from, from_ns, id, true);
-    if (part != arrow_part::start) put_arrow_end('f', to, to_ns, id, to_ns >= to.host_begin_ns);
+    if (part != arrow_part::end) packets_.put_arrow_end(from_ns, uuid_of(from.track), 's', id, true);
+    if (part != arrow_part::start) packets_.put_arrow_end(to_ns, uuid_of(to.track), 'f', id, to_ns >= to.host_begin_ns);
+    event_count_ += part == arrow_part::both ? 2 : 1;
   }
 
   /// Spans on one track must nest. Those of a name share a few tracks where they don't overlap, and otherwise one for
@@ -371,9 +367,8 @@ class perfetto_writer final : public trace_writer {
                             site.category);
     if ((site_flags_[named.site_id] & site_flag::shown) == 0 && site.source.size != 0) put_source(site);
     site_flags_[named.site_id] |= site_flag::shown;
-    const bool is_plain = is_default && !has_own_name && !named.goes_on &&
-                          (site.signature.size != 0 || named.arguments.empty()) &&
-                          share_.number < packet_writer::short_sequence_count;
+    const bool is_plain =
+        is_default && !has_own_name && !named.goes_on && (site.signature.size != 0 || named.arguments.empty());
     named_site_ = &(sites_[named.site_id % cached_site_count] = {named.site_id, is_plain ? iid : 0, 0, {}});
     annotations_.begin_event();
     return is_new;
@@ -433,22 +428,6 @@ class perfetto_writer final : public trace_writer {
     packets_.put_double(event_field::double_counter_value, to_double(value));
   }
 
-  /// Unless it is `enclosed`, the end belongs to the next span that begins.
-  TICKLINE_DETAIL_INLINE void put_arrow_end(char phase, const link_place& end, uint64_t ns, uint64_t id,
-                                            bool enclosed) noexcept {
-    ++event_count_;
-    if (flow_iid_ != 0 && !has_details() && is_on_short_track())
-      return packets_.put_arrow_end(ns, uuid_of(end.track), flow_iid_, phase, id, enclosed);
-    packets_.open_event(ns, event_type::none, uuid_of(end.track));
-    flow_iid_ = packets_.put_interned(interned_field::names, event_field::name_iid, event_field::name, "flow");
-    char* const legacy = packets_.open(event_field::legacy);
-    packets_.put(legacy_field::phase, static_cast<uint64_t>(phase));
-    packets_.put(legacy_field::unscoped_id, id);
-    packets_.put(legacy_field::bind_to_enclosing, enclosed ? 1 : 0);
-    packets_.close(legacy);
-    close_event();
-  }
-
   packet_writer packets_{out_};
   annotation_writer annotations_{packets_};
   key_table tracks_{sizeof(carried_span), UINT32_MAX / 2};
@@ -457,7 +436,6 @@ class perfetto_writer final : public trace_writer {
   uint32_t track_id_ = 0;
   uint32_t depth_ = 0;
   uint32_t carried_count_ = 0;  // So many levels hold spans that earlier batches have begun.
-  uint32_t flow_iid_ = 0;
   uint64_t carried_end_ns_ = 0;
   uint64_t async_rows_ns_[64][async_row_count] = {};  // When each is free again. Sites may share an entry.
   plain_site async_site_{};                           // That of the last async span.

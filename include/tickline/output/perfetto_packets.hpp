@@ -25,7 +25,7 @@ class packet_writer : public message_writer {
  public:
   explicit packet_writer(text_writer& out) noexcept : message_writer(out.at), out_(out) {}
 
-  static constexpr uint32_t short_sequence_count = 126;  // These take one byte, as short events need.
+  static constexpr uint32_t short_sequence_count = 126;  // These take one byte.
 
   /// Times that are `ns` on the timeline are `boot_ns` since the machine started, which a system trace counts in.
   TICKLINE_DETAIL_COLD void start(uint32_t sequence, uint64_t ns, uint64_t boot_ns) noexcept {
@@ -123,11 +123,13 @@ class packet_writer : public message_writer {
     end_short_event(event, write_long_varint(write_literal(event, "\x48\x02\x58"), track_uuid));
   }
 
-  TICKLINE_DETAIL_INLINE void put_arrow_end(uint64_t ns, uint64_t track_uuid, uint32_t name_iid, char phase,
-                                            uint64_t id, bool enclosed) noexcept {
+  /// Unless it is `enclosed`, the end belongs to the next span that begins.
+  TICKLINE_DETAIL_INLINE void put_arrow_end(uint64_t ns, uint64_t track_uuid, char phase, uint64_t id,
+                                            bool enclosed) noexcept {
     char* const event = start_short_event(ns);
-    char* const legacy =
-        write_varint(write_literal(write_long_varint(write_literal(event, "\x58"), track_uuid), "\x50"), name_iid);
+    char* const legacy = write_literal(write_long_varint(write_literal(event, "\x58"), track_uuid),
+                                       "\xBA\x01\x04"
+                                       "flow");
     char* const end = write_literal(write_long_varint(write_literal(legacy, "\x32?\x10?\x30"), id), "\x60?");
     legacy[1] = static_cast<char>(end - legacy - 2);
     legacy[3] = phase;
@@ -161,10 +163,9 @@ class packet_writer : public message_writer {
 
   /// Returns where the event's fields go.
   TICKLINE_DETAIL_INLINE char* start_short_event(uint64_t ns) noexcept {
-    char* const event = write_literal(write_varint(write_literal(out_.at, "\x0A?\x40"), ns - last_ns_), "\x50?\x5A?");
-    event[-3] = static_cast<char>(sequence_);
+    char* const time_end = write_varint(write_literal(out_.at, "\x0A?\x40"), ns - last_ns_);
     last_ns_ = ns;
-    return event;
+    return write_literal(write_varint(write_literal(time_end, "\x50"), sequence_), "\x5A?");
   }
 
   TICKLINE_DETAIL_INLINE void end_short_event(char* event, const char* end) noexcept {

@@ -104,7 +104,6 @@ struct batch_facts {
   uint64_t unmatched_link_ends = 0;
   const trace_note* notes = nullptr;
   size_t note_count = 0;
-  uint64_t lost_by_devices = 0;  // Those of `lost_events` that an adapter could not time. No larger ring would help.
 
   /// Empty if there is none.
   [[nodiscard]] text note(text key) const noexcept {

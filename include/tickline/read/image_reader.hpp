@@ -192,7 +192,7 @@ class image_reader : immovable {
     if (!in_batches_) links_.allow_survey(cuts.chunks.size() * chunk_slots);
     for (size_t index = cuts.lanes.size(); index-- != 0;) {
       read_loops(cuts.lanes[index].loops, sinks);
-      count_losses(cuts.lanes[index], lanes_.read(cuts.lanes[index], settings));
+      count_losses(lanes_.read(cuts.lanes[index], settings));
     }
     if (!links_.is_surveying()) return;
     links_.end_survey();
@@ -224,7 +224,7 @@ class image_reader : immovable {
         tell(settings.sinks, &event_sink::begin_batch, facts_);
       }
       const lane_outcome outcome = lanes_.read(*next, settings, turn_chunks);
-      if (settings.sinks != nullptr) count_losses(*next, outcome);
+      if (settings.sinks != nullptr) count_losses(outcome);
       chunks += outcome.chunks;
       next->reached_ns = outcome.paused ? smaller(progress.at(next->progress_id).floor_ns, UINT64_MAX - 1) : UINT64_MAX;
     }
@@ -237,10 +237,9 @@ class image_reader : immovable {
     return found->reached_ns != UINT64_MAX ? found : nullptr;
   }
 
-  TICKLINE_DETAIL_COLD void count_losses(const cut_lane& source, const lane_outcome& outcome) noexcept {
+  TICKLINE_DETAIL_COLD void count_losses(const lane_outcome& outcome) noexcept {
     facts_.lost_events += outcome.overwritten + outcome.dropped + outcome.never_ended;
     if (outcome.never_ended != 0) drop_causes_ |= static_cast<uint32_t>(drop_cause::never_ended);
-    if (source.track.os_thread_id == 0) facts_.lost_by_devices += outcome.dropped;
     overwritten_ += outcome.overwritten;
   }
 
@@ -282,19 +281,20 @@ class image_reader : immovable {
         note_damage("a loop's total is corrupt");
         break;
       }
-      const auto clock = static_cast<uint8_t>(site.clock);
-      const tick_scale& scale = clocks[clock];
-      const loop_total total{node.parent,
-                             site_id_of(node.meta),
-                             kind_of(node.meta),
-                             clock,
-                             (node.meta & extended_bit) != 0,
-                             node.name_hash,
-                             node.count,
-                             scale.duration_ns(node.total_ticks),
-                             scale.duration_ns(node.least_ticks),
-                             scale.duration_ns(node.most_ticks),
-                             node.cycles};
+      loop_total total{node.parent,
+                       site_id_of(node.meta),
+                       kind_of(node.meta),
+                       static_cast<uint8_t>(site.clock),
+                       (node.meta & extended_bit) != 0,
+                       node.name_hash,
+                       node.count,
+                       0,
+                       0,
+                       0,
+                       node.cycles};
+      total.total_ns = clocks[total.clock].duration_ns(node.total_ticks);
+      total.least_ns = clocks[total.clock].duration_ns(node.least_ticks);
+      total.most_ns = clocks[total.clock].duration_ns(node.most_ticks);
       if (!totals.append(&total, 1)) break;
     }
     if (totals.size() != 0) tell(sinks, &event_sink::add_loops, totals.begin(), totals.size());

@@ -163,13 +163,16 @@ class track_output : immovable {
   /// An event works for its parent's invocation, unless it names one. That stands before the user's arguments.
   TICKLINE_DETAIL_INLINE static void find_invocation(event& next, const stack_level& outer) noexcept {
     next.invocation = outer.span.invocation;
-    if (next.arguments.empty() || next.arguments.signature.size != 0) return;
+    if (!next.arguments.empty() && next.arguments.signature.size == 0) find_own_invocation(next);
+  }
+
+  TICKLINE_DETAIL_HOT static void find_own_invocation(event& next) noexcept {
     argument_reader reader(next.arguments);
-    for (argument found; reader.next(found) && found.key.size == 0;) {
-      if (found.type != value_type::invocation) continue;
-      next.invocation = found.bits;
-      return;
+    argument found;
+    while (found.type != value_type::invocation) {
+      if (!reader.next_inline(found) || found.key.size != 0) return;
     }
+    next.invocation = found.bits;
   }
 
   /// Returns true if an earlier batch has begun the event.

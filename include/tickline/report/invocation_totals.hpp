@@ -288,7 +288,9 @@ class invocation_totals : immovable {
 
   TICKLINE_DETAIL_HOT void add_to_pipeline(uint32_t whole_id) noexcept {
     account& whole = runs.at<account>(whole_id);
-    const uint32_t sum_id = pipelines.find_or_add(whole.pipeline, account::whole);
+    if (recent_sum_ == 0 || pipelines.at<account>(recent_sum_).pipeline != whole.pipeline)
+      recent_sum_ = pipelines.find_or_add(whole.pipeline, account::whole);
+    const uint32_t sum_id = recent_sum_;
     for (uint32_t id = whole.next_stage; id != 0; id = runs.at<account>(id).next_stage) {
       account& stage = runs.at<account>(id);
       if (stage.work_ns >> 63U != 0) stage.work_ns = 0;  // Its spans were overwritten, but not their children.
@@ -308,6 +310,7 @@ class invocation_totals : immovable {
   buffer<uint32_t> unlisted_;
   buffer<retired_run> retired_;  // By token. A later run takes an earlier one's place.
   uint32_t listed_count_ = 0;
+  uint32_t recent_sum_ = 0;  // Among the pipelines.
   uint64_t floor_ns_ = 0;
   uint32_t size_ = 0;
   open_span stack_[depth_limit + 1];

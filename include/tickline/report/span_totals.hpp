@@ -1,13 +1,14 @@
 // Adds spans up by name and by call path.
 //
-// Nothing is kept about a span once it has been left: a child takes its time out of its parent's self time straight
-// away. So a parent may end many streamed batches after its children, and the sums are still exact.
+// Nothing is kept about a span once it has been left, and one that is open at the end of a batch has its children's
+// time taken out of its self time then. So a parent may end many streamed batches after its children, and the sums are
+// still exact.
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>
 #include <tickline/core/loop_table.hpp>
+#include <tickline/read/event_sink.hpp>
 #include <tickline/report/call_paths.hpp>
-#include <tickline/report/split_calls.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -58,6 +59,27 @@ struct duration_count {
   uint64_t count;
 };
 
+/// A GPU scope that carries on across command buffers is a span in each: one without a `part`, then parts 2, 3 and so
+/// on. They are one call. This is the newest call of a name, at one depth of one device track.
+struct latest_call {
+  keyed key;
+  uint64_t ns;
+  uint64_t invocation;
+  uint64_t next_part;  // 0 if none may follow.
+  uint32_t name;
+  uint32_t path;
+  bool waits;  // Its duration is yet to be counted.
+};
+
+/// 1 for a span that names none. 0 for one whose `part` is the program's own, or which is no GPU scope.
+TICKLINE_DETAIL_NOINLINE inline uint64_t part_of(const event& span, const site_names& sites) noexcept {
+  argument_reader reader(span.arguments);
+  for (argument next; reader.next(next);) {
+    if (next.key == "part") return next.bits >= 2 && sites.find(span.site_id).category == "gpu" ? next.bits : 0;
+  }
+  return 1;
+}
+
 /// Where a span stands in both tables.
 struct span_place {
   uint32_t name;
@@ -73,7 +95,7 @@ class span_totals : immovable {
   TICKLINE_DETAIL_COLD span_totals() noexcept {
     if (!usable()) return;
     set_name(0, "(other names)", {});
-    stack_[0] = {{names.find_or_add(0, 0), paths.table.find_or_add(UINT64_MAX, 0)}, 0, 0, 0, {}};
+    stack_[0] = {{names.find_or_add(0, 0), paths.table.find_or_add(UINT64_MAX, 0)}, 0, 0, 0, 0, 0, {}};
   }
 
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool usable() const noexcept {
@@ -91,7 +113,11 @@ class span_totals : immovable {
       place = find_place(span, place.path);
       ++name_at(place.name).open_count;
     }
-    stack_[++size_] = {place, 0, 0, invocation, {span.begin_ns, span.end_ns}};
+    open_span& own = stack_[++size_];
+    own.place = place;
+    own.children_ns = own.self_cost_ps = own.inner_cost_ps = own.last_child_ns = 0;
+    own.invocation = invocation;
+    own.times = {span.begin_ns, span.end_ns};
     return place;
   }
 
@@ -102,21 +128,43 @@ class span_totals : immovable {
     const open_span& own = stack_[size_];
     open_span& outer = stack_[--size_];
     const uint64_t ns = counted ? span.end_ns - span.begin_ns : 0;
-    cost.scale_to(counted ? 1 : 0, ns);
-    if (span.begin_ns == outer.last_child_ns) cost.whole_ps = cost.inside_ps;  // One clock read served both.
-    outer.last_child_ns = span.end_ns;
-    outer.inner_cost_ps += own.inner_cost_ps + cost.whole_ps;
-    if (span.kind == record_kind::hidden_span) return take_from(outer.place, 0, cost.whole_ps);
-
+    bill_parent(outer, span, cost, counted ? 1 : 0, own.inner_cost_ps);
+    if (span.kind == record_kind::hidden_span) {
+      // Its children are its parent's, and all of its cost is that one's own.
+      outer.children_ns += own.children_ns - ns;
+      outer.self_cost_ps += own.self_cost_ps + cost.inside_ps;
+      return;
+    }
     name_totals& totals = name_at(own.place.name);
     const bool outermost = --totals.open_count == 0;
-    add_to(own.place, outermost, {counted ? 1U : 0U, ns, ns, own.inner_cost_ps + cost.inside_ps, cost.inside_ps});
-    take_from(outer.place, ns, cost.whole_ps - cost.inside_ps);
+    add_to(own.place, outermost,
+           {counted ? 1U : 0U, ns, ns - own.children_ns, own.inner_cost_ps + cost.inside_ps,
+            own.self_cost_ps + cost.inside_ps});
     if (!counted && !span.goes_on) path_at(own.place.path).seen_ns += span.end_ns - span.begin_ns;
     if (!counted) return;
-    if (!has_only_numbers(span.arguments)) add_arguments(totals, span.arguments, outermost);
+    const bool may_have_metrics = span.kind != record_kind::invocation || device_track != 0;
+    if (may_have_metrics && !has_only_numbers(span.arguments)) add_arguments(totals, span.arguments, outermost);
     totals.unfinished += span.unfinished ? 1 : 0;
     device_track != 0 ? add_to_call(own.place, span) : add_duration_of(own.place.name, ns);
+  }
+
+  /// What enter() and leave() do for a finished span of a thread, with no children and its parent's invocation.
+  TICKLINE_DETAIL_INLINE span_place add_leaf(const event& span, scope_cost cost) noexcept {
+    open_span& outer = stack_[size_];
+    const span_place place = find_place(span, outer.place.path);
+    const uint64_t ns = span.end_ns - span.begin_ns;
+    bill_parent(outer, span, cost, 1, 0);
+    name_totals& totals = name_at(place.name);
+    add_to(place, totals.open_count == 0, {1, ns, ns, cost.inside_ps, cost.inside_ps});
+    if (!has_only_numbers(span.arguments)) add_arguments(totals, span.arguments, totals.open_count == 0);
+    add_duration_of(place.name, ns);
+    continued = false;
+    return place;
+  }
+
+  [[nodiscard]] TICKLINE_DETAIL_INLINE bool is_simple_leaf(const event& span) const noexcept {
+    return (span.kind == record_kind::span || span.kind == record_kind::call) && !span.unfinished && !span.new_page &&
+           device_track == 0 && span.invocation == stack_[size_].invocation && !has_gaps();
   }
 
   /// The innermost span has been on its own since its last child, until `ns`. Takes what lies in the track's gaps out
@@ -158,7 +206,7 @@ class span_totals : immovable {
 
   /// It is no thread's time, so it has no self time and no place in the call tree.
   TICKLINE_DETAIL_HOT void add_async_span(uint32_t site_id, uint64_t ns, bool unfinished) noexcept {
-    const uint32_t id = row_of_site(site_id, site_use::async_span, nullptr);
+    const uint32_t id = row_of_site(site_id, site_use::async_span, nullptr).place.name;
     name_totals& totals = name_at(id);
     totals.sums.count += 1;
     totals.sums.total_ns += ns;
@@ -169,7 +217,7 @@ class span_totals : immovable {
 
   TICKLINE_DETAIL_INLINE void add_cost(uint64_t cost_ps) noexcept {
     stack_[size_].inner_cost_ps += cost_ps;
-    take_from(stack_[size_].place, 0, cost_ps);
+    stack_[size_].self_cost_ps += cost_ps;
   }
 
   /// `costs` is by clock.
@@ -235,6 +283,8 @@ class span_totals : immovable {
 
   struct open_span {
     span_place place;
+    uint64_t children_ns;
+    uint64_t self_cost_ps;
     uint64_t inner_cost_ps;
     uint64_t last_child_ns;  // When its latest child ended.
     uint64_t invocation;     // Of the innermost span that is not hidden.
@@ -243,16 +293,10 @@ class span_totals : immovable {
 
   enum class site_use : uint32_t { span, loop, async_span };
 
-  /// Its keys are a site with its use and group, and the hash of a run-time name.
+  /// Where a site's last span stood. Its keys are the site with its use and group, and the hash of a run-time name.
   struct site_row {
     keyed key;
-    uint32_t name;
-  };
-
-  /// Where a site's last span stood.
-  struct recent_place {
-    uint64_t site_key;
-    uint32_t parent_path;
+    uint32_t parent_path;  // 0 while `place.path` is not known.
     span_place place;
   };
 
@@ -262,17 +306,23 @@ class span_totals : immovable {
 
   TICKLINE_DETAIL_INLINE span_place find_place(const event& span, uint32_t parent_path) noexcept {
     const site_use use = is_pass(span.kind) ? site_use::loop : site_use::span;
-    recent_place& recent = recent_[span.site_id % recent_count];
+    const site_row& recent = recent_[span.site_id % recent_count];
     const bool is_named = !span.arguments.empty() && has_own_name(span.arguments);
-    if (!is_named && recent.site_key == key_of(span.site_id, use) && recent.parent_path == parent_path)
-      return recent.place;
+    const bool is_same =
+        !is_named && recent.key.first_key == key_of(span.site_id, use) && recent.parent_path == parent_path;
+    return is_same ? recent.place : look_up_place(span, use, is_named, parent_path);
+  }
+
+  TICKLINE_DETAIL_HOT span_place look_up_place(const event& span, site_use use, bool is_named,
+                                               uint32_t parent_path) noexcept {
     text own_name;
-    const uint32_t name =
+    site_row& row =
         row_of_site(span.site_id, use, is_named && find_own_name(span.arguments, own_name) ? &own_name : nullptr);
-    const span_place place{name, paths.child(parent_path, name)};
-    if (!is_named && !call_paths::is_provisional(parent_path) && parent_path != 0)
-      recent = {key_of(span.site_id, use), parent_path, place};
-    return place;
+    if (row.parent_path != parent_path || !row.key.live || parent_path == 0)
+      row.place.path = paths.child(parent_path, row.place.name);
+    row.parent_path = call_paths::is_provisional(parent_path) ? 0 : parent_path;  // Those ids are given out again.
+    if (!is_named && row.parent_path != 0 && row.key.live) recent_[span.site_id % recent_count] = row;
+    return row.place;
   }
 
   /// A run-time name is the first argument.
@@ -281,12 +331,14 @@ class span_totals : immovable {
     return first == 0 || static_cast<value_type>(first) == value_type::name;
   }
 
-  TICKLINE_DETAIL_HOT uint32_t row_of_site(uint32_t site_id, site_use use, const text* own_name) noexcept {
-    const uint32_t id = site_rows_.find_or_add(key_of(site_id, use), own_name != nullptr ? hash_of(*own_name) : 0);
-    uint32_t& name = site_rows_.at<site_row>(id).name;
-    if (id != 0 && name != 0) return name;
-    return name = use == site_use::async_span ? find_async_name(site_id)
-                                              : find_name(site_id, use == site_use::loop, own_name, 0);
+  TICKLINE_DETAIL_INLINE site_row& row_of_site(uint32_t site_id, site_use use, const text* own_name) noexcept {
+    const uint64_t name_hash = own_name != nullptr ? hash_of(*own_name) : 0;
+    auto& row = site_rows_.at<site_row>(site_rows_.find_or_add(key_of(site_id, use), name_hash));
+    if (row.key.live && row.place.name != 0) return row;
+    row.place.name =
+        use == site_use::async_span ? find_async_name(site_id) : find_name(site_id, use == site_use::loop, own_name, 0);
+    row.parent_path = 0;
+    return row;
   }
 
   TICKLINE_DETAIL_COLD uint32_t find_async_name(uint32_t site_id) noexcept {
@@ -348,6 +400,18 @@ class span_totals : immovable {
     totals.text_offset = static_cast<uint32_t>(bytes - texts_.data());
     totals.name_size = static_cast<uint32_t>(name.size);
     totals.category_size = static_cast<uint32_t>(category.size);
+  }
+
+  /// Turns `cost` into that of this span, which has a `count` of 1, or 0 if it is not counted here.
+  TICKLINE_DETAIL_INLINE static void bill_parent(open_span& outer, const event& span, scope_cost& cost, uint64_t count,
+                                                 uint64_t inner_cost_ps) noexcept {
+    const uint64_t ns = count * (span.end_ns - span.begin_ns);
+    cost.scale_to(count, ns);
+    if (span.begin_ns == outer.last_child_ns) cost.whole_ps = cost.inside_ps;  // One clock read served both.
+    outer.last_child_ns = span.end_ns;
+    outer.children_ns += ns;
+    outer.self_cost_ps += cost.whole_ps - cost.inside_ps;
+    outer.inner_cost_ps += inner_cost_ps + cost.whole_ps;
   }
 
   TICKLINE_DETAIL_INLINE void add_to(span_place place, bool outermost, tally added) noexcept {
@@ -416,7 +480,7 @@ class span_totals : immovable {
   TICKLINE_DETAIL_HOT void add_arguments(name_totals& totals, const packed_arguments& arguments,
                                          bool outermost) noexcept {
     argument_reader reader(arguments);
-    for (argument next; reader.next(next);) {
+    for (argument next; reader.next_inline(next);) {
       totals.unfinished += next.type == value_type::cut_short ? 1 : 0;
       if (outermost && (next.type == value_type::metric || next.type == value_type::missing_metric)) {
         add_metric(totals, next.key, next.bits, next.type == value_type::missing_metric);
@@ -470,7 +534,7 @@ class span_totals : immovable {
   byte_buffer texts_;
   uint32_t size_ = 0;
   open_span stack_[depth_limit + 1];
-  recent_place recent_[recent_count] = {};
+  site_row recent_[recent_count] = {};
 };
 
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail

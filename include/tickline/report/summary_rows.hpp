@@ -94,6 +94,7 @@ class summary_rows : immovable {
   struct name_facts {
     uint64_t seen;
     uint64_t percentile_ns[2];  // Plus one; 0 until it is found.
+    uint32_t next_rank;
     bool chosen;
   };
 
@@ -113,8 +114,10 @@ class summary_rows : immovable {
     ranked_all_ = ranked_all_ && added != nullptr;
   }
 
-  TICKLINE_DETAIL_NOINLINE void sort_ranks() noexcept {
-    sort(ranks_.begin(), ranks_.size(), [](const rank& left, const rank& right) {
+  void sort_ranks() noexcept { sort_ranks(0, ranks_.size()); }
+
+  TICKLINE_DETAIL_HOT void sort_ranks(size_t first, size_t end) noexcept {
+    sort(ranks_.begin() + first, end - first, [](const rank& left, const rank& right) {
       if (left.first != right.first) return left.first < right.first;
       return left.second != right.second ? left.second < right.second : left.id < right.id;
     });
@@ -122,11 +125,18 @@ class summary_rows : immovable {
 
   /// By nearest rank: the least duration that this share of the spans does not exceed.
   TICKLINE_DETAIL_COLD void find_percentiles() noexcept {
-    for (uint32_t id = 1; id < spans_.durations.end(); ++id) {
-      const keyed& key = spans_.durations.at<keyed>(id);
-      add_rank(key.first_key, key.second_key, id);
+    // Each name's durations are put together first. Many small sorts stay in the cache, and one large one would not.
+    const key_table& durations = spans_.durations;
+    ranked_all_ = ranks_.extend(durations.end() - 1) != nullptr;
+    if (!ranked_all_) return;
+    for (uint32_t id = 1; id < durations.end(); ++id) ++names_[durations.at<keyed>(id).first_key].next_rank;
+    for (uint32_t name = 1; name < spans_.names.end(); ++name) names_[name].next_rank += names_[name - 1].next_rank;
+    for (uint32_t id = 1; id < durations.end(); ++id) {
+      const keyed& key = durations.at<keyed>(id);
+      ranks_[--names_[key.first_key].next_rank] = {key.first_key, key.second_key, id};
     }
-    sort_ranks();
+    for (size_t name = spans_.names.end(), end = ranks_.size(); name-- != 0; end = names_[name].next_rank)
+      sort_ranks(names_[name].next_rank, end);
     for (const rank& next : ranks_) {
       const name_totals& totals = spans_.name_at(low_half(next.first));
       name_facts& known = names_[next.first];

@@ -60,10 +60,23 @@ class totals final : public event_sink {
   }
 
   TICKLINE_DETAIL_HOT void add_leaves(const event* spans, size_t count) noexcept override {
-    for (const event* span = spans; span != spans + count; ++span) {
-      enter(*span, 0);
-      end_span(*span);
+    for (const event* span = spans; span != spans + count; ++span) add_leaf(*span, 0);
+  }
+
+  using event_sink::add_leaf;
+
+  /// The same as enter() and end_span().
+  TICKLINE_DETAIL_INLINE uint32_t add_leaf(const event& span, uint32_t group) noexcept {
+    if (TICKLINE_DETAIL_UNLIKELY(!spans_.is_simple_leaf(span))) {
+      const uint32_t row = enter(span, group);
+      end_span(span);
+      return row;
     }
+    spans_.group = group;
+    const span_place place = spans_.add_leaf(span, costs[span.clock]);
+    invocations_.enter(span, place);
+    invocations_.leave(span, false);
+    return place.name;
   }
 
   void add_gap(uint64_t begin_ns, uint64_t end_ns) noexcept override { spans_.add_gap({begin_ns, end_ns}); }

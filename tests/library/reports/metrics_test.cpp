@@ -104,7 +104,7 @@ TEST_CASE("a counter that can't be opened is unavailable rather than zero") {
   { const tickline::basic_scope<tickline::default_clock, tickline::page_faults, tickline::cpu_cycles> scope("work"); }
   REQUIRE(setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
   const tickline::span_summary work = row_named(tickline::summarize().spans, "work");
-  CHECK(!work.metrics.at("page_faults"));
+  CHECK(work.metrics.at("page_faults"));  // It needs no descriptor.
   CHECK(!work.metrics.at("cycles"));
 }
 

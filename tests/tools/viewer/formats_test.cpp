@@ -6,12 +6,14 @@
 namespace {
 
 // Only the JSON moves times that tie, and only the protobuf has notes, sources and an async span's id among its rows.
+// Perfetto v52 leaves the escapes in a JSON argument as they are.
 const std::vector<std::string> comparable_rows{
     import_problems,
     R"(select coalesce(t.name, nullif(k.name, s.name), '') || ':' || coalesce(p.name, '') || '/' || s.name || '(' || coalesce(s.category, 'cpu') || ')'
        from slice s join track k on s.track_id = k.id left join slice p on s.parent_id = p.id
        left join thread_track h on s.track_id = h.id left join thread t using (utid) where s.name != 'tickline: notes')",
-    R"(select s.name || substr(key, instr(key, '.')) || '=' || coalesce(round(real_value, 5) + 0, int_value * 1.0, string_value)
+    R"(select s.name || substr(key, instr(key, '.')) || '=' || coalesce(round(real_value, 5) + 0, int_value * 1.0,
+         replace(string_value, '\u0009', char(9)))
        from slice s join args using (arg_set_id)
        where (key glob 'args.*' or key glob 'debug.*') and key not glob '*.id' and s.name != 'tickline: notes')",
     "select a.name || '>' || b.name from flow join slice a on slice_out = a.id join slice b on slice_in = b.id",

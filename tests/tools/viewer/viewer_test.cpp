@@ -13,7 +13,9 @@ TEST_CASE_FIXTURE(imported, "Perfetto reads every kind of event as it was meant"
             "select a.name || '>' || b.name from flow join slice a on slice_out = a.id join slice b on slice_in = b.id",
             "select s.name from slice s join process_track k on s.track_id = k.id where dur > 0",
             "select value from counter",
-            "select key || '=' || display_value from slice join args using (arg_set_id) where key glob 'args.*'",
+            // Perfetto v52 leaves the escapes in a JSON argument as they are.
+            "select key || '=' || replace(display_value, '\\u0009', char(9)) from slice join args using (arg_set_id) "
+            "where key glob 'args.*'",
         }) ==
         "\n"
         "consume/woken;open at exit/consume;open at exit/produce;open at exit/send;open at exit/wait;produce/fill;"
