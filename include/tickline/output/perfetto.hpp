@@ -133,9 +133,8 @@ class perfetto_writer final : public trace_writer {
  private:
   static constexpr size_t cached_site_count = 1024;
   static constexpr uint32_t async_row_count = 16;
-  static constexpr uint32_t first_async_track = 0xFF000000;  // Among the ids of the process's tracks.
-  static constexpr uint32_t track_depth_limit = 250;         // Past 255 levels the importer goes wrong in silence.
-  static constexpr uint64_t described = UINT64_MAX;          // In place of a depth, among the keys of `tracks_`.
+  static constexpr uint32_t track_depth_limit = 250;  // Past 255 levels the importer goes wrong in silence.
+  static constexpr uint64_t described = UINT64_MAX;   // In place of a depth, among the keys of `tracks_`.
 
   enum class track_kind : uint8_t { async, counter, deep };
 
@@ -180,7 +179,7 @@ class perfetto_writer final : public trace_writer {
     while (row < async_row_count && busy_until_ns[row] > begin.ns) ++row;
     if (row < async_row_count) busy_until_ns[row] = end_ns;
     const uint64_t uuid = row < async_row_count
-                              ? uuid_of(first_async_track + begin.site_id * async_row_count + row)
+                              ? hashed_uuid(join_halves(row, begin.site_id), 4)
                               : hashed_uuid(begin.id * site_limit + begin.site_id + (begin.id >> 47U), 1);
     if (!is_described(uuid)) describe_track(uuid, uuid_of(0), batch_.sites.find(begin.site_id).name, track_kind::async);
     return uuid;

@@ -224,7 +224,8 @@ class link_table : immovable {
     if (id == 0) return count_unmatched();
     open_start& start = start_at(id);
     start.last_use = ++arrow_count_;
-    open_hosts_.end() == 1 ? tell(sinks_, &event_sink::add_arrow, start.place, end) : add_or_keep({start.place, end});
+    const link_place& from = start.place;
+    open_hosts_.end() == 1 ? tell(sinks_, &event_sink::add_arrow, from, end) : add_or_keep({from, end});
     if (end_counts_.size() != 0 && start.earlier_count == 0 && has_one_end(end.id)) starts_.erase(id);
     if (arrow_count_ % remembered_arrows == 0 && end_counts_.size() == 0) forget_used_starts();
   }

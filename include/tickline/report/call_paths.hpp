@@ -72,24 +72,8 @@ class call_paths : immovable {
   /// rounds. After the `last` batch, what they leave goes to the root. Returns whether any path was provisional.
   template <class PathOf>
   TICKLINE_DETAIL_INLINE bool settle(bool last, PathOf path_of) noexcept {
-    size_t open = 0;
-    for (size_t open_before = SIZE_MAX; open_before != 0; open_before = open) {
-      open = 0;
-      for (uint32_t id = 1; id < provisional_.end(); ++id) {
-        path_totals& own = provisional_.at<path_totals>(id);
-        if (!own.key.live || own.is_settled) continue;
-        const uint32_t parent =
-            own.key.second_key == stand_in ? path_of(own.key.first_key) : low_half(own.key.first_key);
-        const uint32_t known = parent != not_yet ? settled(parent) : parent;
-        is_provisional(known) ? void(++open) : move(own, known);
-      }
-      if (open != open_before) continue;
-      if (!last) break;
-      for (uint32_t id = 1; id < provisional_.end(); ++id) {
-        path_totals& own = provisional_.at<path_totals>(id);
-        if (own.key.second_key == stand_in && !own.is_settled) move(own, root);
-      }
-    }
+    for (bool has_moved = true; has_moved;) has_moved = settle_round(path_of);
+    for (bool has_moved = last; has_moved;) has_moved = settle_round([](uint64_t /*token*/) { return root; });
     return provisional_.end() != 1;
   }
 
@@ -113,6 +97,21 @@ class call_paths : immovable {
  private:
   static constexpr uint32_t provisional_bit = 1U << 31U;
   static constexpr uint64_t stand_in = UINT64_MAX;
+
+  /// Returns whether it has moved any path.
+  template <class PathOf>
+  TICKLINE_DETAIL_INLINE bool settle_round(PathOf path_of) noexcept {
+    bool has_moved = false;
+    for (uint32_t id = 1; id < provisional_.end(); ++id) {
+      path_totals& own = provisional_.at<path_totals>(id);
+      if (!own.key.live || own.is_settled) continue;
+      const uint32_t parent = own.key.second_key == stand_in ? path_of(own.key.first_key) : low_half(own.key.first_key);
+      if (parent == not_yet || is_provisional(settled(parent))) continue;
+      move(own, settled(parent));
+      has_moved = true;
+    }
+    return has_moved;
+  }
 
   TICKLINE_DETAIL_NOINLINE void move(path_totals& own, uint32_t parent) noexcept {
     own.is_settled = true;
