@@ -93,6 +93,21 @@ TEST_CASE_FIXTURE(user_folder, "a program with no spans gets its functions, its 
   CHECK_HAS(report({"a.pftrace"}, "a.html"), ">kernels::multiply</div>");
 }
 
+TEST_CASE_FIXTURE(user_folder, "the states add up to the self time of loops and of adopted work too") {
+  if (lacks_perf_events()) return;
+  tickline({"run", "-o", "a.tickline", "./sampled_program", "pipeline"});
+  const json all = stored({"a.tickline"});
+  for (const char* table : {"spans", "call_tree"}) {
+    for (const json& row : all[table].items) {
+      CAPTURE(row["name"].string());
+      const double known_ns = row["running_ns"].number() + row["runnable_ns"].number() + row["sleeping_ns"].number();
+      CHECK(known_ns == near(row["self_ns"].number(), 0.001));
+    }
+  }
+  CHECK(sum_of(all, "pass", "running_ns") > 150);
+  CHECK(sum_of(all, "request", "sleeping_ns") > 200);
+}
+
 TEST_CASE_FIXTURE(user_folder, "stacks are unwound without frame pointers, through a realigned frame and a signal") {
   if (lacks_perf_events()) return;
   tickline({"run", "--stacks", "-o", "a.tickline", "./sampled_program", "stacks"});

@@ -118,6 +118,25 @@ void stacks() {
   std::raise(SIGUSR1);
 }
 
+void work_in_a_loop() {
+  for (int pass = 0; pass < 200; ++pass) {
+    TICKLINE_LOOP("pass");
+    pass % 2 == 0 ? kernels::add(1) : static_cast<void>(usleep(500));
+  }
+}
+
+// Most passes are on no timeline, and adopted work stands under another thread's span.
+void pipeline() {
+  work_in_a_loop();
+  TICKLINE_INVOCATION(token, "request");
+  std::thread([token] {
+    TICKLINE_ADOPT(token);
+    TICKLINE_SCOPE("adopted");
+    kernels::multiply(50);
+    work_in_a_loop();
+  }).join();
+}
+
 void plain() {
   std::thread worker([] {
     pthread_setname_np(pthread_self(), "worker");
@@ -192,9 +211,9 @@ void overflow() {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::map<std::string, void (*)()> scenarios{{"states", states},    {"stacks", stacks}, {"plain", plain},
-                                                    {"plugin", plugin},    {"family", family}, {"jit", jit},
-                                                    {"overflow", overflow}};
+  const std::map<std::string, void (*)()> scenarios{{"states", states},     {"stacks", stacks},    {"plain", plain},
+                                                    {"plugin", plugin},     {"family", family},    {"jit", jit},
+                                                    {"overflow", overflow}, {"pipeline", pipeline}};
   argument = count > 2 ? words[2] : "";
   scenarios.at(words[1])();
 }

@@ -39,7 +39,10 @@ bool activity::add_block(std::string_view block) {
   constexpr size_t held_limit = size_t{4} << 20U;
   std::optional<unpacked_block> unpacked = unpack_block(block, stacks_);
   if (!unpacked) return false;
-  method_ = unpacked->method;
+  // A file that was merged from several runs has the blocks of them all.
+  const activity_method& own = unpacked->method;
+  method_ = {std::max(method_.states, own.states), std::max(method_.sample_period_ns, own.sample_period_ns),
+             method_.has_stacks || own.has_stacks, own.boot_ahead_ns};
   lost_records_ += unpacked->lost_records;
   for (unpacked_block::thread_part& part : unpacked->threads) {
     activity_thread*& thread = by_key_[part.identity.key()];

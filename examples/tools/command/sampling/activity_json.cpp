@@ -59,8 +59,8 @@ class log_writer final : public kernel_event_writer {
         task_(name_ + '-' + thread_id_ + " (" + process_id_ + ')') {}
 
   void switch_in(uint64_t ns, uint32_t processor) override {
-    add_line(idle_task, ns, processor,
-             "sched_switch: prev_comm=swapper prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=" + name_ +
+    add_line(other_task, ns, processor,
+             "sched_switch: prev_comm=other prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=" + name_ +
                  " next_pid=" + thread_id_ + " next_prio=120");
   }
 
@@ -68,12 +68,12 @@ class log_writer final : public kernel_event_writer {
     const char* const letter = state == task_state::runnable ? "R" : "S";
     add_line(task_, ns, processor,
              "sched_switch: prev_comm=" + name_ + " prev_pid=" + thread_id_ + " prev_prio=120 prev_state=" +
-                 (state == task_state::ended ? "X" : letter) + " ==> next_comm=swapper next_pid=0 next_prio=120");
+                 (state == task_state::ended ? "X" : letter) + " ==> next_comm=other next_pid=0 next_prio=120");
   }
 
   void wake(uint64_t ns, uint32_t processor) override {
     add_line(
-        idle_task, ns, processor,
+        other_task, ns, processor,
         "sched_waking: comm=" + name_ + " pid=" + thread_id_ + " prio=120 target_cpu=" + std::to_string(processor));
   }
 
@@ -100,7 +100,7 @@ class log_writer final : public kernel_event_writer {
   }
 
  private:
-  static constexpr std::string_view idle_task = "<idle>-0 (-----)";
+  static constexpr std::string_view other_task = "other-0 (-----)";  // Any other program, or none.
 
   void add_line(std::string_view task, uint64_t ns, uint32_t processor, const std::string& event) {
     ns -= std::min(ns, origin_ns_);

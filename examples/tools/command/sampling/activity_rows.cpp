@@ -1,9 +1,8 @@
 #include "activity_rows.hpp"
 
-#include <set>
-
 #include "report/words.hpp"
 #include "sampled_frames.hpp"
+#include "thread_namer.hpp"
 
 namespace tickline::command {
 namespace {
@@ -13,49 +12,14 @@ using source = activity_method::source;
 double self_of(const found_row& row) { return static_cast<double>(row.cells[column::self_ns]); }
 bool is_loop(const found_row& row) { return row.category == "loop"; }
 
-/// The time of one thread outside its spans.
-struct untraced_time {
-  row_context::track_names names;
-  activity_tally tally;
+/// The threads whose time outside their spans is added up together.
+struct untraced_group {
+  std::vector<std::string> values;
   bool has_bare_passes = false;
-};
 
-/// A thread that has spans keeps the report's names. The others are told apart in the same way.
-class thread_namer {
- public:
-  thread_namer(const span_activity& joined, const row_context& context) {
-    for (const row_context::track_names& names : context.tracks) taken_.insert({names.thread, names.process});
-    for (const span_activity::track& each : joined.tracks) {
-      if (each.thread != nullptr)
-        processes_.emplace(each.thread->identity.process_id, context.tracks[each.index].process);
-    }
-    std::set<uint32_t> process_ids;
-    for (const auto& each : joined.sources) {
-      for (const activity_thread& thread : each->data->threads()) process_ids.insert(thread.identity.process_id);
-    }
-    has_one_process_ = process_ids.size() == 1;
+  bool operator<(const untraced_group& other) const {
+    return std::tie(values, has_bare_passes) < std::tie(other.values, other.has_bare_passes);
   }
-
-  row_context::track_names names_for(const thread_identity& thread) {
-    const auto [process, is_new] = processes_.try_emplace(thread.process_id);
-    if (is_new) process->second = unused(thread.program.empty() ? "process" : thread.program);
-    std::string name = thread.name;
-    if (name.empty() || name == thread.program) name = thread.thread_id == thread.process_id ? "main" : "thread";
-    return {unused(has_one_process_ ? name : process->second + ": " + name), process->second};
-  }
-
- private:
-  std::string unused(const std::string& name) {
-    for (size_t& use = uses_[name];;) {
-      std::string made = ++use > 1 ? name + " #" + std::to_string(use) : name;
-      if (taken_.insert(made).second) return made;
-    }
-  }
-
-  std::map<uint32_t, std::string> processes_;
-  std::set<std::string> taken_;
-  std::map<std::string, size_t> uses_;
-  bool has_one_process_;
 };
 
 class row_filler {
@@ -124,37 +88,44 @@ class row_filler {
         lives = {std::min(lives.from_ns, life.from_ns), std::max(lives.to_ns, life.to_ns)};
         std::vector<const span_activity::track*> own;
         for (auto [next, end] = tracks.equal_range(&thread); next != end; ++next) own.push_back(next->second);
-        untraced_.push_back(untraced_time_of(*from, thread, life, own));
-        untraced_.back().names = own.empty() ? namer.names_for(thread.identity) : context_.tracks[own[0]->index];
-        found_.activity.threads.push_back({untraced_.back().names.thread, life.to_ns - life.from_ns,
+        const row_context::track_names names =
+            own.empty() ? namer.names_for(thread.identity) : context_.tracks[own[0]->index];
+        add_untraced_time(*from, thread, life, own, untraced_[group_of(names, own)]);
+        found_.activity.threads.push_back({names.thread, life.to_ns - life.from_ns,
                                            state_cursor(*from->data, thread).between(life.from_ns, life.to_ns)});
       }
       found_.activity.elapsed_ns += lives.to_ns - std::min(lives.from_ns, lives.to_ns);
     }
   }
 
-  [[nodiscard]] untraced_time untraced_time_of(const span_activity::source& from, const activity_thread& thread,
-                                               time_window life, std::vector<const span_activity::track*>& own) const {
+  [[nodiscard]] untraced_group group_of(const row_context::track_names& names,
+                                        const std::vector<const span_activity::track*>& own) const {
+    untraced_group group{std::vector<std::string>(found_.keys.size())};
+    if (index_of("thread") < group.values.size()) group.values[index_of("thread")] = names.thread;
+    if (index_of("process") < group.values.size()) group.values[index_of("process")] = names.process;
+    group.has_bare_passes = std::any_of(own.begin(), own.end(), [](const auto* each) { return each->has_bare_passes; });
+    return group;
+  }
+
+  void add_untraced_time(const span_activity::source& from, const activity_thread& thread, time_window life,
+                         std::vector<const span_activity::track*>& own, activity_tally& tally) const {
     std::sort(own.begin(), own.end(),
               [](const auto* left, const auto* right) { return left->billed().from_ns < right->billed().from_ns; });
-    untraced_time made;
     const auto bill_until = [&](uint64_t ns) {
-      span_activity::meter(from, thread, joined_.by_processor, life.from_ns).bill(made.tally, std::min(ns, life.to_ns));
+      span_activity::meter(from, thread, joined_.by_processor, life.from_ns).bill(tally, std::min(ns, life.to_ns));
     };
     for (const span_activity::track* each : own) {
       bill_until(each->billed().from_ns);
       life.from_ns = std::max(life.from_ns, each->billed().to_ns);
-      made.tally.add(each->between_spans);
-      made.has_bare_passes = made.has_bare_passes || each->has_bare_passes;
+      tally.add(each->between_spans);
     }
     bill_until(life.to_ns);
-    return made;
   }
 
   void add_overview() {
     activity_findings& told = found_.activity;
     activity_tally all;
-    for (const untraced_time& each : untraced_) all.add(each.tally);
+    for (const auto& [group, tally] : untraced_) all.add(tally);
     for (const span_activity::node& each : joined_.nodes) all.add(each.own);
     told.samples = whole_number(all.sample_count());
     if (told.samples != 0) told.functions = frames_.functions_in(all);
@@ -181,7 +152,9 @@ class row_filler {
   /// A path takes its self time's share of its nodes. That is all of them, unless it has loops or was adopted.
   std::vector<activity_tally> tallies_of_paths() {
     activity_tally around_bare_loops;
-    for (const untraced_time& each : untraced_) around_bare_loops.add(each.tally, each.has_bare_passes ? 1 : 0);
+    for (const auto& [group, tally] : untraced_) {
+      if (group.has_bare_passes) around_bare_loops.add(tally);
+    }
     std::vector<activity_tally> tallies;
     std::vector<std::vector<uint32_t>> stack{{span_activity::root}};
     for (const found_row& row : found_.call_tree()) {
@@ -220,12 +193,8 @@ class row_filler {
 
   void add_untraced_rows(std::vector<activity_tally>& of_spans, std::vector<activity_tally>& of_paths) {
     std::map<std::vector<std::string>, activity_tally> by_values;
-    for (const untraced_time& each : untraced_) {
-      std::vector<std::string> values(found_.keys.size());
-      if (index_of("thread") < values.size()) values[index_of("thread")] = each.names.thread;
-      if (index_of("process") < values.size()) values[index_of("process")] = each.names.process;
-      by_values[values].add(each.tally, each.has_bare_passes ? share_beside_loops(span_activity::root) : 1);
-    }
+    for (const auto& [group, tally] : untraced_)
+      by_values[group.values].add(tally, group.has_bare_passes ? share_beside_loops(span_activity::root) : 1);
     for (const auto& [values, tally] : by_values) {
       found_row row = row_without_spans(untraced_name, untraced_category, whole_number(tally.elapsed_ns));
       row.values = values;
@@ -306,7 +275,7 @@ class row_filler {
   const size_t function_key_;
   const size_t processor_key_;
   bool has_stacks_ = false;
-  std::vector<untraced_time> untraced_;
+  std::map<untraced_group, activity_tally> untraced_;
   std::map<uint32_t, double> loop_shares_;  // By node: how much of it is the self time of loops.
   std::vector<size_t> loop_paths_;
 };

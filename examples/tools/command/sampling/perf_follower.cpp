@@ -19,6 +19,7 @@ perf_follower::followed_thread& perf_follower::thread_of(uint32_t process_id, ui
   process.threads.insert(thread_id);
   thread.identity = {process_id, thread_id, process_id, thread_id, process.program, process.program};
   thread.open.begin_ns = ns;
+  if (reads_proc_) thread.schedstat_file = polled_file(folder_of(thread.identity) + "schedstat");
   if (reads_proc_ && process.has_own_ids.value_or(true) && read_own_ids(thread.identity))
     process.has_own_ids = thread.identity.own_process_id != process_id || thread.identity.own_thread_id != thread_id;
   return thread;
@@ -138,8 +139,6 @@ void perf_follower::end_round(uint64_t ns) {
   for (auto& [id, thread] : threads_) {
     settle_reading(thread, ns);
     if (!thread.waits.wants_reading() || thread.reading_ns != 0) continue;
-    if (!thread.schedstat_file && reads_proc_)
-      thread.schedstat_file = owned_descriptor::for_reading(folder_of(thread.identity) + "schedstat");
     if (const std::optional<schedstat> sums = schedstat::read(thread.schedstat_file)) {
       thread.reading_ns = clock_ns();
       thread.reading = *sums;

@@ -29,7 +29,7 @@ class perf_follower {
     stretch open;
     wake_up_delays waits;
     missing_ticks ticks;
-    owned_descriptor schedstat_file;
+    polled_file schedstat_file;
     uint64_t reading_ns = 0;  // 0 unless a reading of schedstat awaits the records from before it.
     schedstat reading;
   };

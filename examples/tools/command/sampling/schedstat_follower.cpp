@@ -35,8 +35,8 @@ std::vector<uint32_t> children_of(uint32_t process_id, uint32_t thread_id) {
 
 /// The command's own helper has no exit signal.
 bool is_own_helper(uint32_t process_id) {
-  const auto status =
-      thread_status::read(owned_descriptor::for_reading("/proc/" + std::to_string(process_id) + "/stat"));
+  polled_file file("/proc/" + std::to_string(process_id) + "/stat");
+  const std::optional<thread_status> status = thread_status::read(file);
   return status && !status->has_exit_signal;
 }
 
@@ -97,14 +97,14 @@ bool schedstat_follower::is_possible() {
 void schedstat_follower::add_thread(uint32_t process_id, uint32_t thread_id) {
   thread_identity identity{process_id, thread_id, process_id, thread_id, {}, {}};
   if (threads_.count(identity.key()) != 0) return;
-  owned_descriptor stat_file = owned_descriptor::for_reading(folder_of(identity) + "stat");
+  polled_file stat_file(folder_of(identity) + "stat");
   const std::optional<thread_status> status = thread_status::read(stat_file);
   if (!status || status->state == 'Z') return;
   read_own_ids(identity);
   const auto leader = threads_.find(uint64_t{process_id} << 32U | process_id);
   identity.program = leader != threads_.end() ? leader->second.identity.program : status->name;
   followed_thread& added = threads_.try_emplace(identity.key(), start_ns_).first->second;
-  added.schedstat_file = owned_descriptor::for_reading(folder_of(identity) + "schedstat");
+  added.schedstat_file = polled_file(folder_of(identity) + "schedstat");
   added.stat_file = std::move(stat_file);
   added.identity = std::move(identity);
 }

@@ -47,8 +47,8 @@ class schedstat_follower {
 
     thread_identity identity;
     schedstat_history history;
-    owned_descriptor schedstat_file;
-    owned_descriptor stat_file;
+    polled_file schedstat_file;
+    polled_file stat_file;
     uint64_t running_ns = UINT64_MAX;
     uint32_t processor = no_processor;
   };

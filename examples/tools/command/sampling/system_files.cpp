@@ -23,6 +23,14 @@ std::string owned_descriptor::read(size_t size, uint64_t offset) const {
   return bytes;
 }
 
+std::string polled_file::read(size_t size) {
+  if (file_ || path_.empty()) return file_.read(size);
+  owned_descriptor opened = owned_descriptor::for_reading(path_);
+  std::string bytes = opened.read(size);
+  if (opened.get() < getdtablesize() / 4) file_ = std::move(opened);
+  return bytes;
+}
+
 uint64_t take_number(std::string_view& rest, int base) {
   rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(" \t")));
   if (base == 16 && rest.substr(0, 2) == "0x") rest.remove_prefix(2);
@@ -55,14 +63,14 @@ bool read_own_ids(thread_identity& thread) {
   return !status.empty();
 }
 
-std::optional<schedstat> schedstat::read(const owned_descriptor& file) {
+std::optional<schedstat> schedstat::read(polled_file& file) {
   const std::string line = file.read(64);
   if (line.empty()) return {};
   std::string_view rest = line;
   return schedstat{take_number(rest), take_number(rest)};
 }
 
-std::optional<thread_status> thread_status::read(const owned_descriptor& file) {
+std::optional<thread_status> thread_status::read(polled_file& file) {
   constexpr int exit_signal_field = 38;
   const std::string line = file.read(1024);
   const size_t name_begin = line.find('(') + 1;

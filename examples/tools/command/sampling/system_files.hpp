@@ -31,6 +31,21 @@ class owned_descriptor {
   int number_;
 };
 
+/// A file in /proc that is read again and again. It stays open only while descriptors are plentiful, since saving the
+/// spans must not run out of them.
+class polled_file {
+ public:
+  polled_file() = default;
+  explicit polled_file(std::string path) : path_(std::move(path)) {}
+
+  /// Empty once its thread has gone.
+  std::string read(size_t size);
+
+ private:
+  std::string path_;
+  owned_descriptor file_;
+};
+
 inline uint64_t ns_of(const timespec& time) noexcept {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(time.tv_nsec);
 }
@@ -59,7 +74,7 @@ struct schedstat {
   uint64_t runnable_ns = 0;
 
   /// Empty once the thread has gone.
-  static std::optional<schedstat> read(const owned_descriptor& file);
+  static std::optional<schedstat> read(polled_file& file);
 };
 
 /// From a thread's `stat`.
@@ -69,7 +84,7 @@ struct thread_status {
   uint32_t processor = no_processor;
   bool has_exit_signal = false;
 
-  static std::optional<thread_status> read(const owned_descriptor& file);
+  static std::optional<thread_status> read(polled_file& file);
 };
 
 }  // namespace tickline::command
