@@ -69,7 +69,7 @@ class tree_follower : immovable {
       }
     }
     save();
-    return std::chrono::microseconds(is_busy ? 0 : (processes_.empty() ? 2000 : 1000));
+    return std::chrono::microseconds(is_busy ? 0 : (now_ns < saver_.hurry_until_ns ? 100 : 1000));
   }
 
   [[nodiscard]] size_t running_count() const { return processes_.size(); }

@@ -42,7 +42,9 @@ class run_saver : immovable {
     rings_.push_back(&source);
     for (const cut_lane& lane : cut.cuts.lanes) has_devices = has_devices || lane.track.os_thread_id == 0;
     // Compressing takes longer than all the rest, so it is the first thing to go when a ring is filling up.
-    const bool is_behind = !last && cut.cuts.chunks.size() > source.ring.chunks().chunk_count / 4;
+    const uint64_t now_ns = monotonic_ns();
+    if (!last && cut.cuts.chunks.size() > source.ring.chunks().chunk_count / 4) hurry_until_ns = now_ns + 50'000'000;
+    const bool is_behind = now_ns < hurry_until_ns;
     for (const lane_piece& piece : source.batch.pieces) tasks_.push_back({&source, &piece, !is_behind});
     chunk_count_ += cut.cuts.chunks.size();
     source.touched_chunks =
@@ -56,7 +58,7 @@ class run_saver : immovable {
         file_.append(packer.pack(source->batch.state, block_kind::state, 0, source->batch.key));
     }
     // Further threads take processors from the program, so they come only with a backlog.
-    constexpr size_t chunks_a_thread = 768;
+    const size_t chunks_a_thread = monotonic_ns() < hurry_until_ns ? 256 : 1024;
     pool_.run(
         tasks_.size(), [this](size_t index, size_t thread) { save(tasks_[index], worker_at(thread)); },
         1 + chunk_count_ / chunks_a_thread);
@@ -86,6 +88,7 @@ class run_saver : immovable {
   }
 
   bool has_devices = false;
+  uint64_t hurry_until_ns = 0;  // A ring that has been a quarter full is likely to be so again soon.
 
  private:
   struct task {
