@@ -128,7 +128,7 @@ class device_timeline : immovable {
 
   struct waiting_room {
     waiting_span spans[slot_limit];
-    slot slots[slot_limit + chunk_slots];
+    slot arguments[slot_limit + chunk_slots];
   };
 
   struct reading {
@@ -213,7 +213,7 @@ class device_timeline : immovable {
     if (call != nullptr && call->detail_invocation != 0) list.add_invocation(call->detail_invocation);
     list.try_add_packed(arguments);  // One event's arguments always fit.
     const slot_range packed = list.packed();
-    slot* const kept = room_->slots + slot_count_;
+    slot* const kept = room_->arguments + slot_count_;
     copy_few_slots(kept, packed);
     slot_count_ += packed.count;
     *next_span_++ = {begin_ns, end_ns, call != nullptr ? call->detail_flow : 0, {kept, packed.count}, nullptr};

@@ -33,7 +33,7 @@ const char* const every_macro = "{\n#include <anywhere.inc>\n}\n";
 
 TEST_CASE_FIXTURE(workshop, "every public header compiles after the macros of Qt, Windows and Xlib") {
   std::string source = "#include <bits/stdc++.h>\n#include <foreign_macros.h>\n";
-  for (const char* name : {"tickline", "summary", "metrics", "functions", "hexagon", "vulkan"})
+  for (const char* name : {"tickline", "summary", "metrics", "functions", "device", "hexagon", "vulkan"})
     source += std::string("#include <tickline/") + name + ".hpp>\n";
   write("main.cpp", source + "void work(int row)" + every_macro);
   shell("g++ -std=c++17 -fsyntax-only main.cpp; g++ -std=c++17 -fsyntax-only -DTICKLINE_DISABLE main.cpp");
