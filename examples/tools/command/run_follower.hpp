@@ -213,17 +213,18 @@ class tree_follower : immovable {
       store_relaxed(process.ring.chunks().wait_site, 0);
       add_missing(process.facts.process_id, error);
     }
+    if (saver_.waiting_chunks() < size_t{16} * chunks_in_megabyte) return;
+    saver_.save();
+    bound_resident_memory();
   }
 
   /// The pages of a ring that have been read count as this process's too. One ring of the usual size stays mapped.
   void bound_resident_memory() {
-    constexpr size_t chunk_limit = (size_t{80} << 20U) / chunk_bytes;
     size_t touched_chunks = 0;
+    for (const auto& [path, process] : processes_) touched_chunks += process.touched_chunks;
+    if (touched_chunks <= size_t{68} * chunks_in_megabyte) return;
     for (auto& [path, process] : processes_) {
-      touched_chunks += process.touched_chunks;
-      if (touched_chunks <= chunk_limit) continue;
-      touched_chunks -= std::exchange(process.touched_chunks, 0);
-      process.ring.forget_pages();
+      if (std::exchange(process.touched_chunks, 0) != 0) process.ring.forget_pages();
     }
   }
 

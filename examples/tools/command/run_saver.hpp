@@ -87,6 +87,8 @@ class run_saver : immovable {
     file_.append(worker_at(0).packer.pack(state, block_kind::state, block_header::closes, new_process_key()), true);
   }
 
+  [[nodiscard]] size_t waiting_chunks() const noexcept { return chunk_count_; }
+
   bool has_devices = false;
   uint64_t hurry_until_ns = 0;  // A ring that has been a quarter full is likely to be so again soon.
 
@@ -111,7 +113,7 @@ class run_saver : immovable {
   void save(const task& next, worker& own) {
     if (file_.error() != 0) return;
     block_header& block = own.encoder->encode(next.source->cut->image, next.source->batch.key, *next.piece);
-    if (block.slots != 0 && file_.append(own.packer.pack(block, next.compresses)))
+    if (block.slot_count != 0 && file_.append(own.packer.pack(block, next.compresses)))
       add_relaxed(next.source->batch.saved_events, block.events);
   }
 

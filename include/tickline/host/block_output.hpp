@@ -3,8 +3,8 @@
 #pragma once
 
 #include <tickline/host/process.hpp>
-#include <tickline/output/block_writer.hpp>
 #include <tickline/output/text_writer.hpp>
+#include <tickline/read/block_writer.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -61,7 +61,7 @@ class block_output : immovable {
     block_header& block = encoder.encode(*image_, batch.key, batch.pieces[batch.pieces.size() - left]);
     const text bytes = seal(block);
     const word_lock lock(file_lock_);
-    if (block.slots != 0) sink_.write(sink_.context, bytes);
+    if (block.slot_count != 0) sink_.write(sink_.context, bytes);
     batch.saved_events += block.events;
     store_release(unwritten_, load_relaxed(unwritten_) - 1);
     return true;

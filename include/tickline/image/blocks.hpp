@@ -30,7 +30,7 @@ struct block_header {
   uint32_t plain_bytes;
   uint64_t process;  // These two are keys, which only tell the file's processes and a process's lanes apart.
   uint64_t lane;
-  uint32_t slots;  // That the records take when they are decoded.
+  uint32_t slot_count;  // That the records take when they are decoded.
   uint32_t events;
   uint32_t body_checksum;
   uint32_t header_checksum;  // Of the bytes before it.

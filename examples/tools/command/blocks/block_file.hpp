@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <tickline/output/block_writer.hpp>
+#include <tickline/read/block_writer.hpp>
 #include <vector>
 
 #include "consumer.hpp"

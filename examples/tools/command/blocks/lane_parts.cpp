@@ -37,7 +37,7 @@ lane_parts::lane_parts(const stored_process& process) {
     if (header.kind == block_kind::state && place.source->load(place.offset, header, body)) find_ties(body, lanes);
     if (header.kind != block_kind::records) continue;
     lane_load& lane = lanes[header.lane];
-    lane.slots += header.slots;
+    lane.slots += header.slot_count;
     lane.is_tied = lane.is_tied || (header.flags & block_header::crosses_lanes) != 0;
   }
   std::vector<uint64_t> loads(static_cast<size_t>(smaller<uint64_t>(limit, process.slots / least_slots_a_part)));

@@ -64,7 +64,7 @@ class batch_player : immovable {
       if (!lane.has_news && lane.frames.empty() && !last) continue;
       if (keeps_time && skip_if_unwanted(lane, read.ns, end_ns) && !last) continue;
       chosen.push_back(&lane);
-      for (const waiting_block& block : lane.blocks) slot_count += block.header.slots;
+      for (const waiting_block& block : lane.blocks) slot_count += block.header.slot_count;
     }
     slots_.truncate(0);
     slot* room = slots_.extend(slot_count);
@@ -134,10 +134,10 @@ class batch_player : immovable {
     chunks_.clear();
     for (const waiting_block& block : lane.blocks) {
       if (!loader_.load(block.place, block.header, body_) ||
-          !loader_.note(decode_records(body_, room, block.header.slots, chunks_))) {
+          !loader_.note(decode_records(body_, room, block.header.slot_count, chunks_))) {
         is_whole_ = false;
       }
-      room += block.header.slots;
+      room += block.header.slot_count;
     }
     lane.blocks.clear();
     // Threads write a batch's blocks in any order, and a ring that a killed run left may repeat some.
@@ -204,9 +204,9 @@ class part_player : immovable {
 
   void take(const block_place& place) {
     const block_header header = place.source->header_at(place.offset);
-    if (header.kind == block_kind::records && note(header.slots <= block_chunk_limit * chunk_slots)) {
+    if (header.kind == block_kind::records && note(header.slot_count <= block_chunk_limit * chunk_slots)) {
       if (stored_lane* const lane = lane_for(header.lane)) lane->blocks.push_back({place, header});
-      waiting_slots_ += header.slots;
+      waiting_slots_ += header.slot_count;
     }
     if (header.kind != block_kind::state || !note(place.source->load(place.offset, header, body_))) return;
     entry_reader entry(body_);

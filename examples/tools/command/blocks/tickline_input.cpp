@@ -55,7 +55,7 @@ struct tickline_input::contents {
     if (process != nullptr && process->is_closed && sources.size() > 1) return;  // Its ring had not been removed yet.
     if (process == nullptr || process->is_closed) process = &processes.emplace_back();
     process->blocks.push_back(place);
-    process->slots += header.slots;
+    process->slots += header.slot_count;
     process->is_nested = process->is_nested || header.kind == block_kind::events;
     const bool closes = header.kind == block_kind::state && (header.flags & block_header::closes) != 0;
     if (header.kind == block_kind::state && (closes || process->first_ns == UINT64_MAX) &&

@@ -71,7 +71,7 @@ class record_encoder : immovable {
           first);
       counts[0] = static_cast<char>(used);
       counts[1] = part.generation == 1 && first == start ? 1 : 0;  // Its first record met a new page.
-      header_.slots += used;
+      header_.slot_count += used;
       event = part.first_event + header_.events - events_before;
     }
     const uint32_t sizes[] = {static_cast<uint32_t>(at_.times - times_), static_cast<uint32_t>(at_.values - values_)};
