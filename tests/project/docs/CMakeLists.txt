@@ -10,3 +10,7 @@ add_test(NAME a_broken_page_is_refused COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(a_broken_page_is_refused PROPERTIES
                      PASS_REGULAR_EXPRESSION "broken.md:6:.*undeclared.*broken.md:10:.*unknown.*no such file: missing.md.*no such heading: #gone")
+
+add_test(NAME tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_tutorial.sh $<TARGET_FILE:tickline_command>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(tutorial PROPERTIES RUN_SERIAL ON)
