@@ -5,8 +5,8 @@
 #pragma once
 
 #include <tickline/memory/key_table.hpp>
+#include <tickline/memory/time_queue.hpp>
 #include <tickline/read/event_sink.hpp>
-#include <tickline/read/time_queue.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
@@ -37,7 +37,8 @@ class link_table : immovable {
       survey(end.kind, end.id);
       take_arguments(end);
     });
-    survey_bytes_ = unmatched_ = 0;
+    survey_bytes_ = 0;
+    unmatched_ = 0;
   }
 
   /// Returns the end, whose site is its mark's and which has no host yet; null during a survey.

@@ -5,7 +5,7 @@
 // are listed, it is then added to its pipeline and retired, so memory doesn't grow with the number of runs.
 #pragma once
 
-#include <tickline/read/time_queue.hpp>
+#include <tickline/memory/time_queue.hpp>
 #include <tickline/report/span_totals.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
