@@ -7,8 +7,8 @@
 #include <new>
 #include <utility>
 
-#include "async_scope.hpp"
 #include "event.hpp"
+#include "runtime.hpp"
 
 namespace tickline::python {
 namespace {
@@ -176,12 +176,12 @@ PyObject* set_thread_name(PyObject* /*module*/, PyObject* name) {
 }
 
 PyObject* finish(PyObject* /*module*/, PyObject* /*no_arguments*/) {
-  detail::finish_trace();
+  finish_process();
   Py_RETURN_NONE;
 }
 
 PyObject* finish_after_python(PyObject* /*module*/, PyObject* /*no_arguments*/) {
-  if (Py_AtExit([] { detail::finish_trace(); }) != 0) detail::finish_trace();
+  if (Py_AtExit(finish_process) != 0) finish_process();
   Py_RETURN_NONE;
 }
 

@@ -1,7 +1,7 @@
-// Tickline's runtime, and the two functions that the module needs beyond those of tickline.h.
+// Tickline's runtime, and the functions of runtime.hpp, which use its internals.
 #include <tickline/runtime.cpp>  // NOLINT(bugprone-suspicious-include)
 
-#include "async_scope.hpp"
+#include "runtime.hpp"
 
 namespace tickline::python {
 
@@ -20,6 +20,13 @@ std::uint64_t begin_async_scope(const char* name, const tickline_argument* argum
 
 void end_async_scope(std::uint64_t handle) noexcept {
   if (handle != 0) end_handle_slowly(static_cast<scope_handle>(handle), c_clock::now());
+}
+
+void finish_process() noexcept {
+  process_state* const process = load_acquire(joined_process);
+  if (process == nullptr || process->image->process_id != process_id()) return;
+  note_exit_in_ring_file(*process);
+  finish_trace();
 }
 
 }  // namespace tickline::python

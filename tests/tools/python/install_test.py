@@ -22,6 +22,12 @@ import ctypes, sys, tickline
 with tickline.scope("generate", tokens=3):
     ctypes.CDLL(sys.argv[1]).infer(2)
 """
+LEAVE = """\
+import os, tickline
+with tickline.scope("work"):
+    pass
+os._exit(0)
+"""
 LOAD_LAYER = """\
 import ctypes, json, os, pathlib, sys
 ctypes.CDLL(sys.argv[1]).infer(0)
@@ -83,6 +89,8 @@ class Installation(unittest.TestCase):
         self.use("tickline", "run", "-o", "run.json", "--", "python", "program.py", LIBRARY)
         events = json.loads((self.folder / "run.json").read_text())["traceEvents"]
         self.assertEqual({event["name"] for event in events if event["ph"] == "X"}, {"generate", "infer"})
+        self.use("tickline", "run", "-o", "left.json", "--", "python", "-c", LEAVE)
+        self.assertNotIn("normal end", self.use("tickline", "report", "left.json"))
         # The program that `run` starts must not inherit Python's ignoring of SIGPIPE.
         self.use("tickline", "run", "-o", "none.json", "--", "/bin/sh", "-c", "kill -PIPE $$", status=141)
         self.check_tools(Path(self.use("python", "-c", "import tickline; print(tickline.get_include())")).parent)
