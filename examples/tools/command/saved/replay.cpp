@@ -15,7 +15,11 @@ struct bound_end : sort_key {
   bool is_start = false;
 };
 
+constexpr size_t leaf_limit = 32;
+constexpr size_t leaf_argument_bytes = 16384;  // More than those of any one event.
+
 /// What all tracks of a process share.
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `leaf_arguments` is written before it is read.
 struct playback {
   playback(saved_file& whole, saved_process& played, event_sink* target, uint32_t gap)
       : file(whole), process(played), sink(target), gap_ns(gap), bound_ends(played.storage) {
@@ -45,6 +49,8 @@ struct playback {
   batch_facts facts{};
   bool has_loop_totals = false;
   uint64_t too_deep = 0;
+  std::array<event, leaf_limit> leaves{};
+  std::array<char, leaf_argument_bytes> leaf_arguments;
 };
 
 class track_player {
@@ -68,7 +74,8 @@ class track_player {
       tell(sink_, &event_sink::add_loops, track_.loops[index].data(), track_.loops[index].size());
     tell(sink_, &event_sink::begin_track, facts_);
     if (!std::exchange(has_begun_, true)) tell_losses();
-    for (; has_more(); events_.advance()) take(*events_.current());
+    while (has_more()) take_next();
+    tell_leaves();
     const uint64_t next_place = events_.current() != nullptr ? events_.current()->first : UINT64_MAX;
     while (size_ != 0 && top().last <= next_place && top().end_ns < cut_ns) pop();
     if (is_last) return place_arrow_ends(UINT64_MAX);
@@ -100,33 +107,65 @@ class track_player {
       tell(sink_, &event_sink::add_loss, loss.events, shared_.on_timeline(loss.ns), true);
   }
 
-  void take(const saved_event& next) {
+  void take_next() {
+    const saved_event& next = *events_.current();
     const uint64_t ended = next.first - (next.part == piece::page_cost ? 1 : 0);
     while (size_ != 0 && top().last <= ended) pop();
     if (next.part == piece::page_cost) {
       if (size_ != 0) top().span.new_page = true;
-      return;
-    }
-    if (size_ == depth_limit && !is_mark(next.kind)) {
+    } else if (size_ == depth_limit && !is_mark(next.kind)) {
       ++shared_.too_deep;
-      return;
+    } else {
+      place_arrow_ends(track_.arrow_placing == placing::by_step ? next.first : next.begin_ns);
+      begin_open_spans();
+      if (size_ != 0 && next.kind < record_kind::async_begin) top().has_child = true;
+      if (!is_mark(next.kind)) return take_span(next);
+      tell_leaves();
+      describe(next, leaves_[0]);
+      tell(sink_, &event_sink::add_mark, leaves_[0]);
     }
-    place_arrow_ends(track_.arrow_placing == placing::by_step ? next.first : next.begin_ns);
-    begin_open_spans();
+    events_.advance();
+  }
+
+  /// Only the event after a span tells whether it is a leaf, as most are. Leaves are told several at a time.
+  void take_span(const saved_event& next) {
+    if (leaf_count_ == leaves_.size() || leaf_arguments_.size() - leaf_bytes_ < next.arguments.size) tell_leaves();
+    event& span = leaves_[leaf_count_];
+    describe(next, span);
+    span.arguments.bytes.data = leaf_arguments_.data() + leaf_bytes_;
+    copy_bytes(leaf_arguments_.data() + leaf_bytes_, next.arguments.data, next.arguments.size);
+    const uint64_t last = next.last;
+    const saved_range times{next.begin_ns, next.end_ns};
+    events_.advance();
+    const saved_event* const after = events_.current();
+    if ((after == nullptr || (after->first >= last && after->part != piece::page_cost)) && times.end_ns < cut_ns_ &&
+        arrow_ends_.current() == nullptr && awaiting_ends_.empty()) {
+      spacing_.end(span.drawn_end_ns);
+      leaf_bytes_ += span.arguments.bytes.size;
+      ++leaf_count_;
+    } else {
+      push(span, last, times);
+    }
+  }
+
+  void push(const event& span, uint64_t last, saved_range times) {
     if (size_ == stack_.size()) stack_.push_back(std::make_unique<level>());
-    level& added = *stack_[size_];
-    describe(next, added.span);
-    if (size_ != 0 && next.kind < record_kind::async_begin) top().has_child = true;
-    if (is_mark(next.kind)) return tell(sink_, &event_sink::add_mark, added.span);
-    added.last = next.last;
-    added.begin_ns = next.begin_ns;
-    added.end_ns = next.end_ns;
-    added.ceiling = spacing_.ceiling_inside(added.span.drawn_end_ns, next.last);
+    level& added = *stack_[size_++];
+    added.span = span;
+    added.span.arguments.bytes = added.arguments.assign(view_of(span.arguments.bytes));
+    added.last = last;
+    added.begin_ns = times.begin_ns;
+    added.end_ns = times.end_ns;
+    added.ceiling = spacing_.ceiling_inside(span.drawn_end_ns, last);
     added.has_child = false;
-    if (next.arguments.size != 0) added.span.arguments.bytes = added.arguments.assign(view_of(next.arguments));
-    ++size_;
-    if (awaiting_ends_.empty() || is_hidden(next.kind)) return;
+    tell_leaves();
+    if (awaiting_ends_.empty() || is_hidden(added.span.kind)) return;
     for (const arrow_end& end : std::exchange(awaiting_ends_, {})) place_arrow_end(end);
+  }
+
+  void tell_leaves() {
+    if (leaf_count_ != 0) tell(sink_, &event_sink::add_leaves, leaves_.data(), leaf_count_);
+    leaf_count_ = leaf_bytes_ = 0;
   }
 
   void describe(const saved_event& source, event& target) {
@@ -176,6 +215,7 @@ class track_player {
   }
 
   void pop() {
+    tell_leaves();
     place_arrow_ends(track_.arrow_placing == placing::by_step ? top().last : larger(top().end_ns, top().begin_ns + 1));
     const event& ended = stack_[--size_]->span;
     spacing_.end(ended.drawn_end_ns);
@@ -216,6 +256,10 @@ class track_player {
   std::vector<arrow_end> awaiting_ends_;
   track_facts facts_;
   std::vector<std::unique_ptr<level>> stack_;
+  std::array<event, leaf_limit>& leaves_ = shared_.leaves;
+  std::array<char, leaf_argument_bytes>& leaf_arguments_ = shared_.leaf_arguments;
+  size_t leaf_count_ = 0;
+  size_t leaf_bytes_ = 0;
   size_t size_ = 0;
   size_t begun_ = 0;
   spacing spacing_;
