@@ -118,6 +118,17 @@ TEST_CASE_FIXTURE(workspace, "the stored traces add up as they always have") {
   }
 }
 
+TEST_CASE_FIXTURE(workspace, "threads that are added up in parts give the report that they give together") {
+  std::string json = "[" + span_event("gemm", 1, 9, 5, 1, R"("cat":"kernel")");
+  for (int index = 0; index < 210'000; ++index)
+    json += span_event(index % 7 == 0 ? "step#n=" + std::to_string(index % 2) + "#" : "op", 1, index / 7 % 3,
+                       10 * index, index % 7 == 0 ? 69 : 1 + index % 5);
+  save("in.json", json + "]");
+  convert({"in.json"}, "together.tickline");
+  CHECK(difference(rows_of(report({"in.json", "--by", "thread"})["spans"]),
+                   rows_of(report({"together.tickline", "--by", "thread"})["spans"])) == "");
+}
+
 TEST_CASE("a queue sorts stably, however little memory it has") {
   std::mt19937_64 random(1);
   for (const std::size_t budget : {std::size_t{300}, std::size_t{100'000}, std::size_t{1} << 30U}) {

@@ -147,8 +147,8 @@ const std::string* launchers::find(const span_key& span) const {
   return found != by_work_.end() ? found->second.name : nullptr;
 }
 
-std::unique_ptr<sink_filter> launched_trace::open_filter(const process_facts& process) {
-  return std::make_unique<launched_sink>(next_.open_process(process), known_, process_count_++);
+std::unique_ptr<sink_filter> launched_trace::make_filter(event_sink& next, const filtered_process& process) {
+  return std::make_unique<launched_sink>(next, known_, process.number);
 }
 
 }  // namespace tickline::command

@@ -42,10 +42,9 @@ class launched_trace final : public trace_filter {
   launched_trace(trace_consumer& next, const launchers& known) noexcept : trace_filter(next), known_(known) {}
 
  private:
-  std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
+  std::unique_ptr<sink_filter> make_filter(event_sink& next, const filtered_process& process) override;
 
   const launchers& known_;
-  size_t process_count_ = 0;
 };
 
 }  // namespace tickline::command

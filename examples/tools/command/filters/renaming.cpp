@@ -82,8 +82,8 @@ std::string name_rules::apply(text name) const {
   return merges_changing_names_ && may_have_changing_parts(name) ? without_changing_parts(given) : given;
 }
 
-std::unique_ptr<sink_filter> renamed_trace::open_filter(const process_facts& process) {
-  return std::make_unique<renaming_sink>(next_.open_process(process), rules_);
+std::unique_ptr<sink_filter> renamed_trace::make_filter(event_sink& next, const filtered_process& /*process*/) {
+  return std::make_unique<renaming_sink>(next, rules_);
 }
 
 }  // namespace tickline::command

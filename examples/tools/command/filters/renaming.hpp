@@ -41,7 +41,7 @@ class renamed_trace final : public trace_filter {
   }
 
  private:
-  std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
+  std::unique_ptr<sink_filter> make_filter(event_sink& next, const filtered_process& process) override;
 
   const name_rules& rules_;
 };

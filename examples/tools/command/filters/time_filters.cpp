@@ -155,11 +155,16 @@ class window_sink final : public sink_filter {
 
 }  // namespace
 
-std::unique_ptr<sink_filter> moved_trace::open_filter(const process_facts& process) {
+process_facts moved_trace::filter_facts(const process_facts& process) const {
   process_facts moved = process;
   moved.start = start_;
-  const uint64_t shift_ns = start_.origin_ns + static_cast<uint64_t>(origin_ns_) - own_start_.origin_for(process.start);
-  return std::make_unique<moving_sink>(next_.open_process(moved), start_, shift_ns, clock_notes_);
+  return moved;
+}
+
+std::unique_ptr<sink_filter> moved_trace::make_filter(event_sink& next, const filtered_process& process) {
+  const uint64_t shift_ns =
+      start_.origin_ns + static_cast<uint64_t>(origin_ns_) - own_start_.origin_for(process.facts.start);
+  return std::make_unique<moving_sink>(next, start_, shift_ns, clock_notes_);
 }
 
 void trace_window::add_activity(const std::shared_ptr<const activity>& added) {
@@ -174,9 +179,9 @@ time_range trace_window::wanted_times(const process_facts& process) const {
   return {on_own_clock(from_ns_), on_own_clock(to_ns_)};
 }
 
-std::unique_ptr<sink_filter> trace_window::open_filter(const process_facts& process) {
-  const time_range window = wanted_times(process);
-  return std::make_unique<window_sink>(next_.open_process(process), window.begin_ns, window.end_ns);
+std::unique_ptr<sink_filter> trace_window::make_filter(event_sink& next, const filtered_process& process) {
+  const time_range window = wanted_times(process.facts);
+  return std::make_unique<window_sink>(next, window.begin_ns, window.end_ns);
 }
 
 }  // namespace tickline::command

@@ -19,7 +19,8 @@ class moved_trace final : public trace_filter {
   void add_activity(const std::shared_ptr<const activity>& /*added*/) override {}
 
  private:
-  std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
+  [[nodiscard]] process_facts filter_facts(const process_facts& process) const override;
+  std::unique_ptr<sink_filter> make_filter(event_sink& next, const filtered_process& process) override;
 
   const timeline& own_start_;
   const timeline& start_;
@@ -39,7 +40,7 @@ class trace_window final : public trace_filter {
   [[nodiscard]] time_range wanted_times(const process_facts& process) const override;
 
  private:
-  std::unique_ptr<sink_filter> open_filter(const process_facts& process) override;
+  std::unique_ptr<sink_filter> make_filter(event_sink& next, const filtered_process& process) override;
 
   timeline start_;
   uint64_t from_ns_;

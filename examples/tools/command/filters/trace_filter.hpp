@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <vector>
 
 #include "consumer.hpp"
 
@@ -69,22 +70,34 @@ class trace_filter : public trace_consumer {
   void begin(const timeline& start) override { next_.begin(start); }
   void add_activity(const std::shared_ptr<const activity>& added) override { next_.add_activity(added); }
   event_sink& open_process(const process_facts& process) final {
-    std::unique_ptr<sink_filter> opened = open_filter(process);
-    event_sink* const sink = opened.get();
-    open_[sink] = std::move(opened);
-    return *sink;
+    filtered_process opened{process, process_count_++, {}};
+    event_sink& sink = *opened.sinks.emplace_back(make_filter(next_.open_process(filter_facts(process)), opened));
+    open_.emplace(&sink, std::move(opened));
+    return sink;
   }
-  void close_process(event_sink& sink) final { next_.close_process(open_.extract(&sink).mapped()->next()); }
+  event_sink* open_part(event_sink& sink) final {
+    filtered_process& process = open_.at(&sink);
+    event_sink* const part = next_.open_part(process.sinks[0]->next());
+    return part != nullptr ? process.sinks.emplace_back(make_filter(*part, process)).get() : nullptr;
+  }
+  void close_process(event_sink& sink) final { next_.close_process(open_.extract(&sink).mapped().sinks[0]->next()); }
   [[nodiscard]] bool prefers_one_batch() const noexcept final { return next_.prefers_one_batch(); }
 
  protected:
-  /// Opens the process in `next_`, and puts a filter before its sink.
-  virtual std::unique_ptr<sink_filter> open_filter(const process_facts& process) = 0;
+  struct filtered_process {
+    process_facts facts;
+    size_t number;                                    // Its place among those that have been opened.
+    std::vector<std::unique_ptr<sink_filter>> sinks;  // Its own, and then those of its parts.
+  };
+
+  [[nodiscard]] virtual process_facts filter_facts(const process_facts& process) const { return process; }
+  virtual std::unique_ptr<sink_filter> make_filter(event_sink& next, const filtered_process& process) = 0;
 
   trace_consumer& next_;
 
  private:
-  std::unordered_map<const event_sink*, std::unique_ptr<sink_filter>> open_;
+  std::unordered_map<const event_sink*, filtered_process> open_;
+  size_t process_count_ = 0;
 };
 
 /// Gives a consumer all inputs, from its begin() on.

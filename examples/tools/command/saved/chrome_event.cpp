@@ -5,6 +5,21 @@ namespace {
 
 using kind = json_value::kind;
 
+/// A key of up to eight bytes as a number, for a switch.
+constexpr uint64_t word_of(std::string_view key) noexcept {
+  uint64_t word = 0;
+  for (size_t index = 0; index < key.size(); ++index) word |= uint64_t{static_cast<uint8_t>(key[index])} << (8 * index);
+  return word;
+}
+
+/// The same for a key that has been parsed, and so has padding after it. 0 if it is longer.
+TICKLINE_DETAIL_INLINE uint64_t as_word(text key) noexcept {
+  uint64_t word = 0;
+  if (key.size == 0 || key.size > sizeof word) return 0;
+  copy_bytes(&word, key.data, sizeof word);
+  return word & ~uint64_t{0} >> (64 - 8 * key.size);
+}
+
 /// All at once, since a time has a dozen. Fails unless the text starts with that many.
 bool take_eight_digits(text digits, uint64_t& value) noexcept {
   constexpr uint64_t ones = 0x0101010101010101;
@@ -88,27 +103,40 @@ void chrome_events::add(const json_value& whole) {
   const json_value* arguments = &absent;
   bool has_rare_member = false;
   for (const json_value& member : whole) {
-    const std::string_view key = view_of(member.key);
-    if (key == "ph") {
-      added.phase = member.spelled.size != 0 ? member.spelled.data[0] : '\0';
-    } else if (key == "ts") {
-      added.time_ns = to_ns(member.spelled);
-    } else if (key == "dur") {
-      added.duration_ns = member.spelled.size != 0 ? to_ns(member.spelled) : -1;
-    } else if (key == "name") {
-      name = member.spelled;
-    } else if (key == "cat") {
-      category = member.spelled;
-    } else if (key == "pid") {
-      added.process = member.spelled;
-    } else if (key == "tid") {
-      added.thread = member.spelled;
-    } else if (key == "args") {
-      arguments = &member;
-    } else if (key == "site") {
-      added.site_in_file = whole_number(member);
-    } else {
-      has_rare_member = has_rare_member || key == "tickline" || key == "bind_id";
+    switch (as_word(member.key)) {
+      case word_of("ph"):
+        added.phase = member.spelled.size != 0 ? member.spelled.data[0] : '\0';
+        break;
+      case word_of("ts"):
+        added.time_ns = to_ns(member.spelled);
+        break;
+      case word_of("dur"):
+        added.duration_ns = member.spelled.size != 0 ? to_ns(member.spelled) : -1;
+        break;
+      case word_of("name"):
+        name = member.spelled;
+        break;
+      case word_of("cat"):
+        category = member.spelled;
+        break;
+      case word_of("pid"):
+        added.process = member.spelled;
+        break;
+      case word_of("tid"):
+        added.thread = member.spelled;
+        break;
+      case word_of("args"):
+        arguments = &member;
+        break;
+      case word_of("site"):
+        added.site_in_file = whole_number(member);
+        break;
+      case word_of("tickline"):
+      case word_of("bind_id"):
+        has_rare_member = true;
+        break;
+      default:
+        break;
     }
   }
   added.site = {name, category};

@@ -1,5 +1,9 @@
 #include "json_values.hpp"
 
+// simdjson's assertions are about the use of its iterators, not about the JSON, and take a third of the time.
+#ifndef NDEBUG
+#define NDEBUG
+#endif
 #include <simdjson.h>
 
 #include <tickline/output/json_list.hpp>

@@ -3,6 +3,7 @@
 #include <tickline/read/spacing.hpp>
 
 #include "readers.hpp"
+#include "work_pool.hpp"
 
 namespace tickline::command {
 namespace {
@@ -323,23 +324,81 @@ std::vector<uint64_t> choose_cuts(std::vector<uint64_t> samples_ns) {
   return cuts_ns;
 }
 
+using track_list = std::vector<saved_track*>;
+
+/// Lists that can be played at the same time. The first has every track whose events have to do with another's. They
+/// follow from the file alone, so no result depends on the number of threads.
+std::vector<track_list> divide_tracks(const playback& shared) {
+  constexpr uint64_t part_limit = 16;
+  constexpr uint64_t least_part_events = 100'000;
+  const auto stands_alone = [&](const saved_track& track) {
+    return !shared.has_loop_totals && !shared.process.has_invocations() && !track.is_device() &&
+           track.arrow_ends.empty() && track.losses.empty();
+  };
+  uint64_t free_events = 0;
+  std::vector<uint64_t> events(1);
+  for (const auto& track : shared.process.tracks)
+    (stands_alone(*track) ? free_events : events[0]) += track->events.size();
+  events.resize(std::clamp<uint64_t>(free_events / least_part_events, 1, part_limit));
+  std::vector<track_list> parts(events.size());
+  for (const auto& track : shared.process.tracks) {
+    const auto emptiest = stands_alone(*track) ? std::min_element(events.begin(), events.end()) : events.begin();
+    parts[static_cast<size_t>(emptiest - events.begin())].push_back(track.get());
+    *emptiest += stands_alone(*track) ? track->events.size() : 0;
+  }
+  parts.erase(std::remove_if(parts.begin() + 1, parts.end(), std::mem_fn(&track_list::empty)), parts.end());
+  return parts;
+}
+
 /// Leaves the last batch open.
-void play_tracks(playback& shared, std::vector<uint64_t> cuts_ns) {
-  saved_process& process = shared.process;
+void play_tracks(playback& shared, const track_list& tracks, std::vector<uint64_t> cuts_ns) {
+  const saved_process& process = shared.process;
   batch_facts& facts = shared.facts;
-  std::vector<std::unique_ptr<track_player>> players(process.tracks.size());
+  std::vector<std::unique_ptr<track_player>> players(tracks.size());
   cuts_ns.push_back(UINT64_MAX);
   for (const uint64_t cut_ns : cuts_ns) {
     facts.last = cut_ns == UINT64_MAX;
     facts.read_ns = process.times.empty() ? facts.origin_ns : shared.on_timeline(smaller(cut_ns, process.times.end_ns));
     tell(shared.sink, &event_sink::begin_batch, facts);
     for (size_t index = 0; index < players.size(); ++index) {
-      if (!players[index]) players[index] = std::make_unique<track_player>(shared, *process.tracks[index]);
+      if (!players[index]) players[index] = std::make_unique<track_player>(shared, *tracks[index]);
       players[index]->play(cut_ns);
       if (facts.last) players[index].reset();
     }
     if (!facts.last) tell(shared.sink, &event_sink::end_batch, facts);
   }
+}
+
+/// On several threads, if the consumer takes a process in parts. Leaves the last batch of `whole` open.
+void play_all_tracks(playback& whole, trace_consumer& consumer) {
+  saved_process& process = whole.process;
+  const std::vector<track_list> lists = consumer.prefers_one_batch() ? std::vector<track_list>() : divide_tracks(whole);
+  std::deque<playback> parts;
+  if (lists.size() > 1) {
+    whole.facts.last = false;  // An empty batch tells the consumer which process the parts are of.
+    tell(whole.sink, &event_sink::begin_batch, whole.facts);
+    tell(whole.sink, &event_sink::end_batch, whole.facts);
+  }
+  for (event_sink* sink = nullptr;
+       parts.size() + 1 < lists.size() && (sink = consumer.open_part(*whole.sink)) != nullptr;) {
+    playback& part = parts.emplace_back(whole.file, process, sink, 0);
+    part.facts.sites = whole.facts.sites;
+    part.facts.unmatched_link_ends = 0;
+  }
+  if (parts.size() + 1 != lists.size() || parts.empty()) {
+    track_list all;
+    for (const auto& track : process.tracks) all.push_back(track.get());
+    return play_tracks(
+        whole, all,
+        consumer.prefers_one_batch() ? std::vector<uint64_t>() : choose_cuts(process.invocation_samples_ns));
+  }
+  for (const auto& track : process.tracks) track->events.seal();
+  work_pool().run(lists.size(), [&](size_t index, size_t /*thread*/) {
+    playback& part = index == 0 ? whole : parts[index - 1];
+    play_tracks(part, lists[index], {});
+    if (index != 0) tell(part.sink, &event_sink::end_batch, part.facts);
+  });
+  for (const playback& part : parts) whole.too_deep += part.too_deep;
 }
 
 void play_ending(playback& shared) {
@@ -381,8 +440,7 @@ void replay(saved_file& file, uint32_t file_number, trace_consumer& consumer) {
     const site_table_copy sites = copy_sites(process->sites);
     playback shared(file, *process, &sink, widest_gap_ns(sink));
     shared.facts.sites = sites.names();
-    play_tracks(shared,
-                consumer.prefers_one_batch() ? std::vector<uint64_t>() : choose_cuts(process->invocation_samples_ns));
+    play_all_tracks(shared, consumer);
     play_arrows(shared);
     play_crossing_arrows(shared, file_number);
     play_async_spans(shared);

@@ -93,6 +93,7 @@ class saved_process : immovable {
   /// `on_track` is null for a loss of the whole process.
   void add_loss(saved_track* on_track, uint64_t events, uint64_t ns);
   [[nodiscard]] uint64_t lost_events() const noexcept { return larger(notes.lost_events, marked_lost_events_); }
+  [[nodiscard]] bool has_invocations() const noexcept { return invocation_spans_ != 0; }
   /// Whether it has nothing to tell a consumer.
   [[nodiscard]] bool is_empty() const noexcept { return times.empty() && notes.lost_events == 0; }
 

@@ -101,7 +101,7 @@ class spool : immovable {
 /// The part of a sorted_queue that doesn't depend on its type of record.
 class queue_bytes : immovable {
  public:
-  /// Moves all records into segments.
+  /// Moves all records into segments. Cursors on other threads may then read the queue.
   virtual void seal() = 0;
 
  protected:
@@ -125,6 +125,7 @@ class queue_bytes : immovable {
   void close_tail(open_run& target);
   void count_unsealed(size_t bytes);
   void note_sealed() noexcept;
+  [[nodiscard]] bool is_sealed() const noexcept { return unsealed_bytes_ == 0; }
   void seal_all_if_full() {
     if (TICKLINE_DETAIL_UNLIKELY(spool_.unsealed_bytes_ > spool_.half_budget_bytes_)) spool_.seal_all();
   }
@@ -157,10 +158,12 @@ class sorted_queue final : public queue_bytes {
       append(in_order_, added);
       newest_ = static_cast<const sort_key&>(added);
     }
+    ++size_;
     seal_all_if_full();
   }
 
-  [[nodiscard]] bool empty() const noexcept { return in_order_.used == 0 && in_order_.segments.empty(); }
+  [[nodiscard]] uint64_t size() const noexcept { return size_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
   /// Takes the records of `other` in place of its own.
   void swap(sorted_queue& other) {
@@ -169,9 +172,11 @@ class sorted_queue final : public queue_bytes {
     std::swap(in_order_, other.in_order_);
     std::swap(late_runs_, other.late_runs_);
     std::swap(newest_, other.newest_);
+    std::swap(size_, other.size_);
   }
 
   void seal() override {
+    if (is_sealed()) return;
     close_tail(in_order_);
     if (!late_keys_.empty()) sort_late();
     note_sealed();
@@ -215,6 +220,7 @@ class sorted_queue final : public queue_bytes {
     late_used_ = 0;
   }
 
+  uint64_t size_ = 0;
   sort_key newest_{0, UINT64_MAX, 0};
   std::string late_;
   size_t late_used_ = 0;
