@@ -117,3 +117,12 @@ TEST_CASE_FIXTURE(workspace, "--rename takes the names of a trace of ours too, f
     CHECK(column_of(report({name, "--rename", ".=all"}), "count") == figures{{"all", spans}});
   }
 }
+
+TEST_CASE_FIXTURE(workspace, "a kernel that a GPU's clock puts before its launch is billed by its correlation") {
+  const std::string correlation = R"(,"args":{"correlation":8})";
+  save("in.json", "[" + span_event("aten::mm", 40, 41, 10, 50, R"("cat":"cpu_op")") +
+                      span_event("cudaLaunchKernel", 40, 41, 20, 5, R"("cat":"cuda_runtime")" + correlation) +
+                      span_event("gemm", 0, 7, 15, 30, R"("cat":"kernel")" + correlation) + "]");
+  CHECK(column_of(report({"in.json", "--by", "launched_by"}), "total_ns", "launched_by") ==
+        figures{{"aten::mm", 30'000}});
+}

@@ -32,7 +32,7 @@ class launched_sink final : public sink_filter {
  private:
   const event* filter_event(const event& given) noexcept override {
     if (!is_device_ || is_mark(given.kind)) return &given;
-    const std::string* const launcher = known_.find({process_, track_id_, given.drawn_begin_ns});
+    const std::string* const launcher = known_.find({process_, track_id_, given.drawn_begin_ns}, given.arguments);
     if (launcher == nullptr) return &given;
     bool has_key = false;
     arguments_.clear();
@@ -108,6 +108,8 @@ class launchers::name_finder final : public process_pass {
   void begin_span(const event& span) noexcept override {
     if (is_hidden(span.kind)) return;
     open_.push_back({std::string(view_of(shown_name(span, sites_))), role_of(sites_.find(span.site_id).category)});
+    if (const uint64_t id = open_.back().role == span_role::launch_call ? correlation_of(span.arguments) : 0; id != 0)
+      owner_.by_correlation_[{process_, id}] = &*owner_.names_.insert(launcher()).first;
     const auto [first, end] = by_caller_.equal_range({process_, track_id_, span.drawn_begin_ns});
     for (auto each = first; each != end; ++each) {
       if (each->second->call_ns <= span.drawn_end_ns) each->second->name = &*owner_.names_.insert(launcher()).first;
@@ -137,14 +139,14 @@ class launchers::name_finder final : public process_pass {
 launchers::launchers(const trace_source& inputs) {
   arrow_finder arrows(*this);
   inputs(arrows);
-  if (by_work_.empty()) return;
   name_finder names(*this);
   inputs(names);
 }
 
-const std::string* launchers::find(const span_key& span) const {
-  const auto found = by_work_.find(span);
-  return found != by_work_.end() ? found->second.name : nullptr;
+const std::string* launchers::find(const span_key& span, const packed_arguments& arguments) const {
+  if (const auto found = by_work_.find(span); found != by_work_.end()) return found->second.name;
+  const auto found = by_correlation_.find({std::get<0>(span), correlation_of(arguments)});
+  return found != by_correlation_.end() ? found->second : nullptr;
 }
 
 std::unique_ptr<sink_filter> launched_trace::make_filter(event_sink& next, const filtered_process& process) {

@@ -18,8 +18,8 @@ class launchers : immovable {
   /// Takes two passes over the inputs, since a sink learns of arrows only after their spans.
   explicit launchers(const trace_source& inputs);
 
-  /// Null if no arrow leads to the span.
-  [[nodiscard]] const std::string* find(const span_key& span) const;
+  /// Null if neither an arrow nor its arguments tie the span to a launch.
+  [[nodiscard]] const std::string* find(const span_key& span, const packed_arguments& arguments) const;
 
  private:
   class arrow_finder;
@@ -33,6 +33,8 @@ class launchers : immovable {
   };
 
   std::map<span_key, launch> by_work_;
+  // By process and correlation. A GPU's clock may put a kernel before its launch, and no arrow leads back in time.
+  std::map<std::pair<size_t, uint64_t>, const std::string*> by_correlation_;
   std::set<std::string, std::less<>> names_;
 };
 

@@ -81,6 +81,14 @@ span_role role_of(const saved_site& site, text first_arguments) noexcept {
   return role_of(site.category);
 }
 
+uint64_t correlation_of(const packed_arguments& arguments) noexcept {
+  argument_reader reader(arguments);
+  for (argument next; reader.next(next);) {
+    if (next.key == "correlation" && !is_sized(next.type)) return next.bits;
+  }
+  return 0;
+}
+
 bool is_device_process(const saved_process& process, bool has_host) noexcept {
   return is_xla_device(process) || starts_with(process.label, "GPU ") ||
          (has_host && !process.label.empty() && process.label != "CPU");

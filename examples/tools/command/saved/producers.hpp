@@ -20,6 +20,9 @@ span_role role_of(text category) noexcept;
 /// Of all spans of a site, by its first.
 span_role role_of(const saved_site& site, text first_arguments) noexcept;
 
+/// The number that a launch call has in common with the work that it launched; 0 if the span has none.
+uint64_t correlation_of(const packed_arguments& arguments) noexcept;
+
 /// Whether the process stands for a device. `has_host` says that the file has a process with operators or launches.
 bool is_device_process(const saved_process& process, bool has_host) noexcept;
 /// Whether all of a track's spans are summaries.
