@@ -191,10 +191,10 @@ class saved_input final : public input_file {
     if (format == file_format::perfetto) read_perfetto(source, saved_, shared.threads);
     if (format == file_format::dsp) read_dsp_file(source, shared.options, saved_);
     note_source(source, saved_.outcome);
+    saved_.path = path;
     prepare(saved_);
     find_clock();
     for (const auto& process : saved_.processes) {
-      process->facts.path = path;
       for (uint32_t id = 1; id < process->sites.end() && !may_have_changing_names; ++id)
         may_have_changing_names = may_have_changing_parts(process->sites[id].name);
     }

@@ -89,10 +89,15 @@ TEST_CASE_FIXTURE(workspace, "so does a streamed one, whose parents are written 
 TEST_CASE_FIXTURE(workspace, "a ring that has wrapped keeps its losses") {
   for (const std::string name : {"trace.json", "trace.pftrace"}) {
     INFO(name);
-    record(name, {"9", "coarse", "70000"}, {"TICKLINE_SUMMARY=summary.json", "TICKLINE_BUFFER_MB=1"});
-    const std::int64_t lost = parse_json(bytes_of("summary.json"))["lost_events"].integer();
+    record(name, {"9", "coarse", "70000"}, {"TICKLINE_BUFFER_MB=1"});
+    const std::string summary = summary_of(at(name));
+    const std::int64_t lost = parse_json(summary)["lost_events"].integer();
     CHECK(lost > 0);
-    check_same_rows(bytes_of("summary.json"), summary_of(at(name)));
+    if (name == "trace.json") CHECK(load_trace(at(name)).other_data["lost_events"].integer() == lost);
+    for (const std::string converted : {"converted.json", "converted.pftrace"}) {
+      convert({name}, converted);
+      check_same_rows(summary, summary_of(at(converted)));
+    }
     CHECK(contains(try_convert({name}).err, "; " + std::to_string(lost) + " events were lost"));
     CHECK(contains(bytes_of("out.json"), "tickline: events lost"));
   }

@@ -278,7 +278,6 @@ class preparation {
     }
     std::vector<saved_process*> guests;
     for (const auto& process : file_.processes) {
-      read_costs(process->notes.kept.data(), process->notes.kept.size(), process->facts);
       const bool is_host = hosts.count(process.get()) != 0;
       const bool is_device = prepare_tracks(*process, !is_host && is_device_process(*process, !hosts.empty()));
       if (!process->is_ours() && !is_host && (is_device || is_profiler_process(*process)))

@@ -435,7 +435,9 @@ void replay(saved_file& file, uint32_t file_number, trace_consumer& consumer) {
   bool is_first = true;
   for (const auto& process : file.processes) {
     if (process->is_empty()) continue;
-    event_sink& sink = consumer.open_process(process->facts);
+    process_facts facts{file.path, process->facts.program, process->facts.process_id, process->facts.start};
+    read_costs(process->notes.kept.data(), process->notes.kept.size(), facts);
+    event_sink& sink = consumer.open_process(facts);
     if (std::exchange(is_first, false)) place_crossing_arrows(file, widest_gap_ns(sink));
     const site_table_copy sites = copy_sites(process->sites);
     playback shared(file, *process, &sink, widest_gap_ns(sink));

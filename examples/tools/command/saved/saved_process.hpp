@@ -57,6 +57,13 @@ struct saved_track {
   std::vector<std::vector<loop_total>> loops;
 };
 
+/// Those of its process_facts that don't follow from its notes.
+struct saved_facts {
+  std::string program;
+  uint32_t process_id = 0;
+  timeline start;
+};
+
 /// The keys of a process's otherData.
 struct saved_notes {
   /// Takes in those that have a meaning for the reader, and keeps the others for the sink.
@@ -100,7 +107,7 @@ class saved_process : immovable {
   spool& storage;
   memory_allowance& memory;
 
-  process_facts facts;
+  saved_facts facts;
   std::string label;  // Chrome's `process_labels`.
   writer written_by = writer::other_tool;
   saved_notes notes;
@@ -159,6 +166,7 @@ struct saved_file : immovable {
   spool& storage;
   memory_allowance& memory;
 
+  std::string path;
   std::vector<std::unique_ptr<saved_process>> processes;
   sorted_queue<flow_point> flow_points;
   sorted_queue<async_end> async_ends;
