@@ -34,6 +34,9 @@ struct summing : command::trace_consumer {
     REQUIRE(sums->read(write, &summary));
   }
 
+  [[nodiscard]] bool prefers_one_batch() const noexcept override { return wants_one_batch; }
+
+  bool wants_one_batch = false;
   struct counting final : detail::event_sink {
     void end_batch(const detail::batch_facts& /*batch*/) noexcept override { ++count; }
     int count = 0;
@@ -161,9 +164,13 @@ TEST_CASE("a queue sorts stably, however little memory it has") {
 }
 
 TEST_CASE_FIXTURE(workspace, "a million spans of invocations come in batches, and add up the same") {
-  record("trace.pftrace", {"2", "fine", "1100000"}, {"TICKLINE_SUMMARY=summary.json"});
+  record("trace.pftrace", {"2", "fine", "1100000"});
+  summing whole;
+  whole.wants_one_batch = true;
+  CHECK(command::read_inputs({at("trace.pftrace")}, whole).empty());
+  CHECK(whole.batches.count == 1);
   summing consumer;
   CHECK(command::read_inputs({at("trace.pftrace")}, consumer).empty());
   CHECK(consumer.batches.count > 3);
-  check_same_rows(bytes_of("summary.json"), consumer.summary);
+  check_same_rows(whole.summary, consumer.summary);
 }
