@@ -71,8 +71,9 @@ class descriptors {
     const VkDeviceSize* size = buffer_sizes.find(buffer);
     if (size == nullptr || address == 0) return;
     // Buffers lie close together, so the few 4 GiB regions that hold them are enough to tell an address from two sizes.
+    const std::lock_guard lock(address_mutex_);
     for (std::uint64_t region = address >> 32U; region <= (address + *size) >> 32U; ++region) {
-      if (!address_regions_.find(region)) address_regions_.emplace(region, true);
+      if (address_regions_.find(region) == nullptr) address_regions_.emplace(region, true);
     }
     has_addresses_.store(true, std::memory_order_relaxed);
   }
@@ -90,6 +91,7 @@ class descriptors {
 
  private:
   std::atomic<bool> has_addresses_{false};
+  std::mutex address_mutex_;  // for writers
   handle_table<bool> address_regions_;
 };
 

@@ -148,8 +148,8 @@ class spirv_module {
 
   void read(std::uint32_t code, operand_list operands) {
     constexpr std::uint32_t compute_model = 5, local_size_mode = 17, local_size_id_mode = 38;
-    constexpr std::uint32_t spec_id = 1, built_in = 11, workgroup_size = 25, binding = 33, descriptor_set = 34;
-    constexpr std::uint32_t push_constant_storage = 9, buffer_addresses = 5347;
+    constexpr std::uint32_t spec_id = 1, built_in = 11, workgroup_size = 25;
+    read_interface(code, operands);
     if (code == op_entry_point && operands.size > 2 && operands[0] == compute_model) {
       const auto* name = reinterpret_cast<const char*>(operands.words + 2);
       entry_points_[std::string(name, strnlen(name, (operands.size - 2) * sizeof(std::uint32_t)))] = operands[1];
@@ -161,16 +161,19 @@ class spirv_module {
       constant_ids_[operands[0]] = operands[2];
     } else if (code == op_decorate && operands[1] == built_in && operands[2] == workgroup_size) {
       workgroup_size_ = operands[0];
-    } else if (code == op_decorate && (operands[1] == descriptor_set || operands[1] == binding)) {
-      (operands[1] == binding ? places_[operands[0]].second : places_[operands[0]].first) = operands[2];
-    } else if (code == op_variable || code == op_capability) {
-      interface.has_push_constants |= code == op_variable && operands[2] == push_constant_storage;
-      interface.uses_addresses |= code == op_capability && operands[0] == buffer_addresses;
     } else if (code == op_type_float || (code == op_type_int && operands[2] != 0)) {
       kinds_[operands[0]] = code == op_type_float ? number_kind::floating : number_kind::signed_integer;
     } else if (code >= op_constant && code <= op_spec_constant_op && operands[1] != 0) {
       constants_[operands[1]] = {code, operands[0], operands.three_from(2)};
     }
+  }
+
+  void read_interface(std::uint32_t code, operand_list operands) {
+    constexpr std::uint32_t binding = 33, descriptor_set = 34, push_constant_storage = 9, buffer_addresses = 5347;
+    if (code == op_decorate && operands[1] == descriptor_set) places_[operands[0]].first = operands[2];
+    if (code == op_decorate && operands[1] == binding) places_[operands[0]].second = operands[2];
+    interface.has_push_constants |= code == op_variable && operands[2] == push_constant_storage;
+    interface.uses_addresses |= code == op_capability && operands[0] == buffer_addresses;
   }
 
   static std::optional<scalar> given_value(std::uint32_t constant_id, const VkSpecializationInfo* given) {

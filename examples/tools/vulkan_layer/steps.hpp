@@ -61,7 +61,8 @@ class step_finder {
   /// Of a label that lies in no other. Its digits are left out, since they may number the steps.
   void note_label(std::string_view text) {
     std::uint64_t hash = 0;
-    for (const char letter : text) hash = letter >= '0' && letter <= '9' ? hash : mixed(hash, std::uint8_t(letter));
+    for (const char letter : text)
+      hash = letter >= '0' && letter <= '9' ? hash : mixed(hash, static_cast<std::uint8_t>(letter));
     const std::lock_guard lock(mutex_);
     if (!labels_.starts_again_at(hash)) return;
     submits_since_label_ = 0;

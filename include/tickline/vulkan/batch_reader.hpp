@@ -39,7 +39,7 @@ struct finished_batch : vulkan::batch_result {
   }
 
   [[nodiscard]] vulkan::batch_result for_program() const {
-    vulkan::batch_result result = *this;
+    vulkan::batch_result result = static_cast<const batch_result&>(*this);
     const auto if_so = [](bool so, auto value) { return so ? std::optional(value) : std::nullopt; };
     for (const finished_scope& run : runs) {
       const recorded_scope& scope = *run.recorded;

@@ -10,7 +10,8 @@ namespace {
 // The letters that start a step become capitals.
 std::string marked_steps(std::string letters) {
   layer::repetition finder;
-  for (char& letter : letters) letter = finder.starts_again_at(std::uint8_t(letter)) ? char(letter - 32) : letter;
+  for (char& letter : letters)
+    letter = finder.starts_again_at(static_cast<std::uint8_t>(letter)) ? static_cast<char>(letter - 32) : letter;
   return letters;
 }
 
@@ -89,7 +90,7 @@ TEST_CASE("a long run has each step and dispatch, and estimates for the shaders 
     CHECK(one->parent->parent->args["step"].integer() == index / 180);
     CHECK(one->args["dispatch_index"].integer() == index % 180);
     CHECK(one->args.contains("error_ns") != one->args.contains("begin_ticks"));
-    CHECK((index >= 4 * 180 || one->args.contains("begin_ticks")));
+    CHECK((index >= 720 || one->args.contains("begin_ticks")));
     CHECK(recorded.track_name(*one) == recorded.track_name(*one->parent->parent));
     estimated += one->args.contains("error_ns") ? 1U : 0U;
     ++index;

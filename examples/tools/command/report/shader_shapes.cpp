@@ -12,6 +12,10 @@ namespace {
 constexpr size_t size_limit = 16;  // An input with more values than this is a counter, an offset or an address.
 constexpr size_t variant_limit = 65536;
 
+void add_elements(std::vector<uint64_t>& values, argument range) {
+  for (number element{}; is_range(range.type) && take_element(range, element);) values.push_back(element.bits);
+}
+
 /// A listing repeats the name of a span that has one shader.
 std::string grids_in(std::string_view listing, std::string_view name) {
   std::string grids;
@@ -44,55 +48,59 @@ bool shader_shapes::input_values::is_size() const {
          (stride != 1 && sorted[0] != 0 && sorted.size() <= size_limit / 2);
 }
 
-const std::string* shader_shapes::shape_of(const event& span, const site_names& sites) {
-  auto& [constants, grid] = variant_key_;
-  text listing;
-  uint64_t dispatches = 0;
+bool shader_shapes::read(const event& span) {
   bool is_from_layer = false;
-  constants.clear();
-  grid = "indirect";
+  dispatches_ = 0;
+  listing_ = {};
+  variant_key_.first.clear();
+  variant_key_.second = "indirect";
   for (std::vector<uint64_t>& values : inputs_) values.clear();
   argument_reader reader(span.arguments);
   for (argument next; reader.next(next);) {
-    const bool is_text = next.type == value_type::string;
-    if (next.key == "shape") return nullptr;
-    if (next.key == "dispatches" && is_plain_number(next.type)) dispatches = next.bits;
-    is_from_layer = is_from_layer || next.key == "dispatch_index";
-    if (is_text && next.key == "groups") grid = view_of(next.string);
-    if (is_text && next.key == "constants") constants = view_of(next.string);
-    if (is_text && next.key == "listing") listing = next.string;
-    const bool is_ranges = next.key == "bound_ranges";
-    if (!is_range(next.type) || (!is_ranges && next.key != "push_constants")) continue;
-    for (number element{}; take_element(next, element);) inputs_[is_ranges ? 1 : 0].push_back(element.bits);
+    if (next.key == "shape") return false;
+    if (next.key == "dispatch_index") is_from_layer = true;
+    if (next.key == "dispatches") dispatches_ = next.bits;
+    if (next.key == "constants") variant_key_.first = view_of(next.string);
+    if (next.key == "groups") variant_key_.second = view_of(next.string);
+    if (next.key == "listing") listing_ = next.string;
+    if (next.key == "push_constants") add_elements(inputs_[0], next);
+    if (next.key == "bound_ranges") add_elements(inputs_[1], next);
   }
-  if (dispatches == 0 || !is_from_layer) return nullptr;
+  return is_from_layer && dispatches_ != 0;
+}
+
+void shader_shapes::learn(shader& code) {
+  if (variant_count_ == variant_limit && code.variants.count(variant_key_) == 0) return;
+  const auto [own, is_new] = code.variants.try_emplace(variant_key_);
+  variant_count_ += is_new ? 1 : 0;
+  for (const bool is_range : {false, true}) {
+    const std::vector<uint64_t>& values = inputs_[is_range ? 1 : 0];
+    for (size_t index = 0; index < values.size(); ++index) own->second[{is_range, index}].add(values[index]);
+  }
+}
+
+void shader_shapes::add_sizes(const shader& code, variant& own) {
+  for (const auto& [is_range, index] : code.shown) {
+    const std::vector<uint64_t>& values = inputs_[is_range ? 1 : 0];
+    if (index >= values.size() || own[{is_range, index}].distinct.empty()) continue;
+    shape_.append(is_range ? " range[" : " push[").append(std::to_string(index)).append("]=");
+    shape_.append(std::to_string(values[index]));
+  }
+}
+
+const std::string* shader_shapes::shape_of(const event& span, const site_names& sites) {
+  if (!read(span)) return nullptr;
   const std::string_view name = view_of(name_of(span, sites));
-  if (listing.size != 0) return &(shape_ = grids_in(view_of(listing), name));
+  if (listing_.size != 0) return &(shape_ = grids_in(view_of(listing_), name));
 
   auto known = shaders_.find(name);
   if (known == shaders_.end()) known = shaders_.emplace(name, shader()).first;
   shader& code = known->second;
-  auto own = code.variants.find(variant_key_);
-  shape_ = grid;
-  if (!is_settled_) {
-    if (own == code.variants.end() && variant_count_++ < variant_limit)
-      own = code.variants.try_emplace(variant_key_).first;
-    for (const bool is_range : {false, true}) {
-      const std::vector<uint64_t>& values = inputs_[is_range ? 1 : 0];
-      for (size_t index = 0; own != code.variants.end() && index < values.size(); ++index)
-        own->second[{is_range, index}].add(values[index]);
-    }
-    return &shape_;
-  }
-  for (const auto& [is_range, index] : code.shown) {
-    const std::vector<uint64_t>& values = inputs_[is_range ? 1 : 0];
-    if (own == code.variants.end() || index >= values.size() || own->second[{is_range, index}].distinct.empty())
-      continue;
-    shape_.append(is_range ? " range[" : " push[").append(std::to_string(index)).append("]=");
-    shape_.append(std::to_string(values[index]));
-  }
-  if (dispatches > 1) shape_.append(" (").append(std::to_string(dispatches)).append(" times)");
-  if (code.shows_constants) shape_.append(" constants ").append(constants);
+  shape_ = variant_key_.second;
+  if (!is_settled_) learn(code);
+  if (const auto own = code.variants.find(variant_key_); own != code.variants.end()) add_sizes(code, own->second);
+  if (dispatches_ > 1) shape_.append(" (").append(std::to_string(dispatches_)).append(" times)");
+  if (code.shows_constants) shape_.append(" constants ").append(variant_key_.first);
   return &shape_;
 }
 

@@ -39,10 +39,17 @@ class shader_shapes {
     bool shows_constants = false;
   };
 
+  /// Fills the members below that describe one span. False unless its shape is this class's to tell.
+  bool read(const event& span);
+  void learn(shader& code);
+  void add_sizes(const shader& code, variant& own);
+
   std::map<std::string, shader, std::less<>> shaders_;
   size_t variant_count_ = 0;
   bool is_settled_ = false;
-  std::vector<uint64_t> inputs_[2];
+  uint64_t dispatches_ = 0;
+  text listing_;
+  std::vector<uint64_t> inputs_[2];  // The push constants, and the ranges.
   std::pair<std::string, std::string> variant_key_;
   std::string shape_;
 };

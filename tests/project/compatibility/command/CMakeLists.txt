@@ -6,6 +6,6 @@ endforeach()
 
 # These need a driver or an installation, so tests/tools/layer and tests/tools/command use them.
 add_test(NAME tools_option COMMAND grep -q "^TICKLINE_BUILD_TOOLS:BOOL=" ${CMAKE_BINARY_DIR}/CMakeCache.txt)
-foreach(name VK_LAYER_TICKLINE_trace TICKLINE_VULKAN_NAMES barrier)
+foreach(name VK_LAYER_TICKLINE_trace TICKLINE_VULKAN_NAMES barrier sampled)
   add_test(NAME layer_keeps_${name} COMMAND grep -rqF "\"${name}\"" ${PROJECT_SOURCE_DIR}/examples/tools/vulkan_layer)
 endforeach()

@@ -24,6 +24,8 @@ use convert devices/hexagon/data/seed_lwp.json --module "$out/module.o" --load-a
 for ending in csv lwp.json; do use convert devices/hexagon/data/seed_lwp.json -o "$out/dsp.$ending"; done
 use convert "$trace" devices/hexagon/data/seed_lwp.json --align 1ms --from 1us --to 2s -o "$out/part.json"
 use report "$trace" --output "$out/report.txt" -o"$out/report."{csv,json,md,folded,html}
+echo '{"bandwidth_gb_per_second": 3000, "fp32_gflop_per_second": 60000}' >"$out/ceilings.json"
+use report "$trace" --ceilings "$out/ceilings.json"
 for column in self total count mean min p50 p99 max name; do use report "$trace" --sort "$column" --slowest 3; done
 narrowing=(--by 'thread,process' --by source --name-by text --rename "^row=line" --match e --from 1us --to 1.5s --warmup 1 --top 5)
 use report "$trace" "${narrowing[@]}"
