@@ -1,12 +1,11 @@
-// `tickline report` against parsing its input with RapidJSON, and against Perfetto's importer. Times are processor
-// times.
-#include <rapidjson/filereadstream.h>
-#include <rapidjson/reader.h>
+// Each way to ask `tickline report` and `diff`, against a plain report of the same trace. Times are the least of
+// interleaved rounds, by the clock and in processor time.
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
-#include <filesystem>
+#include <fstream>
 #include <support/process.hpp>
 #include <thread>
 #include <tickline/tickline.hpp>
@@ -16,61 +15,45 @@ namespace {
 using namespace tickline::test;
 using words = std::vector<std::string>;
 
-// Layers of 9 operators of uneven lengths, of which 3 have arguments.
-void record_layers(long spans, bool in_invocations) {
+// Tokens of 100 layers of 9 operators of uneven lengths, of which 3 have arguments.
+void record_tokens(long spans) {
   volatile std::uint64_t state = 1;
   const auto work = [&] {
     for (std::uint64_t left = state % 64 + 1; left > 0; --left) state = state * 6364136223846793005U + 1;
   };
-  const auto layer = [&](long index) {
-    TICKLINE_SCOPE("layer", "layer", index % 32);
-    for (int part = 1; part <= 3; ++part) {
-      TICKLINE_SCOPE("matmul", "m", 64 * part, "type", "q4_0");
-      work();
-      TICKLINE_NEXT("norm");
-      work();
-      TICKLINE_NEXT("add");
-      work();
-    }
-  };
   for (long first = 0; first < spans / 10; first += 100) {
-    const auto layers = [&] {
-      for (long index = first; index < first + 100; ++index) layer(index);
-    };
-    if (in_invocations) {
-      TICKLINE_INVOCATION(token, "token");
-      layers();
-    } else {
-      layers();
+    TICKLINE_SCOPE("token");
+    for (long index = first; index < first + 100; ++index) {
+      TICKLINE_SCOPE("layer", "serial", index);
+      for (int part = 1; part <= 3; ++part) {
+        TICKLINE_SCOPE("matmul", "m", 64 * part, "type", "q4_0");
+        work();
+        TICKLINE_NEXT("norm");
+        work();
+        TICKLINE_NEXT("add");
+        work();
+      }
     }
   }
 }
 
-int parse(const char* path) {
-  std::FILE* const file = std::fopen(path, "rb");
-  std::vector<char> block(std::size_t{1} << 16U);
-  rapidjson::FileReadStream stream(file, block.data(), block.size());
-  rapidjson::BaseReaderHandler<> nothing;
-  const bool failed = rapidjson::Reader().Parse(stream, nothing).IsError();
-  return std::fclose(file) != 0 || failed ? 1 : 0;
-}
-
 struct cost {
+  words command;
   double seconds = 1e9;
-  double peak_mib = 0;
-  std::string printed;
+  double processor_seconds = 1e9;
+  long long peak_mib = 0;
 
-  void measure(const words& command, const words& environment = {}) {
+  void measure(const words& environment = {"TICKLINE_OUTPUT="}) {
     run_options options;
     options.environment = environment;
-    options.environment.insert(options.environment.begin(), "TICKLINE_OUTPUT=");
     options.timeout_s = 1200;
     const double before = children_seconds();
+    const auto began = std::chrono::steady_clock::now();
     const run_result result = run(command, options);
-    if (result.exit_status != 0) throw std::runtime_error(command[0] + " failed: " + result.err);
-    seconds = std::min(seconds, children_seconds() - before);
-    printed = result.out;
-    peak_mib = static_cast<double>(result.peak_memory_kib) / 1024;
+    if (result.exit_status != 0) throw std::runtime_error(command[1] + " failed: " + result.err);
+    seconds = std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+    processor_seconds = std::min(processor_seconds, children_seconds() - before);
+    peak_mib = result.peak_memory_kib / 1024;
   }
 
   static double children_seconds() {
@@ -81,49 +64,77 @@ struct cost {
   }
 };
 
-void compare(long spans, const std::string& kind, bool with_importer) {
-  const temporary_folder folder;
-  const std::string trace = folder / "trace.json";
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-  cost().measure({self, kind, std::to_string(spans)}, {"TICKLINE_OUTPUT=" + trace, "TICKLINE_BUFFER_MB=512",
-                                                       kind == "streamed" ? "TICKLINE_STREAM=1" : "TICKLINE_STREAM=0"});
-  cost parsing;
-  cost report;
-  cost split;
-  for (int round = 0; round < (spans > 1'000'000 ? 2 : 5); ++round) {
-    parsing.measure({self, "parse", trace});
-    report.measure({COMMAND_PATH, "report", trace});
-    if (kind == "plain") split.measure({COMMAND_PATH, "report", trace, "--by", "layer", "--by", "m"});
+// The first is what the others are held against.
+void compare(const std::string& title, const std::vector<std::pair<std::string, words>>& ways) {
+  std::vector<cost> costs;
+  for (const auto& way : ways) {
+    costs.push_back({way.second});
+    costs.back().command.insert(costs.back().command.begin(), COMMAND_PATH);
   }
-  std::printf("%.1f M spans, %s, %ju MB: report %.2f s, %.0f ns a span, %.0f MiB; %.2fx of parsing (target 2x)\n",
-              static_cast<double>(spans) / 1e6, kind.c_str(), std::filesystem::file_size(trace) / 1'000'000,
-              report.seconds, report.seconds * 1e9 / static_cast<double>(spans), report.peak_mib,
-              report.seconds / parsing.seconds);
-  if (kind == "plain")
-    std::printf("  with two keys: %.2fx of parsing, %.0f MiB\n", split.seconds / parsing.seconds, split.peak_mib);
-  if (!with_importer) return;
-  cost importer;
-  importer.measure({"node", QUERY_SCRIPT, trace, "select '' || count(*) from slice"});
-  if (importer.printed != std::to_string(spans) + '\n')
-    throw std::runtime_error("the importer counted " + importer.printed);
-  std::printf("  Perfetto's importer: %.1f s, %.0fx of the report (target 10x)\n", importer.seconds,
-              importer.seconds / report.seconds);
+  for (int round = 0; round < 3; ++round) {
+    for (cost& each : costs) each.measure();
+  }
+  std::puts(title.c_str());
+  for (std::size_t index = 0; index < ways.size(); ++index) {
+    const cost& own = costs[index];
+    std::printf("  %-28s %6.3f s (%5.2fx), processor %6.3f s (%5.2fx), %lld MiB\n", ways[index].first.c_str(),
+                own.seconds, own.seconds / costs[0].seconds, own.processor_seconds,
+                own.processor_seconds / costs[0].processor_seconds, own.peak_mib);
+  }
+}
+
+void compare_questions(const std::string& self, long spans, const std::string& ending) {
+  const temporary_folder folder;
+  const std::string trace = folder / ("trace" + ending);
+  cost{{self, "record", std::to_string(spans)}}.measure({"TICKLINE_OUTPUT=" + trace, "TICKLINE_BUFFER_MB=512"});
+  compare(std::to_string(spans) + " spans in " + ending,
+          {{"report", {"report", trace}},
+           {"only the rows, as CSV", {"report", trace, "-o", folder / "rows.csv"}},
+           {"--by with 3 values", {"report", trace, "--by", "m"}},
+           {"--by with a value a layer", {"report", trace, "--by", "serial"}},
+           {"--where", {"report", trace, "--where", "m=64"}},
+           {"--warmup 1", {"report", trace, "--warmup", "1"}},
+           {"diff", {"diff", trace, trace}}});
+}
+
+// Each track has a few spans with gaps between them.
+void write_tracks(const std::string& path, int processes, int device_tracks) {
+  std::ofstream file(path);
+  file << R"({"otherData":{"origin_ns":"5000000000"},"traceEvents":[)";
+  for (int process = 1; process <= processes; ++process) {
+    for (int track = 0; track <= device_tracks; ++track) {
+      const std::string place = ",\"pid\":" + std::to_string(process) + ",\"tid\":" + std::to_string(track + 1);
+      file << (process + track > 1 ? "," : "") << R"({"ph":"M","name":"thread_name")" << place
+           << R"(,"args":{"name":"track )" << track << (track == 0 ? R"(","os_thread_id":7}})" : "\"}}");
+      for (int span = 0; span < (device_tracks != 0 ? 200 : 4); ++span) {
+        file << R"(,{"ph":"X","name":"work","cat":")" << (track == 0 ? "cpu" : "gpu") << '"' << place
+             << ",\"dur\":10,\"ts\":" << 20 * span + track % 7 << "}\n";
+      }
+    }
+  }
+  file << "]}";
+}
+
+void compare_sizes(const std::string& title, int processes, int device_tracks) {
+  const temporary_folder folder;
+  write_tracks(folder / "few.json", processes, device_tracks);
+  write_tracks(folder / "many.json", device_tracks == 0 ? 10 * processes : processes, 10 * device_tracks);
+  compare(title,
+          {{"report", {"report", folder / "few.json"}}, {"ten times as many", {"report", folder / "many.json"}}});
 }
 
 }  // namespace
 
+// answers_bench [SPANS]
 int main(int count, char** arguments) {
-  const std::string part = count == 3 ? arguments[1] : "";
-  if (part == "parse") return parse(arguments[2]);
-  if (!part.empty()) {
-    const long spans = std::stol(arguments[2]) / 2;
-    std::thread other(record_layers, spans, part == "invocations");
-    record_layers(spans, part == "invocations");
+  if (count == 3) {
+    std::thread other(record_tokens, std::stol(arguments[2]) / 2);
+    record_tokens(std::stol(arguments[2]) / 2);
     other.join();
     return 0;
   }
-  compare(400'000, "plain", true);
-  for (const char* kind : {"plain", "streamed", "invocations"}) {
-    for (const long spans : {1'000'000, 10'000'000}) compare(spans, kind, false);
-  }
+  for (const char* ending : {".json", ".pftrace", ".tickline"})
+    compare_questions(arguments[0], count == 2 ? std::stol(arguments[1]) : 10'000'000, ending);
+  compare_sizes("100 device tracks", 1, 100);
+  compare_sizes("10000 processes", 10'000, 0);
 }

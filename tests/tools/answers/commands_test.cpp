@@ -1,3 +1,6 @@
+#include <sched.h>
+
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 
@@ -34,6 +37,24 @@ TEST_CASE_FIXTURE(workbench, "compare runs two commands by turns until the verdi
   CHECK_HAS(refusal({"compare", "touch ran", "true", "--fail-above", "10"}), "such as 10%");
   CHECK_HAS(refusal({"compare", "touch ran", "true", "--max-runs", "2"}), "from 5 to 1000");
   CHECK(!std::filesystem::exists(folder / "ran"));
+}
+
+TEST_CASE_FIXTURE(workbench, "the wait for a processor is not held against the code") {
+  const std::string pinned = "taskset -c " + std::to_string(sched_getcpu()) + ' ';
+  const std::string steps = pinned + paced(100'000) + " 3";
+  const std::string rival = pinned + "sh -c 'while :; do :; done' & ";
+  const words commands = {steps, rival + rival + steps + "; kill $(jobs -p)"};
+  for (std::size_t side = 0; side < 2; ++side)
+    REQUIRE(
+        tickline({"run", "-o", std::to_string(side) + ".tickline", "--", "bash", "-c", commands[side]}).exit_status ==
+        0);
+  const json made = stored({"diff", "0.tickline", "1.tickline"});
+  const auto grew_by = [&](const std::string& key) {
+    return std::stod(made["step"]["new_" + key].literal) / std::stod(made["step"]["old_" + key].literal);
+  };
+  CHECK(std::abs(std::stod(made["change_percent"].literal)) < 25);
+  if (grew_by("p50_ns") > 1.5)
+    CHECK_HAS(tickline({"diff", "0.tickline", "1.tickline"}).out, "only the wait for a processor");
 }
 
 TEST_CASE_FIXTURE(workbench, "a compare that is stopped stops its command, and leaves nothing") {

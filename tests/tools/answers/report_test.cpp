@@ -402,3 +402,25 @@ TEST_CASE_FIXTURE(workbench, "a loop's passes all count where its totals fall in
   for (const char* key : {"thread", "process"})
     CHECK(listed(stored({"report", path, "--by", key})["spans"], columns) == plain);
 }
+
+TEST_CASE_FIXTURE(workbench, "lanes that are added up on several threads give what one thread does") {
+  REQUIRE(in_folder({PACED_STEPS, "0", "25000", "3"}, {"TICKLINE_OUTPUT=t.tickline"}).exit_status == 0);
+  written({"convert", "t.tickline"}, "t.pftrace");
+  // With a value for each step, the rows are more than a part can keep.
+  for (const words& options :
+       std::vector<words>{{"--slowest", "1"}, {"--by", "thread", "--warmup", "3"}, {"--by", "number", "--top", "9"}}) {
+    const auto report_of = [&](const std::string& path) {
+      words asked = {"report", path};
+      asked.insert(asked.end(), options.begin(), options.end());
+      return stored(asked);
+    };
+    const json serial = report_of("t.pftrace");
+    const json parallel = report_of("t.tickline");
+    for (const char* table : {"spans", "critical_path", "call_tree"}) {
+      const words columns = {"name", "thread", "count", "total_ns", "self_ns", "p50_ns", "max_ns", "time_ns", "source"};
+      CHECK(listed(parallel[table], columns) == listed(serial[table], columns));
+    }
+    CHECK(parallel["step"]["count"].integer() == serial["step"]["count"].integer());
+    CHECK(parallel["outside_spans_ns"].integer() == serial["outside_spans_ns"].integer());
+  }
+}

@@ -82,11 +82,12 @@ std::string path_sentence(const findings& found) {
   std::vector<std::string> named;
   for (const found_row& row : found.critical_path) {
     if (named.size() == named_limit || (!named.empty() && time_of(row) < found.step.total_ns / 20)) break;
-    named.push_back(label_of(row, found) + " (" + percent_of(time_of(row), found.step.total_ns) + ')');
+    named.push_back((row.is_wait ? "the wait in " : "") + label_of(row, found) + " (" +
+                    percent_of(time_of(row), found.step.total_ns) + ')');
   }
   if (named.empty()) return {};
   return std::string(found.step.name.empty() ? "To shorten the run" : "To shorten a step") +
-         ", start with the most of its critical path: " + listed_in_words(named) + '.';
+         ", speed up the largest parts of its critical path: " + listed_in_words(named) + '.';
 }
 
 std::string late_sentence(const late_thread& late, const step_summary& step) {

@@ -84,6 +84,8 @@ class trace_totals::collector {
     for (uint32_t index = 0; index < made.metric_count(); ++index)
       found_.metrics.push_back(string_of(made.metric_name(index)));
     for (uint32_t index = 0; const char* const note = made.next_note(index);) found_.notes.emplace_back(note);
+    found_.tables[0].reserve(spans_.names.end());
+    found_.tables[1].reserve(spans_.paths.table.end());
     for (table_ = 0; table_ < found_.tables.size(); ++table_) {
       made.each_row(
           static_cast<report_table>(table_),
@@ -114,7 +116,9 @@ class trace_totals::collector {
     found.row_id = row.name_id;
     found.name = string_of(row.name);
     found.category = string_of(row.category);
-    for (const text source : row.sources) found.sources = joined({found.sources, string_of(source)}, "; ");
+    for (const text source : row.sources) {
+      if (source.size != 0) found.sources.append(found.sources.empty() ? "" : "; ").append(view_of(source));
+    }
     if (row.overloaded) found.overload = string_of(row.sources[0]);
     found.values = all_.groups_.values_of(group);
     spell_out(found.values, "thread", track_names_);
@@ -161,17 +165,22 @@ class trace_totals::collector {
     }
   }
 
-  /// The largest first.
+  /// The largest first. Past the limit, each has less than a ten-thousandth of the whole.
   [[nodiscard]] std::vector<found_row> rows_of(const row_times& times) const {
-    std::vector<found_row> rows;
+    constexpr size_t row_limit = 10'000;
+    std::vector<std::pair<uint64_t, uint32_t>> ranked;
     times.each([&](uint32_t id, uint64_t ns) {
-      if (id < rows_.size() && rows_[id] == nullptr) return;
-      found_row& row = rows.emplace_back(row_named(id));
-      row.cells[column::time_ns] = ns;
+      if (id >= rows_.size() || rows_[id] != nullptr) ranked.emplace_back(ns, id);
     });
-    std::stable_sort(rows.begin(), rows.end(), [](const found_row& left, const found_row& right) {
-      return std::tie(right.cells[column::time_ns], left.name) < std::tie(left.cells[column::time_ns], right.name);
+    const auto name_of_row = [&](uint32_t id) { return id < rows_.size() ? std::string_view(rows_[id]->name) : ""; };
+    std::stable_sort(ranked.begin(), ranked.end(), [&](const auto& left, const auto& right) {
+      return left.first != right.first ? left.first > right.first
+                                       : name_of_row(left.second) < name_of_row(right.second);
     });
+    ranked.resize(smaller(ranked.size(), row_limit));
+    std::vector<found_row> rows;
+    rows.reserve(ranked.size());
+    for (const auto& [ns, id] : ranked) rows.emplace_back(row_named(id)).cells[column::time_ns] = ns;
     return rows;
   }
 
@@ -190,7 +199,7 @@ class trace_totals::collector {
     found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, all_.log_.covered_ns());
     const std::string& named = all_.asked_.step_name;
     const uint32_t name = named.empty() ? all_.span_names_.find() : all_.span_names_.find_named(named);
-    step_figures figures = examine_steps(all_.log_, name, all_.activities_);
+    step_figures figures = examine_steps(all_.log_, name, all_.span_names_[name].count, all_.activities_);
     found_.step = std::move(figures.summary);
     found_.step.name = all_.span_names_[name].name;
     found_.slow_steps = rows_of(figures.slow_extra);

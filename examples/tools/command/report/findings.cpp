@@ -52,8 +52,11 @@ input_options options_for(const question& asked) {
 /// Reads the inputs as often as the question takes. Most take one reading.
 class examination {
  public:
-  examination(const std::vector<std::string>& paths, const question& asked)
-      : asked_(asked), inputs_(paths, options_for(asked)) {}
+  struct lost_part {};
+
+  examination(trace_inputs& inputs, const question& asked, bool allows_parts) : asked_(asked), inputs_(inputs) {
+    known_.allows_parts = allows_parts;
+  }
 
   findings make() {
     if (asked_.cuts_timeline()) survey();
@@ -75,6 +78,7 @@ class examination {
  private:
   void read(trace_totals& sums) {
     inputs_.give(sums);
+    if (sums.has_lost_part()) throw lost_part();
     for (const input_problem& problem : inputs_.problems()) {
       if (problem.severity == input_problem::level::unreadable) throw std::runtime_error(problem.message());
     }
@@ -102,7 +106,7 @@ class examination {
   }
 
   const question& asked_;
-  trace_inputs inputs_;
+  trace_inputs& inputs_;
   row_groups groups_{asked_.keys, asked_.conditions};
   row_groups names_{asked_.name_key};
   hindsight known_;
@@ -113,7 +117,12 @@ class examination {
 }  // namespace
 
 findings examine(const std::vector<std::string>& inputs, const question& asked) {
-  return examination(inputs, asked).make();
+  trace_inputs loaded(inputs, options_for(asked));
+  try {
+    return examination(loaded, asked, true).make();
+  } catch (const examination::lost_part&) {
+    return examination(loaded, asked, false).make();
+  }
 }
 
 }  // namespace tickline::command

@@ -12,6 +12,7 @@ class trace_totals::process_sink final : public event_sink {
  public:
   process_sink(trace_totals& owner, const process_facts& facts)
       : all_(owner),
+        facts_(facts),
         totals_(*owner.totals_),
         asked_(owner.asked_),
         index_(owner.processes_.size()),
@@ -25,13 +26,22 @@ class trace_totals::process_sink final : public event_sink {
     process_.is_ours = facts.default_cost.whole_ps != 0 || facts.start.boot_ahead_ns != 0;
     process_.own_origin_ns = facts.start.origin_ns;
     process_.origin_ns = owner.start_.origin_for(facts.start);
-    if (!owner.surveys_) set_window();
+    set_window(owner.window_of(index_, process_.origin_ns));
     for (uint32_t clock = 0; clock < clock_limit; ++clock) {
       if (facts.costs[clock].whole_ps != 0) costs_.emplace_back(clock, facts.costs[clock]);
     }
   }
 
+  [[nodiscard]] size_t index() const { return index_; }
+  [[nodiscard]] const process_facts& facts() const { return facts_; }
+  [[nodiscard]] time_range window() const { return {from_ns_, to_ns_}; }
+  void set_window(time_range window) {
+    from_ns_ = window.begin_ns;
+    to_ns_ = window.end_ns;
+  }
+
   void begin_batch(const batch_facts& batch) noexcept override {
+    if (all_.whole_.has_lost_part_) from_ns_ = UINT64_MAX;  // The rest would be added up in vain.
     // Ending a batch takes time for all the invocations so far, so short processes share one.
     constexpr uint64_t shared_batch_spans = 100'000;
     if (all_.batch_is_open_ && (!batch.last || all_.batch_spans_ > shared_batch_spans)) all_.end_batches(false);
@@ -142,6 +152,8 @@ class trace_totals::process_sink final : public event_sink {
 
   void end_batch(const batch_facts& batch) noexcept override {
     all_.span_names_.end_track(track_index_, !is_last_batch_);
+    const bool is_full = all_.groups_.is_full() || totals_.spans().names.overflowed() || all_.lacks_sites_;
+    if (is_full && &all_.whole_ != &all_) all_.whole_.has_lost_part_ = true;
     if (!is_repeat_) take_notes(batch);
     if (batch.last) add_loop_totals();
     all_.batch_is_open_ = batch.last;
@@ -158,19 +170,6 @@ class trace_totals::process_sink final : public event_sink {
     uint32_t drawn_depth = 0;
     bool is_entered = false;  // --where leaves out the others.
   };
-
-  void set_window() {
-    const uint64_t start_ns = process_.origin_ns + static_cast<uint64_t>(all_.known_.start_ns);
-    if (asked_.from_ns) from_ns_ = start_ns + *asked_.from_ns;
-    if (asked_.to_ns) to_ns_ = start_ns + *asked_.to_ns;
-    if (asked_.warm_up_steps != 0) {
-      const auto own = all_.known_.warm_ns.find(index_);
-      const std::optional<uint64_t> warm_ns =
-          own != all_.known_.warm_ns.end() ? own->second : all_.known_.first_warm_ns;
-      from_ns_ = larger(from_ns_, warm_ns.value_or(UINT64_MAX));
-    }
-    if (is_repeat_) from_ns_ = UINT64_MAX;
-  }
 
   void add_track(const track_facts& track) {
     all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
@@ -422,18 +421,11 @@ class trace_totals::process_sink final : public event_sink {
       if (!is_listed(next)) continue;
       append_value(found.arguments.append(found.arguments.empty() ? "" : ", ").append(view_of(next.key)) += '=', next);
     }
-    std::vector<slow_span>& heap = all_.slowest_;
-    const auto longer = [](const slow_span& left, const slow_span& right) {
-      return left.span.duration_ns > right.span.duration_ns;
-    };
-    heap.push_back({std::move(found), track_index_});
-    std::push_heap(heap.begin(), heap.end(), longer);
-    if (heap.size() <= asked_.slowest) return;
-    std::pop_heap(heap.begin(), heap.end(), longer);
-    heap.pop_back();
+    all_.keep_if_slow({std::move(found), track_index_});
   }
 
   trace_totals& all_;
+  const process_facts facts_;
   totals& totals_;
   const question& asked_;
   const size_t index_;

@@ -79,10 +79,30 @@ uint32_t row_groups::with(uint32_t group, size_t key, std::string_view value) {
   if (change == 0) return group;
   const uint64_t hash = groups_[group].hash + change;
   if (const uint32_t id = by_hash_.find(hash, 0)) return id - 1;
-  if (groups_.size() > group_limit && key < split_count_) return overflow_group(group);
+  if (is_full() && key < split_count_) return overflow_group(group);
   std::vector<std::string> values(&values_[first], &values_[first] + keys_.size());
   values[key] = value;
   return add_group(hash, std::move(values));
+}
+
+bool row_groups::is_full() const { return groups_.size() > group_limit; }
+
+std::vector<uint32_t> row_groups::add(const row_groups& part, size_t process, size_t first_track) {
+  for (const std::string& key : part.seen_) note_key(key);
+  for (size_t key = 0; key < keys_.size(); ++key) {
+    if (part.keys_[key].is_found && !std::exchange(keys_[key].is_found, true)) --missing_count_;
+  }
+  std::vector<uint32_t> numbers(part.groups_.size(), blank);
+  for (size_t index = 0; index < part.values_.size(); ++index) {
+    const size_t key = index % keys_.size();
+    std::string value = part.values_[index];
+    if (key < split_count_ && !value.empty() && value != other_values) {
+      if (keys_[key].name == "process") value = std::to_string(process);
+      if (keys_[key].name == "thread") value = std::to_string(first_track + std::stoul(value));
+    }
+    if (!value.empty()) numbers[index / keys_.size()] = with(numbers[index / keys_.size()], key, value);
+  }
+  return numbers;
 }
 
 uint32_t row_groups::with_place(uint32_t group, const std::string& key, size_t number, std::string_view name) {

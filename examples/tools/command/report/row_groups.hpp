@@ -33,6 +33,12 @@ class row_groups {
   /// Whether it meets all the conditions.
   [[nodiscard]] bool is_kept(uint32_t group) const { return groups_[group].is_kept; }
 
+  /// Whether further combinations of values become "(other values)".
+  [[nodiscard]] bool is_full() const;
+
+  /// Adds the groups of a part, whose tracks follow `first_track` here. Returns this one's number for each.
+  std::vector<uint32_t> add(const row_groups& part, size_t process, size_t first_track);
+
   /// That group with another value for a key.
   uint32_t with(uint32_t group, size_t key, std::string_view value);
   /// The same for `thread` or `process`. Rows are split by the number, as names are final only at the end.

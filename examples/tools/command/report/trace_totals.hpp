@@ -2,6 +2,7 @@
 // spans, and gathers what only the command shows.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <tickline/report/totals.hpp>
 
@@ -30,6 +31,7 @@ struct hindsight {
   std::map<size_t, std::string> repeats;              // Processes that another input has too, with a note on each.
   std::set<size_t> split_loops;                       // Processes whose loops' totals belong to several rows.
   bool needs_second_reading = false;
+  bool allows_parts = false;
 };
 
 class trace_totals final : public trace_consumer {
@@ -37,15 +39,20 @@ class trace_totals final : public trace_consumer {
   /// A survey adds nothing up. It only finds where the timeline begins, and where a warm-up ends.
   enum class purpose { report, survey };
 
-  /// The first four outlive it.
+  /// The first four outlive it. `whole` is given if this adds up only a part of that.
   trace_totals(const question& asked, row_groups& groups, row_groups& names, hindsight& known,
-               purpose aim = purpose::report);
+               purpose aim = purpose::report, trace_totals* whole = nullptr);
   ~trace_totals() override;
 
   void begin(const timeline& start) override { start_ = start; }
   event_sink& open_process(const process_facts& process) override;
   void add_activity(const std::shared_ptr<const activity>& added) override;
+  event_sink* open_part(event_sink& process) override;
   void close_process(event_sink& sink) override;
+
+  /// Whether a part had more rows than it could keep. A row might then lack that part's spans, so the figures are of
+  /// no use, and the inputs must be read again without parts.
+  [[nodiscard]] bool has_lost_part() const { return has_lost_part_; }
 
   /// After the last batch: marks the processes that came twice, as a ring file and its trace do.
   void find_repeats();
@@ -59,6 +66,7 @@ class trace_totals final : public trace_consumer {
  private:
   class process_sink;  // NOLINT(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
   class collector;
+  class part;
 
   struct track_state {
     size_t process = 0;
@@ -103,15 +111,9 @@ class trace_totals final : public trace_consumer {
     size_t track;
   };
 
-  /// Processes number their sites each in its own way, and take them along when they close.
-  struct site_memory {
-    static constexpr uint32_t text_capacity = 64U << 20U;
-
-    site_table table;
-    char rest[site_table_bytes(site_limit, text_capacity)];
-  };
-
   uint32_t shared_site(const site_facts& site);
+  [[nodiscard]] time_range window_of(size_t process, uint64_t origin_ns) const;
+  void keep_if_slow(slow_span added);
   void end_batches(bool last);
 
   const question& asked_;
@@ -124,10 +126,16 @@ class trace_totals final : public trace_consumer {
   activity_list activities_;
   span_activity joined_{std::count(asked_.keys.begin(), asked_.keys.end(), "processor") != 0};
   paged<totals> totals_;
-  paged<site_memory> site_memory_;
+  byte_buffer site_memory_;  // Processes number their sites each in its own way, and take them along when they close.
+  site_table* site_table_ = nullptr;
+  bool lacks_sites_ = false;
   site_names sites_;
   std::unordered_map<std::string, uint32_t> site_ids_;
   std::unordered_map<const event_sink*, std::unique_ptr<process_sink>> sinks_;
+  std::vector<std::unique_ptr<part>> parts_;  // Of the one process that has any.
+  const event_sink* divided_sink_ = nullptr;
+  trace_totals& whole_;
+  std::atomic<bool> has_lost_part_ = false;
   const process_sink* latest_sink_ = nullptr;
   bool batch_is_open_ = false;  // The totals take one last batch, so a process's last stays open until more comes.
   uint64_t batch_spans_ = 0;

@@ -29,6 +29,12 @@ class warm_up_watch {
     own.end_ns = end_ns;
   }
 
+  /// What another has seen on other tracks.
+  void add(const warm_up_watch& part) {
+    for (size_t index = 0; index < octaves_.size(); ++index)
+      octaves_[index] = sum_of(octaves_[index], part.octaves_[index]);
+  }
+
   /// The fewest first spans that have over twice the mean and the maximum of the others, and add a tenth to the total.
   [[nodiscard]] std::optional<distortion> find() const {
     for (size_t split = 1; split < octaves_.size(); ++split) {
@@ -58,13 +64,14 @@ class warm_up_watch {
     int64_t end_ns;  // Of the longest.
   };
 
+  static octave sum_of(const octave& first, const octave& next) {
+    const octave& longer = next.most_ns > first.most_ns ? next : first;
+    return {first.count + next.count, first.sum_ns + next.sum_ns, longer.most_ns, longer.end_ns};
+  }
+
   [[nodiscard]] octave sum_of(size_t begin, size_t end) const {
     octave sum{};
-    for (size_t index = begin; index < end; ++index) {
-      const octave& next = octaves_[index];
-      const octave& longer = next.most_ns > sum.most_ns ? next : sum;
-      sum = {sum.count + next.count, sum.sum_ns + next.sum_ns, longer.most_ns, longer.end_ns};
-    }
+    for (size_t index = begin; index < end; ++index) sum = sum_of(sum, octaves_[index]);
     return sum;
   }
 

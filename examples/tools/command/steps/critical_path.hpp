@@ -8,15 +8,21 @@
 
 namespace tickline::command {
 
+/// What the critical paths of some steps add up to.
+struct path_sums {
+  row_times rows;
+  lateness_map late;
+};
+
 class critical_path {
  public:
   /// `home` is the track on which the step ends.
-  critical_path(track_readers& tracks, step_figures& found, const logged_span& step, uint32_t home)
+  critical_path(track_readers& tracks, path_sums& found, const logged_span& step, uint32_t home)
       : tracks_(tracks), found_(found), step_(step), home_(home), at_{home, step.end_ns}, entered_ns_(step.end_ns) {}
 
   /// Returns the states of the threads along the path.
   state_times walk() {
-    while (at_.ns > step_.begin_ns) take(segment(tracks_.segments(at_.track).before(at_.ns)));
+    while (at_.ns > step_.begin_ns) take(pass_plain_work());
     cross_to({home_, step_.begin_ns});
     return states_;
   }
@@ -32,6 +38,19 @@ class critical_path {
 
   [[nodiscard]] const logged_track& facts() const { return tracks_.log.tracks[at_.track]; }
 
+  /// Bills what can't lead to another track, which is most of a trace. Returns the segment at which it stops.
+  segment pass_plain_work() {
+    segment_cursor& cursor = tracks_.segments(at_.track);
+    const bool is_plain_track = at_.track == home_ && facts().arrivals.empty() && late_ == nullptr;
+    const uint32_t may_join = step_.invocation != 0 ? step_.row : track_work::no_span;
+    for (;;) {
+      const segment& here = cursor.before(at_.ns);
+      if (!is_plain_track || here.is_blocked() || here.row == may_join || here.begin_ns <= step_.begin_ns) return here;
+      found_.rows.add(here.row, at_.ns - here.begin_ns);
+      at_.ns = here.begin_ns;
+    }
+  }
+
   void take(const segment& here) {
     // Two tracks that release each other at one moment must not hand the walk back and forth.
     const bool may_cross = at_.ns != entered_ns_ || crossings_here_ < 2;
@@ -46,7 +65,7 @@ class critical_path {
     from_ns = smaller(larger(from_ns, step_.begin_ns), at_.ns);
     const uint32_t row =
         here.row == track_work::no_span && facts().os_thread_id == 0 ? row_times::idle_device : here.row;
-    found_.critical_path.add(row, at_.ns - from_ns);
+    found_.rows.add(row, at_.ns - from_ns);
     if (late_ != nullptr && at_.track == late_from_.track && at_.ns > late_from_.ns)
       late_->work_ns[row] += at_.ns - larger(from_ns, late_from_.ns);
     at_.ns = from_ns;
@@ -200,7 +219,7 @@ class critical_path {
   }
 
   track_readers& tracks_;
-  step_figures& found_;
+  path_sums& found_;
   const logged_span step_;
   const uint32_t home_;
   place at_;

@@ -10,7 +10,7 @@
 
 namespace tickline::command {
 
-class temporary_file;
+class chunk_store;
 
 /// The innermost span that is open on a track.
 struct track_work {
@@ -51,6 +51,7 @@ struct log_chunk {
   uint64_t end_ns = 0;
   uint64_t names = 0;  // A name_bit() for each span that ends in it.
   uint64_t offset = 0;
+  const chunk_store* store = nullptr;
   uint32_t size = 0;
   bool has_gap = false;
 };
@@ -76,7 +77,8 @@ class segment_log : immovable {
  public:
   static constexpr size_t arrow_limit = size_t{1} << 21U;
 
-  segment_log();
+  /// What outgrows `held_bytes` goes to a temporary file.
+  explicit segment_log(size_t held_bytes);
   ~segment_log();
 
   /// The calls that follow are for that one of `tracks`.
@@ -107,23 +109,26 @@ class segment_log : immovable {
   void add_arrow(size_t to_track, const logged_arrow& arrow);
   /// After the last event.
   void finish();
+  /// Takes over the tracks of another log, after its own. The two lists give its own id for each row and name there.
+  void take(segment_log& part, size_t process, std::vector<uint32_t> row_ids, std::vector<uint32_t> name_ids);
 
   void unpack(const log_chunk& chunk, std::vector<segment>& segments) const;
+  void unpack_busy_times(const log_chunk& chunk, std::vector<time_range>& times) const;
   void unpack_spans(size_t track, const log_chunk& chunk, uint32_t name, std::vector<logged_span>& spans) const;
 
-  /// Calls `take(logged_span)` for each, a track at a time.
+  /// Calls `take(logged_span)` for each of the track's.
   template <class Take>
-  void each_span(uint32_t name, Take take) const {
+  void each_span(size_t track, uint32_t name, Take take) const {
     std::vector<logged_span> spans;
-    for (size_t track = 0; track < tracks.size(); ++track) {
-      for (const log_chunk& chunk : tracks[track].chunks) {
-        if ((chunk.names & name_bit(name)) == 0) continue;
-        unpack_spans(track, chunk, name, spans);
-        for (const logged_span& span : spans) take(span);
-      }
+    for (const log_chunk& chunk : tracks[track].chunks) {
+      if ((chunk.names & name_bit(name)) == 0) continue;
+      unpack_spans(track, chunk, name, spans);
+      for (const logged_span& span : spans) take(span);
     }
   }
 
+  /// Into how many pieces work on the log is cut, for threads to share. It doesn't depend on their number.
+  [[nodiscard]] size_t piece_count() const;
   /// While any track had a span.
   [[nodiscard]] uint64_t covered_ns() const;
   [[nodiscard]] bool lacks_arrows() const { return arrow_count_ > arrow_limit; }
@@ -170,9 +175,7 @@ class segment_log : immovable {
   log_chunk open_;
   uint64_t invocation_ = 0;
   std::array<char, chunk_bytes + record_limit> bytes_{};
-  std::string held_;  // The chunks that follow those in the file.
-  std::unique_ptr<temporary_file> file_;
-  uint64_t file_bytes_ = 0;
+  std::vector<std::unique_ptr<chunk_store>> stores_;  // The first is its own.
   size_t arrow_count_ = 0;
 };
 

@@ -1,18 +1,16 @@
 #include "step_figures.hpp"
 
-#include <numeric>
 #include <queue>
 
-#include "critical_path.hpp"
 #include "report/words.hpp"
+#include "step_walk.hpp"
+#include "work_pool.hpp"
 
 namespace tickline::command {
 namespace {
 
 /// Of more steps than this, a sample is examined.
 constexpr size_t step_limit = size_t{1} << 20U;
-
-enum class pace : uint8_t { other, typical, slow };
 
 uint64_t duration_of(const logged_span& step) { return step.end_ns - step.begin_ns; }
 
@@ -23,23 +21,42 @@ uint64_t percentile(std::vector<uint64_t>& values, size_t percent) {
   return *place;
 }
 
-/// The sums of the slow steps, or of those around the median.
-struct pace_sums {
+/// The sums are of all steps, and the list may be a sample.
+struct step_list {
+  void add(const logged_span& step, bool is_listed) {
+    add_sums(1, duration_of(step), duration_of(step), {step.begin_ns, step.end_ns});
+    if (is_listed) steps.push_back(step);
+  }
+
+  void add(const step_list& more) {
+    add_sums(more.count, more.total_ns, more.max_ns, more.times);
+    steps.insert(steps.end(), more.steps.begin(), more.steps.end());
+  }
+
+  void add_sums(uint64_t more, uint64_t more_ns, uint64_t longest_ns, time_range range) {
+    count += more;
+    total_ns += more_ns;
+    max_ns = larger(max_ns, longest_ns);
+    times = {smaller(times.begin_ns, range.begin_ns), larger(times.end_ns, range.end_ns)};
+  }
+
   uint64_t count = 0;
   uint64_t total_ns = 0;
-  row_times rows;
-  state_times states;
+  uint64_t max_ns = 0;
+  time_range times{UINT64_MAX, 0};
+  std::vector<logged_span> steps;
 };
 
 class step_examiner {
  public:
-  step_examiner(const segment_log& log, const activity_list& activities) : log_(log), tracks_(log, activities) {}
+  step_examiner(const segment_log& log, const activity_list& activities)
+      : log_(log), activities_(activities), piece_count_(log.piece_count()), has_steps_(log.tracks.size()) {}
 
-  step_figures examine(uint32_t name) {
-    name != 0 ? list_steps(name) : list_whole_run();
+  step_figures examine(uint32_t name, uint64_t count) {
+    name != 0 ? list_steps(name, count) : list_whole_run();
     if (steps_.empty()) return {};
     sum_up_durations();
-    walk_steps(name != 0 ? paces() : std::vector<pace>(1));
+    walk_steps();
     compare_paces();
     if (name != 0) add_time_outside();
     add_notes();
@@ -47,26 +64,24 @@ class step_examiner {
   }
 
  private:
-  void add(const logged_span& step) {
-    summary_.count += 1;
-    summary_.total_ns += duration_of(step);
-    summary_.max_ns = larger(summary_.max_ns, duration_of(step));
-    begin_ns_ = smaller(begin_ns_, step.begin_ns);
-    end_ns_ = larger(end_ns_, step.end_ns);
-    tracks_.has_steps[step.track] = true;
+  void list_steps(uint32_t name, uint64_t count) {
     // A hash chooses the sample, since every n-th step could fall in with a pattern of the program's.
-    const auto is_left_out = [&](const logged_span& each) {
-      return (high_half(each.begin_ns * 0x9E3779B97F4A7C15 + each.track) & thinning_mask_) != 0;
+    uint32_t mask = 0;
+    while (count / (uint64_t{mask} + 1) > step_limit) mask = 2 * mask + 1;
+    std::vector<step_list> lists(log_.tracks.size());
+    const auto list_track = [&](size_t track, size_t /*thread*/) {
+      step_list own;
+      log_.each_span(track, name, [&](const logged_span& step) {
+        own.add(step, (high_half((own.count + track) * 0x9E3779B97F4A7C15 * (own.count | 1U)) & mask) == 0);
+      });
+      lists[track] = std::move(own);
     };
-    if (steps_.size() == step_limit && thinning_mask_ != UINT32_MAX) {
-      thinning_mask_ = 2 * thinning_mask_ + 1;
-      steps_.erase(std::remove_if(steps_.begin(), steps_.end(), is_left_out), steps_.end());
+    pool_.run(lists.size(), list_track, piece_count_);
+    steps_.reserve(count / (uint64_t{mask} + 1));
+    for (size_t track = 0; track < lists.size(); ++track) {
+      has_steps_[track] = lists[track].count != 0;
+      all_.add(std::exchange(lists[track], {}));
     }
-    if (steps_.size() < step_limit && !is_left_out(step)) steps_.push_back(step);
-  }
-
-  void list_steps(uint32_t name) {
-    log_.each_span(name, [&](const logged_span& step) { add(step); });
   }
 
   /// On the thread that is there for the longest.
@@ -76,16 +91,21 @@ class step_examiner {
              std::tuple(right.os_thread_id != 0 && !right.chunks.empty(), right.end_ns() - right.begin_ns());
     });
     if (longest == log_.tracks.end() || longest->chunks.empty()) return;
-    add({longest->begin_ns(), longest->end_ns(), 0, static_cast<uint32_t>(longest - log_.tracks.begin()), 0});
+    all_.add({longest->begin_ns(), longest->end_ns(), 0, static_cast<uint32_t>(longest - log_.tracks.begin()), 0},
+             true);
   }
 
   void sum_up_durations() {
     constexpr size_t point_limit = 600;
-    const auto begins_earlier = [](const logged_span& left, const logged_span& right) {
-      return std::tie(left.begin_ns, left.track) < std::tie(right.begin_ns, right.track);
+    const auto is_in_first = [&](const logged_track& track) { return track.process == log_.tracks[0].process; };
+    const bool is_one_process = std::all_of(log_.tracks.begin(), log_.tracks.end(), is_in_first);
+    const auto ends_earlier = [&](const logged_span& left, const logged_span& right) {
+      if (is_one_process || log_.tracks[left.track].process == log_.tracks[right.track].process)
+        return left.end_ns < right.end_ns;
+      return log_.tracks[left.track].process < log_.tracks[right.track].process;
     };
-    if (!std::is_sorted(steps_.begin(), steps_.end(), begins_earlier))
-      std::sort(steps_.begin(), steps_.end(), begins_earlier);
+    if (!std::is_sorted(steps_.begin(), steps_.end(), ends_earlier))
+      std::stable_sort(steps_.begin(), steps_.end(), ends_earlier);
     summary_.plot.assign(smaller(steps_.size(), point_limit), {UINT64_MAX, 0});
     std::vector<uint64_t> durations_ns;
     for (const logged_span& step : steps_) {
@@ -93,114 +113,79 @@ class step_examiner {
       point = {smaller(point.least_ns, duration_of(step)), larger(point.most_ns, duration_of(step))};
       durations_ns.push_back(duration_of(step));
     }
+    summary_.count = all_.count;
+    summary_.total_ns = all_.total_ns;
+    summary_.max_ns = all_.max_ns;
     summary_.p50_ns = percentile(durations_ns, 50);
     summary_.p99_ns = percentile(durations_ns, 99);
-    const uint64_t extent_ns = end_ns_ - begin_ns_;
-    const uint64_t between_ns = extent_ns - smaller(extent_ns, summary_.total_ns);
-    summary_.elapsed_ns = extent_ns + between_ns / larger<uint64_t>(summary_.count - 1, 1);
-
-    const auto order = [&](const logged_span& step) { return std::pair(log_.tracks[step.track].process, step.end_ns); };
-    const auto ends_earlier = [&](const auto& left, const auto& right) { return order(left) < order(right); };
-    if (!std::is_sorted(steps_.begin(), steps_.end(), ends_earlier))
-      std::stable_sort(steps_.begin(), steps_.end(), ends_earlier);
+    const uint64_t extent_ns = all_.times.end_ns - all_.times.begin_ns;
+    const uint64_t between_ns = extent_ns - smaller(extent_ns, all_.total_ns);
+    summary_.elapsed_ns = extent_ns + between_ns / larger<uint64_t>(all_.count - 1, 1);
+    paces_.resize(steps_.size());
+    if (steps_.size() < 2) return;
+    const size_t typical_begin = steps_.size() * 2 / 5;
+    mark_ranks(durations_ns, typical_begin, larger(typical_begin + 1, steps_.size() * 3 / 5), pace::typical);
+    mark_ranks(durations_ns, steps_.size() - (steps_.size() + 9) / 10, steps_.size(), pace::slow);
   }
 
-  /// The slowest tenth, and the fifth around the median.
-  [[nodiscard]] std::vector<pace> paces() const {
-    const size_t count = steps_.size();
-    std::vector<pace> found(count);
-    if (count < 2) return found;
-    std::vector<std::pair<uint64_t, size_t>> ranked;
-    for (const logged_span& step : steps_) ranked.emplace_back(duration_of(step), ranked.size());
-    const auto at = [&](size_t rank) { return ranked.begin() + static_cast<std::ptrdiff_t>(rank); };
-    const size_t typical_begin = count * 2 / 5;
-    const size_t typical_end = larger(typical_begin + 1, count * 3 / 5);
-    const size_t slow_begin = count - (count + 9) / 10;
-    std::nth_element(at(0), at(typical_begin), at(count));
-    std::nth_element(at(typical_begin), at(typical_end), at(count));
-    std::nth_element(at(typical_end), at(slow_begin), at(count));
-    for (size_t rank = typical_begin; rank < typical_end; ++rank) found[ranked[rank].second] = pace::typical;
-    for (size_t rank = slow_begin; rank < count; ++rank) found[ranked[rank].second] = pace::slow;
-    return found;
-  }
-
-  /// The Vulkan layer's steps have a track of their own, and their work starts on the thread that submits.
-  uint32_t home_of(const logged_span& step) {
-    if (log_.tracks[step.track].os_thread_id != 0 || log_.tracks[step.track].has_device_work) return step.track;
-    uint32_t home = step.track;
-    for (const uint32_t track : tracks_.neighbours()) {
-      if (log_.tracks[track].arrows_sent > log_.tracks[home].arrows_sent) home = track;
+  /// Of steps that are equally long, the earlier has the lower rank.
+  void mark_ranks(std::vector<uint64_t>& durations_ns, size_t first, size_t past, pace kind) {
+    const auto at = [&](size_t rank) { return durations_ns.begin() + static_cast<std::ptrdiff_t>(rank); };
+    std::nth_element(at(0), at(first), durations_ns.end());
+    const uint64_t least_ns = *at(first);
+    auto lower_ties = std::count(at(0), at(first), least_ns);
+    std::nth_element(at(first), at(past - 1), durations_ns.end());
+    const uint64_t most_ns = *at(past - 1);
+    auto upper_ties = std::count(at(first), at(past), most_ns);
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const uint64_t ns = duration_of(steps_[index]);
+      if (ns < least_ns || ns > most_ns || (ns == least_ns && lower_ties-- > 0)) continue;
+      if (ns != most_ns || upper_ties-- > 0) paces_[index] = kind;
     }
-    return home;
   }
 
-  void walk_steps(const std::vector<pace>& paces) {
-    std::vector<uint64_t> unqueued_ns;
-    step_states states;
-    for (size_t index = steps_.size(); index-- > 0;) {
-      const logged_span& step = steps_[index];
-      tracks_.begin_step(step);
-      const state_times along = critical_path(tracks_, found_, step, home_of(step)).walk();
-      states.runnable_ns += along.runnable_ns;
-      unqueued_ns.push_back(duration_of(step) - smaller(duration_of(step), along.runnable_ns));
-      if (paces[index] == pace::other) continue;
-      pace_sums& sums = paces[index] == pace::slow ? slow_ : typical_;
-      sums.count += 1;
-      sums.total_ns += duration_of(step);
-      sums.states += along;
-      add_self_times(step, sums.rows);
-    }
-    row_times whole_path;
-    found_.critical_path.each([&](uint32_t row, uint64_t ns) { whole_path.add(row, for_all_steps(ns)); });
-    found_.critical_path = whole_path;
-    if (!tracks_.has_states) return;
-    states.runnable_ns = for_all_steps(states.runnable_ns);
-    states.p50_ns = percentile(unqueued_ns, 50);
-    states.p99_ns = percentile(unqueued_ns, 99);
-    summary_.states = states;
-  }
-
-  [[nodiscard]] uint64_t for_all_steps(uint64_t ns) const { return scaled(ns, summary_.count, steps_.size()); }
-
-  /// A step has its own track, its invocation's work anywhere, and the tracks that have no steps unless steps overlap.
-  void add_self_times(const logged_span& step, row_times& rows) {
-    const bool runs_alone = summary_.total_ns <= end_ns_ - begin_ns_;
-    for (const uint32_t track : tracks_.neighbours()) {
-      const bool is_own = track == step.track;
-      const bool is_shared = runs_alone && !tracks_.has_steps[track];
-      const bool adopts = step.invocation != 0 && log_.tracks[track].adopts;
-      if (!is_own && !is_shared && !adopts) continue;
-      tracks_.segments(track).each_between(step.begin_ns, step.end_ns, [&](const segment& part, uint64_t ns) {
-        const bool belongs =
-            part.invocation != 0 && step.invocation != 0 ? part.invocation == step.invocation : is_shared;
-        if (part.row != track_work::no_span && (is_own || belongs)) rows.add(part.row, ns);
-      });
-    }
+  void walk_steps() {
+    std::vector<walk_sums> pieces(smaller(piece_count_, steps_.size()));
+    pool_.run(pieces.size(), [&](size_t piece, size_t /*thread*/) {
+      step_walk walk(log_, has_steps_, activities_, all_.total_ns > all_.times.end_ns - all_.times.begin_ns);
+      for (size_t index = steps_.size() * (piece + 1) / pieces.size(); index-- > steps_.size() * piece / pieces.size();)
+        walk.add(steps_[index], paces_[index]);
+      pieces[piece] = std::move(walk.sums);
+    });
+    for (const walk_sums& piece : pieces) sums_.add(piece);
+    uint64_t walked_ns = 0;
+    sums_.path.rows.each([&](uint32_t /*row*/, uint64_t ns) { walked_ns += ns; });
+    const auto for_all_steps = [&](uint64_t ns) { return scaled(ns, all_.total_ns, walked_ns); };
+    sums_.path.rows.each([&](uint32_t row, uint64_t ns) { found_.critical_path.add(row, for_all_steps(ns)); });
+    found_.late = std::move(sums_.path.late);
+    if (!sums_.has_states) return;
+    summary_.states = {for_all_steps(sums_.runnable_ns), percentile(sums_.unqueued_ns, 50),
+                       percentile(sums_.unqueued_ns, 99)};
   }
 
   void compare_paces() {
-    if (slow_.count == 0) return;
+    if (sums_.slow.count == 0) return;
     const auto extra = [&](uint64_t slow_ns, uint64_t typical_ns) {
-      return static_cast<int64_t>(slow_ns / slow_.count - typical_ns / typical_.count);
+      return static_cast<int64_t>(slow_ns / sums_.slow.count - typical_ns / sums_.typical.count);
     };
     summary_.slow_count = (summary_.count + 9) / 10;
-    summary_.slow_extra_ns = static_cast<uint64_t>(extra(slow_.total_ns, typical_.total_ns));
-    slow_.rows.each([&](uint32_t row, uint64_t ns) {
-      const int64_t extra_ns = extra(ns, typical_.rows.of(row));
+    summary_.slow_extra_ns = static_cast<uint64_t>(extra(sums_.slow.total_ns, sums_.typical.total_ns));
+    sums_.slow.rows.each([&](uint32_t row, uint64_t ns) {
+      const int64_t extra_ns = extra(ns, sums_.typical.rows.of(row));
       if (extra_ns > 0) found_.slow_extra.add(row, static_cast<uint64_t>(extra_ns));
     });
     if (!summary_.states) return;
-    summary_.states->slow_extra_ns = {extra(slow_.states.running_ns, typical_.states.running_ns),
-                                      extra(slow_.states.runnable_ns, typical_.states.runnable_ns),
-                                      extra(slow_.states.sleeping_ns, typical_.states.sleeping_ns)};
+    summary_.states->slow_extra_ns = {extra(sums_.slow.states.running_ns, sums_.typical.states.running_ns),
+                                      extra(sums_.slow.states.runnable_ns, sums_.typical.states.runnable_ns),
+                                      extra(sums_.slow.states.sleeping_ns, sums_.typical.states.sleeping_ns)};
   }
 
   void add_time_outside() {
     const auto add = [&](const segment& part, uint64_t ns) { found_.outside_steps.add(part.row, ns); };
     for (size_t track = 0; track < log_.tracks.size(); ++track) {
       segment_cursor cursor(log_, track);
-      cursor.each_between(begin_ns_ + summary_.elapsed_ns, log_.tracks[track].end_ns(), add);
-      cursor.each_between(log_.tracks[track].begin_ns(), begin_ns_, add);
+      cursor.each_between(all_.times.begin_ns + summary_.elapsed_ns, log_.tracks[track].end_ns(), add);
+      cursor.each_between(log_.tracks[track].begin_ns(), all_.times.begin_ns, add);
     }
   }
 
@@ -211,38 +196,40 @@ class step_examiner {
     }
     if (log_.lacks_arrows())
       found_.notes.push_back("the critical path follows only the first " + counted(segment_log::arrow_limit, "arrow"));
-    if (tracks_.lacks_tracks) {
+    if (sums_.lacks_tracks) {
       found_.notes.push_back("the slow steps and the critical path look at only " +
                              counted(track_readers::neighbour_limit, "track") + " at a time");
     }
   }
 
   const segment_log& log_;
-  track_readers tracks_;
+  const activity_list& activities_;
+  const size_t piece_count_;
+  work_pool pool_;
   step_figures found_;
   step_summary& summary_ = found_.summary;
-  std::vector<logged_span> steps_;
-  uint32_t thinning_mask_ = 0;
-  uint64_t begin_ns_ = UINT64_MAX;
-  uint64_t end_ns_ = 0;
-  pace_sums slow_;
-  pace_sums typical_;
+  step_list all_;
+  std::vector<logged_span>& steps_ = all_.steps;
+  std::vector<bool> has_steps_;  // By track.
+  std::vector<pace> paces_;      // By step.
+  walk_sums sums_;
 };
 
 }  // namespace
 
-step_figures examine_steps(const segment_log& log, uint32_t name, const activity_list& activities) {
-  return step_examiner(log, activities).examine(name);
+step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities) {
+  return step_examiner(log, activities).examine(name, count);
 }
 
 std::map<size_t, std::optional<uint64_t>> begins_after(const segment_log& log, uint32_t name, uint64_t skipped) {
   std::map<size_t, std::priority_queue<uint64_t>> first_begins_ns;
-  log.each_span(name, [&](const logged_span& step) {
+  const auto add = [&](const logged_span& step) {
     std::priority_queue<uint64_t>& own = first_begins_ns[log.tracks[step.track].process];
     if (own.size() > skipped && step.begin_ns >= own.top()) return;
     own.push(step.begin_ns);
     if (own.size() - 1 > skipped) own.pop();
-  });
+  };
+  for (size_t track = 0; track < log.tracks.size(); ++track) log.each_span(track, name, add);
   std::map<size_t, std::optional<uint64_t>> found;
   for (const auto& [process, begins_ns] : first_begins_ns)
     found[process] = begins_ns.size() > skipped ? std::optional(begins_ns.top()) : std::nullopt;

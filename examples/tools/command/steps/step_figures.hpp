@@ -19,6 +19,9 @@ class row_times {
     if (index >= ns_.size()) ns_.resize(index + 1);
     ns_[index] += ns;
   }
+  void add(const row_times& more) {
+    more.each([&](uint32_t row, uint64_t ns) { add(row, ns); });
+  }
   [[nodiscard]] uint64_t of(uint32_t row) const {
     return row + rowless_count < ns_.size() ? ns_[row + rowless_count] : 0;
   }
@@ -45,6 +48,8 @@ struct lateness {
   state_times states;
 };
 
+using lateness_map = std::map<std::pair<uint32_t, uint32_t>, lateness>;  // By the wait's name and the track.
+
 struct plotted_steps {
   uint64_t least_ns;
   uint64_t most_ns;
@@ -70,22 +75,22 @@ struct step_summary {
   uint64_t slow_count = 0;
   uint64_t slow_extra_ns = 0;  // The mean of the slowest tenth, less that of the steps around the median.
   std::optional<step_states> states;
-  std::vector<plotted_steps> plot;  // In the order of their begins, one or more a point.
+  std::vector<plotted_steps> plot;  // In the order of their ends, one or more a point.
 };
 
 struct step_figures {
   step_summary summary;
   row_times slow_extra;
   row_times critical_path;
-  row_times outside_steps;                                 // Self time before the first and after the last.
-  std::map<std::pair<uint32_t, uint32_t>, lateness> late;  // By the wait's name and the track.
+  row_times outside_steps;  // Self time before the first and after the last.
+  lateness_map late;
   std::vector<std::string> notes;
 };
 
 using activity_list = std::vector<std::shared_ptr<const activity>>;
 
-/// `name` is the id of the step's name, or 0 if there is no step.
-step_figures examine_steps(const segment_log& log, uint32_t name, const activity_list& activities);
+/// `name` is the id of the step's name, or 0 if there is no step, and `count` the number of such spans.
+step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities);
 
 /// By process that has such spans: when the first after `skipped` of them begins, if there is one.
 std::map<size_t, std::optional<uint64_t>> begins_after(const segment_log& log, uint32_t name, uint64_t skipped);

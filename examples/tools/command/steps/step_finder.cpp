@@ -8,6 +8,10 @@
 namespace tickline::command {
 namespace {
 
+constexpr size_t name_limit = 65536;
+
+uint64_t key_of(text name, bool on_thread) { return hash_of(name) - (on_thread ? 1 : 0); }
+
 /// Other tools have no kind of span for a wait, and a barrier is often an ordinary scope.
 bool is_named_like_wait(std::string name, text category) {
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
@@ -22,8 +26,7 @@ bool is_named_like_wait(std::string name, text category) {
 }  // namespace
 
 uint32_t step_finder::id_of(text name, text category, const event& span, bool on_thread) {
-  constexpr size_t name_limit = 65536;
-  const uint64_t key = hash_of(name) - (on_thread ? 1 : 0);
+  const uint64_t key = key_of(name, on_thread);
   if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
   if (names_.size() > name_limit) return none;
   span_name& added = names_.emplace_back();
@@ -48,6 +51,28 @@ void step_finder::end_track(size_t track, bool comes_again) {
     own.most_track_ns = larger(own.most_track_ns, sums.ns);
   }
   counted_.clear();
+}
+
+std::vector<uint32_t> step_finder::add(const step_finder& part) {
+  std::vector<uint32_t> own_ids(part.names_.size(), none);
+  for (uint32_t id = 1; id < own_ids.size(); ++id) {
+    const span_name& given = part.names_[id];
+    const uint64_t key = key_of(given.name, given.on_thread);
+    const auto known = ids_.find(key);
+    if (known == ids_.end()) {
+      if (names_.size() > name_limit) continue;
+      own_ids[id] = ids_[key] = low_half(names_.size());
+      names_.push_back(given);
+      continue;
+    }
+    span_name& own = names_[own_ids[id] = known->second];
+    own.has_inner = own.has_inner || given.has_inner;
+    own.recurs = own.recurs || given.recurs;
+    own.count += given.count;
+    own.most_track_count = larger(own.most_track_count, given.most_track_count);
+    own.most_track_ns = larger(own.most_track_ns, given.most_track_ns);
+  }
+  return own_ids;
 }
 
 std::vector<uint32_t> step_finder::candidates(uint64_t least_count) const {

@@ -45,6 +45,9 @@ class step_finder {
   /// `comes_again` if a later batch may have more of it.
   void end_track(size_t track, bool comes_again);
 
+  /// Adds what another has seen on other tracks. Returns this one's id for each of its names.
+  std::vector<uint32_t> add(const step_finder& part);
+
   /// `none` if no span is clearly the step.
   [[nodiscard]] uint32_t find() const;
   /// `none` if no span has that name.

@@ -13,8 +13,8 @@ class track_readers {
   /// Each wait looks at all other tracks, so their number is what keeps the work linear.
   static constexpr size_t neighbour_limit = 256;
 
-  track_readers(const segment_log& source, const activity_list& activities)
-      : log(source), has_steps(source.tracks.size()), activities_(activities), readers_(source.tracks.size()) {
+  track_readers(const segment_log& source, const std::vector<bool>& tracks_with_steps, const activity_list& activities)
+      : log(source), has_steps(tracks_with_steps), activities_(activities), readers_(source.tracks.size()) {
     for (uint32_t track = 0; track < log.tracks.size(); ++track) {
       if (log.tracks[track].os_thread_id != 0 || log.tracks[track].has_device_work) unmet_.push_back(track);
     }
@@ -61,7 +61,7 @@ class track_readers {
   }
 
   const segment_log& log;
-  std::vector<bool> has_steps;  // By track.
+  const std::vector<bool>& has_steps;  // By track.
   bool has_states = false;
   bool lacks_tracks = false;
 
