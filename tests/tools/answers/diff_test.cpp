@@ -281,7 +281,7 @@ TEST_CASE_FIXTURE(diff_bench, "a summary reads as it did after a spreadsheet or 
        {"Name , CATEGORY,Count,Total ns,Self ns\n" + rows,
         "Run 3; on the phone\n\n" + head + rows + "Grand Total,,44,,9000000\n", head + rows + ",,44,16000000,9000000\n",
         head + "decode,cpu,4,9000000,2000000\n" + head + rows.substr(rows.find("total")),
-        head + "decode,cpu,4.0,\"9,000,000\",2E+06\ntotal,cpu, 40 ,7 000 000,\"7,000,000.00\"\n",
+        head + "decode , cpu,4.0,\"9,000,000\",2E+06\ntotal,cpu, 40 ,7 000 000,\"7,000,000.00\"\n",
         std::string("Zeiten, "
                     "roh\nname;category;count;total_ns;self_ns\ndecode;cpu;4,0;9.000.000;2000000\ntotal;cpu;40;7000000;"
                     "7.000.000,00\n")}) {

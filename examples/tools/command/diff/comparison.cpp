@@ -5,9 +5,12 @@
 #include <map>
 
 #include "report/document.hpp"
+#include "saved_summary.hpp"
 
 namespace tickline::command {
 namespace {
+
+std::string as_in_csv(const std::string& words) { return trimmed(printable(words)); }
 
 double real(uint64_t value) { return value != report_row::absent ? static_cast<double>(value) : 0; }
 
@@ -44,8 +47,8 @@ comparison::comparison(const run_sets& runs)
       add_whole(figures.found, place);
       for (const run_row& row : figures.rows) {
         if (!runs.asked().match.accepts(row.name, row.category)) continue;
-        std::vector<std::string> texts = {printable(row.name), printable(row.category)};  // As a CSV spells them.
-        for (const std::string& value : row.values) texts.push_back(printable(value));
+        std::vector<std::string> texts = {as_in_csv(row.name), as_in_csv(row.category)};
+        for (const std::string& value : row.values) texts.push_back(as_in_csv(value));
         const auto [known, is_new] = indexes.emplace(std::move(texts), rows.size());
         if (is_new) rows.emplace_back();
         add_row(rows[known->second], row, figures.found.step, place);
@@ -108,7 +111,9 @@ void comparison::add_row(compared_row& target, const run_row& row, const step_su
   target.p50.is_known = target.p50.is_known && !joins && row.p50_ns != report_row::absent;
   target.p99.is_known = target.p99.is_known && !joins && row.p99_ns != report_row::absent;
 
-  const double scale = 1 + (place.scale - 1) * share_in_steps(row, steps);
+  const double share = share_in_steps(row, steps);
+  const double scale = 1 + (place.scale - 1) * share;
+  target.is_in_steps = target.is_in_steps || share > 0.5;
   const double steps_ns = real(steps.elapsed_ns != 0 ? steps.elapsed_ns : steps.count * steps.p50_ns);
   const bool holds_steps =
       row.count < steps.count && real(row.max_ns) > 0.9 * steps_ns && row.total_ns / 2 > row.self_ns;

@@ -40,6 +40,7 @@ struct compared_row {
   std::vector<std::string> values;
   bool on_device = false;
   bool is_wait = false;
+  bool is_in_steps = false;  // For most of its self time, in some run.
   bool is_aside = false;  // The time outside spans, where there are spans. Idle threads fill it, so it is in no whole.
   bool is_comparable =
       true;  // Not if it holds the steps, their numbers differ, and a summary can't scale its self time.

@@ -55,6 +55,7 @@ class gate {
   }
 
   /// The figures after the first are sums, which one interruption can raise, so the fastest runs must bear them out.
+  /// Beside the steps, the wall time only adds the start and the end of a run, on which the rows raise any doubts.
   void check_wholes() {
     for (const whole_figure& each : whole_.wholes) {
       const measured& time = each.time->own;
@@ -62,7 +63,7 @@ class gate {
       subject[0] = static_cast<char>(std::tolower(subject[0]));
       const bool is_first = &each == whole_.wholes.data();
       check(subject, time, time.is_beyond_noise(whole_.level / (is_first ? 1 : 4)),
-            is_first || time.fastest_rose_by_more_than(rule_.percent));
+            is_first || (each.time != &compared_.wall && time.fastest_rose_by_more_than(rule_.percent)));
     }
   }
 

@@ -61,7 +61,7 @@ std::string as_utf8(std::string bytes) {
 /// Takes the rows one at a time, so that a summary that is cut short gives those that are whole.
 class json_summary_reader {
  public:
-  explicit json_summary_reader(const std::string& bytes) : cursor_(bytes) {}
+  explicit json_summary_reader(const std::string& bytes) : bytes_(bytes), cursor_(bytes) {}
 
   /// By its first members.
   bool is_summary() {
@@ -74,7 +74,8 @@ class json_summary_reader {
   }
 
   stored_summary read() {
-    if (!cursor_.each_member([&](std::string_view key) { return read_member(std::string(key)); }))
+    if (!cursor_.each_member([&](std::string_view key) { return read_member(std::string(key)); }) ||
+        bytes_.find_first_not_of(" \t\r\n", cursor_.offset()) != std::string::npos)
       made_.damage = "it is cut short or damaged at byte " + std::to_string(cursor_.offset());
     if (made_.top.count("version") != 0 && std::atof(made_.top["version"].c_str()) != 1)
       throw std::runtime_error("it is a summary of version " + made_.top["version"] + ", and only 1 is known");
@@ -112,6 +113,7 @@ class json_summary_reader {
     });
   }
 
+  const std::string& bytes_;
   json_cursor cursor_;
   stored_summary made_;
   bool has_all_rows_ = false;
@@ -120,11 +122,6 @@ class json_summary_reader {
 std::optional<stored_summary> read_json(const std::string& path) {
   if (!json_summary_reader(as_utf8(contents_of(path, head_bytes))).is_summary()) return {};
   return json_summary_reader(as_utf8(contents_of(path, size_limit))).read();
-}
-
-std::string trimmed(const std::string& cell) {
-  const size_t first = cell.find_first_not_of(" \t");
-  return first != std::string::npos ? cell.substr(first, cell.find_last_not_of(" \t") - first + 1) : "";
 }
 
 /// "Self ns" is self_ns.
@@ -268,7 +265,7 @@ stored_summary read_csv(const std::string& path, const question& asked) {
     if (heads.empty()) continue;
     record row;
     for (size_t index = 0; index < heads.size(); ++index)
-      row[heads[index]] = index < line.size() ? unguarded(line[index]) : "";
+      row[heads[index]] = index < line.size() ? unguarded(trimmed(line[index])) : "";
     if (row.count("name") != 0 && is_total(row, made.rows)) {
       made.notes.push_back("the row " + joined({trimmed(row["name"]), "below the spans"}, " ") +
                            " is their sum, and is left out");

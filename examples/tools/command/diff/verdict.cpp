@@ -35,17 +35,19 @@ std::vector<whole_figure> wholes_of(const comparison& compared) {
 }
 
 /// The rows that moved the most in the direction of the whole.
-std::string explanation(const comparison& compared, const std::vector<std::string>& keys, bool rose) {
+std::string explanation(const comparison& compared, const std::vector<std::string>& keys, bool rose, bool of_steps) {
   constexpr size_t named_limit = 3;
   std::vector<const compared_row*> moved;
   for (const compared_row& row : compared.rows) {
-    if (!row.is_wait && !row.is_aside && (rose ? row.own_self.change() > 0 : row.own_self.change() < 0))
+    if (!row.is_wait && !row.is_aside && (row.is_in_steps || !of_steps) &&
+        (rose ? row.own_self.change() > 0 : row.own_self.change() < 0))
       moved.push_back(&row);
   }
   const auto size_of = [](const compared_row* row) { return std::abs(row->own_self.change()); };
   std::stable_sort(moved.begin(), moved.end(), [&](auto* left, auto* right) { return size_of(left) > size_of(right); });
-  const double steps = static_cast<double>(larger<uint64_t>(compared.step_count, 1));
-  const double whole_ns = std::abs(compared.wall.own.is_known ? compared.wall.own.change() : 0);
+  const double steps = static_cast<double>(of_steps ? compared.step_count : 1);
+  const double whole_ns =
+      compared.is_narrowed ? 0 : steps * std::abs((of_steps ? compared.period : compared.wall).own.change());
   std::vector<std::string> named;
   for (const compared_row* row : moved) {
     if (named.size() == named_limit || size_of(row) < larger(size_of(moved[0]), whole_ns) / 10) break;
@@ -53,8 +55,8 @@ std::string explanation(const comparison& compared, const std::vector<std::strin
   }
   if (named.empty())
     return compared.is_narrowed ? "" : "No row explains that: the difference lies between the spans, or in waits.";
-  return std::string("Self time ") + (compared.step_count != 0 ? "for each step " : "") + (rose ? "rose" : "fell") +
-         " the most in " + listed_in_words(named) + '.';
+  return std::string("Self time ") + (of_steps ? "for each step " : "") + (rose ? "rose" : "fell") + " the most in " +
+         listed_in_words(named) + '.';
 }
 
 }  // namespace
@@ -121,7 +123,7 @@ std::vector<std::string> verdict::details(const std::vector<std::string>& keys) 
   std::vector<std::string> lines;
   const bool has_answer = found == answer::faster || found == answer::slower;
   if (has_answer || (!time.own.test && std::abs(time.own.percent()) >= noticeable_percent))
-    lines.push_back(explanation(runs, keys, time.own.change() > 0));
+    lines.push_back(explanation(runs, keys, time.own.change() > 0, &time == &runs.step || &time == &runs.period));
   if (std::abs(time.by_clock.percent() - time.own.percent()) >= noticeable_percent) {
     lines.push_back("By the clock it went " + from_and_to(time.by_clock) +
                     (has_answer ? ". The rest of that difference" : ", but that difference") +
