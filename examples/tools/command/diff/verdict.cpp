@@ -161,7 +161,7 @@ std::string verdict::remedy(const measured& time) const {
 
 cell verdict_on(const compared_row& row, const comparison& compared) {
   if (!row.is_on_both_sides()) return cell::of_text(row.present[1] ? "came" : "went");
-  if (!row.is_comparable) return {};
+  if (!row.is_comparable || row.is_aside) return {};
   const auto said = [](const measured& time, const std::string& more) {
     return cell::of_text((time.change() > 0 ? "slower" : "faster") + more)
         .in(time.change() > 0 ? tone::bad : tone::good);
