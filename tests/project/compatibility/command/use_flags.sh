@@ -31,6 +31,20 @@ narrowing=(--by 'thread,process' --by source --name-by text --rename "^row=line"
 use report "$trace" "${narrowing[@]}"
 use diff "$trace" "$trace" "${narrowing[@]}"
 use diff "$trace" "$trace" --fail-above 10% --allow-incomplete --output "$out/diff.txt" -o"$out/diff."{csv,json,md,html}
+use help report
+steps=tools/answers/data/loops.json
+by_step=(--step blur --where thread=loops)
+gate=(--fail-above 10% --gate p99 --allow-incomplete)
+use report "$steps" "${by_step[@]}" -o -
+use diff "$steps" "$steps" "${by_step[@]}" "${gate[@]}"
+
+# These flags need a program with spans, or a browser, so tests/tools/answers runs them. Here they must be accepted.
+ends_with_message() {
+  echo " ${*:2} " >>"$out/used"
+  [[ $("$tickline" "${@:2}" 2>&1) == *"$1"* ]] || { echo "did not say '$1': tickline ${*:2}" && exit 1; }
+}
+ends_with_message 'failed with status 1' compare false false --max-runs 5 --output "$out/compare.json" "${narrowing[@]}" "${by_step[@]}" "${gate[@]}"
+ends_with_message 'cannot read' open "$out/absent.json" --from 1us --to 2s --ui http://127.0.0.1:1
 
 for subcommand in $("$tickline" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
   for flag in $("$tickline" "$subcommand" --help | sed -n 's/^  \(-.,\)\?\(--[a-z-]*\) .*/\2/p'); do
