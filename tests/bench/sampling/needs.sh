@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-debian linux-perf
+debian libc6-dbg linux-perf
 example tickline

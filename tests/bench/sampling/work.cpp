@@ -19,6 +19,7 @@ namespace {
 
 // Beside as many rivals as there are processors. Prints each span's name and its thread's processor time.
 void spans(int count) {
+  { TICKLINE_SCOPE("the first event sets the ring up"); }
   std::atomic<bool> is_over{false};
   std::vector<std::thread> rivals(std::thread::hardware_concurrency());
   for (std::thread& rival : rivals) {

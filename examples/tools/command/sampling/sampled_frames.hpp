@@ -67,15 +67,16 @@ class sampled_frames {
  private:
   using stack = std::vector<std::string_view>;
 
-  /// The outermost first. Under a span, the frames that start every thread say nothing.
+  /// The outermost first. Under a span, the C library's frames that start every thread say nothing.
   [[nodiscard]] stack stack_of(uint32_t frame, bool is_under_span) const {
-    constexpr std::string_view starters[] = {
-        "_start", "__libc_start_main", "__libc_start_call_main", "clone", "clone3", "__clone3", "start_thread"};
-    stack names{function_of(frame).name};
-    while ((frame = stacks_.frames[frame].caller) != stack_table::root) names.push_back(function_of(frame).name);
-    while (is_under_span && names.size() > 1 && std::count(std::begin(starters), std::end(starters), names.back()) != 0)
-      names.pop_back();
-    return {names.rbegin(), names.rend()};
+    std::vector<const stack_table::function*> functions{&function_of(frame)};
+    while ((frame = stacks_.frames[frame].caller) != stack_table::root) functions.push_back(&function_of(frame));
+    while (is_under_span && functions.size() > 1 &&
+           (functions.back()->name == "_start" || functions.back()->module.rfind("libc.so", 0) == 0))
+      functions.pop_back();
+    stack names;
+    for (auto next = functions.rbegin(); next != functions.rend(); ++next) names.emplace_back((*next)->name);
+    return names;
   }
 
   /// Returns the time that they take.
