@@ -117,9 +117,10 @@ TEST_CASE_FIXTURE(user_folder, "every format keeps states and samples, and so do
 TEST_CASE_FIXTURE(user_folder, "Perfetto's importer finds the states and the samples") {
   put_trace(*this);
   tickline({"convert", "a.json", "-o", "b.pftrace"});
+  const std::string script = SUITE_FOLDER "/../viewer/perfetto_query.mjs";
   const auto ask = [&](const std::string& name, const std::string& query) {
-    return succeeding({"node", SUITE_FOLDER "/../viewer/perfetto_query.mjs", name, query,
-                       "select '' || count(*) from stats where value > 0 and severity != 'info'"})
+    return succeeding(
+               {"node", script, name, query, "select '' || count(*) from stats where value > 0 and severity != 'info'"})
         .out;
   };
   for (const std::string name : {"a.json", "b.pftrace"}) {

@@ -225,6 +225,17 @@ class row_filler {
     found_.tables[0] = std::move(rows);
   }
 
+  static void take_running_time(found_row& row, uint64_t ns) {
+    const uint64_t rest_ns = row.cells[column::self_ns] - std::min(row.cells[column::self_ns], ns);
+    if (row.outside_steps_ns != report_row::absent)
+      row.outside_steps_ns = scaled(row.outside_steps_ns, rest_ns, row.cells[column::self_ns]);
+    row.cells[column::self_ns] = rest_ns;
+    row.cells[column::corrected_self_ns] = report_row::absent;
+    if (row.category == untraced_category) row.cells[column::total_ns] = row.cells[column::self_ns];
+    if (row.running_ns != report_row::absent) row.running_ns = 0;
+    if (row.samples != report_row::absent) row.samples = 0;
+  }
+
   /// The running time goes to rows of its own, as if to children. The row keeps its spans' figures and the rest.
   void split_row(found_row& row, const activity_tally& tally, std::vector<found_row>& rows) {
     const auto is_open = [&](size_t key) { return key < row.values.size() && row.values[key].empty(); };
@@ -255,14 +266,7 @@ class row_filler {
       if (row.samples != report_row::absent) part.samples = whole_number(sum.count);
       if (found_.activity.has_states) set_times(part, {ns, 0, 0});
     }
-    const uint64_t rest_ns = row.cells[column::self_ns] - std::min(row.cells[column::self_ns], whole_number(split_ns));
-    if (row.outside_steps_ns != report_row::absent)
-      row.outside_steps_ns = scaled(row.outside_steps_ns, rest_ns, row.cells[column::self_ns]);
-    row.cells[column::self_ns] = rest_ns;
-    row.cells[column::corrected_self_ns] = report_row::absent;
-    if (row.category == untraced_category) row.cells[column::total_ns] = row.cells[column::self_ns];
-    if (row.running_ns != report_row::absent) row.running_ns = 0;
-    if (row.samples != report_row::absent) row.samples = 0;
+    take_running_time(row, whole_number(split_ns));
     if (by_function) row.values[function_key_] = not_running;
     if (by_processor) row.values[processor_key_] = not_running;
     if (row.cells[column::self_ns] != 0 || row.cells[column::count] != 0) rows.push_back(std::move(row));

@@ -81,7 +81,7 @@ bool stack_walker::evaluate(const unwind_rule::expression& operations, uint64_t 
       values[top] += next.number;
     } else if (next.atom == DW_OP_bregx || next.atom == DW_OP_regx) {
       from_register(next.number, next.number2);
-      is_value = is_value || next.atom == DW_OP_regx;
+      is_value |= next.atom == DW_OP_regx;
     } else if (next.atom >= DW_OP_breg0 && next.atom <= DW_OP_breg31) {
       from_register(next.atom - DW_OP_breg0, next.number);
     } else if (next.atom >= DW_OP_lit0 && next.atom <= DW_OP_lit31) {
