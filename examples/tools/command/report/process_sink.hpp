@@ -372,6 +372,13 @@ class trace_totals::process_sink final : public event_sink {
     }
   }
 
+  void move_to_this_track(uint32_t id, row_state& row) {
+    if (row.earlier != 0) all_.earlier_[join_halves(id, low_half(row.track))] = row.earlier;
+    row.track = track_index_;
+    const auto known = all_.earlier_.find(join_halves(id, low_half(row.track)));
+    row.earlier = known != all_.earlier_.end() ? known->second : 0;
+  }
+
   void leave(const event& span, uint64_t uncut_ns) {
     const open_span own = stack_.back();
     stack_.pop_back();
@@ -387,12 +394,7 @@ class trace_totals::process_sink final : public event_sink {
     if (own.row >= all_.rows_.size()) all_.rows_.resize(own.row + 1);
     row_state& row = all_.rows_[own.row];
     row.is_wait = own.work.wait != 0;
-    if (row.track != track_index_) {
-      if (row.earlier != 0) all_.earlier_[join_halves(own.row, low_half(row.track))] = row.earlier;
-      row.track = track_index_;
-      const auto known = all_.earlier_.find(join_halves(own.row, low_half(row.track)));
-      row.earlier = known != all_.earlier_.end() ? known->second : 0;
-    }
+    if (row.track != track_index_) move_to_this_track(own.row, row);
     const bool is_call = !totals_.spans().continued;
     if (is_call) row.warmth.add(row.earlier, ns, static_cast<int64_t>(span.end_ns - process_.origin_ns));
     if (is_call && row.earlier < warm_up_watch::counted_limit) ++row.earlier;

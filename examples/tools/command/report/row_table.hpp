@@ -122,6 +122,14 @@ class row_table {
           key, heading, [=](const found_row& row) { return cell::of(row.*figure, measure); }, role::figure, need);
   }
 
+  /// An argument or a metric of that name keeps its column.
+  void add_sample_counts() {
+    const auto has_it = [](const std::vector<std::string>& names) {
+      return std::count(names.begin(), names.end(), "samples") != 0;
+    };
+    if (!has_it(found_.keys) && !has_it(found_.metrics)) add_if_any("samples", "", &found_row::samples, unit::plain);
+  }
+
   void add_throughput() {
     add_if_any("gb_per_second", "GB/s", &found_row::megabytes_per_second, unit::thousandths);
     add_if_any("gflop_per_second", "GFLOP/s", &found_row::megaflops_per_second, unit::thousandths);

@@ -130,6 +130,12 @@ table span_table(const findings& found, const row_choice& choice, bool brief, bo
   return spans.made;
 }
 
+void add_closing_notes(const findings& found, std::vector<std::string>& lines) {
+  for (const std::string& line : describe_resources(found.resources)) lines.push_back(line);
+  for (const std::string& remark : remarks_on_estimates(found)) lines.push_back(remark);
+  for (const std::string& note : found.notes) lines.push_back("Note: " + note + '.');
+}
+
 }  // namespace
 
 void row_choice::check() const {
@@ -237,9 +243,7 @@ document shown_report(const findings& found, const row_choice& choice, bool brie
                            rounded(found.scope_cost_ps, unit::thousandths) + " ns a scope." +
                            (brief ? " They are shown where they differ by more than 5%." : ""));
   }
-  for (const std::string& line : describe_resources(found.resources)) made.closing.push_back(line);
-  for (const std::string& remark : remarks_on_estimates(found)) made.closing.push_back(remark);
-  for (const std::string& note : found.notes) made.closing.push_back("Note: " + note + '.');
+  add_closing_notes(found, made.closing);
   return made;
 }
 
@@ -283,11 +287,7 @@ document stored_report(const findings& found, const row_choice& choice, bool for
     listed.add_keys();
     listed.add_stored_figures();
     listed.add_states(false);
-    // An argument or a metric of that name keeps its column.
-    if (std::count(found.keys.begin(), found.keys.end(), "samples") +
-            std::count(found.metrics.begin(), found.metrics.end(), "samples") ==
-        0)
-      listed.add_if_any("samples", "", &found_row::samples, unit::plain);
+    listed.add_sample_counts();
     listed.add_if_any("dispatches", "", &found_row::dispatches, unit::plain);
     listed.add_throughput();
     add_shader_columns(listed, choice.peak);

@@ -105,12 +105,6 @@ uint32_t span_activity::add_child(uint32_t parent, uint32_t row) {
   return nodes[parent].latest_child = found;
 }
 
-std::unique_ptr<span_activity> span_activity::make_part() const {
-  auto part = std::make_unique<span_activity>(by_processor);
-  part->sources = sources;
-  return part;
-}
-
 void span_activity::merge(span_activity& part, const std::function<uint32_t(uint32_t)>& row_for,
                           const std::function<size_t(size_t)>& track_for) {
   std::vector<uint32_t> own_ids{root, adopted_root};

@@ -125,9 +125,8 @@ class span_activity {
   /// Null if it is no thread, or there is no activity. It lasts as long as this does.
   track* add_track(size_t index, uint32_t process_id, uint32_t thread_id, time_window window);
 
-  /// For tracks that are read on another thread.
-  [[nodiscard]] std::unique_ptr<span_activity> make_part() const;
-  /// The functions give this one's id for a row of the part, and its index for a track.
+  /// `part` has the same sources, and was filled on another thread. The functions give this one's id for a row of the
+  /// part, and its index for a track.
   void merge(span_activity& part, const std::function<uint32_t(uint32_t)>& row_for,
              const std::function<size_t(size_t)>& track_for);
 
