@@ -29,6 +29,12 @@ struct tickline_input::contents {
     if (is_run_open) add_left_rings();
   }
 
+  [[nodiscard]] bool may_lack_rings() const {
+    const auto is_closed = [](const stored_process& process) { return process.is_closed; };
+    return is_run_open && (processes.empty() || !has_left_rings(ring_folder) ||
+                           !std::all_of(processes.begin(), processes.end(), is_closed));
+  }
+
   void add_file(const std::string& path) {
     const block_source& source = sources.emplace_back(path);
     const block_source::scan_result result = source.scan([&](const block_header& header, uint64_t offset) {
@@ -102,13 +108,15 @@ struct tickline_input::contents {
   bool is_run_open = false;
 };
 
-tickline_input::tickline_input(const std::string& path) : contents_(std::make_unique<contents>()) {
-  std::error_code gone;
-  const uintmax_t size = std::filesystem::file_size(path, gone);
-  contents_->add_run(path);
-  // Meanwhile another run may have moved the rings into the file.
-  if (contents_->is_run_open && size != std::filesystem::file_size(path, gone))
-    (contents_ = std::make_unique<contents>())->add_run(path);
+tickline_input::tickline_input(const std::string& path) {
+  // Another run may move the rings into the file, and remove them, between the reading of the one and of the others.
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    std::error_code gone;
+    const uintmax_t size = std::filesystem::file_size(path, gone);
+    contents_ = std::make_unique<contents>();
+    contents_->add_run(path);
+    if (!contents_->may_lack_rings() || size == std::filesystem::file_size(path, gone)) break;
+  }
   contents& file = *contents_;
   for (stored_process& process : file.processes) {
     file.is_cut_short = file.is_cut_short || !process.is_closed;
