@@ -25,6 +25,11 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pass_exit_gate(void* owne
     for (int waited_ms = 0; waited_ms < 3000 && !load_acquire(process.exit_is_written); sleep_us(1000)) {
       waited_ms += load_relaxed(process.exit_is_being_written) ? 0 : 1;
     }
+    if (!load_acquire(process.exit_is_written)) {
+      // This thread's exit is the one that ends the process. It must not wait again at the gate that it has added.
+      store_relaxed(process.exiting_thread, thread_id());
+      return on_spare_stack([] { write_dying_trace(0); });
+    }
     // The first thread's status is the one that the process would have had. Only the executable's leaving shows that
     // this was an exit and not a dlclose.
     const bool first_ends_it = process.has_exit_key && load_acquire(process.exit_is_written);

@@ -25,6 +25,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pause_program(process_sta
                                                                      dump_reason reason) noexcept {
   if (!has_recorded(process) || !has_outputs(process.settings) || !has_other_threads()) return;
   if (reason == dump_reason::exit) {
+    flush_standard_output();
     // Adapters and the demangler take locks of the program's, so they have their last turn now.
     call_flush_hooks(process);
     const word_lock lock(process.flush_lock);

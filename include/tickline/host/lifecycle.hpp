@@ -178,6 +178,9 @@ TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
     }
   }
   // The first event can't ask the loader for this: a constructor may be waiting for its thread, with the loader's lock.
+#ifdef __GNUC__
+  if (is_linked_with_program(__builtin_frame_address(0))) stay_loaded(*process);
+#endif
   const bool is_allocator = may_run_inside_allocator();
   if (is_allocator || (needs_code && load_acquire(process->start_services) == nullptr)) stay_loaded(*process);
   // Starting a thread calls the allocator, whose lock the first event may hold. So the thread starts now, and waits.

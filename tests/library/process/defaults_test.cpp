@@ -75,7 +75,25 @@ TEST_CASE_FIXTURE(traced_run, "a fault leaves the trace" * doctest::skip(sanitiz
 TEST_CASE_FIXTURE(traced_run, "a signal that the program handles writes nothing") {
   SUBCASE("its handler came first") { CHECK(attempt("abort_with_a_handler").exit_status == 42); }
   SUBCASE("its handler calls ours") { complete("chain_without_exit"); }
+  SUBCASE("that handler has copied our flags") { complete("chain_with_the_same_flags"); }
   CHECK(folder.names().empty());
+}
+
+TEST_CASE_FIXTURE(traced_run, "no handler of the program's runs after a fault" * doctest::skip(!plain)) {
+  CHECK(attempt("fault_before_an_alarm").signal == SIGSEGV);
+}
+
+// From glibc 2.41 on, exit() holds a lock, and such a program hangs untraced too.
+TEST_CASE_FIXTURE(traced_run, "an exit that the first one waits for ends the process" *
+                                  doctest::skip(!plain || __GLIBC_PREREQ(2, 41))) {
+  complete("exit_waits_for_another", 0, 7);
+  CHECK(outline(load()) == "one");
+}
+
+TEST_CASE_FIXTURE(traced_run, "a child keeps its file in a folder that its parent has made" * doctest::skip(!plain)) {
+  set("TICKLINE_OUTPUT=later/trace.json");
+  CHECK(count_lines(complete("make_folder_and_start_a_job").err, "later/trace-") == 1);
+  CHECK(outline(load("later/trace.json")) == "driver");
 }
 
 TEST_CASE_FIXTURE(traced_run, "quick_exit writes the trace after the program's handlers") {

@@ -73,6 +73,8 @@ struct claim_outcome {
 // Only Linux can do what linux_exit.hpp describes.
 inline void pause_other_threads(bool (* /*is_spared*/)()) noexcept {}
 inline void resume_other_threads_soon() noexcept {}
+inline void flush_standard_output() noexcept {}
+inline bool is_linked_with_program(const void* /*frame*/) noexcept { return false; }
 inline void call_at_quick_exit(void (* /*handler*/)()) noexcept {}
 inline void call_at_exit_or_unload(void (* /*handler*/)()) noexcept {}
 inline bool call_after_all_destructors(void (* /*handler*/)(void*)) noexcept { return false; }

@@ -13,6 +13,15 @@ constexpr bool is_glibc = true;
 constexpr bool is_glibc = false;
 #endif
 
+extern "C" void* tickline_stack_end __asm__("__libc_stack_end");
+
+/// For a module's first constructor, with its frame's address. The loader calls those of the libraries that a program
+/// is linked with from the very top of the stack, and dlopen from kilobytes below.
+inline bool is_linked_with_program([[maybe_unused]] const void* frame) noexcept {
+  if constexpr (is_glibc) return static_cast<uintptr_t>(offset_between(frame, tickline_stack_end)) < 512;
+  return false;
+}
+
 /// Only glibc forgets the handler when its module is unloaded.
 TICKLINE_DETAIL_LOCAL inline void call_at_quick_exit(void (*handler)()) noexcept {
   if (is_glibc || is_executable()) at_quick_exit(handler);
@@ -84,6 +93,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pause_other_threads(bool 
   }
   close(folder);
   sleep_us(100);  // A thread on another processor takes a moment to notice.
+}
+
+/// exit() flushes it after the pause has ended, and a slow reader would let the other threads run again by then.
+inline void flush_standard_output() noexcept {
+  if (ftrylockfile(stdout) != 0) return;
+  fflush(stdout);
+  funlockfile(stdout);
 }
 
 /// Leaves the process time to end first.

@@ -62,11 +62,16 @@ class path_claim : public claim_outcome {
     *at_offset<char>(path.data(), static_cast<intptr_t>(folder_size)) = '\0';
     folder_ = above_standard_streams(open(path.data(), O_RDONLY | O_CLOEXEC | O_DIRECTORY));
     identity_ = identity_of(folder_);
-    // The variable holds "FILE,PROCESS". A process that has called exec is still the owner.
-    const auto file = fixed_text<31>().append(identity_ ^ name_hash, ",");
-    const auto own = fixed_text<47>().append(file, process_id());
+    // The variable holds "FILE,PROCESS". A process that has called exec is still the owner. An owner that started
+    // before the folder was made knew only the file's name.
     const text inherited = variable != nullptr ? getenv(variable) : nullptr;  // NOLINT(concurrency-mt-unsafe)
-    is_taken = (inherited.first(file.size()) == file && inherited != own) || !lock(name_hash % INT32_MAX);
+    const text file = inherited.first(inherited.find(','));
+    const bool is_same_file =
+        file == fixed_text<31>().append(identity_ ^ name_hash) || file == fixed_text<31>().append(name_hash);
+    is_taken = (is_same_file && parse_whole_number(inherited.after(file.size + 1)) != process_id()) ||
+               !lock(name_hash % INT32_MAX);
+    const auto own = fixed_text<47>().append(identity_ ^ name_hash, ",", process_id());
+    if (identity_ == 0 && !is_taken) pattern_hash = 0;  // The folder may be there at the next attempt.
     if (is_taken) close_folder();
     // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists.
     if (!is_taken && variable != nullptr && !has_other_threads()) setenv(variable, own.data(), 1);

@@ -89,10 +89,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool die_by(const caught_signa
   }
   write(number);
   signal(number, SIG_DFL);
-  if (comes_again) return true;
-  raise(number);
-  // sigsuspend, ppoll and their kin let the signal in only while they wait, and the return would block it again.
-  if (is_first && has_details) sigdelset(&static_cast<ucontext_t*>(caught.context)->uc_sigmask, number);
+  if (is_first && has_details) {
+    // The return restores this mask. Signals that came during the write must not run the program's handlers first, and
+    // sigsuspend and its kin would block this one again.
+    sigset_t& mask = static_cast<ucontext_t*>(caught.context)->uc_sigmask;
+    for (int other = 1; other < smaller(signal_limit, NSIG); ++other) sigaddset(&mask, other);
+    sigdelset(&mask, number);
+  }
+  if (!comes_again) raise(number);
   return true;
 }
 
@@ -167,13 +171,17 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_default_signals(def
   if (!stays_loaded && state.relay == nullptr) state.relay = make_signal_relay(&state.relay_target);
   store_relaxed(state.installed, state.relay != nullptr ? state.relay : &handle_default_signal);
   on_spare_stack([] {});  // The loader needs kilobytes of stack to bind a first call.
+  const bool leaves_interrupt = has_python();
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+  action.sa_sigaction = state.installed;
+  memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);  // Unlike sigfillset, this includes the pause signal.
   for (const int number : fatal_signals) {
-    struct sigaction action {};
-    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
-    if (is_spared_by_default(number) || (number == SIGINT && has_python())) continue;
-    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | own_handler_flag;
-    action.sa_sigaction = state.installed;
-    sigaction(number, &action, nullptr);
+    struct sigaction before {};
+    if (sigaction(number, nullptr, &before) != 0 || before.sa_handler != SIG_DFL) continue;
+    if (is_spared_by_default(number) || (number == SIGINT && leaves_interrupt)) continue;
+    sigaction(number, &action, &before);
+    if (before.sa_handler != SIG_DFL) sigaction(number, &before, nullptr);  // Another thread has just installed it.
     state.catches_overflows = state.catches_overflows || number == SIGSEGV;
   }
 }

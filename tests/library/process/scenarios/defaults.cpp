@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -124,4 +125,47 @@ SCENARIO(read_into_fresh_memory) {
   const int zeros = open("/dev/zero", O_RDONLY);
   TICKLINE_SCOPE_WITH(tickline::page_faults, "load");
   if (read(zeros, weights, bytes) < 0) _exit(1);
+}
+
+// A handler that would end the process in another way becomes due while the trace is written.
+SCENARIO(fault_before_an_alarm) {
+  std::signal(SIGALRM, [](int) { _exit(0); });
+  for (int index = 0; index < 300'000; ++index) TICKLINE_SCOPE("step");
+  auto* const closed = static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0));
+  ualarm(3000, 0);
+  *closed = 1;
+}
+
+// The handler keeps all of the earlier action but its function.
+SCENARIO(chain_with_the_same_flags) {
+  { TICKLINE_SCOPE("before"); }
+  static struct sigaction earlier;
+  sigaction(SIGTERM, nullptr, &earlier);
+  struct sigaction action = earlier;
+  action.sa_sigaction = [](int number, siginfo_t* details, void* context) {
+    earlier.sa_sigaction(number, details, context);
+  };
+  sigaction(SIGTERM, &action, nullptr);
+  std::raise(SIGTERM);
+  _exit(0);
+}
+
+SCENARIO(make_folder_and_start_a_job) {
+  if (mkdir("later", 0777) != 0) _exit(1);
+  start_a_job(0);
+}
+
+namespace {
+
+bool waits_for_another_exit = false;
+
+__attribute__((destructor)) void wait_for_another_exit() {
+  if (waits_for_another_exit) std::thread([] { std::exit(7); }).join();
+}
+
+}  // namespace
+
+SCENARIO(exit_waits_for_another) {
+  TICKLINE_SCOPE("one");
+  waits_for_another_exit = true;
 }
