@@ -11,6 +11,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(tickline_command_library STATIC ${sources})
 target_include_directories(tickline_command_library PUBLIC .)
+target_compile_definitions(tickline_command_library PUBLIC TICKLINE_DETAIL_IS_TOOL)
 target_include_directories(tickline_command_library SYSTEM PUBLIC ${TICKLINE_PROTOZERO_INCLUDE})
 target_link_libraries(tickline_command_library PUBLIC tickline_headers ZLIB::ZLIB PkgConfig::TICKLINE_COMMAND_PACKAGES
                                                PRIVATE simdjson::simdjson)

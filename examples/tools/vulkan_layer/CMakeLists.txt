@@ -8,7 +8,7 @@ endif()
 add_library(tickline_layer_objects OBJECT layer.cpp)
 target_include_directories(tickline_layer_objects SYSTEM PUBLIC ${Vulkan_INCLUDE_DIR})
 target_link_libraries(tickline_layer_objects PUBLIC tickline_headers)
-target_compile_definitions(tickline_layer_objects PRIVATE VK_NO_PROTOTYPES)
+target_compile_definitions(tickline_layer_objects PRIVATE VK_NO_PROTOTYPES TICKLINE_DETAIL_IS_TOOL)
 set_target_properties(tickline_layer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                                         VISIBILITY_INLINES_HIDDEN ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")

@@ -3,6 +3,13 @@
 
 #include <tickline/core/version.h>
 
+// With a bare -I every traced file compiles the runtime, so there what seldom runs is not optimised.
+#if defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_DETAIL_LINKS_RUNTIME) || defined(TICKLINE_DETAIL_IS_TOOL)
+#define TICKLINE_DETAIL_COMPILES_ONCE 1
+#else
+#define TICKLINE_DETAIL_COMPILES_ONCE 0
+#endif
+
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <tickline/core/msvc.hpp>
 #else
@@ -12,15 +19,36 @@
 #define TICKLINE_DETAIL_DECLARATION __PRETTY_FUNCTION__
 #if TICKLINE_DETAIL_DSP
 #define TICKLINE_DETAIL_COLD __attribute__((noinline))  // A cold function would call a library to save its registers.
-#elif defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__NVCC__)
-#define TICKLINE_DETAIL_COLD __attribute__((cold, noinline, optimize("O1")))  // It compiles a third faster.
-#else
+#elif !defined(__OPTIMIZE__) || defined(__NVCC__) || (defined(__clang__) && TICKLINE_DETAIL_COMPILES_ONCE)
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
+#elif TICKLINE_DETAIL_COMPILES_ONCE
+#define TICKLINE_DETAIL_COLD __attribute__((cold, noinline, optimize("O1")))  // It compiles a third faster.
+#elif defined(__clang__)
+#define TICKLINE_DETAIL_COLD __attribute__((noinline, optnone))
+#else
+#define TICKLINE_DETAIL_COLD __attribute__((cold, noinline, optimize("O0")))
 #endif
 // GCC takes what only cold code calls for cold too, and compiles it for size.
 #define TICKLINE_DETAIL_HOT __attribute__((hot, noinline))
 #define TICKLINE_DETAIL_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), 0)
 #endif
+
+// A file whose code runs once a process or once a trace opens its namespace with these, and is never optimised.
+#if !defined(__OPTIMIZE__) || defined(__NVCC__)
+#define TICKLINE_DETAIL_STOP_OPTIMIZING
+#define TICKLINE_DETAIL_RESUME_OPTIMIZING
+#elif defined(__clang__)
+#define TICKLINE_DETAIL_STOP_OPTIMIZING _Pragma("clang optimize off")
+#define TICKLINE_DETAIL_RESUME_OPTIMIZING _Pragma("clang optimize on")
+#else
+#define TICKLINE_DETAIL_STOP_OPTIMIZING _Pragma("GCC push_options") _Pragma("GCC optimize(0)")
+#define TICKLINE_DETAIL_RESUME_OPTIMIZING _Pragma("GCC pop_options")
+#endif
+#define TICKLINE_DETAIL_BEGIN_COLD_CODE \
+  TICKLINE_DETAIL_STOP_OPTIMIZING namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+#define TICKLINE_DETAIL_END_COLD_CODE \
+  }                                   \
+  TICKLINE_DETAIL_RESUME_OPTIMIZING
 
 // CUDA and HIP compile a `__host__ __device__` function twice, and only the host's copy records.
 #if defined(TICKLINE_DISABLE) || defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)

@@ -59,7 +59,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline packed_arguments stacked_a
 }
 
 /// The invocation that the scopes around the one at `top` work for.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint64_t invocation_around(const lane& owner, uint32_t top) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint64_t invocation_around(const lane& owner,
+                                                                                 uint32_t top) noexcept {
   for (top += frame_size; top <= outermost_top(owner.frame_count); top += frame_size) {
     const uint32_t meta = load_own(frame_at(owner, top).meta);
     if (kind_of(meta) != record_kind::invocation && kind_of(meta) != record_kind::hidden_span) continue;
@@ -146,8 +147,8 @@ inline uint32_t set_aside_inner_frames(lane& owner, uint32_t top) noexcept {
 
 /// Frees the frames from `top` outwards for as long as they are spent, or with `gives_up` set aside, and ends the
 /// lane's busy state. `ticks` is the present on the clock of `site_id`.
-TICKLINE_DETAIL_COLD inline void free_spent_frames(lane& owner, uint32_t top, bool gives_up, uint32_t site_id,
-                                                   uint64_t ticks) noexcept {
+TICKLINE_DETAIL_NOINLINE inline void free_spent_frames(lane& owner, uint32_t top, bool gives_up, uint32_t site_id,
+                                                       uint64_t ticks) noexcept {
   const uint32_t innermost = top;
   for (; top <= outermost_top(owner.frame_count); top += frame_size) {
     const uint32_t meta = load_acquire(frame_at(owner, top).meta);
@@ -171,7 +172,7 @@ TICKLINE_DETAIL_INLINE bool is_innermost_spent(const lane& owner) noexcept {
          is_spent(load_relaxed(frame_at(owner, static_cast<uint32_t>(top) + frame_size).meta));
 }
 
-TICKLINE_DETAIL_COLD inline void free_spent_frames(lane& owner, uint32_t site_id, uint64_t ticks) noexcept {
+TICKLINE_DETAIL_NOINLINE inline void free_spent_frames(lane& owner, uint32_t site_id, uint64_t ticks) noexcept {
   if (!is_innermost_spent(owner)) return;
   const uint32_t innermost = static_cast<uint32_t>(load_own(owner.top)) + frame_size;
   mark_busy(owner);
@@ -179,7 +180,7 @@ TICKLINE_DETAIL_COLD inline void free_spent_frames(lane& owner, uint32_t site_id
 }
 
 /// Ends the busy state after the record of the frame at `top`, which has others inside it.
-TICKLINE_DETAIL_COLD inline void leave_outer_frame(lane& owner, uint32_t top, uint64_t ticks) noexcept {
+TICKLINE_DETAIL_NOINLINE inline void leave_outer_frame(lane& owner, uint32_t top, uint64_t ticks) noexcept {
   const uint32_t site_id = site_id_of(load_own(frame_at(owner, top).meta));
   const bool gives_up = must_give_up(owner, top);
   spend_frame(frame_at(owner, top));
@@ -195,8 +196,8 @@ TICKLINE_DETAIL_INLINE void leave_frame(lane& owner, uint32_t top, [[maybe_unuse
 }
 
 /// Gives the arguments of a scope their keys, and returns the site of its async span; 0 if there is no room for one.
-TICKLINE_DETAIL_COLD inline uint32_t describe_async(uint32_t site_id, const packed_arguments& given,
-                                                    argument_list& keyed) noexcept {
+TICKLINE_DETAIL_NOINLINE inline uint32_t describe_async(uint32_t site_id, const packed_arguments& given,
+                                                        argument_list& keyed) noexcept {
   text name;
   const bool has_own_name = find_own_name(given, name);
   uint32_t async_id = async_site(site_id, has_own_name ? &name : nullptr);
@@ -212,8 +213,8 @@ TICKLINE_DETAIL_COLD inline uint32_t describe_async(uint32_t site_id, const pack
 }
 
 /// Records a span that has ended and doesn't nest.
-TICKLINE_DETAIL_COLD inline void write_async_span(lane& own, uint32_t site_id, uint64_t begin_ticks, uint64_t end_ticks,
-                                                  const packed_arguments& given) noexcept {
+TICKLINE_DETAIL_NOINLINE inline void write_async_span(lane& own, uint32_t site_id, uint64_t begin_ticks,
+                                                      uint64_t end_ticks, const packed_arguments& given) noexcept {
   argument_list keyed;
   const uint32_t async_id = describe_async(site_id, given, keyed);
   if (async_id == 0) return count_dropped(own, drop_cause::table_full);
@@ -223,7 +224,7 @@ TICKLINE_DETAIL_COLD inline void write_async_span(lane& own, uint32_t site_id, u
 
 /// Ends a scope whose frame has been set aside, or lies in another thread's lane than `own`. Returns its site's id if
 /// it has been recorded.
-TICKLINE_DETAIL_COLD inline uint32_t end_set_aside(lane& own, open_scope scope, uint64_t end_ticks) noexcept {
+TICKLINE_DETAIL_NOINLINE inline uint32_t end_set_aside(lane& own, open_scope scope, uint64_t end_ticks) noexcept {
   frame& open = frame_at(*scope.owner, scope.top);
   set_aside(open);
   const uint32_t meta = load_acquire(open.meta);

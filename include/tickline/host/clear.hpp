@@ -4,10 +4,10 @@
 
 #include <tickline/host/live_reader.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// A pass that ends just now may be counted on either side.
-TICKLINE_DETAIL_COLD inline void clear_loops(const lane& owner) noexcept {
+inline void clear_loops(const lane& owner) noexcept {
   loop_node* const table = loop_table_of(owner);
   const uint32_t count = table != nullptr ? load_acquire(owner.loop_count) : 0;
   for (uint32_t index = 0; index < count; ++index) {
@@ -21,7 +21,7 @@ TICKLINE_DETAIL_COLD inline void clear_loops(const lane& owner) noexcept {
   }
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void clear_trace() noexcept {
+TICKLINE_DETAIL_LOCAL inline void clear_trace() noexcept {
   const caller_protection protection;
   process_state* const process = started_process();
   if (process == nullptr) return;
@@ -47,4 +47,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void clear_trace() noexcept {
                " us the program dropped its earlier events; only what had been streamed by then is older"));
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

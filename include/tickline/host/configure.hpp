@@ -3,10 +3,10 @@
 
 #include <tickline/host/lifecycle.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// With the process's lock.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_environment(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void read_environment(process_state& process) noexcept {
   if (process.has_options) return;
   warn_of_misspelt_variables();
   read_variables(process.settings, process.scratch);
@@ -15,7 +15,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_environment(process_
 }
 
 /// Starts what the options ask for and nothing has started yet. It may wait for the loader, so it holds no lock then.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_services(process_state& process) noexcept {
   const caller_protection protection;
   bool stream = false;
   bool summary = false;
@@ -64,12 +64,12 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_services(process_st
 }
 
 /// Leaves it to a module that stays loaded, if there is one. The first event may be on a small stack.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void serve_options(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void serve_options(process_state& process) noexcept {
   const auto start = load_acquire(process.start_services);
   on_spare_stack([&] { (start != nullptr ? start : &start_services)(process); });
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_module(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_module(process_state& process) noexcept {
   if (!replace(this_module.has_started, false, true) || load_relaxed(this_module.stays_loaded)) return;
   on_spare_stack([&] {
     if (this_module.file_count != 0 && !load_relaxed(this_module.is_closing))
@@ -89,8 +89,7 @@ TICKLINE_DETAIL_NOINLINE inline process_state* started_process() noexcept {
 }
 
 /// With the process's lock.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_state& process,
-                                                                      const options& given) noexcept {
+TICKLINE_DETAIL_LOCAL inline result take_options(process_state& process, const options& given) noexcept {
   if (given.ring_file.assigned && !may_choose_ring_file(process))
     return failure("the ring has its place already; set options.ring_file before the first event");
   if (process.ring_file.is_owed) start_ring_file(process);
@@ -105,7 +104,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result take_options(process_st
   return {};
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_and_apply(const options& given) noexcept {
+TICKLINE_DETAIL_LOCAL inline result check_and_apply(const options& given) noexcept {
   result outcome = check_options(given);
   join_process();
   process_state* const process = load_acquire(joined_process);
@@ -128,13 +127,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_and_apply(const o
   return outcome;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result apply_options(const options& given) noexcept {
+TICKLINE_DETAIL_LOCAL inline result apply_options(const options& given) noexcept {
   const result outcome = result_on_spare_stack([&] { return check_and_apply(given); });
   if (outcome && given.crash_dump.value) attach_lane();  // Gives this thread its stack for handlers.
   return outcome;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void switch_recording(bool enabled) noexcept {
+TICKLINE_DETAIL_LOCAL inline void switch_recording(bool enabled) noexcept {
   join_process();
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr) return;
@@ -146,4 +145,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void switch_recording(bool ena
   if (process->signal_module == nullptr) on_spare_stack([&] { guard_default_signals(*process); });
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

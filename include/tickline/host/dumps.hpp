@@ -4,19 +4,18 @@
 #include <tickline/host/forked_children.hpp>
 #include <tickline/host/stream.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// A forked child has its parent's lanes. Its first event starts its services anew, or takes a chunk.
-TICKLINE_DETAIL_COLD inline bool has_recorded(const process_state& process) noexcept {
+inline bool has_recorded(const process_state& process) noexcept {
   const bool idle_child =
       process.forked && !load_relaxed(process.has_services) && load_relaxed(process.image->chunks.hand) == 0;
   return (newest_lane(process) != nullptr && !idle_child) || load_relaxed(process.image->dropped) != 0;
 }
 
 /// Writes the files that the options name. A program that has recorded nothing leaves none. Returns false on a failure.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_configured_trace(process_state& process,
-                                                                              dump_reason reason,
-                                                                              int signal_number) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool write_configured_trace(process_state& process, dump_reason reason,
+                                                         int signal_number) noexcept {
   // A child that was made without fork()'s handlers holds its parent's events.
   if (process.image->process_id != process_id()) return true;
   if (reason >= dump_reason::signal) {
@@ -52,7 +51,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_configured_trace(pr
   return job->write_configured_summary(reason, rest ? *rest : *job) && traced;
 }
 
-TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number) noexcept {
+inline void dump_from_signal(dump_reason reason, int number) noexcept {
   process_state& process = *load_acquire(joined_process);
   if (reason == dump_reason::last_signal) replace(process.dying_thread, 0, thread_id());
   const word_lock lock(process.signal_lock, signal_patience_ms);
@@ -64,7 +63,7 @@ TICKLINE_DETAIL_COLD inline void dump_from_signal(dump_reason reason, int number
 }
 
 /// Writes now what would be written at exit, for a program whose exit status depends on it.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool finish_trace() noexcept {
+TICKLINE_DETAIL_LOCAL inline bool finish_trace() noexcept {
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr || !process->has_options) return process != nullptr;
   const word_lock lock(process->signal_lock, signal_patience_ms);
@@ -72,7 +71,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool finish_trace() noexcept {
   return write_configured_trace(*process, dump_reason::exit, 0);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_dump(text path) noexcept {
+TICKLINE_DETAIL_LOCAL inline result write_dump(text path) noexcept {
   if (path.size == 0 || path.find('\0') < path.size) return refusal("cannot write a trace to \"", path, "\"");
   process_state* const process = started_process();
   if (process == nullptr) return refusal(no_memory_for_trace);
@@ -91,14 +90,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_dump(text path) n
   return job->outcome();
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result dump_to(text path) noexcept {
+TICKLINE_DETAIL_LOCAL inline result dump_to(text path) noexcept {
   return result_on_spare_stack([&] { return write_dump(path); });
 }
 
 /// Hands the summary so far to `consume` if there is one, and otherwise writes it to `target`.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_summary_to(text target, text filter,
-                                                                          report_consumer consume,
-                                                                          void* context) noexcept {
+TICKLINE_DETAIL_LOCAL inline result write_summary_to(text target, text filter, report_consumer consume,
+                                                     void* context) noexcept {
   summary_filter chosen;
   if (!parse_summary_filter(filter, chosen)) return refusal("a summary's filter is ", filter_choices);
   if (consume == nullptr && (target.size == 0 || target.find('\0') < target.size || !is_summary_target(target))) {
@@ -119,9 +117,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result write_summary_to(text t
   return describe_failure(output.path, output.file.error());
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result summarize_to(text target, text filter, report_consumer consume,
-                                                                      void* context) noexcept {
+TICKLINE_DETAIL_LOCAL inline result summarize_to(text target, text filter, report_consumer consume,
+                                                 void* context) noexcept {
   return result_on_spare_stack([&] { return write_summary_to(target, filter, consume, context); });
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -6,9 +6,9 @@
 
 #include <tickline/host/process.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pass_exit_gate(void* owner) noexcept {
+TICKLINE_DETAIL_LOCAL inline void pass_exit_gate(void* owner) noexcept {
   process_state& process = *load_acquire(joined_process);
   if (process.image->process_id != process_id() || load_acquire(process.exit_is_written)) return;
   const caller_protection protection;
@@ -37,7 +37,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pass_exit_gate(void* owne
   }
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void install_exit_gates() noexcept {
+TICKLINE_DETAIL_LOCAL inline void install_exit_gates() noexcept {
   const caller_protection protection;
   for (int gate = 0; gate < 8; ++gate) add_exit_handler(&pass_exit_gate, &this_module);
 }
@@ -63,7 +63,7 @@ class TICKLINE_DETAIL_LOCAL exit_hold : immovable {
 
 /// Untraced, a fatal signal would have ended the process by now, with its own status. A handler for SIGABRT may yet
 /// keep it alive, so the wait has an end.
-TICKLINE_DETAIL_COLD inline void wait_for_fatal_signal(process_state& process) noexcept {
+inline void wait_for_fatal_signal(process_state& process) noexcept {
   const uint32_t dying = load_relaxed(process.dying_thread);
   if (dying == 0 || dying == thread_id() || exit_kills_threads_first) return;
   sleep_us(10'000);
@@ -71,4 +71,4 @@ TICKLINE_DETAIL_COLD inline void wait_for_fatal_signal(process_state& process) n
   sleep_us(500'000);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

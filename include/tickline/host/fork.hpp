@@ -5,10 +5,10 @@
 #include <tickline/host/sites.hpp>
 #include <tickline/host/threads.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// The lane's events are the parent's. Scopes that are open still have to end, but are not drawn.
-TICKLINE_DETAIL_COLD inline void disown_events(lane_entry& entry) noexcept {
+inline void disown_events(lane_entry& entry) noexcept {
   lane& recorder = entry.recorder;
   entry.cleared_events = entry.cleared_dropped = 0;
   recorder.cursor = recorder.limit = 0;
@@ -25,7 +25,7 @@ TICKLINE_DETAIL_COLD inline void disown_events(lane_entry& entry) noexcept {
 }
 
 /// Every module registers this; the first to run does the work.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexcept {
+TICKLINE_DETAIL_LOCAL inline void restart_in_child() noexcept {
   const caller_protection protection;
   const interruptions_blocked blocked;
   process_state& process = *load_acquire(joined_process);
@@ -64,4 +64,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void restart_in_child() noexce
   reset_sites(process);  // So that the child's first event starts its own stream.
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

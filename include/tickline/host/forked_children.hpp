@@ -3,7 +3,7 @@
 
 #include <tickline/host/process.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// The forked processes that have recorded and not yet written, in a page that a fork shares.
 struct unwritten_children {
@@ -11,7 +11,7 @@ struct unwritten_children {
 };
 
 /// Swaps one id for another; 0 stands for a free place.
-TICKLINE_DETAIL_COLD inline void replace_child(const process_state& process, uint32_t before, uint32_t after) noexcept {
+inline void replace_child(const process_state& process, uint32_t before, uint32_t after) noexcept {
   if (!process.forked || process.children == nullptr) return;
   for (uint32_t& id : process.children->ids) {
     if (load_relaxed(id) == before && replace(id, before, after)) return;
@@ -21,7 +21,7 @@ TICKLINE_DETAIL_COLD inline void replace_child(const process_state& process, uin
 inline void note_unwritten_events(const process_state& process) noexcept { replace_child(process, 0, process_id()); }
 inline void note_written_events(const process_state& process) noexcept { replace_child(process, process_id(), 0); }
 
-TICKLINE_DETAIL_COLD inline void report_unwritten_children(const process_state& process) noexcept {
+inline void report_unwritten_children(const process_state& process) noexcept {
   if (process.children == nullptr) return;
   uint32_t count = 0;
   for (uint32_t& place : process.children->ids) {
@@ -34,4 +34,4 @@ TICKLINE_DETAIL_COLD inline void report_unwritten_children(const process_state& 
       " forked process(es) ended without writing their events (by _exit, exec or a signal); call tickline::dump first");
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

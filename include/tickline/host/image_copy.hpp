@@ -6,7 +6,7 @@
 
 #include <tickline/host/image_memory.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// In private pages, followed by the lane's entry and by its loop table.
 struct saved_lane {
@@ -20,7 +20,7 @@ inline loop_node* loops_in(const saved_lane& saved) noexcept {
   return at_offset<loop_node>(&saved, chunk_bytes + host_lane_bytes);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void save_own_lane() noexcept {
+TICKLINE_DETAIL_LOCAL inline void save_own_lane() noexcept {
   const process_state& process = *load_acquire(joined_process);
   lane_entry* const own = load_acquire(process.ring_file.header) != nullptr ? own_lane(process) : nullptr;
   if (own == nullptr) return;
@@ -33,14 +33,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void save_own_lane() noexcept 
   own->saved->is_current = true;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void forget_saved_lane() noexcept {
+TICKLINE_DETAIL_LOCAL inline void forget_saved_lane() noexcept {
   const lane_entry* const own = own_lane(*load_acquire(joined_process));
   if (own != nullptr && own->saved != nullptr) own->saved->is_current = false;
 }
 
 /// Copies an image's header and names into zeros, where a table with `text_capacity` follows the header.
-TICKLINE_DETAIL_COLD inline void copy_names(const image_header& source, image_header& target,
-                                            uint32_t text_capacity) noexcept {
+inline void copy_names(const image_header& source, image_header& target, uint32_t text_capacity) noexcept {
   copy_shared(&target, &source, sizeof target);
   const site_table& table = *at_offset<site_table>(&source, source.sites);
   target.sites = sizeof target;
@@ -53,9 +52,8 @@ TICKLINE_DETAIL_COLD inline void copy_names(const image_header& source, image_he
 
 /// Into zeros, with the lanes from `newest_lane` on. `kept` is the one whose stack and loops are copied, from `saved`
 /// if that is not null.
-TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring_file_header& target,
-                                            intptr_t newest_lane, const lane_entry* kept,
-                                            const saved_lane* saved) noexcept {
+inline void copy_image(const ring_file_header& source, ring_file_header& target, intptr_t newest_lane,
+                       const lane_entry* kept, const saved_lane* saved) noexcept {
   const image_header& image = image_in(source);
   image_header& copy = image_in(target);
   copy_names(image, copy, at_offset<site_table>(&image, image.sites)->text_capacity);
@@ -85,7 +83,7 @@ TICKLINE_DETAIL_COLD inline void copy_image(const ring_file_header& source, ring
 
 /// In a forked child: puts a private copy where the parent's file was. Its first event moves that into a file, so a
 /// child that only calls exec leaves none. Fails if there is no memory.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool leave_parents_ring_file(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool leave_parents_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
   state.file.close();  // Another thread may have had it open, and its lock would make the parent seem alive.
   state.file.drop_lock();
@@ -126,4 +124,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool leave_parents_ring_file(p
   return true;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

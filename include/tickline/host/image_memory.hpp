@@ -4,7 +4,7 @@
 #include <tickline/core/loop_table.hpp>
 #include <tickline/host/process.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr size_t whole_chunks(size_t bytes) noexcept { return (bytes + chunk_bytes - 1) / chunk_bytes * chunk_bytes; }
 
@@ -29,7 +29,7 @@ inline void use_image_in_file(process_state& process) noexcept {
 constexpr uint32_t largest_site_bytes = 8192;
 
 /// A ring file is sparse. This gives a table there the memory for one more site than `sizes` has, or for all of them.
-TICKLINE_DETAIL_COLD inline bool prepare_sites(const site_table& table, const site_table& sizes, bool all) noexcept {
+inline bool prepare_sites(const site_table& table, const site_table& sizes, bool all) noexcept {
   const uint32_t first_site = all ? 0 : sizes.count;
   const uint32_t first_byte = all ? 0 : sizes.text_size;
   char* const texts = at_offset<char>(&table, static_cast<intptr_t>(site_table_bytes(site_limit, 0)));
@@ -38,8 +38,7 @@ TICKLINE_DETAIL_COLD inline bool prepare_sites(const site_table& table, const si
 }
 
 /// With the process's lock. Zeros, or null. `bytes` is a multiple of chunk_bytes. Chunks get their memory later.
-TICKLINE_DETAIL_COLD inline void* map_image_pages(process_state& process, size_t bytes,
-                                                  bool are_chunks = false) noexcept {
+inline void* map_image_pages(process_state& process, size_t bytes, bool are_chunks = false) noexcept {
   ring_file_header* const header = process.ring_file.header;
   if (header == nullptr) return map_pages(bytes);
   if (process.ring_file.is_owed) return nullptr;
@@ -66,7 +65,7 @@ TICKLINE_DETAIL_COLD inline void* map_image_pages(process_state& process, size_t
 }
 
 /// With the process's lock. Lowering the cap keeps the memory that has been touched already.
-TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megabytes) noexcept {
+inline bool size_ring(process_state& process, int64_t megabytes) noexcept {
   ring& chunks = process.image->chunks;
   const uint32_t wanted = static_cast<uint32_t>(megabytes) * chunks_in_megabyte;
   uint32_t mapped = 0;
@@ -84,7 +83,7 @@ TICKLINE_DETAIL_COLD inline bool size_ring(process_state& process, int64_t megab
   return true;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void provide_loop_table(lane& owner) noexcept {
+TICKLINE_DETAIL_LOCAL inline void provide_loop_table(lane& owner) noexcept {
   process_state& process = *load_acquire(joined_process);
   // The first pass after a fork has resolved its site, so a child has its own file by now.
   const word_lock lock(process.lock);
@@ -107,4 +106,4 @@ inline cleared_passes* cleared_passes_of(const loop_node* table) noexcept {
   return at_offset<cleared_passes>(table + loop_node_limit, 0);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -4,7 +4,7 @@
 
 #include <tickline/host/parting.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline bool has_outputs(const options& settings) noexcept {
   return settings.output.value.size() != 0 || settings.summary.value.size() != 0;
@@ -21,8 +21,7 @@ TICKLINE_DETAIL_LOCAL inline bool holds_writers_lock() noexcept {
          load_relaxed(process.stream.lock) == self;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pause_program(process_state& process,
-                                                                     dump_reason reason) noexcept {
+TICKLINE_DETAIL_LOCAL inline void pause_program(process_state& process, dump_reason reason) noexcept {
   if (!has_recorded(process) || !has_outputs(process.settings) || !has_other_threads()) return;
   if (reason == dump_reason::exit) {
     flush_standard_output();
@@ -42,7 +41,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pause_program(process_sta
 }
 
 /// `signal_number` is 0 for quick_exit(), which a signal handler may call too.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_dying_trace(int signal_number) noexcept {
+TICKLINE_DETAIL_LOCAL inline void write_dying_trace(int signal_number) noexcept {
   process_state& process = *load_acquire(joined_process);
   if (process.image->process_id != process_id()) return;
   replace(process.dying_thread, 0, thread_id());
@@ -55,7 +54,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_dying_trace(int sig
 }
 
 /// The last module has left. Unless the process is exiting, another may yet be loaded.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_trace_after_last_module(void* /*nothing*/) noexcept {
+TICKLINE_DETAIL_LOCAL inline void write_trace_after_last_module(void* /*nothing*/) noexcept {
   process_state& process = *load_acquire(joined_process);
   const caller_protection protection;
   const bool is_exiting = process.write_at_exit != nullptr;
@@ -73,7 +72,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_trace_after_last_mo
 }
 
 /// With the process's lock. Installs or removes the handlers that a process has while `crash_dump` is unassigned.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void guard_default_signals(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void guard_default_signals(process_state& process) noexcept {
   const options& settings = process.settings;
   if (settings.crash_dump.assigned || !has_outputs(settings)) {
     if (process.signal_module != nullptr) release_default_signals(process.default_signals);
@@ -85,7 +84,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void guard_default_signals(pro
 }
 
 /// With the process's lock, once this module is off the list. Its handlers must not outlive its code.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void hand_over_default_signals(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void hand_over_default_signals(process_state& process) noexcept {
   if (process.signal_module != &this_module || this_module.stays_loaded) return;
   release_default_signals(process.default_signals);
   process.signal_module = nullptr;
@@ -93,4 +92,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void hand_over_default_signals
     other->guard_signals(process);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -5,12 +5,12 @@
 
 #include <tickline/core/lane_writer.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline chunk& stand_in_of(const lane& owner) noexcept { return *at_offset<chunk>(&owner, -lane_after_stand_in); }
 
 /// Once, until resume_chunk() has succeeded. With `may_be_spared` the chunk lasts at least half a turn.
-TICKLINE_DETAIL_COLD inline bool leave_chunk(lane& owner, bool may_be_spared) noexcept {
+inline bool leave_chunk(lane& owner, bool may_be_spared) noexcept {
   chunk* const own = chunk_under_cursor(owner);
   if (own == nullptr) return false;
   chunk& stand_in = stand_in_of(owner);
@@ -25,7 +25,7 @@ TICKLINE_DETAIL_COLD inline bool leave_chunk(lane& owner, bool may_be_spared) no
 }
 
 /// Fails if the hand is taking the chunk just now, or has taken it and there is no other.
-TICKLINE_DETAIL_COLD inline bool resume_chunk(lane& owner) noexcept {
+inline bool resume_chunk(lane& owner) noexcept {
   chunk* own = chunk_under_cursor(owner);
   if (own == nullptr) return true;  // In a forked child.
   if (own == &stand_in_of(owner)) {
@@ -48,4 +48,4 @@ TICKLINE_DETAIL_COLD inline bool resume_chunk(lane& owner) noexcept {
   return true;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

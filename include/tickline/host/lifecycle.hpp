@@ -7,14 +7,13 @@
 #include <tickline/host/platform/file_hooks.hpp>
 #include <tickline/host/ring_file.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 TICKLINE_DETAIL_LOCAL inline bool tried_to_join = false;
 
 TICKLINE_DETAIL_LOCAL void start_services(process_state& process) noexcept;  // host/configure.hpp defines it.
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_state(
-    const shared_state_search& search) noexcept {
+TICKLINE_DETAIL_LOCAL inline process_state* create_process_state(const shared_state_search& search) noexcept {
   constexpr uint32_t first_site_count = 512;
   constexpr uint32_t first_text_bytes = 64U << 10U;
   constexpr size_t state_bytes = whole_chunks(sizeof(process_state));
@@ -56,7 +55,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline process_state* create_process_
 }
 
 /// Keeps this module loaded, so that a thread or a signal handler may run its code. It waits for the loader.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void stay_loaded(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void stay_loaded(process_state& process) noexcept {
   if (load_relaxed(this_module.stays_loaded)) return;
   pin_module();
   store_relaxed(this_module.stays_loaded, true);
@@ -64,13 +63,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void stay_loaded(process_state
 }
 
 /// A library's destructor function can't tell an exit from a dlclose, but this is called earlier only in an exit.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_exit_in_library() noexcept {
+TICKLINE_DETAIL_LOCAL inline void note_exit_in_library() noexcept {
   const caller_protection protection;
   if (!load_relaxed(this_module.is_closing) && has_other_threads()) stay_loaded(*load_acquire(joined_process));
 }
 
 /// Runs while the module is loaded, before its threads can.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
+TICKLINE_DETAIL_LOCAL inline void join_process() noexcept {
   if (tried_to_join) return;
   tried_to_join = true;
   keep_file_hooks();
@@ -102,7 +101,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void join_process() noexcept {
 }
 
 /// To another module, or else to the next one that records. The loader's lock keeps the list of modules as it is.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void hand_over_summary(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void hand_over_summary(process_state& process) noexcept {
   for (const module_entry* other = load_acquire(process.modules); other != nullptr; other = other->next) {
     if (other != &this_module) return other->start_adding_up(process);
   }
@@ -111,7 +110,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void hand_over_summary(process
   store_release(process.has_services, false);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept {
+TICKLINE_DETAIL_LOCAL inline void leave_process() noexcept {
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr || process->image->process_id != process_id()) return;
   const caller_protection protection;
@@ -145,15 +144,15 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void leave_process() noexcept 
 }
 
 /// With the process's lock. A child that is started before this process's first event must find the name taken.
-TICKLINE_DETAIL_COLD inline void claim_variables_path(process_state& process, const char* variable, path_claim& claim,
-                                                      const char* owner_variable) noexcept {
+inline void claim_variables_path(process_state& process, const char* variable, path_claim& claim,
+                                 const char* owner_variable) noexcept {
   const paged<path_text> pattern;
   if (!pattern || !read_variable(variable, process.scratch) || process.scratch == "stderr") return;
   anchor_path(process.scratch, *pattern);
   claim_path(process, claim, *pattern, owner_variable);
 }
 
-TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
+inline void note_file_loaded() noexcept {
   if (++this_module.file_count != 1) return;
   if constexpr (leaves_by_exit_handler) call_after_static_destructors([](void* /*nothing*/) { leave_process(); });
   join_process();
@@ -187,7 +186,7 @@ TICKLINE_DETAIL_COLD inline void note_file_loaded() noexcept {
   if (this_modules_thread.is_due || ((streams || adds_up) && is_allocator)) start_stream_thread(*process);
 }
 
-TICKLINE_DETAIL_COLD inline void note_file_closing() noexcept {
+inline void note_file_closing() noexcept {
   if (!replace(this_module.is_closing, false, true)) return;
   if (is_executable() && load_acquire(joined_process) != nullptr) install_exit_gates();
 }
@@ -196,4 +195,4 @@ inline void note_file_unloaded() noexcept {
   if (--this_module.file_count == 0 && !leaves_by_exit_handler) leave_process();
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

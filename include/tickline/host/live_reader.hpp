@@ -7,25 +7,25 @@
 #include <tickline/read/image_reader.hpp>
 #include <tickline/report/totals.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline trace_image live_image(const process_state& process) noexcept {
   return trace_image::of_process({at_offset<char>(process.image, 0), byte_view::unbounded});
 }
 
-TICKLINE_DETAIL_COLD inline void call_flush_hooks(process_state& process) noexcept {
+inline void call_flush_hooks(process_state& process) noexcept {
   const word_lock lock(process.flush_lock);
   for (hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) hook->flush(hook->context);
 }
 
 class live_reader : immovable {
  public:
-  TICKLINE_DETAIL_COLD live_reader(process_state& process, bool in_batches) noexcept
+  live_reader(process_state& process, bool in_batches) noexcept
       : events(live_image(process), in_batches), process_(process) {}
 
   /// Tells the sinks all that has been recorded since the last batch. `summary` is null, or one of them.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void read(dump_reason reason, bool last, int signal_number,
-                                                       event_sink* sinks, totals* summary) noexcept {
+  TICKLINE_DETAIL_LOCAL void read(dump_reason reason, bool last, int signal_number, event_sink* sinks,
+                                  totals* summary) noexcept {
     const bool in_handler = reason >= dump_reason::signal;
     if (!in_handler) call_flush_hooks(process_);
     const bool refresh_names = last || batch_count_++ % 10 == 0;
@@ -55,8 +55,7 @@ class live_reader : immovable {
   block_output* blocks = nullptr;  // It gets each batch as it was cut, beside the sinks.
 
  private:
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void take_clocks(dump_reason reason, bool last, int signal_number,
-                                                              totals* summary) noexcept {
+  TICKLINE_DETAIL_LOCAL void take_clocks(dump_reason reason, bool last, int signal_number, totals* summary) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     for (uint32_t index = 0; index < process_.image->clock_count; ++index) update_anchor(process_, index);
     events.take_clear();
@@ -72,7 +71,7 @@ class live_reader : immovable {
     if (blocks != nullptr && events.complete()) events.cuts.complete = blocks->batch.take(events, *process_.image);
   }
 
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void add_notes(int signal_number) noexcept {
+  TICKLINE_DETAIL_LOCAL void add_notes(int signal_number) noexcept {
     events.add_note("clock", clock_traits<default_clock>::source().origin == clock_origin::native ? "counter" : "os");
     events.add_note("scope_cost_ns", describe_whole_cost(costs_.of_default()));
     events.add_note("scope_costs_ps", costs_.describe_all());
@@ -80,7 +79,7 @@ class live_reader : immovable {
   }
 
   /// After the cut, so that no name is read before it is final.
-  TICKLINE_DETAIL_COLD void name_new_sites() noexcept {
+  void name_new_sites() noexcept {
     if (load_acquire(process_.name_sites) == nullptr) return;
     const word_lock lock(process_.flush_lock);
     const auto name_sites = load_acquire(process_.name_sites);
@@ -92,4 +91,4 @@ class live_reader : immovable {
   scope_costs costs_;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

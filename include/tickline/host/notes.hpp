@@ -4,10 +4,10 @@
 #include <tickline/host/messages.hpp>
 #include <tickline/image/trace_image.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// With the process's lock. Adds the note, or replaces the one that has its key.
-TICKLINE_DETAIL_COLD inline void set_note(image_header& image, text key, text value) noexcept {
+inline void set_note(image_header& image, text key, text value) noexcept {
   char kept_key[sizeof(trace_note::key)];
   set_text(kept_key, key);
   uint32_t index = 0;
@@ -18,4 +18,4 @@ TICKLINE_DETAIL_COLD inline void set_note(image_header& image, text key, text va
   image.note_count = larger(image.note_count, index + 1);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

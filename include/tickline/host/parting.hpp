@@ -5,7 +5,7 @@
 #include <tickline/host/dumps.hpp>
 #include <tickline/host/exit_gate.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// Looks for what a later module may go on with, so that what is written of it now would have to change.
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): nothing destroys it as an event_sink.
@@ -25,7 +25,7 @@ class TICKLINE_DETAIL_LOCAL loose_end_finder final : public event_sink {
 };
 
 /// The earlier job's module is gone, so only its data may be used.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool resume_job(trace_job& job, const trace_job& earlier) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool resume_job(trace_job& job, const trace_job& earlier) noexcept {
   if (static_cast<bool>(job.summary) != static_cast<bool>(earlier.summary) || !job.trace.resume(earlier.trace))
     return false;
   const bool copied = !job.summary || job.summary->copy(*earlier.summary);
@@ -33,7 +33,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool resume_job(trace_job& job
   return true;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void write_parting_trace(process_state& process) noexcept {
   parting_state& parting = process.parting;
   if (!parting.has_written || parting.must_rewrite || load_acquire(process.stream.job) != nullptr ||
       load_relaxed(process.stream.progress) != 0) {
@@ -61,4 +61,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void write_parting_trace(proce
   parting = {written && !loose_ends.found ? job.release() : nullptr, true, loose_ends.found};
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -4,10 +4,10 @@
 #include <tickline/host/process.hpp>
 #include <tickline/host/settings.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// Nothing here compresses, and plain text under such a name would mislead whatever opens it.
-TICKLINE_DETAIL_COLD inline text without_compression_suffix(text path, bool warns = true) noexcept {
+inline text without_compression_suffix(text path, bool warns = true) noexcept {
   for (text suffixes = ".gz,.bz2,.xz,.zst,.zip"; suffixes.size != 0;) {
     const text suffix = take_item(suffixes);
     if (!ends_with(path, suffix)) continue;
@@ -18,12 +18,12 @@ TICKLINE_DETAIL_COLD inline text without_compression_suffix(text path, bool warn
   return path;
 }
 
-TICKLINE_DETAIL_COLD inline bool is_device_path(text path) noexcept {
+inline bool is_device_path(text path) noexcept {
   return (path.first(5) == "/dev/" && path.first(9) != "/dev/shm/") || path.first(14) == "/proc/self/fd/";
 }
 
 /// Fills in %p. With `own_file`, a path without it gets the process id before its extension, and `mark` goes there too.
-TICKLINE_DETAIL_COLD inline void expand_path(text pattern, bool own_file, text mark, path_text& path) noexcept {
+inline void expand_path(text pattern, bool own_file, text mark, path_text& path) noexcept {
   pattern = without_compression_suffix(pattern);
   size_t stem_size = pattern.size;
   for (size_t index = 1; index < pattern.size; ++index) {
@@ -49,8 +49,7 @@ TICKLINE_DETAIL_COLD inline void expand_path(text pattern, bool own_file, text m
 }
 
 /// With the process's lock. An empty pattern gives an empty path. Only one process writes to a file's plain name.
-TICKLINE_DETAIL_COLD inline void expand_configured_path(const process_state& process, text pattern, text suffix,
-                                                        path_text& path) noexcept {
+inline void expand_configured_path(const process_state& process, text pattern, text suffix, path_text& path) noexcept {
   fixed_text<31> mark;
   if (process.stands_apart) mark.append("-", reinterpret_cast<uintptr_t>(&process) / chunk_bytes);
   const bool is_taken =
@@ -61,8 +60,7 @@ TICKLINE_DETAIL_COLD inline void expand_configured_path(const process_state& pro
 }
 
 /// With the process's lock. `variable` is null, or the one through which the claim passes to descendants.
-TICKLINE_DETAIL_COLD inline void claim_path(process_state& process, path_claim& claim, text pattern,
-                                            const char* variable) noexcept {
+inline void claim_path(process_state& process, path_claim& claim, text pattern, const char* variable) noexcept {
   if (process.forked || process.stands_apart || claim.pattern_hash == hash_of(pattern)) return;
   claim.release();
   claim.pattern_hash = hash_of(pattern);
@@ -75,7 +73,7 @@ TICKLINE_DETAIL_COLD inline void claim_path(process_state& process, path_claim& 
 }
 
 /// With the process's lock. The failure itself comes only when the run is over. The program may yet make the folder.
-TICKLINE_DETAIL_COLD inline void warn_of_missing_folder(process_state& process, text pattern) noexcept {
+inline void warn_of_missing_folder(process_state& process, text pattern) noexcept {
   if (process.warned_of_folder || process.settings.quiet.value || folder_of(pattern).size == 0) return;
   expand_path(folder_of(pattern), false, "", process.scratch);
   process.warned_of_folder = is_missing(process.scratch);
@@ -84,7 +82,7 @@ TICKLINE_DETAIL_COLD inline void warn_of_missing_folder(process_state& process, 
 }
 
 /// A signal handler may not ask for an error's text.
-TICKLINE_DETAIL_COLD inline result describe_failure(text path, int error, bool in_handler = false) noexcept {
+inline result describe_failure(text path, int error, bool in_handler = false) noexcept {
   if (error == 0) return {};
   message_text message;
   message.append("cannot write ", shortened(path), ": ");
@@ -107,4 +105,4 @@ TICKLINE_DETAIL_LOCAL inline result write_whole_file(text path, text contents) n
   return describe_failure(path, file->error());
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

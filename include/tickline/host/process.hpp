@@ -210,8 +210,8 @@ class word_lock : immovable {
  public:
   static constexpr uint32_t no_limit = UINT32_MAX;
 
-  TICKLINE_DETAIL_COLD explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit,
-                                          uint32_t own_thread_id = 0) noexcept {
+  TICKLINE_DETAIL_NOINLINE explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit,
+                                              uint32_t own_thread_id = 0) noexcept {
     const uint32_t self = own_thread_id != 0 ? own_thread_id : thread_id();
     for (uint64_t begin_ns = 0; !replace(word, 0, self); sleep_us(50)) {
       const uint32_t owner = load_relaxed(word);
@@ -221,7 +221,7 @@ class word_lock : immovable {
     }
     held_ = &word;
   }
-  TICKLINE_DETAIL_COLD ~word_lock() {
+  TICKLINE_DETAIL_NOINLINE ~word_lock() {
     if (held_ != nullptr) store_release(*held_, 0);
   }
 

@@ -6,13 +6,13 @@
 #include <tickline/host/paths.hpp>
 #include <tickline/host/waiting.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr size_t ring_file_early_end = ring_file_names_end + 16 * host_lane_bytes;
 constexpr size_t ring_file_growth_bytes = size_t{sizeof(void*) == 8 ? 256U : 32U} << 20U;
 
 /// With the process's lock. Returns 0 or an error number.
-TICKLINE_DETAIL_COLD inline int create_ring_file(process_state& process) noexcept {
+inline int create_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
   const text pattern = process.settings.ring_file.value;
   path_text& path = state.file.path;
@@ -50,7 +50,7 @@ TICKLINE_DETAIL_COLD inline int create_ring_file(process_state& process) noexcep
 }
 
 /// The parts before the lanes, for an image with these sites.
-TICKLINE_DETAIL_COLD inline bool prepare_names(ring_file_header& file, const site_table& sites) noexcept {
+inline bool prepare_names(ring_file_header& file, const site_table& sites) noexcept {
   return prepare_pages(&file, ring_file_header::image_offset + sizeof(image_header)) &&
          prepare_sites(*at_offset<site_table>(&image_in(file), sizeof(image_header)), sites, true);
 }
@@ -61,7 +61,7 @@ inline void note_follower(ring_file_header& file, const path_text& follower_path
 }
 
 /// With the process's lock, before any lane exists. What still looks at the old names finds them unchanged.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline int map_first_ring_file(process_state& process) noexcept {
   const auto chunk_count = static_cast<uint32_t>(process.settings.buffer_mb.value) * chunks_in_megabyte;
   const size_t size = ring_file_early_end + size_t{chunk_count} * chunk_bytes;
   const mapped_file& file = process.ring_file.file;
@@ -102,7 +102,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_first_ring_file(proces
 }
 
 /// With the process's lock. The addresses stay, since open scopes and other modules hold them.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline int map_childs_ring_file(process_state& process) noexcept {
   const ring_file_state& state = process.ring_file;
   const auto limit = static_cast<size_t>(state.header->size_limit);
   const auto size = static_cast<size_t>(state.header->size);
@@ -125,7 +125,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline int map_childs_ring_file(proce
 }
 
 /// Leaves in the file what a trace that is written at exit would have.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_exit_in_ring_file(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void note_exit_in_ring_file(process_state& process) noexcept {
   ring_file_header* const header = load_acquire(process.ring_file.header);
   if (header == nullptr) return;
   call_flush_hooks(process);
@@ -143,7 +143,7 @@ inline bool may_choose_ring_file(const process_state& process) noexcept {
 
 /// With the process's lock. Under `tickline run`, the trace then says that this process is missing. An empty folder
 /// takes no descriptor, and no room on most disks.
-TICKLINE_DETAIL_COLD inline void tell_follower(process_state& process, int error) noexcept {
+inline void tell_follower(process_state& process, int error) noexcept {
   ring_file_state& state = process.ring_file;
   if (state.has_told_follower || !read_variable("TICKLINE_RING_FILE", process.scratch) ||
       !ends_with(process.scratch, "/")) {
@@ -157,7 +157,7 @@ TICKLINE_DETAIL_COLD inline void tell_follower(process_state& process, int error
 }
 
 /// With the process's lock. Opens the file that the options ask for, or says why the ring is an ordinary one.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_ring_file(process_state& process) noexcept {
   ring_file_state& state = process.ring_file;
   path_text& pattern = process.settings.ring_file.value;
   if (!state.is_owed && !may_choose_ring_file(process)) return;
@@ -184,4 +184,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_ring_file(process_s
                                                  : "; with no output either, this process's events will not be saved");
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

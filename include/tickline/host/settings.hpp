@@ -7,18 +7,18 @@
 #include <tickline/host/words.hpp>
 #include <tickline/report/summary_filter.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr const char* summary_choices = "stderr, or a path that ends in .txt, .csv or .json";
 constexpr const char* filter_choices = "a comma-separated list of max_depth=N, min_height=N, siblings and loops_only";
 
-TICKLINE_DETAIL_COLD inline bool is_summary_target(text target) noexcept {
+inline bool is_summary_target(text target) noexcept {
   return target.size == 0 || target == "stderr" || ends_with(target, ".txt") || ends_with(target, ".csv") ||
          ends_with(target, ".json");
 }
 
 /// Returns false, and leaves `filter` alone, if the list has anything else in it.
-TICKLINE_DETAIL_COLD inline bool parse_summary_filter(text list, summary_filter& filter) noexcept {
+inline bool parse_summary_filter(text list, summary_filter& filter) noexcept {
   summary_filter parsed;
   while (list.size != 0) {
     const text item = take_item(list);
@@ -94,7 +94,7 @@ struct option_rule {
 
 /// Calls `visit(field, rule)` for each option.
 template <class Visit>
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void for_each_option(const Visit& visit) noexcept {
+TICKLINE_DETAIL_LOCAL void for_each_option(const Visit& visit) noexcept {
   visit(&options::output, option_rule{"TICKLINE_OUTPUT", &as_path, default_output()});
   visit(&options::ring_file, option_rule{"TICKLINE_RING_FILE", &as_path, default_ring_file()});
   visit(&options::categories, option_rule{"TICKLINE_CATEGORIES", &as_text, ""});
@@ -110,7 +110,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void for_each_option(const Visit& vis
   visit(&options::dump_signal, option_rule{"TICKLINE_DUMP_SIGNAL", &as_dump_signal, "0"});
 }
 
-TICKLINE_DETAIL_COLD inline parsed_option parse_option(const option_rule& rule, const path_text& value) noexcept {
+inline parsed_option parse_option(const option_rule& rule, const path_text& value) noexcept {
   return value.cut() ? parsed_option{"at most 4095 bytes", 0, {}, false} : rule.parse(value);
 }
 
@@ -123,8 +123,7 @@ parsed_option parse_option(const option_rule& rule, const setting<Number>& given
   return rule.parse(fixed_text<31>().append(given.value));  // A negative number comes out too large, and is refused.
 }
 
-TICKLINE_DETAIL_COLD inline void store_option(text_setting& field, const parsed_option& parsed,
-                                              bool assigned) noexcept {
+inline void store_option(text_setting& field, const parsed_option& parsed, bool assigned) noexcept {
   if (parsed.is_path) {
     anchor_path(parsed.words, field.value);
   } else {
@@ -140,7 +139,7 @@ void store_option(setting<Number>& field, const parsed_option& parsed, bool assi
 }
 
 /// Says why `given` can't be applied; true if it can.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_options(const options& given) noexcept {
+TICKLINE_DETAIL_LOCAL inline result check_options(const options& given) noexcept {
   result outcome;
   for_each_option([&](auto field, const option_rule& rule) {
     const char* const choices = (given.*field).assigned ? parse_option(rule, given.*field).choices : nullptr;
@@ -150,14 +149,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result check_options(const opt
 }
 
 /// Copies the fields that are assigned. check_options() has passed them.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void copy_options(const options& given, options& settings) noexcept {
+TICKLINE_DETAIL_LOCAL inline void copy_options(const options& given, options& settings) noexcept {
   for_each_option([&](auto field, const option_rule& rule) {
     if ((given.*field).assigned) store_option(settings.*field, parse_option(rule, given.*field), true);
   });
 }
 
 /// Assigns the field that has this name from text, as its variable would.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result assign_option(options& given, text name, text value) noexcept {
+TICKLINE_DETAIL_LOCAL inline result assign_option(options& given, text name, text value) noexcept {
   result outcome = refusal("there is no option \"", name, "\"");
   for_each_option([&](auto field, const option_rule& rule) {
     if (rule.field_name() != name) return;
@@ -168,13 +167,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline result assign_option(options& 
   return outcome;
 }
 
-TICKLINE_DETAIL_COLD inline void refuse_variable(const char* name, text value, const char* choices) noexcept {
+inline void refuse_variable(const char* name, text value, const char* choices) noexcept {
   warn(source_of_option(name), " is \"", value.first(80), "\", but accepts ", choices, "; using the default");
 }
 
 /// How many letters of `typed` are not those of `known`, once what both begin and end with is set aside. A part that
 /// only one of them has counts as two, however long.
-TICKLINE_DETAIL_COLD inline size_t typing_distance(text typed, text known) noexcept {
+inline size_t typing_distance(text typed, text known) noexcept {
   const auto same = [](char given, char capital) { return (given | 0x20) == (capital | 0x20); };
   size_t start = 0;
   size_t end = 0;
@@ -187,7 +186,7 @@ TICKLINE_DETAIL_COLD inline size_t typing_distance(text typed, text known) noexc
 }
 
 /// Only a name that is close to one of ours gets a line, since scripts may have a TICKLINE_ROOT of their own.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void warn_of_misspelt_variables() noexcept {
+TICKLINE_DETAIL_LOCAL inline void warn_of_misspelt_variables() noexcept {
   for (char** entry = environment_entries(); entry != nullptr && *entry != nullptr; ++entry) {
     const text name = text(*entry).first(text(*entry).find('='));
     text nearest;
@@ -208,7 +207,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void warn_of_misspelt_variable
 }
 
 /// Fills the fields that nothing has assigned. A bad value gets a message, and the default. `value` is scratch space.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_variables(options& settings, path_text& value) noexcept {
+TICKLINE_DETAIL_LOCAL inline void read_variables(options& settings, path_text& value) noexcept {
   for_each_option([&](auto field, const option_rule& rule) {
     if ((settings.*field).assigned) return;
     if (read_variable(rule.variable, value)) {
@@ -221,10 +220,10 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void read_variables(options& s
 }
 
 /// For use before the options are read. A bad value gets its message then.
-TICKLINE_DETAIL_COLD inline bool variable_is_on(const char* name, option_parser parse, path_text& value) noexcept {
+inline bool variable_is_on(const char* name, option_parser parse, path_text& value) noexcept {
   if (!read_variable(name, value)) return false;
   const parsed_option parsed = parse(value);
   return parsed.choices == nullptr && (parsed.number != 0 || parsed.words.size != 0);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

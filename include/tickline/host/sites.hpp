@@ -46,7 +46,7 @@ TICKLINE_DETAIL_NOINLINE inline uint32_t find_site(process_state& process, const
 
 /// With the process's lock. Makes room for one more site's entries and texts, if it can. The tables start small,
 /// because mlockall() counts even untouched address space. An outgrown table stays mapped for those still reading it.
-TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
+TICKLINE_DETAIL_NOINLINE inline bool reserve_site(process_state& process) noexcept {
   constexpr uint32_t block_size = site_lookup::entry_blocks::block_size;
   constexpr uint32_t text_byte_limit = 16U << 20U;
   const site_table& table = *process.sites;
@@ -71,8 +71,8 @@ TICKLINE_DETAIL_COLD inline bool reserve_site(process_state& process) noexcept {
 
 /// With the process's lock. Equal sites share an id, so reloading a library uses none up. Returns 0 when there is no
 /// room.
-TICKLINE_DETAIL_COLD inline uint32_t intern_site(process_state& process, const site_texts& texts, uint32_t clock,
-                                                 bool named_by_function = false) noexcept {
+TICKLINE_DETAIL_NOINLINE inline uint32_t intern_site(process_state& process, const site_texts& texts, uint32_t clock,
+                                                     bool named_by_function = false) noexcept {
   const uint32_t hash = hash_of(texts);
   uint32_t id = find_site(process, texts, clock, hash);
   if (id != 0) return id;
@@ -127,8 +127,8 @@ TICKLINE_DETAIL_COLD inline void select_categories(process_state& process) noexc
   }
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t resolve_site(site& unresolved,
-                                                                        const site_description& description) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline uint32_t resolve_site(
+    site& unresolved, const site_description& description) noexcept {
   process_state* const process = started_process();
   if (process == nullptr) {
     store_relaxed(unresolved.word, site::off);

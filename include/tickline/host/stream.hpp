@@ -7,7 +7,7 @@
 #include <tickline/host/trace_job.hpp>
 #include <tickline/host/waiting.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr const char* no_memory_for_trace = "no memory to write the trace";
 constexpr uint32_t stream_patience_ms = 5000;
@@ -22,8 +22,8 @@ struct own_stream_thread {
 TICKLINE_DETAIL_LOCAL inline own_stream_thread this_modules_thread{};
 
 /// Returns false if the stream is stuck, or was left in the middle of a batch.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_stream_batch(process_state& process, dump_reason reason,
-                                                                          int signal_number) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool write_stream_batch(process_state& process, dump_reason reason,
+                                                     int signal_number) noexcept {
   stream_service& stream = process.stream;
   const bool last = reason == dump_reason::exit || reason == dump_reason::last_signal;
   if (last) store_relaxed(process.waits_for_reader, false);
@@ -58,7 +58,7 @@ inline bool is_adding_up(const process_state& process) noexcept {
 }
 
 /// For a summary that no streamed trace takes along.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void add_up_batch(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void add_up_batch(process_state& process) noexcept {
   stream_service& stream = process.stream;
   const word_lock lock(stream.lock);
   if (!lock.held() || stream.busy || stream.paused || !is_adding_up(process)) return;
@@ -72,7 +72,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void add_up_batch(process_stat
   stream.busy = false;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state) noexcept {
+TICKLINE_DETAIL_LOCAL inline void* stream_trace(void* state) noexcept {
   auto& process = *static_cast<process_state*>(state);
   stream_service& stream = process.stream;
   const ring& chunks = process.image->chunks;
@@ -97,16 +97,16 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void* stream_trace(void* state
   return nullptr;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool help_stream(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool help_stream(process_state& process) noexcept {
   auto* const job = static_cast<trace_job*>(load_acquire(process.stream.job));
   return job != nullptr && load_relaxed(process.stream.wants_help) && job->trace.blocks()->help(process.stream);
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void disown_stream(void* job) noexcept {
+TICKLINE_DETAIL_LOCAL inline void disown_stream(void* job) noexcept {
   static_cast<trace_job*>(job)->trace.file.disown();
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream_thread(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_stream_thread(process_state& process) noexcept {
   own_stream_thread& own = this_modules_thread;
   // An event that comes before this module's constructors may be inside the allocator. They start the thread then.
   own.is_due = this_module.file_count == 0;
@@ -117,7 +117,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream_thread(proce
   if (joins) own.process_id = process_id();
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_stream(process_state& process) noexcept {
   paged<trace_job> job(process, true);
   if (!job) return write_message(no_memory_for_trace);
   if (!job->start_configured(dump_reason::request, true)) return;
@@ -130,7 +130,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_stream(process_stat
 }
 
 /// Makes threads wait for the stream or a ring file's follower, or not, as the options say.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void choose_waiting(process_state& process) noexcept {
   const word_lock lock(process.lock);
   if (!lock.held()) return;
   const bool wants_to = process.settings.when_full.value == "wait";
@@ -145,14 +145,13 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void choose_waiting(process_st
 }
 
 /// The stream's file may not exist yet, so its lock can't tell.
-TICKLINE_DETAIL_COLD inline bool is_streamed_to(const process_state& process, text path) noexcept {
+inline bool is_streamed_to(const process_state& process, text path) noexcept {
   const auto* const streamed = static_cast<const trace_job*>(load_acquire(process.stream.job));
   return streamed != nullptr && !load_relaxed(process.stream.ended) && streamed->trace.path == path;
 }
 
 /// Makes a job's summary go on from the stream's, if there is one. Returns false if memory runs out.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool continue_streamed_summary(process_state& process,
-                                                                                 trace_job& job) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool continue_streamed_summary(process_state& process, trace_job& job) noexcept {
   if (load_acquire(process.stream.summary_job) == nullptr && load_acquire(process.stream.job) == nullptr) return true;
   const word_lock lock(process.stream.lock, stream_patience_ms);
   void* const own_job = process.stream.ended ? nullptr : process.stream.job;
@@ -165,7 +164,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool continue_streamed_summary
 }
 
 /// Unless a streamed trace takes the summary along. It goes on from the job of a module that has been unloaded.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_adding_up(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline void start_adding_up(process_state& process) noexcept {
   stream_service& stream = process.stream;
   const auto* const streamed = static_cast<const trace_job*>(load_acquire(stream.job));
   if (streamed != nullptr && streamed->summary) return start_stream_thread(process);
@@ -185,7 +184,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void start_adding_up(process_s
 }
 
 /// For a module that is being unloaded. Returns whether it had the thread, which another must then start.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool end_own_stream_thread(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool end_own_stream_thread(process_state& process) noexcept {
   if (this_modules_thread.process_id != process_id() || load_relaxed(this_module.stays_loaded)) return false;
   store_relaxed(this_modules_thread.must_end, true);
   join_background_thread(this_modules_thread.thread);
@@ -194,4 +193,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool end_own_stream_thread(pro
   return true;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

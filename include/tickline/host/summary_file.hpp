@@ -6,13 +6,13 @@
 #include <tickline/output/summary_writer.hpp>
 #include <tickline/report/totals.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 class summary_file : immovable {
  public:
-  [[nodiscard]] TICKLINE_DETAIL_COLD bool to_terminal() const noexcept { return path == "stderr"; }
+  [[nodiscard]] bool to_terminal() const noexcept { return path == "stderr"; }
 
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void write(totals& source) noexcept {
+  TICKLINE_DETAIL_LOCAL void write(totals& source) noexcept {
     if (!to_terminal()) file.open(path, file_mode::replace, next_file_serial());
     if (file.error() == 0 && !source.read(&write_report, this)) file.fail(ENOMEM);
     file.commit();
@@ -22,7 +22,7 @@ class summary_file : immovable {
   output_file file;
 
  private:
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD static void write_report(void* context, summary_rows& source) noexcept {
+  TICKLINE_DETAIL_LOCAL static void write_report(void* context, summary_rows& source) noexcept {
     auto& self = *static_cast<summary_file*>(context);
     summary_format format = self.to_terminal() ? summary_format::terminal : summary_format::text;
     if (ends_with(self.path, ".csv")) format = summary_format::csv;
@@ -32,11 +32,11 @@ class summary_file : immovable {
     writer->write(format);
   }
 
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD static void write_bytes(void* context, text bytes) noexcept {
+  TICKLINE_DETAIL_LOCAL static void write_bytes(void* context, text bytes) noexcept {
     auto& self = *static_cast<summary_file*>(context);
     if (self.to_terminal()) return write_to_stderr(bytes);
     self.file.write(bytes);
   }
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -9,7 +9,7 @@
 #include <tickline/host/left_chunks.hpp>
 #include <tickline/host/sites.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline lane_entry& entry_of(const lane& recorder) noexcept {
   return *at_offset<lane_entry>(&recorder, -static_cast<intptr_t>(offsetof(lane_entry, recorder)));
@@ -28,7 +28,7 @@ inline bool resume_lane(lane_entry& entry) noexcept {
 }
 
 /// With the process's lock.
-TICKLINE_DETAIL_COLD inline void make_spare_if_unowned(process_state& process, lane_entry& entry) noexcept {
+inline void make_spare_if_unowned(process_state& process, lane_entry& entry) noexcept {
   if (entry.is_spare || entry.use == lane_use::device_track) return;
   if (entry.use != lane_use::free && !thread_has_ended(load_relaxed(entry.recorder.os_thread_id))) return;
   entry.use = lane_use::free;
@@ -39,7 +39,7 @@ TICKLINE_DETAIL_COLD inline void make_spare_if_unowned(process_state& process, l
 }
 
 /// Runs once a lap of the ring. Only an executable is told when a thread ends, so without one this asks the system.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void release_ended_threads() noexcept {
+TICKLINE_DETAIL_LOCAL inline void release_ended_threads() noexcept {
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr || load_relaxed(process->has_exit_key)) return;
   const word_lock lock(process->lock, 0);
@@ -52,7 +52,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void release_ended_threads() n
 
 /// With the process's lock. Asking about a thread is a system call, so each new thread examines only the next eight
 /// lanes in turn. About an eighth of the lanes are then surplus.
-TICKLINE_DETAIL_COLD inline lane_entry* find_reusable_lane(process_state& process, uint32_t own_thread_id) noexcept {
+inline lane_entry* find_reusable_lane(process_state& process, uint32_t own_thread_id) noexcept {
   lane_pool& pool = process.lanes;
   const lane_entry* first = nullptr;
   for (int examined = 0; examined < 8; ++examined) {
@@ -75,7 +75,7 @@ TICKLINE_DETAIL_COLD inline lane_entry* find_reusable_lane(process_state& proces
 TICKLINE_DETAIL_LOCAL void start_ring_file(process_state& process) noexcept;  // host/ring_file.hpp defines it.
 
 /// With the process's lock. `own_thread_id` is 0 for a device track. Returns null, and says so, if memory has run out.
-TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32_t own_thread_id) noexcept {
+inline lane_entry* take_lane(process_state& process, uint32_t own_thread_id) noexcept {
   if constexpr (has_apps) {
     if (process.lanes.count == 0)
       run_on_spare_stack([](void* state) { start_ring_file(*static_cast<process_state*>(state)); }, &process);
@@ -104,14 +104,14 @@ TICKLINE_DETAIL_COLD inline lane_entry* take_lane(process_state& process, uint32
 }
 
 /// With the process's lock, on the lane's own thread.
-TICKLINE_DETAIL_COLD inline void take_own_thread_name(lane_entry& entry) noexcept {
+inline void take_own_thread_name(lane_entry& entry) noexcept {
   thread_name_text name;
   read_own_thread_name(name);
   if (!entry.named_by_user) set_track_name(entry.recorder, name);
 }
 
 /// Only an executable registers this, since only its code is sure to be there when a thread ends.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_thread_exit(void* lane_of_thread) noexcept {
+TICKLINE_DETAIL_LOCAL inline void note_thread_exit(void* lane_of_thread) noexcept {
   process_state& process = *load_acquire(joined_process);
   const word_lock lock(process.lock);
   auto& entry = *static_cast<lane_entry*>(lane_of_thread);
@@ -125,8 +125,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void note_thread_exit(void* la
 }
 
 /// A thread is often named after its first event. One that has no name any more may have ended unnoticed.
-TICKLINE_DETAIL_COLD inline void refresh_thread_name(process_state& process, lane_entry& entry,
-                                                     uint32_t patience_ms) noexcept {
+inline void refresh_thread_name(process_state& process, lane_entry& entry, uint32_t patience_ms) noexcept {
   const word_lock lock(process.lock, patience_ms);
   if (!lock.held() || entry.use != lane_use::thread || entry.named_by_user) return;
   thread_name_text name;
@@ -138,7 +137,7 @@ TICKLINE_DETAIL_COLD inline void refresh_thread_name(process_state& process, lan
 }
 
 /// With the process's lock. Null if there is no room.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane_entry* find_own_lane(process_state& process) noexcept {
+TICKLINE_DETAIL_LOCAL inline lane_entry* find_own_lane(process_state& process) noexcept {
   auto* entry = static_cast<lane_entry*>(read_thread_key(process.lane_key));
   // The key is cleared while the thread ends.
   if (entry == nullptr && &current_lane() != &unattached_lane) entry = &entry_of(current_lane());
@@ -157,7 +156,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane_entry* find_own_lane(proc
   return entry;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane* attach_lane() noexcept {
+TICKLINE_DETAIL_LOCAL inline lane* attach_lane() noexcept {
   process_state* const process = started_process();
   if (process == nullptr) return nullptr;
   const word_lock lock(process->lock);
@@ -172,7 +171,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline lane* attach_lane() noexcept {
   return &entry->recorder;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void name_thread(text name) noexcept {
+TICKLINE_DETAIL_LOCAL inline void name_thread(text name) noexcept {
   lane* const recorder = attach_lane();
   if (recorder == nullptr) return;
   const word_lock lock(load_acquire(joined_process)->lock);
@@ -180,4 +179,4 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void name_thread(text name) no
   set_track_name(*recorder, name);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -6,15 +6,14 @@
 #include <tickline/output/chrome_json.hpp>
 #include <tickline/output/perfetto.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 class trace_file : immovable {
  public:
-  TICKLINE_DETAIL_COLD explicit trace_file(bool streamed) noexcept
-      : streamed_(streamed), json_({&write_bytes, this}, streamed) {}
+  explicit trace_file(bool streamed) noexcept : streamed_(streamed), json_({&write_bytes, this}, streamed) {}
 
   /// After `path` has been set, whose ending chooses the format.
-  [[nodiscard]] TICKLINE_DETAIL_COLD trace_writer& writer() noexcept {
+  [[nodiscard]] trace_writer& writer() noexcept {
     if (!protobuf_ && is_protobuf()) {
       byte_sink sink{&write_bytes, this};
       protobuf_.create(sink, streamed_);
@@ -24,9 +23,7 @@ class trace_file : immovable {
   }
 
   /// Null unless the path ends in .tickline, which takes no writer.
-  [[nodiscard]] TICKLINE_DETAIL_COLD block_output* blocks() noexcept {
-    return ends_with(path, ".tickline") ? &blocks_ : nullptr;
-  }
+  [[nodiscard]] block_output* blocks() noexcept { return ends_with(path, ".tickline") ? &blocks_ : nullptr; }
 
   [[nodiscard]] bool has_content() noexcept { return blocks_.batch.has_content() || writer().has_content(); }
 
@@ -36,7 +33,7 @@ class trace_file : immovable {
   }
 
   /// Goes on where the events of a finished trace end. Returns false if that is no longer at this one's path.
-  TICKLINE_DETAIL_COLD bool resume(const trace_file& earlier) noexcept {
+  bool resume(const trace_file& earlier) noexcept {
     if (is_protobuf() || blocks() != nullptr || text(path) != earlier.path ||
         !file.resume(earlier.file, earlier.ending_offset_))
       return false;
@@ -50,7 +47,7 @@ class trace_file : immovable {
   }
 
   /// After the last batch.
-  TICKLINE_DETAIL_COLD void finish() noexcept {
+  void finish() noexcept {
     ending_offset_ = file.size();
     const bool rewritten = streamed_ && !protobuf_ && blocks() == nullptr && file.can_rewrite();
     blocks() != nullptr ? blocks_.open() : writer().finish(rewritten);
@@ -62,7 +59,7 @@ class trace_file : immovable {
   output_file file;
 
  private:
-  [[nodiscard]] TICKLINE_DETAIL_COLD bool is_protobuf() const noexcept {
+  [[nodiscard]] bool is_protobuf() const noexcept {
     return ends_with(path, ".pftrace") || ends_with(path, ".perfetto-trace");
   }
 
@@ -86,4 +83,4 @@ class trace_file : immovable {
   chrome_json_writer json_;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -6,16 +6,16 @@
 #include <tickline/host/trace_file.hpp>
 #include <tickline/host/waiting.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// Large, and a signal handler's stack is small: give it pages of its own.
 class trace_job : immovable {
  public:
-  TICKLINE_DETAIL_COLD trace_job(process_state& process, bool streamed = false, bool in_batches = false) noexcept
+  trace_job(process_state& process, bool streamed = false, bool in_batches = false) noexcept
       : reader(process, streamed || in_batches), trace(streamed), process_(process) {}
 
   /// Returns false if there is no memory for it.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool start_summary() noexcept {
+  TICKLINE_DETAIL_LOCAL bool start_summary() noexcept {
     summary.create();
     if (summary && !summary->usable()) summary.destroy();
     return static_cast<bool>(summary);
@@ -23,8 +23,7 @@ class trace_job : immovable {
 
   /// Starts the trace, if `traces`, and the summary that the options ask for. Returns false if that leaves nothing to
   /// do.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool start_configured(dump_reason reason, bool traces,
-                                                                   text suffix = {}) noexcept {
+  TICKLINE_DETAIL_LOCAL bool start_configured(dump_reason reason, bool traces, text suffix = {}) noexcept {
     const word_lock lock(process_.lock, patience_ms(reason));
     quiet_ = process_.settings.quiet.value;
     suffix_ = suffix;
@@ -38,8 +37,8 @@ class trace_job : immovable {
     return summary || trace.path.size() != 0;
   }
 
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void read(dump_reason reason, bool last, int signal_number = 0,
-                                                       event_sink* watcher = nullptr) noexcept {
+  TICKLINE_DETAIL_LOCAL void read(dump_reason reason, bool last, int signal_number = 0,
+                                  event_sink* watcher = nullptr) noexcept {
     in_handler_ = reason >= dump_reason::signal;
     trace.writer().next_sink = summary.get();
     reader.blocks = trace.blocks();
@@ -50,12 +49,12 @@ class trace_job : immovable {
     if (!reader.events.complete()) trace.file.fail(ENOMEM);
   }
 
-  [[nodiscard]] TICKLINE_DETAIL_COLD result outcome() const noexcept {
+  [[nodiscard]] result outcome() const noexcept {
     return describe_failure(trace.path, trace.file.error(), in_handler_);
   }
 
   /// After the last batch or a failure: ends the trace, unless it is empty, and says where it is or why it is not.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool finish_configured_trace() noexcept {
+  TICKLINE_DETAIL_LOCAL bool finish_configured_trace() noexcept {
     if (trace.has_content()) trace.finish();
     if (trace.file.error() != 0) write_message(outcome().message());
     if (trace.file.error() != 0 || !trace.has_content() || quiet_) return trace.file.error() == 0;
@@ -78,8 +77,7 @@ class trace_job : immovable {
   }
 
   /// After the last batch. `source` is this job, or another that has added the summary up.
-  TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD bool write_configured_summary(dump_reason reason,
-                                                                           const trace_job& source) noexcept {
+  TICKLINE_DETAIL_LOCAL bool write_configured_summary(dump_reason reason, const trace_job& source) noexcept {
     const bool idle_child = process_.forked && trace.path.size() != 0 && !trace.has_content();
     if (!source.summary || !source.reader.events.complete() || idle_child) return true;
     {
@@ -119,4 +117,4 @@ class trace_job : immovable {
   bool in_handler_ = false;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -3,13 +3,13 @@
 
 #include <tickline/output/json_text.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// The most that either function writes for `size` bytes.
 constexpr size_t plain_text_limit(size_t size) noexcept { return 4 * size + 3; }
 
 /// The bytes of a control character, and those that aren't UTF-8, are spelled out.
-TICKLINE_DETAIL_COLD inline char* write_printable(char* target, text rest, bool doubles_quotes = false) noexcept {
+inline char* write_printable(char* target, text rest, bool doubles_quotes = false) noexcept {
   while (rest.size != 0) {
     const auto byte = static_cast<uint8_t>(rest.data[0]);
     const size_t length = character_length(rest);
@@ -27,7 +27,7 @@ TICKLINE_DETAIL_COLD inline char* write_printable(char* target, text rest, bool 
 }
 
 /// No formula gets to a spreadsheet.
-TICKLINE_DETAIL_COLD inline char* write_csv_cell(char* target, text value) noexcept {
+inline char* write_csv_cell(char* target, text value) noexcept {
   bool quoted = false;
   for (const char letter : value) quoted = quoted || text(",;\"").find(letter) < 3;
   size_t first = 0;
@@ -39,4 +39,4 @@ TICKLINE_DETAIL_COLD inline char* write_csv_cell(char* target, text value) noexc
   return target;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

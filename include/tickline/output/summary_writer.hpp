@@ -6,17 +6,16 @@
 #include <tickline/output/text_writer.hpp>
 #include <tickline/report/summary_rows.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 enum class summary_format : uint8_t { terminal, text, csv, json };
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read.
 class summary_writer : immovable {
  public:
-  TICKLINE_DETAIL_COLD summary_writer(byte_sink sink, summary_rows& source) noexcept
-      : out_(sink, false), rows_(source) {}
+  summary_writer(byte_sink sink, summary_rows& source) noexcept : out_(sink, false), rows_(source) {}
 
-  TICKLINE_DETAIL_COLD void write(summary_format format) noexcept {
+  void write(summary_format format) noexcept {
     format_ = format;
     if (format == summary_format::csv) {
       write_csv();
@@ -43,7 +42,7 @@ class summary_writer : immovable {
         table_, [](void* writer, const report_row& row) { (static_cast<summary_writer*>(writer)->*Write)(row); }, this);
   }
 
-  TICKLINE_DETAIL_COLD void choose_columns(const uint8_t* listed) noexcept {
+  void choose_columns(const uint8_t* listed) noexcept {
     column_count_ = 0;
     for (; *listed != column::none; ++listed) {
       const uint32_t count = *listed == column::first_metric ? rows_.metric_count() : 1;
@@ -55,7 +54,7 @@ class summary_writer : immovable {
     return column_formats[smaller<uint32_t>(id, column::first_metric)];
   }
 
-  TICKLINE_DETAIL_COLD void write_csv() noexcept {
+  void write_csv() noexcept {
     choose_columns(table_formats[0].stored);
     put("name,category");
     for (uint32_t index = 0; index < column_count_; ++index) {
@@ -66,7 +65,7 @@ class summary_writer : immovable {
     each_row<&summary_writer::write_stored_row>(0);
   }
 
-  TICKLINE_DETAIL_COLD void write_json() noexcept {
+  void write_json() noexcept {
     const uint64_t lost = rows_.facts.lost_events;
     put("{\"version\":1,\"lost_events\":");
     put_stored(lost, unit::plain);
@@ -91,7 +90,7 @@ class summary_writer : immovable {
     put("}\n");
   }
 
-  TICKLINE_DETAIL_COLD void write_stored_row(const report_row& row) noexcept {
+  void write_stored_row(const report_row& row) noexcept {
     const bool json = format_ == summary_format::json;
     const bool has_stages = table_ >= report_table::pipelines && row.depth == 0;
     const bool first_stage = table_ >= report_table::pipelines && row.depth > last_depth_;
@@ -114,25 +113,25 @@ class summary_writer : immovable {
     end_line(json ? json_end : "\n");
   }
 
-  TICKLINE_DETAIL_COLD void put_sources(const report_row& row) noexcept {
+  void put_sources(const report_row& row) noexcept {
     fixed_text<4095> joined;
     for (const text source : row.sources) joined.append(joined.size() != 0 && source.size != 0 ? "; " : "", source);
     if (joined.size() != 0) out_.put_field("source", joined);
   }
 
-  TICKLINE_DETAIL_COLD void put_key(uint32_t id) noexcept {
+  void put_key(uint32_t id) noexcept {
     put_name(id < column::first_metric ? text(format_of(id).key)
                                        : metric_key(rows_.metric_name(id - column::first_metric)));
     if (format_ == summary_format::json) put(":");
   }
 
-  TICKLINE_DETAIL_COLD void put_stored(uint64_t value, unit measure) noexcept {
+  void put_stored(uint64_t value, unit measure) noexcept {
     if (value == report_row::unavailable) return put_name("unavailable");
     if (measure != unit::thousandths && format_ == summary_format::json) return out_.put_number(number_of(value));
     out_.at = write_decimal(out_.at, value, measure == unit::thousandths ? 3 : 0);
   }
 
-  TICKLINE_DETAIL_COLD void write_text() noexcept {
+  void write_text() noexcept {
     for (uint32_t table = 0; table < 4; ++table) {
       choose_columns(table_formats[table].shown);
       __builtin_memset(widths_, 0, sizeof widths_);
@@ -165,12 +164,12 @@ class summary_writer : immovable {
   }
 
   /// An invocation's stages are left to the JSON.
-  TICKLINE_DETAIL_COLD bool shows(const report_row& row) noexcept {
+  bool shows(const report_row& row) noexcept {
     if (table_ == report_table::invocations && row.depth != 0) return false;
     return ++row_count_ <= terminal_row_limit || format_ != summary_format::terminal;
   }
 
-  TICKLINE_DETAIL_COLD void measure_row(const report_row& row) noexcept {
+  void measure_row(const report_row& row) noexcept {
     if (!shows(row)) return;
     char* const start = out_.at;
     for (uint32_t index = 0; index <= column_count_; ++index) {
@@ -182,12 +181,12 @@ class summary_writer : immovable {
     }
   }
 
-  TICKLINE_DETAIL_COLD void write_text_row(const report_row& row) noexcept {
+  void write_text_row(const report_row& row) noexcept {
     if (shows(row)) write_text_line(&row);
   }
 
   /// The name comes last, so that neither its length nor its script can push a column out of line.
-  TICKLINE_DETAIL_COLD void write_text_line(const report_row* row) noexcept {
+  void write_text_line(const report_row* row) noexcept {
     for (uint32_t index = 0; index < column_count_; ++index) {
       const uint32_t id = columns_[index];
       if ((shown_ >> id & 1U) == 0) continue;
@@ -209,7 +208,7 @@ class summary_writer : immovable {
   }
 
   /// With no row, the heading. Returns the number of characters.
-  TICKLINE_DETAIL_COLD uint32_t put_cell(const report_row* row, uint32_t id) noexcept {
+  uint32_t put_cell(const report_row* row, uint32_t id) noexcept {
     const char* const start = out_.at;
     if (id == category_column) {
       put_name(row != nullptr ? row->category : "category");
@@ -224,23 +223,23 @@ class summary_writer : immovable {
     return width;
   }
 
-  TICKLINE_DETAIL_COLD void put_shown(uint64_t value, unit measure) noexcept {
+  void put_shown(uint64_t value, unit measure) noexcept {
     if (value == report_row::unavailable) put("unavailable");
     if (value < report_row::unavailable) out_.at = write_rounded(out_.at, value, measure);
   }
 
   /// A user's text. No control character gets to a terminal, and no formula to a spreadsheet.
-  TICKLINE_DETAIL_COLD void put_name(text name) noexcept {
+  void put_name(text name) noexcept {
     if (format_ == summary_format::json) return out_.put_string(name);
     out_.at = format_ == summary_format::csv ? write_csv_cell(out_.at, name) : write_printable(out_.at, name);
   }
 
-  TICKLINE_DETAIL_COLD void put_spaces(uint32_t count) noexcept {
+  void put_spaces(uint32_t count) noexcept {
     __builtin_memset(out_.at, ' ', count);
     out_.at += count;
   }
-  TICKLINE_DETAIL_COLD void put(const char* raw) noexcept { out_.put(raw); }
-  TICKLINE_DETAIL_COLD void end_line(const char* ending = "\n") noexcept { out_.end_record(ending); }
+  void put(const char* raw) noexcept { out_.put(raw); }
+  void end_line(const char* ending = "\n") noexcept { out_.end_record(ending); }
 
   text_writer out_;
   summary_rows& rows_;
@@ -254,4 +253,4 @@ class summary_writer : immovable {
   uint32_t widths_[column_limit];
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -16,7 +16,7 @@
 #include <unistd.h>
 #endif
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 namespace android {
 
 using name_text = fixed_text<255>;
@@ -52,7 +52,7 @@ inline bool is_app(text executable, text first_argument) noexcept {
 
 /// Newer systems put the cache folder in TMPDIR. That also finds it on an SD card, and for a process that is not named
 /// after its package.
-TICKLINE_DETAIL_COLD inline void describe_app(text name, uint32_t user_id, text tmpdir, app& found) noexcept {
+inline void describe_app(text name, uint32_t user_id, text tmpdir, app& found) noexcept {
   found.name.assign(name);
   found.user = user_id / 100'000;
   if (tmpdir.first(1) == "/" && tmpdir.size > 6 && last_part(tmpdir) == "cache") {
@@ -69,7 +69,7 @@ TICKLINE_DETAIL_COLD inline void describe_app(text name, uint32_t user_id, text 
 }
 
 /// debug.tickline.buffer_mb from TICKLINE_BUFFER_MB.
-TICKLINE_DETAIL_COLD inline fixed_text<63> property_for(text variable) noexcept {
+inline fixed_text<63> property_for(text variable) noexcept {
   fixed_text<63> name;
   name.append("debug.tickline.");
   for (const char letter : variable.after(variable.find('_') + 1)) {
@@ -95,7 +95,7 @@ inline void append_quoted(message_text& command, text word) noexcept {
 }
 
 /// `run-as` reaches an app's own folders, and `adb pull` its part of the shared storage.
-TICKLINE_DETAIL_COLD inline void append_fetch_command(message_text& command, const app& owner, text path) noexcept {
+inline void append_fetch_command(message_text& command, const app& owner, text path) noexcept {
   const bool shared = path.first(8) == "/sdcard/" || path.first(9) == "/storage/";
   if (shared) return append_quoted(command.append("adb pull "), path);
   append_quoted(command.append("adb exec-out run-as "), owner.package);
@@ -130,7 +130,7 @@ struct surroundings {
 TICKLINE_DETAIL_LOCAL inline surroundings module_surroundings{};
 
 /// A module first asks while it is loaded, so later calls may come from any thread or signal handler.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline const surroundings& look_around() noexcept {
+TICKLINE_DETAIL_LOCAL inline const surroundings& look_around() noexcept {
   surroundings& found = module_surroundings;
   if (load_acquire(found.known)) return found;
   char name[256] = {};
@@ -178,20 +178,20 @@ TICKLINE_DETAIL_LOCAL inline text default_ring_file() noexcept { return android:
 TICKLINE_DETAIL_LOCAL inline uint32_t ring_file_mode() noexcept { return app_name().size != 0 ? 0640 : 0600; }
 
 /// What stands in for a variable that is not set. Returns false if that isn't set either.
-TICKLINE_DETAIL_COLD inline bool read_property(const char* variable, path_text& value) noexcept {
+inline bool read_property(const char* variable, path_text& value) noexcept {
   char property[PROP_VALUE_MAX] = {};
   if (text(variable).first(9) == "TICKLINE_") __system_property_get(android::property_for(variable).data(), property);
   return android::interpret_property(variable, property, value);
 }
 
 /// For a message about an option's value: the variable's name, or the property's.
-TICKLINE_DETAIL_COLD inline fixed_text<63> source_of_option(const char* variable) noexcept {
+inline fixed_text<63> source_of_option(const char* variable) noexcept {
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
   return getenv(variable) != nullptr ? fixed_text<63>().append(variable) : android::property_for(variable);
 }
 
 /// An entry for each line. Returns false outside an app.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_to_logcat(text lines) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool write_to_logcat(text lines) noexcept {
   constexpr int information = 4;  // ANDROID_LOG_INFO
   const auto write_log = android::look_around().write_log;
   if (lines.first(10) == "tickline: ") lines = lines.after(10);  // The tag says so.
@@ -204,7 +204,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool write_to_logcat(text line
 TICKLINE_DETAIL_LOCAL void write_message(text message) noexcept;  // host/messages.hpp defines it.
 
 /// Says nothing outside an app, or if the command would not fit into a message.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void tell_how_to_fetch(text path) noexcept {
+TICKLINE_DETAIL_LOCAL inline void tell_how_to_fetch(text path) noexcept {
   if (app_name().size == 0) return;
   message_text line;
   android::append_fetch_command(line.append("to fetch it: "), android::look_around().own, path);
@@ -227,4 +227,4 @@ inline bool is_debuggerd_handler(void (*handler)(int)) noexcept {
 
 #endif
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -8,14 +8,14 @@
 #include <tickline/host/platform/posix_file.hpp>
 #include <tickline/host/platform/posix_signals.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline uint32_t thread_id() noexcept { return pthread_mach_thread_np(pthread_self()); }
 
 inline bool thread_has_ended(uint32_t id) noexcept { return pthread_from_mach_thread_np(id) == nullptr; }
 
 /// Fails if the thread has ended.
-TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
+inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
   char bytes[64] = {};
   const pthread_t thread = pthread_from_mach_thread_np(id);
   if (thread == nullptr || pthread_getname_np(thread, bytes, sizeof bytes) != 0) return false;
@@ -26,7 +26,7 @@ TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text&
 inline void read_own_thread_name(thread_name_text& name) noexcept { read_thread_name(thread_id(), name); }
 
 /// Whether main() has ended in pthread_exit, and every thread but the caller has ended since.
-TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
+inline bool is_last_thread() noexcept {
   thread_act_array_t threads = nullptr;
   mach_msg_type_number_t count = 0;
   if (task_threads(mach_task_self(), &threads, &count) != KERN_SUCCESS) return false;
@@ -62,7 +62,7 @@ TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
 }
 
 /// Keeps this module loaded for good, because a thread or a signal handler runs its code. Not for signal handlers.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
+TICKLINE_DETAIL_LOCAL inline void pin_module() noexcept {
   if (!is_executable()) dlopen(own_module().dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
@@ -78,8 +78,7 @@ struct state_notice {
 };
 
 /// The system joins neighbouring pages that have the same tag, and the program may use the tag too.
-TICKLINE_DETAIL_COLD inline void examine_region(vm_address_t address, vm_size_t size,
-                                                shared_state_search& search) noexcept {
+inline void examine_region(vm_address_t address, vm_size_t size, shared_state_search& search) noexcept {
   for (vm_size_t offset = 0; offset < smaller(size, 16 * vm_page_size); offset += vm_page_size) {
     state_notice notice{};
     vm_size_t copied = 0;
@@ -92,7 +91,7 @@ TICKLINE_DETAIL_COLD inline void examine_region(vm_address_t address, vm_size_t 
 }
 
 /// The loader's lock keeps two modules from searching at once.
-TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
+inline shared_state_search find_shared_state() noexcept {
   shared_state_search search;
   search.searched = true;
   vm_size_t size = 0;
@@ -107,7 +106,7 @@ TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
   return search;
 }
 
-TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
+inline bool publish_shared_state(void* state) noexcept {
   const auto tag = static_cast<int>(VM_MAKE_TAG(state_notice::tag));
   void* const page = mmap(nullptr, sizeof(state_notice), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, tag, 0);
   if (page == MAP_FAILED) return false;
@@ -115,4 +114,4 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return true;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

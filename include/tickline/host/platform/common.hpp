@@ -14,7 +14,7 @@
 #include <tickline/host/platform/not_android.hpp>
 #endif
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 using thread_name_text = fixed_text<63>;
 
@@ -82,8 +82,8 @@ inline fixed_text<63> boot_id() noexcept { return {}; }
 #endif
 
 /// An output path is a pattern, in which %% stands for a percent sign.
-TICKLINE_DETAIL_COLD inline void append_as_pattern(path_text& pattern, text folder) noexcept {
+inline void append_as_pattern(path_text& pattern, text folder) noexcept {
   for (const char& letter : folder) pattern.append(letter == '%' ? "%%" : text(&letter, 1));
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

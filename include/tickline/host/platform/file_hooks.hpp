@@ -5,7 +5,7 @@
 
 #include <tickline/core/config.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 #if defined(__ELF__) && !defined(TICKLINE_DISABLE)
 
@@ -67,4 +67,4 @@ static const file_hooks this_file;
 
 #endif
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

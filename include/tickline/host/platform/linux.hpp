@@ -11,7 +11,7 @@
 #include <tickline/host/platform/posix_signals.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): syscall(), prctl() and open() are variadic.
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline uint32_t thread_id() noexcept { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
@@ -19,14 +19,14 @@ inline bool thread_has_ended(uint32_t id) noexcept {
   return syscall(SYS_tgkill, getpid(), id, 0) != 0 && errno == ESRCH;
 }
 
-TICKLINE_DETAIL_COLD inline void read_own_thread_name(thread_name_text& name) noexcept {
+inline void read_own_thread_name(thread_name_text& name) noexcept {
   char bytes[17] = {};
   prctl(PR_GET_NAME, bytes);
   name.assign(bytes);
 }
 
 /// The first line of a file of the kernel's, without its newline. Returns false if it can't be read.
-TICKLINE_DETAIL_COLD inline bool read_short_file(const char* path, fixed_text<63>& line) noexcept {
+inline bool read_short_file(const char* path, fixed_text<63>& line) noexcept {
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   char bytes[64];
@@ -37,12 +37,12 @@ TICKLINE_DETAIL_COLD inline bool read_short_file(const char* path, fixed_text<63
 }
 
 /// Fails if the thread has ended.
-TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
+inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
   return read_short_file(name.assign("/proc/self/task/", id, "/comm").data(), name);
 }
 
 /// Tells one start of the machine from another; empty if it is unknown.
-TICKLINE_DETAIL_COLD inline fixed_text<63> boot_id() noexcept {
+inline fixed_text<63> boot_id() noexcept {
   fixed_text<63> id;
   read_short_file("/proc/sys/kernel/random/boot_id", id);
   return id;
@@ -58,7 +58,7 @@ inline bool has_other_threads() noexcept { return thread_count() > 1; }
 
 /// Whether main() has ended in pthread_exit, which takes away /proc/self/exe, and every thread but the caller has ended
 /// since. It opens nothing, since a descriptor could take a number that the program is about to use.
-TICKLINE_DETAIL_COLD inline bool is_last_thread() noexcept {
+inline bool is_last_thread() noexcept {
   char letter = 0;
   return thread_count() == 2 && readlink("/proc/self/exe", &letter, 1) < 0 && errno == ENOENT;
 }
@@ -77,7 +77,7 @@ inline void allow_processors(pthread_t thread, const processor_set& allowed) noe
 #endif
 }
 
-TICKLINE_DETAIL_COLD inline text program_name() noexcept {
+inline text program_name() noexcept {
   if (app_name().size != 0) return app_name();
   text path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   while (path.find('/') < path.size) path = path.after(path.find('/') + 1);
@@ -107,7 +107,7 @@ TICKLINE_DETAIL_LOCAL inline bool is_executable() noexcept {
 }
 
 /// The header of the module that defines a function; null in a static program.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline const void* module_with(const char* function) noexcept {
+TICKLINE_DETAIL_LOCAL inline const void* module_with(const char* function) noexcept {
   Dl_info module{};
   if (weak_dlsym == nullptr || weak_dladdr == nullptr) return nullptr;
   return weak_dladdr(weak_dlsym(RTLD_DEFAULT, function), &module) != 0 ? module.dli_fbase : nullptr;
@@ -115,14 +115,14 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline const void* module_with(const 
 
 /// Whether this module is the allocator, or the executable of a program that may have replaced the C library's. Neither
 /// is ever unloaded.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool may_run_inside_allocator() noexcept {
+TICKLINE_DETAIL_LOCAL inline bool may_run_inside_allocator() noexcept {
   const void* const allocator = module_with("malloc");
   if (allocator == tickline_module_header) return true;
   return is_executable() && (allocator == nullptr || allocator != module_with("getauxval"));
 }
 
 /// Keeps this module loaded for good, because a thread or a signal handler runs its code. Not for signal handlers.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
+TICKLINE_DETAIL_LOCAL inline void pin_module() noexcept {
   Dl_info module{};
   if (is_executable() || weak_dlsym == nullptr || weak_dladdr == nullptr || may_run_inside_allocator()) return;
   // By name, because any reference to dlopen makes a static link warn.
@@ -136,7 +136,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pin_module() noexcept {
 // an empty mapping, which a fork copies and an exec removes.
 constexpr const char* mapping_prefix = "/memfd:tickline-";
 
-TICKLINE_DETAIL_COLD inline void examine_mapping(text line, shared_state_search& search) noexcept {
+inline void examine_mapping(text line, shared_state_search& search) noexcept {
   const text prefix(mapping_prefix);
   line = line.after(line.find('/'));
   if (line.first(prefix.size) != prefix) return;
@@ -153,7 +153,7 @@ TICKLINE_DETAIL_COLD inline void examine_mapping(text line, shared_state_search&
 
 /// Calls `visit` with each line of the process's memory map. Returns false if that can't be read.
 template <class Visit>
-TICKLINE_DETAIL_COLD bool for_each_mapping(Visit visit) noexcept {
+bool for_each_mapping(Visit visit) noexcept {
   int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);  // The main thread's is empty after pthread_exit.
   if (file < 0) file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
@@ -172,7 +172,7 @@ TICKLINE_DETAIL_COLD bool for_each_mapping(Visit visit) noexcept {
 }
 
 /// The loader's lock keeps two modules from searching at once.
-TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
+inline shared_state_search find_shared_state() noexcept {
   shared_state_search search;
   search.searched = for_each_mapping([&](text line) { examine_mapping(line, search); });
   return search;
@@ -181,13 +181,13 @@ TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
 static int weak_python_function() __attribute__((weakref("Py_IsInitialized")));
 
 /// It doesn't ask the loader, whose lock may be held by a constructor that waits for this thread.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool has_python() noexcept {
+TICKLINE_DETAIL_LOCAL inline bool has_python() noexcept {
   bool found = weak_python_function != nullptr;
   for_each_mapping([&](text line) { found = found || line.after(folder_of(line).size).first(9) == "libpython"; });
   return found;
 }
 
-TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
+inline bool publish_shared_state(void* state) noexcept {
   thread_name_text name;
   name.append("tickline-" TICKLINE_DETAIL_STRING(TICKLINE_DETAIL_ABI) "-", reinterpret_cast<uintptr_t>(state));
   const auto file = static_cast<int>(syscall(SYS_memfd_create, name.data(), 1U /* MFD_CLOEXEC */));
@@ -198,5 +198,5 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return mapped;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -5,7 +5,7 @@
 #include <tickline/host/platform/linux.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): syscall() and open() are variadic.
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 #if defined(__GLIBC__) && !defined(__ANDROID__)
 constexpr bool is_glibc = true;
@@ -53,7 +53,7 @@ TICKLINE_DETAIL_LOCAL inline void wait_out_pause(int /*number*/) noexcept {
 }
 
 /// sigaction() refuses the pause signal, so it prepares the kernel's record for another, and that is copied.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool catch_pause_signal() noexcept {
+TICKLINE_DETAIL_LOCAL inline bool catch_pause_signal() noexcept {
   constexpr size_t mask_bytes = 8;
   struct sigaction action {};
   action.sa_handler = &wait_out_pause;
@@ -70,7 +70,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool catch_pause_signal() noex
 static void weak_thread_sanitizer() __attribute__((weakref("__tsan_init")));
 
 /// Only for a process that is about to end. A thread for which `is_spared` holds goes on.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void pause_other_threads(bool (*is_spared)()) noexcept {
+TICKLINE_DETAIL_LOCAL inline void pause_other_threads(bool (*is_spared)()) noexcept {
   // ThreadSanitizer can't run a handler that it has not installed.
   if (weak_thread_sanitizer != nullptr || !has_other_threads()) return;
   current_pause.is_spared = is_spared;
@@ -107,5 +107,5 @@ TICKLINE_DETAIL_LOCAL inline void resume_other_threads_soon() noexcept {
   store_relaxed(current_pause.until_ns, monotonic_ns() + 250'000'000);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

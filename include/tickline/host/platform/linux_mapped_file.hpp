@@ -9,9 +9,9 @@
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): open() is variadic.
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
-TICKLINE_DETAIL_COLD inline bool is_folder(const path_text& path) noexcept {
+inline bool is_folder(const path_text& path) noexcept {
   struct stat status {};
   return stat(path.data(), &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -24,7 +24,7 @@ inline uint64_t own_pid_namespace() noexcept {
   return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool prepare_pages(void* pages, size_t bytes) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
   constexpr int populate_write = 23;                    // MADV_POPULATE_WRITE, from Linux 5.14 on.
   constexpr int wake_op = 5 | 128, add_zero = 1 << 28;  // FUTEX_WAKE_OP_PRIVATE, and its operation.
   const int error_before = errno;
@@ -46,7 +46,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool prepare_pages(void* pages
 class mapped_file {
  public:
   /// A file that a live process uses is EBUSY. Any other with contents is moved to `aside`, unless that is empty.
-  TICKLINE_DETAIL_COLD int create(const path_text& aside) noexcept {
+  int create(const path_text& aside) noexcept {
     if (path.cut() || aside.cut()) return ENAMETOOLONG;
     for (int attempt = 0; attempt < 8; ++attempt) {
       struct stat status {};
@@ -65,21 +65,21 @@ class mapped_file {
     return EBUSY;
   }
 
-  TICKLINE_DETAIL_COLD int reopen() noexcept {
+  int reopen() noexcept {
     struct stat status {};
     if (const int error = open_path(0, status)) return error;
     return status.st_ino == identity_ ? 0 : give_up(ENOENT);
   }
 
   /// A store to a page that the disk has no room for would be a SIGBUS, so each part needs prepare_pages().
-  [[nodiscard]] TICKLINE_DETAIL_COLD int extend(uint64_t new_size) const noexcept {
+  [[nodiscard]] int extend(uint64_t new_size) const noexcept {
     rlimit limit{};  // Past it, the call would raise a signal that kills.
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && new_size > limit.rlim_cur) return EFBIG;
     return ftruncate(descriptor_, static_cast<off_t>(new_size)) == 0 ? 0 : errno;
   }
 
   /// At `place`, unless that is null. `bytes` includes the room to grow. Null, with errno, on a failure.
-  [[nodiscard]] TICKLINE_DETAIL_COLD void* map(void* place, size_t bytes) const noexcept {
+  [[nodiscard]] void* map(void* place, size_t bytes) const noexcept {
     void* const room = place != nullptr ? place : map_zeros(nullptr, bytes, PROT_NONE, MAP_PRIVATE);
     if (room == nullptr) return nullptr;
     if (mmap(room, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor_, 0) == room) {
@@ -97,7 +97,7 @@ class mapped_file {
   }
 
   /// After close(). On overlayfs a mapping holds the file below, and the lock has gone with the descriptor.
-  TICKLINE_DETAIL_COLD void keep_lock() noexcept {
+  void keep_lock() noexcept {
     if (is_locked(path) || reopen() != 0) return;
     flock(descriptor_, LOCK_EX | LOCK_NB);
     lock_descriptor_ = descriptor_;
@@ -123,7 +123,7 @@ class mapped_file {
   path_text path;
 
  private:
-  TICKLINE_DETAIL_COLD int open_path(int flags, struct stat& status) noexcept {
+  int open_path(int flags, struct stat& status) noexcept {
     descriptor_ = above_standard_streams(
         open(path.data(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600));
     if (descriptor_ < 0) return errno;
@@ -140,6 +140,6 @@ class mapped_file {
   int lock_descriptor_;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE
 
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -6,7 +6,7 @@
 #include <tickline/core/atomic.hpp>
 #include <tickline/host/platform/common.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline bool is_folder(const path_text& /*path*/) noexcept { return false; }
 inline void make_folder(const path_text& /*path*/) noexcept {}
@@ -32,4 +32,4 @@ struct mapped_file {
   path_text path;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

@@ -27,8 +27,8 @@ constexpr bool exit_kills_threads_first = false;
 /// a thread is never cancelled in one of the runtime's system calls, which would end the process.
 class caller_protection : immovable {
  public:
-  TICKLINE_DETAIL_COLD caller_protection() noexcept { allow_cancellation(false); }
-  TICKLINE_DETAIL_COLD ~caller_protection() {
+  TICKLINE_DETAIL_NOINLINE caller_protection() noexcept { allow_cancellation(false); }
+  TICKLINE_DETAIL_NOINLINE ~caller_protection() {
     allow_cancellation(true);
     errno = error_;
   }
@@ -111,7 +111,7 @@ inline void sleep_us(uint32_t microseconds) noexcept {
 /// While one lives, no handler interrupts this thread, so none can meet a lock that it holds.
 class interruptions_blocked : immovable {
  public:
-  TICKLINE_DETAIL_COLD interruptions_blocked() noexcept {
+  TICKLINE_DETAIL_NOINLINE interruptions_blocked() noexcept {
     sigset_t all;
     sigfillset(&all);
     // A fault that is blocked kills the process at once, without the program's handler.

@@ -9,12 +9,12 @@
 #include <tickline/host/platform/posix.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): fcntl() is variadic.
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 inline int duplicate(int descriptor) noexcept { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
 
 /// A new descriptor gets the number of a standard stream that is closed, and would receive what is printed there.
-TICKLINE_DETAIL_COLD inline int above_standard_streams(int descriptor) noexcept {
+inline int above_standard_streams(int descriptor) noexcept {
   if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
   const int moved = duplicate(descriptor);
   close(descriptor);
@@ -22,7 +22,7 @@ TICKLINE_DETAIL_COLD inline int above_standard_streams(int descriptor) noexcept 
 }
 
 /// Gives up on a reader that takes nothing for three seconds, unless `*patient` is set.
-TICKLINE_DETAIL_COLD inline bool wait_for_room(int descriptor, const bool* patient) noexcept {
+inline bool wait_for_room(int descriptor, const bool* patient) noexcept {
   pollfd wanted{descriptor, POLLOUT, 0};
   for (const uint64_t due_ns = monotonic_ns() + 3'000'000'000; poll(&wanted, 1, 100) <= 0;) {
     if (monotonic_ns() > due_ns && (patient == nullptr || !load_relaxed(*patient))) return false;
@@ -31,7 +31,7 @@ TICKLINE_DETAIL_COLD inline bool wait_for_room(int descriptor, const bool* patie
 }
 
 /// Returns 0 or an error number. A closed pipe or a file size limit is an error here, not the signal that would kill.
-TICKLINE_DETAIL_COLD inline int write_all(int descriptor, text bytes, const bool* patient = nullptr) noexcept {
+inline int write_all(int descriptor, text bytes, const bool* patient = nullptr) noexcept {
   sigset_t fatal;
   sigset_t before;
   sigemptyset(&fatal);
@@ -64,7 +64,7 @@ TICKLINE_DETAIL_COLD inline int write_all(int descriptor, text bytes, const bool
 }
 
 /// Tells files apart; 0 if the descriptor is closed. A program may close any, and its number then goes to another file.
-TICKLINE_DETAIL_COLD inline uint64_t identity_of(int descriptor) noexcept {
+inline uint64_t identity_of(int descriptor) noexcept {
 #if defined(__GLIBC__) && !defined(__LP64__)
   struct stat64 status {};  // The plain call fails past 2 GiB.
   if (fstat64(descriptor, &status) != 0) return 0;
@@ -82,7 +82,7 @@ TICKLINE_DETAIL_LOCAL inline uint64_t stderr_identity = 0;
 
 /// A library may be loaded after another file has taken descriptor 2. What a process inherits as stderr is not closed
 /// on exec. If it is a socket or a named file that can be read too, it is stdout as well.
-TICKLINE_DETAIL_COLD inline uint64_t identify_stderr(bool at_start) noexcept {
+inline uint64_t identify_stderr(bool at_start) noexcept {
   struct stat status {};
   if (fstat(STDERR_FILENO, &status) != 0 && errno == EBADF) return no_stderr;
   const bool holds_data = S_ISSOCK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink != 0);
@@ -104,7 +104,7 @@ TICKLINE_DETAIL_LOCAL inline void write_to_stderr(text bytes) noexcept {
 
 /// The program's descriptor for the file at `path`: the one that it names, as /dev/fd/5 does, or a standard stream
 /// that leads to that file. -1 if there is none.
-TICKLINE_DETAIL_COLD inline int descriptor_behind(text path, const struct stat& file) noexcept {
+inline int descriptor_behind(text path, const struct stat& file) noexcept {
   int named = -1;
   if (path.first(8) == "/dev/fd/" || path.first(6) == "/proc/") {
     for (const char letter : path) named = letter >= '0' && letter <= '9' ? named % 100'000 * 10 + (letter - '0') : 0;
@@ -118,5 +118,5 @@ TICKLINE_DETAIL_COLD inline int descriptor_behind(text path, const struct stat& 
   return -1;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

@@ -7,14 +7,14 @@
 #include <tickline/host/platform/posix_descriptors.hpp>
 
 // NOLINTBEGIN(cppcoreguidelines-pro-type-vararg): open() is variadic.
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 struct path_bytes {
   char bytes[path_limit + 1];
 };
 
 /// Makes a relative path absolute, so that a later change of directory doesn't move the file.
-TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noexcept {
+inline void anchor_path(text path, path_text& anchored) noexcept {
   anchored.assign();
   const bool relative = path.size != 0 && path.data[0] != '/';
   if (relative && app_folder().size != 0) {
@@ -38,7 +38,7 @@ inline text folder_of(text path) noexcept {
 inline bool is_missing(const path_text& path) noexcept { return access(path.data(), F_OK) != 0 && errno == ENOENT; }
 
 /// A stream locks its file, and so does a process whose ring is in one.
-TICKLINE_DETAIL_COLD inline bool is_locked(const path_text& path) noexcept {
+inline bool is_locked(const path_text& path) noexcept {
   const int file = open(path.data(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return false;
   const bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
@@ -56,7 +56,7 @@ inline bool is_pipe_or_device(const path_text& path) noexcept {
 class path_claim : public claim_outcome {
  public:
   /// Changes `path`. With a `variable` it may call the allocator.
-  TICKLINE_DETAIL_COLD void take(path_text& path, const char* variable) noexcept {
+  void take(path_text& path, const char* variable) noexcept {
     const size_t folder_size = folder_of(path).size;
     const uint64_t name_hash = hash_of(text(path).after(folder_size));
     *at_offset<char>(path.data(), static_cast<intptr_t>(folder_size)) = '\0';
@@ -91,7 +91,7 @@ class path_claim : public claim_outcome {
 
   /// A folder takes only shared locks, so this sets one and then looks for another's. Two that meet both try again.
   /// Returns true too where locks don't work.
-  [[nodiscard]] TICKLINE_DETAIL_COLD bool lock([[maybe_unused]] uint64_t byte) const noexcept {
+  [[nodiscard]] bool lock([[maybe_unused]] uint64_t byte) const noexcept {
 #ifdef F_OFD_SETLK
     const auto ask = [&](int command, short type) {
       struct flock range {};
@@ -122,7 +122,7 @@ class output_file : immovable {
   ~output_file() { discard(); }
 
   /// `serial` tells apart the files that one process writes at once.
-  TICKLINE_DETAIL_COLD void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
+  void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
     path_ = path;
     if (app_folder().size != 0 && path.data()[0] != '/') path_.assign(app_folder(), "/", path);
     if (path_.cut()) return fail(ENAMETOOLONG);
@@ -141,7 +141,7 @@ class output_file : immovable {
   }
 
   /// Opens a file that has been committed, to write from `offset` on. Returns false if it has changed since.
-  TICKLINE_DETAIL_COLD bool resume(const output_file& earlier, uint64_t offset) noexcept {
+  bool resume(const output_file& earlier, uint64_t offset) noexcept {
     if (earlier.in_order_) return false;
     path_ = earlier.path_;
     adopt(::open(path_.data(), flags | O_NONBLOCK));
@@ -159,7 +159,7 @@ class output_file : immovable {
   /// With null, or once the flag is cleared, a reader that has stalled is a failure.
   void wait_for_reader_while(const bool* patient) noexcept { patient_ = patient; }
 
-  TICKLINE_DETAIL_COLD void write(text bytes) noexcept {
+  void write(text bytes) noexcept {
     if (!usable()) return;
     error_ = write_all(descriptor_, bytes, patient_);
     if (error_ == 0) {
@@ -172,12 +172,12 @@ class output_file : immovable {
   /// False for a pipe or a terminal.
   [[nodiscard]] bool can_rewrite() const noexcept { return !in_order_; }
 
-  TICKLINE_DETAIL_COLD void rewrite_start(text bytes) noexcept {
+  void rewrite_start(text bytes) noexcept {
     if (usable()) error_ = lseek(descriptor_, 0, SEEK_SET) == 0 ? write_all(descriptor_, bytes) : errno;
   }
 
   /// Closes the file and, if all went well, puts it in place.
-  TICKLINE_DETAIL_COLD void commit() noexcept {
+  void commit() noexcept {
     if (resumed_ && usable() && ftruncate(descriptor_, static_cast<off_t>(size_)) != 0) fail(errno);
     if (nameless_ && usable()) {
       // /proc/self/fd is empty once main() has ended in pthread_exit.
@@ -208,19 +208,19 @@ class output_file : immovable {
   static constexpr int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
 #endif
 
-  TICKLINE_DETAIL_COLD void adopt(int descriptor) noexcept {
+  void adopt(int descriptor) noexcept {
     descriptor_ = above_standard_streams(descriptor);
     if (descriptor_ < 0) return fail(errno);
     identity_ = identity_of(descriptor_);
   }
 
   /// A new file too: the program may have printed to it while it had a standard stream's number.
-  TICKLINE_DETAIL_COLD void make_empty() noexcept {
+  void make_empty() noexcept {
     const off_t size = error_ == 0 ? lseek(descriptor_, 0, SEEK_END) : 0;
     if (size != 0 && (ftruncate(descriptor_, 0) != 0 || lseek(descriptor_, 0, SEEK_SET) != 0)) fail(errno);
   }
 
-  TICKLINE_DETAIL_COLD void open_temporary(uint32_t serial) noexcept {
+  void open_temporary(uint32_t serial) noexcept {
 #ifdef O_TMPFILE
     // A file that gets its name last leaves nothing behind when the process is killed.
     temporary_.assign(folder_of(path_), ".");
@@ -234,7 +234,7 @@ class output_file : immovable {
     make_empty();
   }
 
-  TICKLINE_DETAIL_COLD void open_in_place() noexcept {
+  void open_in_place() noexcept {
     // Without O_NONBLOCK, a pipe that nobody reads would hang the program.
     adopt(::open(path_.data(), flags | O_CREAT | O_NONBLOCK, 0666));
     if (error_ != 0 || in_order_) return;
@@ -243,7 +243,7 @@ class output_file : immovable {
     make_empty();
   }
 
-  TICKLINE_DETAIL_COLD void discard() noexcept {
+  void discard() noexcept {
     disown();
     if (temporary_.size() != 0) unlink(temporary_.data());
     temporary_.assign();
@@ -252,13 +252,13 @@ class output_file : immovable {
   /// A daemon closes every descriptor, and this one's number may be a file of its own by now.
   [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0 && identity_of(descriptor_) == identity_; }
 
-  TICKLINE_DETAIL_COLD bool usable() noexcept {
+  bool usable() noexcept {
     if (!is_open()) fail(EBADF);
     return error_ == 0;
   }
 
   /// Renaming onto a symbolic link would replace the link, not the file that it names.
-  TICKLINE_DETAIL_COLD void follow_links() noexcept {
+  void follow_links() noexcept {
     for (int depth = 0; depth < 16; ++depth) {
       const ssize_t size = readlink(path_.data(), link_, sizeof link_);
       if (size <= 0) return;
@@ -280,5 +280,5 @@ class output_file : immovable {
   bool resumed_ = false;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE
 // NOLINTEND(cppcoreguidelines-pro-type-vararg)

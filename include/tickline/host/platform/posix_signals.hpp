@@ -5,13 +5,13 @@
 #include <tickline/host/platform/signal_relay.hpp>
 #include <tickline/host/platform/spare_stack.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr int signal_limit = 65;
 constexpr const char* dump_signal_choices = "USR1, USR2, HUP, QUIT or a real-time signal's number";
 
 /// Returns 0 for a name that is not one of dump_signal_choices.
-TICKLINE_DETAIL_COLD inline int signal_named(text name) noexcept {
+inline int signal_named(text name) noexcept {
   if (name.first(3) == "sig") name = name.after(3);
   if (name == "usr1" || name == "usr2") return name == "usr1" ? SIGUSR1 : SIGUSR2;
   if (name == "hup" || name == "quit") return name == "hup" ? SIGHUP : SIGQUIT;
@@ -44,8 +44,7 @@ struct caught_signal {
 
 /// How often in a row this thread has had just this fault before. One that is not repaired comes again at once, with
 /// the same registers. Without `detailed`, only the signal's number can be trusted.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t count_repeats(const caught_signal& caught,
-                                                                         bool detailed) noexcept {
+TICKLINE_DETAIL_LOCAL inline uint32_t count_repeats(const caught_signal& caught, bool detailed) noexcept {
   static struct {
     uint64_t hash;
     uint32_t repeats;
@@ -68,8 +67,8 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uint32_t count_repeats(const c
 /// Does what the system would have done with a signal that has no handler, after `write` has written the trace.
 /// `installed` is the address under which the caller was installed. Returns false if it leaves the signal to a later
 /// handler that has called this one, and this is not the same fault again.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool die_by(const caught_signal& caught, signal_handler installed,
-                                                              void (*write)(int number)) noexcept {
+TICKLINE_DETAIL_LOCAL inline bool die_by(const caught_signal& caught, signal_handler installed,
+                                         void (*write)(int number)) noexcept {
   const int number = caught.number;
   struct sigaction current {};
   sigaction(number, nullptr, &current);
@@ -100,7 +99,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline bool die_by(const caught_signa
   return true;
 }
 
-TICKLINE_DETAIL_COLD inline void handle_signal(int number, siginfo_t* details, void* context) noexcept {
+inline void handle_signal(int number, siginfo_t* details, void* context) noexcept {
   const struct sigaction& earlier = earlier_actions[number];
   on_spare_stack([&] {
     if (is_dump_signal(number) || has_handler(earlier)) {
@@ -124,7 +123,7 @@ inline bool is_spared_by_default(int number) noexcept {
 }
 
 /// Goes in front of the program's own handler, with its mask, its flags and so its stack.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_signal(int number) noexcept {
+TICKLINE_DETAIL_LOCAL inline void catch_signal(int number) noexcept {
   struct sigaction action {};
   if (sigaction(number, nullptr, &action) != 0 || action.sa_sigaction == &handle_signal) return;
   const bool is_ignored = action.sa_handler == SIG_IGN || (!has_handler(action) && is_spared_by_default(number));
@@ -140,7 +139,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_signal(int number) 
 constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE, SIGABRT, SIGTRAP,
                                  SIGSYS,  SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noexcept {
+TICKLINE_DETAIL_LOCAL inline void catch_fatal_signals() noexcept {
   for (const int number : fatal_signals) {
     if (!is_dump_signal(number)) catch_signal(number);
   }
@@ -156,16 +155,14 @@ struct default_signal_state {
 
 TICKLINE_DETAIL_LOCAL inline const default_signal_state* own_default_signals = nullptr;
 
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void handle_default_signal(int number, siginfo_t* details,
-                                                                             void* context) noexcept {
+TICKLINE_DETAIL_LOCAL inline void handle_default_signal(int number, siginfo_t* details, void* context) noexcept {
   const default_signal_state& state = *load_acquire(own_default_signals);
   on_spare_stack([&] { die_by({number, details, context}, load_relaxed(state.installed), &write_dying_trace); });
 }
 
 /// Stands in for the default action of each fatal signal that still has it. Python takes SIGINT only if it finds the
 /// default there.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_default_signals(default_signal_state& state,
-                                                                             bool stays_loaded) noexcept {
+TICKLINE_DETAIL_LOCAL inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
   store_release(own_default_signals, &state);
   store_release(state.relay_target, &handle_default_signal);
   if (!stays_loaded && state.relay == nullptr) state.relay = make_signal_relay(&state.relay_target);
@@ -187,7 +184,7 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline void catch_default_signals(def
 }
 
 /// Leaves alone a handler that the program has installed since.
-TICKLINE_DETAIL_COLD inline void release_default_signals(default_signal_state& state) noexcept {
+inline void release_default_signals(default_signal_state& state) noexcept {
   for (const int number : fatal_signals) {
     struct sigaction action {};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_sigaction == state.installed) signal(number, SIG_DFL);
@@ -198,7 +195,7 @@ TICKLINE_DETAIL_COLD inline void release_default_signals(default_signal_state& s
 
 /// Gives this thread a stack for handlers unless it has one: after an overflow its own is of no use. `stack` keeps the
 /// memory for the next thread that uses the lane.
-TICKLINE_DETAIL_COLD inline void provide_signal_stack(void*& stack) noexcept {
+inline void provide_signal_stack(void*& stack) noexcept {
   constexpr size_t stack_bytes = size_t{256} * 1024;
   stack_t current{};
   if (sigaltstack(nullptr, &current) != 0 || (current.ss_flags & SS_DISABLE) == 0) return;
@@ -210,4 +207,4 @@ TICKLINE_DETAIL_COLD inline void provide_signal_stack(void*& stack) noexcept {
   sigaltstack(&current, nullptr);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

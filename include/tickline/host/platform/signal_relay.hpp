@@ -4,7 +4,7 @@
 
 #include <tickline/host/platform/posix.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 using signal_handler = void (*)(int, siginfo_t*, void*);
 
@@ -12,7 +12,7 @@ using signal_handler = void (*)(int, siginfo_t*, void*);
 ///
 ///     if (*target != nullptr) return (*target)(number, details, context);
 ///     if (the handler of this signal is the relay itself) { signal(number, SIG_DFL); kill(getpid(), number); }
-TICKLINE_DETAIL_COLD inline signal_handler make_signal_relay([[maybe_unused]] const signal_handler* target) noexcept {
+inline signal_handler make_signal_relay([[maybe_unused]] const signal_handler* target) noexcept {
 #if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
   // clang-format off
 #ifdef __x86_64__
@@ -46,4 +46,4 @@ TICKLINE_DETAIL_COLD inline signal_handler make_signal_relay([[maybe_unused]] co
   return nullptr;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

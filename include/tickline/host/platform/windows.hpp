@@ -8,7 +8,7 @@
 #include <tickline/host/platform/common.hpp>
 #include <tickline/host/platform/windows_api.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 /// ExitProcess ends the other threads, wherever they are, before it unloads the libraries.
 constexpr bool exit_kills_threads_first = true;
@@ -16,7 +16,7 @@ constexpr bool exit_kills_threads_first = true;
 class caller_protection : immovable {
  public:
   caller_protection() = default;
-  TICKLINE_DETAIL_COLD ~caller_protection() {
+  ~caller_protection() {
     errno = error_;
     windows::set_last_error(system_error_);
   }
@@ -55,7 +55,7 @@ constexpr int system_error_bit = 1 << 29;
 
 inline int last_system_error() noexcept { return static_cast<int>(windows::last_error()) | system_error_bit; }
 
-TICKLINE_DETAIL_COLD inline fixed_text<255> describe_error(int error) noexcept {
+inline fixed_text<255> describe_error(int error) noexcept {
   constexpr windows::dword from_system_on_one_line = 0x1000 | 0x200 | 0xFF;
   constexpr windows::dword length_limit = 256;
   fixed_text<255> description;
@@ -80,7 +80,7 @@ inline void clear_pages(void* pages, size_t bytes) noexcept { memset(pages, 0, b
 
 inline uint32_t process_id() noexcept { return windows::own_process_id(); }
 
-TICKLINE_DETAIL_COLD inline bool read_variable(const char* name, path_text& value) noexcept {
+inline bool read_variable(const char* name, path_text& value) noexcept {
   wchar_t wide_name[64];
   wchar_t wide[path_limit + 1] = {};
   widen(name, wide_name);
@@ -180,7 +180,7 @@ class opened_thread : immovable {
 
 inline bool thread_has_ended(uint32_t id) noexcept { return opened_thread(id).ended; }
 
-TICKLINE_DETAIL_COLD inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
+inline bool read_thread_name(uint32_t id, thread_name_text& name) noexcept {
   const opened_thread opened(id);
   wchar_t* description = nullptr;
   if (opened.ended || windows::thread_description(opened.thread, &description) < 0) return false;
@@ -204,7 +204,7 @@ inline wchar_t* file_name_of(wchar_t* path) noexcept {
   return name;
 }
 
-TICKLINE_DETAIL_COLD inline fixed_text<255> program_name() noexcept {
+inline fixed_text<255> program_name() noexcept {
   wchar_t path[1024] = {};
   windows::module_path(nullptr, path, 1023);
   fixed_text<255> name;
@@ -235,7 +235,7 @@ struct state_notices {
 };
 
 /// Null on failure. Unmap it after use.
-TICKLINE_DETAIL_COLD inline state_notices* map_state_notices() noexcept {
+inline state_notices* map_state_notices() noexcept {
   uint64_t times[4] = {};
   windows::process_times(windows::own_process(), times, times + 1, times + 2, times + 3);
   thread_name_text name;
@@ -250,7 +250,7 @@ TICKLINE_DETAIL_COLD inline state_notices* map_state_notices() noexcept {
 }
 
 /// The loader's lock keeps two libraries from searching at once.
-TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
+inline shared_state_search find_shared_state() noexcept {
   shared_state_search search;
   const state_notices* const notices = map_state_notices();
   if (notices == nullptr) return search;
@@ -263,7 +263,7 @@ TICKLINE_DETAIL_COLD inline shared_state_search find_shared_state() noexcept {
   return search;
 }
 
-TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
+inline bool publish_shared_state(void* state) noexcept {
   state_notices* const notices = map_state_notices();
   if (notices == nullptr) return false;
   const bool fits = notices->count < state_notices::limit;
@@ -275,4 +275,4 @@ TICKLINE_DETAIL_COLD inline bool publish_shared_state(void* state) noexcept {
   return fits;
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

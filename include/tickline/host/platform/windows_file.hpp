@@ -3,9 +3,9 @@
 
 #include <tickline/host/platform/windows.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
-TICKLINE_DETAIL_COLD inline int write_all(windows::handle file, text bytes) noexcept {
+inline int write_all(windows::handle file, text bytes) noexcept {
   for (windows::dword written = 0; bytes.size != 0; bytes = bytes.after(written)) {
     const auto size = static_cast<windows::dword>(smaller(bytes.size, size_t{1} << 30U));
     if (windows::write_file(file, bytes.data, size, &written, nullptr) == 0) return last_system_error();
@@ -18,7 +18,7 @@ inline uint64_t stderr_identity = 0;
 inline uint64_t identify_stderr(bool /*at_start*/) noexcept { return 0; }
 
 /// A console would show UTF-8 in its own code page.
-TICKLINE_DETAIL_COLD inline void write_to_stderr(text bytes) noexcept {
+inline void write_to_stderr(text bytes) noexcept {
   const windows::handle stream = windows::standard_handle(-12);
   wchar_t wide[1100];
   const auto size = static_cast<windows::dword>(widen(bytes, wide));
@@ -31,7 +31,7 @@ inline bool is_device(const wchar_t* path) noexcept {
   return path[0] == L'\\' && path[1] == L'\\' && path[2] == L'.' && path[3] == L'\\';
 }
 
-TICKLINE_DETAIL_COLD inline void anchor_path(text path, path_text& anchored) noexcept {
+inline void anchor_path(text path, path_text& anchored) noexcept {
   wchar_t given[path_limit + 1];
   wchar_t found[path_limit + 1] = {};
   const size_t size = widen(path, given);
@@ -52,7 +52,7 @@ inline text folder_of(text path) noexcept {
 }
 
 /// False where it can't tell: for a device's or a share's path, and for one beyond MAX_PATH.
-TICKLINE_DETAIL_COLD inline bool is_missing(text path) noexcept {
+inline bool is_missing(text path) noexcept {
   wchar_t wide[248];
   if (widen(path, wide) < 2 || is_separator(wide[1]) || windows::file_attributes(wide) != UINT32_MAX) return false;
   return windows::last_error() == 2 || windows::last_error() == 3;  // ERROR_FILE_NOT_FOUND, ERROR_PATH_NOT_FOUND
@@ -63,7 +63,7 @@ inline bool is_pipe_or_device(text path) noexcept { return path.first(4) == R"(\
 /// A named mapping exists as long as a process has it open.
 class path_claim : public claim_outcome {
  public:
-  TICKLINE_DETAIL_COLD void take(const path_text& path, const char* /*variable*/) noexcept {
+  void take(const path_text& path, const char* /*variable*/) noexcept {
     const auto name = fixed_text<63>().append("Local\\tickline-output-", hash_of(path));
     mapping_ = windows::create_mapping(-1, nullptr, page_read_write, 0, 1, name.data());
     is_taken = windows::last_error() == 183;  // ERROR_ALREADY_EXISTS
@@ -84,7 +84,7 @@ class output_file : immovable {
   output_file() = default;
   ~output_file() { discard(); }
 
-  TICKLINE_DETAIL_COLD void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
+  void open(const path_text& path, file_mode mode, uint32_t serial) noexcept {
     constexpr windows::dword to_write = 0x40000000;
     constexpr windows::dword others_may_read = 1;
     constexpr windows::dword create_always = 2;
@@ -99,7 +99,7 @@ class output_file : immovable {
     fail(last_system_error());
   }
 
-  TICKLINE_DETAIL_COLD void write(text bytes) noexcept {
+  void write(text bytes) noexcept {
     if (error_ != 0) return;
     error_ = write_all(file_, bytes);
     if (error_ == 0) {
@@ -111,12 +111,12 @@ class output_file : immovable {
 
   [[nodiscard]] bool can_rewrite() const noexcept { return !in_order_; }
 
-  TICKLINE_DETAIL_COLD void rewrite_start(text bytes) noexcept {
+  void rewrite_start(text bytes) noexcept {
     if (error_ != 0) return;
     error_ = windows::seek_file(file_, 0, nullptr, 0) != 0 ? write_all(file_, bytes) : last_system_error();
   }
 
-  TICKLINE_DETAIL_COLD void commit() noexcept {
+  void commit() noexcept {
     close();
     const bool moves = error_ == 0 && temporary_[0] != 0;
     if (moves && windows::move_file(temporary_, path_, 1 /* replace */) == 0) fail(last_system_error());
@@ -174,4 +174,4 @@ class output_file : immovable {
   bool in_order_ = false;
 };
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

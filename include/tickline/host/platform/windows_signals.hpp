@@ -6,7 +6,7 @@
 
 #include <tickline/host/platform/windows.hpp>
 
-namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
+TICKLINE_DETAIL_BEGIN_COLD_CODE
 
 constexpr const char* dump_signal_choices = "BREAK (SIGBREAK, from Ctrl+Break)";
 
@@ -19,14 +19,14 @@ inline signal_handler earlier_handlers[NSIG];
 inline windows::exception_filter* earlier_filter = nullptr;
 
 /// The C library has put the default back before it calls this.
-TICKLINE_DETAIL_COLD inline void handle_signal(int number) noexcept {
+inline void handle_signal(int number) noexcept {
   const signal_handler earlier = earlier_handlers[number];
   dump_from_signal(earlier != SIG_DFL && number != SIGABRT ? dump_reason::signal : dump_reason::last_signal, number);
   if (earlier != SIG_DFL) return earlier(number);
   if (number != SIGABRT) raise(number);  // abort() ends the process in a way of its own.
 }
 
-TICKLINE_DETAIL_COLD inline int32_t handle_exception(const windows::dword* const* code) noexcept {
+inline int32_t handle_exception(const windows::dword* const* code) noexcept {
   const bool is_error = **code >> 30U == 3;  // GCC's uncaught C++ exception is not: it ends in abort().
   const bool arithmetic = **code >= 0xC000008D && **code <= 0xC0000095;
   const bool instruction = **code == 0xC000001D || **code == 0xC0000096;
@@ -38,12 +38,12 @@ constexpr windows::dword control_c = 0;
 constexpr windows::dword control_break = 1;
 
 /// Passes the event on. Whether a later handler will end the process can't be known.
-TICKLINE_DETAIL_COLD inline int handle_stop(windows::dword event) noexcept {
+inline int handle_stop(windows::dword event) noexcept {
   if (event != control_break) dump_from_signal(dump_reason::signal, event == control_c ? SIGINT : SIGTERM);
   return 0;
 }
 
-TICKLINE_DETAIL_COLD inline int handle_break(windows::dword event) noexcept {
+inline int handle_break(windows::dword event) noexcept {
   if (event == control_break) dump_from_signal(dump_reason::signal, SIGBREAK);
   return event == control_break ? 1 : 0;
 }
@@ -53,7 +53,7 @@ inline void catch_signal(int /*SIGBREAK*/) noexcept { windows::set_console_handl
 constexpr int raised_signals[] = {SIGABRT, SIGTERM};
 inline bool has_exception_filter = false;
 
-TICKLINE_DETAIL_COLD inline void catch_fatal_signals() noexcept {
+inline void catch_fatal_signals() noexcept {
   if (!has_exception_filter) {
     earlier_filter = windows::set_exception_filter(&handle_exception);
     windows::set_console_handler(&handle_stop, 1);
@@ -71,7 +71,7 @@ struct default_signal_state {
 };
 
 /// The filter sees only exceptions that nobody handles, and the console's handler passes its event on.
-TICKLINE_DETAIL_COLD inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
+inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
   if (!stays_loaded) return;  // A later filter would keep a library's address after it has gone.
   catch_fatal_signals();
   for (const int number : raised_signals) {
@@ -89,4 +89,4 @@ inline void provide_signal_stack(void*& /*stack*/) noexcept {
   windows::reserve_stack(&bytes);
 }
 
-}  // namespace tickline::TICKLINE_DETAIL_RELEASE::detail
+TICKLINE_DETAIL_END_COLD_CODE

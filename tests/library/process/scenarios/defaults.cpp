@@ -159,7 +159,7 @@ namespace {
 
 bool waits_for_another_exit = false;
 
-__attribute__((destructor)) void wait_for_another_exit() {
+__attribute__((destructor(200))) void wait_for_another_exit() {
   if (waits_for_another_exit) std::thread([] { std::exit(7); }).join();
 }
 
