@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # tests/run.sh [SUITE|GROUP [CTEST_ARGUMENT...]]: installs what a suite needs, builds it and runs it.
-# With no suite it runs them all but bench and those in TICKLINE_WITHOUT. See docs/testing.md.
+# With no suite it runs them all but bench and those in TICKLINE_WITHOUT. See docs/internals/testing.md.
 # shellcheck disable=SC2317 # isolated() calls functions that seem unreachable
 set -euo pipefail
 # shellcheck source=tests/support/needs_api.sh

@@ -1,4 +1,4 @@
-# The target `package` makes a tarball of an installation with the command and the layer. See docs/runtimes.md.
+# The target `package` makes a tarball of an installation with the command and the layer. See docs/install.md.
 # CPack runs this file again as a script, to copy in the libraries that the command links.
 if(CPACK_TEMPORARY_INSTALL_DIRECTORY)
   file(GLOB_RECURSE command ${CPACK_TEMPORARY_INSTALL_DIRECTORY}/tickline)

@@ -1,4 +1,4 @@
-// For the host of a Hexagon DSP: puts what the DSP has recorded into this process's trace. docs/hexagon.md is the
+// For the host of a Hexagon DSP: puts what the DSP has recorded into this process's trace. docs/devices.md is the
 // manual.
 //
 //     tickline::hexagon::importer dsp;

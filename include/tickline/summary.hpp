@@ -18,7 +18,7 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE {
 
-/// One place in the call tree. docs/reports.md defines each figure.
+/// One place in the call tree. docs/analyse.md defines each figure.
 struct call_summary {
   std::string name;
   std::string category;

@@ -1,5 +1,5 @@
-// Tickline for C11, and plain functions for other languages. docs/c.md is the manual. Compile tickline/runtime.cpp
-// beside the files that include this; the CMake target does that.
+// Tickline for C11, and plain functions for other languages. docs/languages.md is the manual. Compile
+// tickline/runtime.cpp beside the files that include this; the CMake target does that.
 //
 //     void decode(const char* file) {
 //       TICKLINE_FUNCTION();
@@ -25,9 +25,7 @@ extern "C++" {
 #endif
 #define TICKLINE_DETAIL_API static inline
 #define TICKLINE_DETAIL_OR(result) \
-  {                                \
-    return result;                 \
-  }
+  { return result; }
 #else
 #define TICKLINE_DETAIL_API TICKLINE_DETAIL_C_EXPORTED
 #define TICKLINE_DETAIL_OR(result) TICKLINE_DETAIL_C_NOEXCEPT;

@@ -1,4 +1,4 @@
-// Tickline: wrap code in scope macros, and find a Chrome trace at exit. docs/api.md is the reference.
+// Tickline: wrap code in scope macros, and find a Chrome trace at exit. docs/instrument.md is the reference.
 //
 //     void decode(const std::string& file) {
 //       TICKLINE_FUNCTION();

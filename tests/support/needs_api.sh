@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What a needs.sh may call, and the build step that tests/run.sh and examples/run.sh share. See docs/testing.md.
+# What a needs.sh may call, and the build step that tests/run.sh and examples/run.sh share. See docs/internals/testing.md.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 tools=$root/.tools

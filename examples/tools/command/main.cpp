@@ -1,4 +1,4 @@
-// The tickline command. docs/command.md is its manual.
+// The tickline command. docs/install.md is its manual.
 #include <CLI/CLI.hpp>
 
 #include "messages.hpp"

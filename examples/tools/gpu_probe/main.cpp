@@ -1,4 +1,4 @@
-// Measures a Vulkan device's registers, concurrency and ceilings. See docs/probe.md.
+// Measures a Vulkan device's registers, concurrency and ceilings. See README.md.
 #include <cstdio>
 #include <filesystem>
 #include <optional>

@@ -1,5 +1,5 @@
-// Saved sweeps: ArchProbe's RegCount.csv, also after a spreadsheet has saved it again. docs/formats.md defines
-// the format, which every later release has to read.
+// Saved sweeps: ArchProbe's RegCount.csv, also after a spreadsheet has saved it again. docs/internals/formats.md
+// defines the format, which every later release has to read.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // tickline._native: the part of the Python module that runs for each event. It keeps to Python's stable ABI, so one
-// wheel serves every later release. _native.pyi has its types, and docs/runtimes.md is the manual.
+// wheel serves every later release. _native.pyi has its types, and docs/languages.md is the manual.
 #include <Python.h>
 #include <tickline/tickline.h>
 

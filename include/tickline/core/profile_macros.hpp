@@ -1,4 +1,4 @@
-// The macros for loops, invocations and the heap. docs/reports.md says what the reports make of them.
+// The macros for loops, invocations and the heap. docs/analyse.md says what the reports make of them.
 #pragma once
 
 #include <tickline/core/invocation.hpp>

@@ -1,7 +1,7 @@
 // The lock-free ring: equal chunks that threads claim in turn, so that the oldest is overwritten first.
 //
 // A chunk has one writer at a time. Readers never hold anything: they copy a chunk and then check that its generation
-// has not moved, as with a sequence lock. docs/architecture.md has the whole protocol.
+// has not moved, as with a sequence lock. docs/internals/architecture.md has the whole protocol.
 #pragma once
 
 #include <tickline/core/lane.hpp>

@@ -1,4 +1,4 @@
-// The two files of TVM's lightweight profiler. docs/formats.md describes them.
+// The two files of TVM's lightweight profiler. docs/internals/formats.md describes them.
 #pragma once
 
 #include <tickline/hexagon/lwp_profile.hpp>

@@ -1,5 +1,5 @@
 // A .tickline file is an opening and then blocks, each of which can be checked and decoded without the others.
-// docs/layouts.md has the bytes. Every later release must read version 1.
+// docs/internals/layouts.md has the bytes. Every later release must read version 1.
 #pragma once
 
 #include <tickline/core/ring.hpp>

@@ -1,6 +1,6 @@
-// The capture: the buffer that a DSP records into and a host reads. docs/formats.md describes versions 1 and 2, which
-// every later release must read. If an assertion at the end of this file fails, the shared layout that it names has
-// changed: raise capture_version, and give the importer its own copy of the old layout.
+// The capture: the buffer that a DSP records into and a host reads. docs/internals/formats.md describes versions 1 and
+// 2, which every later release must read. If an assertion at the end of this file fails, the shared layout that it
+// names has changed: raise capture_version, and give the importer its own copy of the old layout.
 #pragma once
 
 #include <tickline/core/loop_table.hpp>

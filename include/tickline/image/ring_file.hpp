@@ -1,5 +1,5 @@
 // A ring file is this header and then a process's image, exactly as the process maps them. A change to anything in the
-// image needs a new version, and a reader for the old one. docs/layouts.md has the bytes.
+// image needs a new version, and a reader for the old one. docs/internals/layouts.md has the bytes.
 #pragma once
 
 #include <tickline/image/trace_image.hpp>

@@ -1,4 +1,4 @@
-// The sink that writes Chrome trace JSON. docs/formats.md has the contract.
+// The sink that writes Chrome trace JSON. docs/internals/formats.md has the contract.
 //
 // Nearly every event is a plain span, and nearly all of its text repeats: the part up to "ts" is rendered once a site,
 // and the leading digits of the time once a millisecond.

@@ -1,4 +1,4 @@
-// The sink that writes Perfetto's protobuf. docs/formats.md says how it differs from the JSON.
+// The sink that writes Perfetto's protobuf. docs/internals/formats.md says how it differs from the JSON.
 #pragma once
 
 #include <tickline/core/fixed_text.hpp>

@@ -1,5 +1,5 @@
 // What a summary's columns are called, which of them each table has, and how their figures are written.
-// docs/reports.md says what they mean.
+// docs/analyse.md says what they mean.
 #pragma once
 
 #include <tickline/output/json_text.hpp>

@@ -1,4 +1,4 @@
-// Writes a summary as aligned text, as CSV or as JSON. docs/formats.md has the last two.
+// Writes a summary as aligned text, as CSV or as JSON. docs/internals/formats.md has the last two.
 #pragma once
 
 #include <tickline/output/csv_text.hpp>

@@ -1,5 +1,5 @@
 // What a trace holds for `tickline report` beyond what viewers show. A detail is a tag, texts and numbers, and travels
-// in a field of the next event that viewers ignore. docs/formats.md lists them.
+// in a field of the next event that viewers ignore. docs/internals/formats.md lists them.
 #pragma once
 
 #include <tickline/core/arguments.hpp>

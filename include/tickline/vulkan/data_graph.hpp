@@ -1,4 +1,4 @@
-// Data graphs (VK_ARM_data_graph). Empty with Vulkan headers that predate the extension. See docs/data-graphs.md.
+// Data graphs (VK_ARM_data_graph). Empty with Vulkan headers that predate the extension. See docs/vulkan.md.
 #pragma once
 
 #include <tickline/vulkan/graph_facts.hpp>

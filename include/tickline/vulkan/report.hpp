@@ -1,4 +1,4 @@
-// The JSON benchmark report. See docs/formats.md.
+// The JSON benchmark report. See docs/internals/formats.md.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# check_layers.sh FOLDER: holds each #include under FOLDER/tickline against the layers of docs/architecture.md.
+# check_layers.sh FOLDER: holds each #include under FOLDER/tickline against the layers of docs/internals/architecture.md.
 set -euo pipefail
 cd "$1/tickline"
 

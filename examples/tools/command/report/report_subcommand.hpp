@@ -1,4 +1,4 @@
-// tickline report. docs/saved-traces.md is its manual.
+// tickline report. docs/analyse.md is its manual.
 #pragma once
 
 #include "subcommand.hpp"

@@ -1,4 +1,5 @@
-// The blocks in which every format stores an activity. Each can be read alone; docs/sampling.md has the layout.
+// The blocks in which every format stores an activity. Each can be read alone; docs/internals/formats.md has the
+// layout.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// What Tickline's own traces hold beyond what viewers show. docs/formats.md lists these details.
+// What Tickline's own traces hold beyond what viewers show. docs/internals/formats.md lists these details.
 #pragma once
 
 #include <tickline/output/trace_details.hpp>

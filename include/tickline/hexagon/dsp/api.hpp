@@ -1,4 +1,4 @@
-// The public functions on the DSP. docs/hexagon.md is the manual.
+// The public functions on the DSP. docs/devices.md is the manual.
 #pragma once
 
 #include <tickline/clock/hexagon.hpp>
