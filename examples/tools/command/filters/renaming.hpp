@@ -6,7 +6,7 @@
 #include "trace_filter.hpp"
 
 namespace re2 {
-class RE2;
+class RE2;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tickline::command {

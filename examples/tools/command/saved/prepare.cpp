@@ -333,6 +333,7 @@ void prepare(saved_file& file) { preparation(file).run(); }
 void place_by_steps(saved_process& process) {
   site_roles roles(process);
   uint64_t async_ids = 0;
+  // NOLINTNEXTLINE(modernize-loop-convert): nesting may add tracks.
   for (size_t index = 0, count = process.tracks.size(); index < count; ++index) {
     saved_track& track = *process.tracks[index];
     if (track.event_placing == placing::by_time) track_nesting(track, roles, async_ids).nest();
