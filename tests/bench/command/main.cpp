@@ -23,7 +23,7 @@ bool add_up(const char* path) {
   for (simdjson::ondemand::object event : trace["traceEvents"]) {
     if (std::string_view(event["ph"]) != "X") continue;
     const std::string_view name = event["name"];
-    totals[name] += double(event["dur"]);
+    totals[name] += event["dur"].get_double().value();
   }
   return !totals.empty();
 }

@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(workspace, "threads that are added up in parts give the report
   std::string json = "[" + span_event("gemm", 1, 9, 5, 1, R"("cat":"kernel")");
   for (int index = 0; index < 210'000; ++index)
     json += span_event(index % 7 == 0 ? "step#n=" + std::to_string(index % 2) + "#" : "op", 1, index / 7 % 3,
-                       10 * index, index % 7 == 0 ? 69 : 1 + index % 5);
+                       std::int64_t{10} * index, index % 7 == 0 ? 69 : 1 + index % 5);
   save("in.json", json + "]");
   convert({"in.json"}, "together.tickline");
   CHECK(difference(rows_of(report({"in.json", "--by", "thread"})["spans"]),
