@@ -104,8 +104,8 @@ subcommand convert_subcommand() {
         &given->from},
        {"--to", "TIME", "Keep only what lies before this time", &given->to},
        {"--align", "TIME|SPAN=SPAN",
-        "Put a trace that has a clock of its own so long after the first event, or its span where the others have "
-        "theirs",
+        "Place a trace whose clock is unknown: at this time after the first event, or so that its first SPAN begins "
+        "with the others' first SPAN",
         &given->alignments},
        {"--module", "ELF", "The DSP's module, for the names of functions", &given->module},
        {"--load-address", "ADDRESS", "Where that was loaded, if it can't be worked out", &given->load_address},

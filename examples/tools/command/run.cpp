@@ -153,7 +153,8 @@ subcommand run_subcommand() {
           "  tickline run -o pool.pftrace -- python3 train.py\n"
           "  TICKLINE_WHEN_FULL=wait tickline run -o all.tickline -- ./benchmark\n",
           {{"-o,--output", "FILE",
-            "Ends in .json, .pftrace or .tickline (trace-PID.json, or .tickline if too large for a viewer)",
+            "Ends in .json or .pftrace, with or without .gz, or in .tickline. The default is trace-PID.json, or "
+            ".tickline for a run that is too large for a viewer",
             &given->output},
            {"--sample-rate", "HZ", "How often to sample where each running thread is (1000)",
             &given->recording.sample_rate_hz},

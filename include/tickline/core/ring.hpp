@@ -178,9 +178,16 @@ TICKLINE_DETAIL_COLD inline bool prepare_chunks(ring& chunks, uint32_t index) no
   return index < load_acquire(ready_count);
 }
 
-TICKLINE_DETAIL_INLINE bool has_memory(ring& chunks, uint32_t index, uint32_t count) noexcept {
+/// Returns false if the chunk that the hand has offered can get no memory.
+TICKLINE_DETAIL_INLINE bool prepare_claim([[maybe_unused]] ring& chunks, [[maybe_unused]] uint32_t hand,
+                                          [[maybe_unused]] uint32_t index, [[maybe_unused]] uint32_t count) noexcept {
+#if TICKLINE_DETAIL_DSP
+  return true;
+#else
+  if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
   const uint32_t ready = load_acquire(chunks.extents[0].ready_count);
   return ready >= count || (index < ready && index % prepared_chunks != 0) || prepare_chunks(chunks, index);
+#endif
 }
 
 struct unread_chunks {
@@ -203,12 +210,9 @@ inline chunk* claim_chunk(ring& chunks) noexcept {
     const uint32_t hand = load_relaxed(chunks.hand);
     const uint32_t index = hand < count ? hand : 0;
     if (!replace(chunks.hand, hand, index + 1)) continue;
-    if constexpr (!TICKLINE_DETAIL_DSP) {
-      if (TICKLINE_DETAIL_UNLIKELY(hand >= count)) release_ended_threads();
-      if (!has_memory(chunks, index, count)) {
-        count = load_acquire(chunks.chunk_count);
-        continue;
-      }
+    if (!prepare_claim(chunks, hand, index, count)) {
+      count = load_acquire(chunks.chunk_count);
+      continue;
     }
     chunk& candidate = chunk_at(chunks, index);
     const uint32_t state = load_relaxed(candidate.state);

@@ -14,6 +14,17 @@ TICKLINE_DETAIL_LOCAL inline void read_environment(process_state& process) noexc
   store_release(process.has_options, true);
 }
 
+/// With the process's lock, while recording is on.
+TICKLINE_DETAIL_LOCAL inline void expect_outputs(process_state& process) noexcept {
+  const options& settings = process.settings;
+  if (!process.owes_trace && settings.output.value.size() != 0 && process.ring_file.header == nullptr) {
+    process.owes_trace = true;
+    note_unwritten_events(process);
+  }
+  if (!settings.stream.value) warn_of_missing_folder(process, settings.output.value);
+  warn_of_missing_folder(process, settings.summary.value);
+}
+
 /// Starts what the options ask for and nothing has started yet. It may wait for the loader, so it holds no lock then.
 TICKLINE_DETAIL_LOCAL inline void start_services(process_state& process) noexcept {
   const caller_protection protection;
@@ -33,13 +44,7 @@ TICKLINE_DETAIL_LOCAL inline void start_services(process_state& process) noexcep
     claim_path(process, process.summary_claim, settings.summary.value, nullptr);
     if (is_being_unloaded()) return;
     guard_default_signals(process);
-    if (!process.owes_trace && process.enabled && settings.output.value.size() != 0 &&
-        process.ring_file.header == nullptr) {
-      process.owes_trace = true;
-      note_unwritten_events(process);
-    }
-    if (process.enabled && !settings.stream.value) warn_of_missing_folder(process, settings.output.value);
-    if (process.enabled) warn_of_missing_folder(process, settings.summary.value);
+    if (process.enabled) expect_outputs(process);
     stream = settings.stream.value && !process.stream_started;
     summary = settings.summary.value.size() != 0 && !process.stream.summary_started;
     process.stream.summary_started = process.stream.summary_started || summary;

@@ -13,17 +13,28 @@ inline bool has_recorded(const process_state& process) noexcept {
   return (newest_lane(process) != nullptr && !idle_child) || load_relaxed(process.image->dropped) != 0;
 }
 
+inline void call_signal_safe_hooks(process_state& process, dump_reason reason) noexcept {
+  const word_lock lock(process.flush_lock, patience_ms(reason));
+  for (const hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) {
+    if (hook->is_signal_safe) hook->flush(hook->context);
+  }
+}
+
+/// Leaves `rest` empty unless the stream's thread has begun a summary.
+TICKLINE_DETAIL_LOCAL inline void resume_summary(process_state& process, dump_reason reason,
+                                                 paged<trace_job>& rest) noexcept {
+  if (load_acquire(process.stream.summary_job) == nullptr || load_relaxed(process.stream.progress) == 0) return;
+  if (reason != dump_reason::signal) store_relaxed(process.stream.summary_ended, true);
+  rest.create(process);
+  if (!rest || !rest->start_summary() || !continue_streamed_summary(process, *rest)) rest.destroy();
+}
+
 /// Writes the files that the options name. A program that has recorded nothing leaves none. Returns false on a failure.
 TICKLINE_DETAIL_LOCAL inline bool write_configured_trace(process_state& process, dump_reason reason,
                                                          int signal_number) noexcept {
   // A child that was made without fork()'s handlers holds its parent's events.
   if (process.image->process_id != process_id()) return true;
-  if (reason >= dump_reason::signal) {
-    const word_lock lock(process.flush_lock, patience_ms(reason));
-    for (const hook_entry* hook = process.hooks; hook != nullptr && lock.held(); hook = hook->next) {
-      if (hook->is_signal_safe) hook->flush(hook->context);
-    }
-  }
+  if (reason >= dump_reason::signal) call_signal_safe_hooks(process, reason);
   if (reason != dump_reason::signal) note_written_events(process);
   // A stream shows open scopes only when it ends. If it goes on, or can't be ended, they go in a file beside it.
   const bool streamed = load_acquire(process.stream.job) != nullptr;
@@ -38,14 +49,9 @@ TICKLINE_DETAIL_LOCAL inline bool write_configured_trace(process_state& process,
     return static_cast<bool>(job);
   // A summary that the stream's thread has begun goes on from there, while the trace holds all that the ring does.
   paged<trace_job> rest(nullptr);
-  if (job->summary && load_acquire(process.stream.summary_job) != nullptr &&
-      load_relaxed(process.stream.progress) != 0) {
-    if (reason != dump_reason::signal) store_relaxed(process.stream.summary_ended, true);
-    rest.create(process);
-    if (!rest || !rest->start_summary() || !continue_streamed_summary(process, *rest)) rest.destroy();
-    if (rest) job->summary.destroy();
-    if (rest) rest->read(reason, true, signal_number);
-  }
+  if (job->summary) resume_summary(process, reason, rest);
+  if (rest) job->summary.destroy();
+  if (rest) rest->read(reason, true, signal_number);
   if (!rest || job->trace.path.size() != 0) job->read(reason, true, signal_number);
   const bool traced = job->finish_configured_trace();
   return job->write_configured_summary(reason, rest ? *rest : *job) && traced;

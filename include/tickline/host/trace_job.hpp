@@ -11,7 +11,7 @@ TICKLINE_DETAIL_BEGIN_COLD_CODE
 /// Large, and a signal handler's stack is small: give it pages of its own.
 class trace_job : immovable {
  public:
-  trace_job(process_state& process, bool streamed = false, bool in_batches = false) noexcept
+  explicit trace_job(process_state& process, bool streamed = false, bool in_batches = false) noexcept
       : reader(process, streamed || in_batches), trace(streamed), process_(process) {}
 
   /// Returns false if there is no memory for it.

@@ -32,11 +32,11 @@ void diff_options::add_options(std::vector<option>& options) {
       {{"-o,--output", "FILE",
         "Ends in .txt, .csv, .json, .md or .html, or is - for the standard output; may be repeated", &outputs},
        {"--fail-above", "PERCENT",
-        "Exit with 1 if the steps or a row are slower by more than this, such as 10%, and with 2 if that can't be told",
+        "Exit with 1 if the steps or a row are slower by more than this, such as 10%, and with 2 if noise leaves that "
+        "open",
         &threshold},
        {"--gate", "p99", "Let --fail-above fail on the steps' p99 too", &gated},
-       {"--allow-incomplete", "", "Let --fail-above pass on runs that lost events, or ended early",
-        &allows_incomplete}});
+       {"--allow-incomplete", "", "Let --fail-above judge runs that lost events or ended early", &allows_incomplete}});
   narrowed.add_options(options);
 }
 

@@ -26,17 +26,17 @@ struct narrowing {
     options.insert(
         options.end(),
         {{"--by", "KEY",
-          "Split rows by an argument's value, or by thread, process, source or launched_by; a list, or repeated",
+          "Split rows by an argument's value, or by thread, process, source, function, processor or launched_by. It "
+          "takes a list, and may be repeated",
           &keys},
          {"--where", "KEY=VALUE", "Only spans that have or inherit this value; may be repeated", &conditions},
-         {"--step", "SPAN", "The span that is one step of the repeated work, if not the one that is found", &step},
-         {"--name-by", "KEY", "Add up the spans that have this argument under its value, whatever their names",
-          &name_key},
+         {"--step", "SPAN", "Take this span as the step, such as one token or frame", &step},
+         {"--name-by", "KEY", "Name a span's row after the value of this argument, where the span has it", &name_key},
          {"--rename", "PATTERN=NAME", "Add up the names that match this regular expression under one; may be repeated",
           &renames},
          {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category, in any case",
           &match},
-         {"--from", "TIME", "Only from this time since the trace's start, such as 1.5s or 20ms", &from},
+         {"--from", "TIME", "Only from this time since the first event, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
          {"--warmup", "[SPAN:]N", "Leave out the first N steps, or N of that span, and all before them", &warm_up},
          {"--top", "N", "At most so many rows a table; 0 for all", &top}});
