@@ -61,8 +61,8 @@ inline void copy_image(const ring_file_header& source, ring_file_header& target,
   for (intptr_t offset = copy.newest_lane; offset != 0; offset = at_offset<lane_entry>(&copy, offset)->older) {
     const lane_entry& entry = *at_offset<lane_entry>(&image, offset);
     lane_entry& new_entry = *at_offset<lane_entry>(&copy, offset);
-    if (&entry == kept) {
-      copy_shared(&new_entry, saved != nullptr ? &entry_in(*saved) : &entry, host_lane_bytes);
+    if (kept != nullptr && &entry == kept) {
+      copy_shared(&new_entry, saved != nullptr ? &entry_in(*saved) : kept, host_lane_bytes);
       if (loop_node* const loops = loop_table_of(new_entry.recorder))
         copy_shared(loops, saved != nullptr ? loops_in(*saved) : loop_table_of(entry.recorder), host_loop_bytes);
       continue;
