@@ -28,7 +28,7 @@ class gate {
     const auto took_time = [](const compared_row& row) { return row.total.before > 0 && row.total.after > 0; };
     if (!compared_.wall.own.is_known && std::none_of(compared_.rows.begin(), compared_.rows.end(), took_time))
       return {2, true, {}, {"The gate can't judge two sides that have no row in common that took any time."}};
-    if (!doubts_.empty()) {
+    if (first_doubt_ != nullptr) {
       judgement made{2, false, {}, listed("Over " + rule_.spelled + ", but it may be noise: ", doubts_)};
       made.sentences.push_back(whole_.remedy(*first_doubt_));
       return made;

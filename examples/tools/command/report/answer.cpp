@@ -173,7 +173,7 @@ std::string step_json_members(const findings& found) {
     return ",\"" + std::string(key) + "\":" + std::to_string(value);
   };
   const step_summary& step = found.step;
-  const std::string run = member("wall_ns", found.wall_ns) + member("outside_spans_ns", found.outside_spans_ns);
+  std::string run = member("wall_ns", found.wall_ns) + member("outside_spans_ns", found.outside_spans_ns);
   if (step.name.empty()) return run;
   return run + R"(,"step":{"name":)" + json_list::quoted(step.name) + member("count", step.count) +
          member("p50_ns", step.p50_ns) + member("p99_ns", step.p99_ns) + member("max_ns", step.max_ns) +

@@ -114,6 +114,10 @@ class critical_path {
       return may_join && length_ns > short_gap_ns ? last_release(here, at_.ns - length_ns / 10) : std::nullopt;
     }
     if (at_.track == home_) return last_release(here, here.begin_ns);
+    return cause_away_from_home(here, length_ns);
+  }
+
+  std::optional<place> cause_away_from_home(const segment& here, uint64_t length_ns) {
     if (length_ns <= larger(short_gap_ns, (entered_ns_ - at_.ns) / 20) && here.wait == 0) return {};
     if (const std::optional<place> release = last_release(here, here.begin_ns)) return release;
     // Work that was queued in time was held up by its own track. Other work was handed out by the step's.
