@@ -12,6 +12,12 @@ namespace {
 
 std::string as_in_csv(const std::string& words) { return trimmed(printable(words)); }
 
+std::vector<std::string> key_of(const run_row& row) {
+  std::vector<std::string> texts = {as_in_csv(row.name), as_in_csv(row.category)};
+  for (const std::string& value : row.values) texts.push_back(as_in_csv(value));
+  return texts;
+}
+
 double real(uint64_t value) { return value != report_row::absent ? static_cast<double>(value) : 0; }
 
 void add(measured& figure, size_t side, size_t run, double value) {
@@ -47,9 +53,7 @@ comparison::comparison(const run_sets& runs)
       add_whole(figures.found, place);
       for (const run_row& row : figures.rows) {
         if (!runs.asked().match.accepts(row.name, row.category)) continue;
-        std::vector<std::string> texts = {as_in_csv(row.name), as_in_csv(row.category)};
-        for (const std::string& value : row.values) texts.push_back(as_in_csv(value));
-        const auto [known, is_new] = indexes.emplace(std::move(texts), rows.size());
+        const auto [known, is_new] = indexes.emplace(key_of(row), rows.size());
         if (is_new) rows.emplace_back();
         add_row(rows[known->second], row, figures.found.step, place);
       }
@@ -59,21 +63,23 @@ comparison::comparison(const run_sets& runs)
     conclude(time->by_clock);
     conclude(time->own);
   }
-  for (compared_row& row : rows) {
-    conclude(row.count);
-    for (const std::vector<double>& counts : row.count.runs) {
-      if (std::count(counts.begin(), counts.end(), 0.0) != 0) row.p50.is_known = row.p99.is_known = false;
-    }
-    for (measured* time :
-         {&row.total, &row.self, &row.own_self, &row.p50, &row.p99, &row.running, &row.runnable, &row.sleeping})
-      conclude(*time);
-    // A row that most runs lack neither came nor went.
-    if (row.count.before + row.count.after == 0) row.present = {true, true};
-  }
+  for (compared_row& row : rows) conclude_row(row);
   std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
     if (left.is_aside != right.is_aside) return right.is_aside;
     return std::abs(left.self.change()) > std::abs(right.self.change());
   });
+}
+
+void comparison::conclude_row(compared_row& row) const {
+  conclude(row.count);
+  for (const std::vector<double>& counts : row.count.runs) {
+    if (std::count(counts.begin(), counts.end(), 0.0) != 0) row.p50.is_known = row.p99.is_known = false;
+  }
+  for (measured* time :
+       {&row.total, &row.self, &row.own_self, &row.p50, &row.p99, &row.running, &row.runnable, &row.sleeping})
+    conclude(*time);
+  // A row that most runs lack neither came nor went.
+  if (row.count.before + row.count.after == 0) row.present = {true, true};
 }
 
 void comparison::add_whole(const findings& found, run_place place) {

@@ -93,6 +93,7 @@ class comparison {
     double scale;
   };
 
+  void conclude_row(compared_row& row) const;
   void add_whole(const findings& found, run_place place);
   void add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place);
   void conclude(measured& figure) const;

@@ -249,6 +249,22 @@ std::vector<std::string> headings_of(const std::vector<std::string>& line, const
   return heads;
 }
 
+void add_line(stored_summary& made, const std::vector<std::string>& heads, const std::vector<std::string>& line) {
+  record row;
+  for (size_t index = 0; index < heads.size(); ++index)
+    row[heads[index]] = index < line.size() ? unguarded(trimmed(line[index])) : "";
+  if (row.count("name") != 0 && is_total(row, made.rows)) {
+    made.notes.push_back("the row " + joined({trimmed(row["name"]), "below the spans"}, " ") +
+                         " is their sum, and is left out");
+  } else if (line.size() < heads.size()) {
+    made.damage = "row " + std::to_string(made.rows.size() + 1) + " is cut short";
+  } else {
+    made.top["lost_events"] = row["lost_events"];
+    if (!row["incomplete"].empty()) made.faults = {row["incomplete"]};
+    made.rows.push_back(std::move(row));
+  }
+}
+
 stored_summary read_csv(const std::string& path, const question& asked) {
   stored_summary made;
   std::vector<std::string> heads;
@@ -263,19 +279,7 @@ stored_summary read_csv(const std::string& path, const question& asked) {
       }
     }
     if (heads.empty()) continue;
-    record row;
-    for (size_t index = 0; index < heads.size(); ++index)
-      row[heads[index]] = index < line.size() ? unguarded(trimmed(line[index])) : "";
-    if (row.count("name") != 0 && is_total(row, made.rows)) {
-      made.notes.push_back("the row " + joined({trimmed(row["name"]), "below the spans"}, " ") +
-                           " is their sum, and is left out");
-    } else if (line.size() < heads.size()) {
-      made.damage = "row " + std::to_string(made.rows.size() + 1) + " is cut short";
-    } else {
-      made.top["lost_events"] = row["lost_events"];
-      if (!row["incomplete"].empty()) made.faults = {row["incomplete"]};
-      made.rows.push_back(std::move(row));
-    }
+    add_line(made, heads, line);
   }
   if (heads.empty()) throw std::runtime_error("it is no summary: it has no column self_ns");
   if (std::count(heads.begin(), heads.end(), "name") != 0) join_overloads(made.rows);

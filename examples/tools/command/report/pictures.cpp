@@ -143,13 +143,14 @@ std::string step_plot(const step_summary& step) {
     const uint64_t first = (index * step.count + step.plot.size() - 1) / step.plot.size() + 1;
     const uint64_t last = ((index + 1) * step.count + step.plot.size() - 1) / step.plot.size();
     const std::string bar = " width=" + width + " height=100 x=" + std::to_string(index) + " y=";
-    made +=
-        "<g><title>" +
-        (first == last
-             ? "step " + std::to_string(first) + ": "
-             : "steps " + std::to_string(first) + " to " + std::to_string(last) + ": " + rounded(least_ns) + " to ") +
-        rounded(most_ns) + "</title>" + (first == last ? "" : "<rect class=range" + bar + from_top(most_ns) + " />") +
-        "<rect" + bar + from_top(least_ns) + " /></g>";
+    made.append(first == last ? "<g><title>step " : "<g><title>steps ").append(std::to_string(first));
+    if (first != last) made.append(" to ").append(std::to_string(last));
+    made.append(": ")
+        .append(first != last ? rounded(least_ns) + " to " : "")
+        .append(rounded(most_ns))
+        .append("</title>");
+    if (first != last) made.append("<rect class=range").append(bar).append(from_top(most_ns)).append(" />");
+    made.append("<rect").append(bar).append(from_top(least_ns)).append(" /></g>");
   }
   const std::string median = from_top(step.p50_ns);
   const auto label = [&](uint64_t ns, const std::string& words) {

@@ -58,6 +58,21 @@ std::vector<std::string> traces_in(const std::vector<std::string>& inputs) {
   return traces;
 }
 
+void refuse_if_nothing_fits(const findings& found, const question& asked, const row_choice& choice) {
+  if (found.spans().empty() && !asked.conditions.empty() && !asked.cuts_timeline()) {
+    std::vector<std::string> pairs;
+    for (const condition& each : asked.conditions) pairs.push_back(each.key + '=' + each.value);
+    throw std::runtime_error("no span has " + listed_in_words(pairs) + "; --by " + asked.conditions[0].key +
+                             " lists the values");
+  }
+  if (!asked.step_name.empty() && found.step.name.empty())
+    throw std::runtime_error("--step: no whole span is named " + asked.step_name);
+  if (!found.spans().empty() && chosen_spans(found, choice).empty()) {
+    for (const std::string& fault : found.faults) say(fault);
+    throw std::runtime_error("no row matches " + asked.match.pattern());
+  }
+}
+
 int run_report(report_options given) {
   given.inputs = traces_in(given.inputs);
   if (given.slowest > slowest_limit)
@@ -82,18 +97,7 @@ int run_report(report_options given) {
   asked.examines_steps = asked.examines_steps || !asked.step_name.empty();
 
   const findings found = examine(given.inputs, asked);
-  if (found.spans().empty() && !asked.conditions.empty() && !asked.cuts_timeline()) {
-    std::vector<std::string> pairs;
-    for (const condition& each : asked.conditions) pairs.push_back(each.key + '=' + each.value);
-    throw std::runtime_error("no span has " + listed_in_words(pairs) + "; --by " + asked.conditions[0].key +
-                             " lists the values");
-  }
-  if (!asked.step_name.empty() && found.step.name.empty())
-    throw std::runtime_error("--step: no whole span is named " + asked.step_name);
-  if (!found.spans().empty() && chosen_spans(found, choice).empty()) {
-    for (const std::string& fault : found.faults) say(fault);
-    throw std::runtime_error("no row matches " + asked.match.pattern());
-  }
+  refuse_if_nothing_fits(found, asked, choice);
   if (given.outputs.empty()) {
     print(written_as("", found, choice, given));
     return 0;

@@ -128,6 +128,15 @@ void row_groups::note_key(std::string_view key) {
   }
 }
 
+uint32_t row_groups::with_shape(uint32_t group, const event& span, const site_names& sites) {
+  const std::string* const shape = shapes_.shape_of(span, sites);
+  for (size_t key = 0; shape != nullptr && key < keys_.size(); ++key) {
+    if (missing_count_ != 0) note_key("shape");
+    if (keys_[key].name == "shape") group = with(group, key, *shape);
+  }
+  return group;
+}
+
 uint32_t row_groups::of_span(uint32_t group, const event& span, const site_names& sites) {
   saw_invocation_ = saw_invocation_ || span.invocation != 0;
   for (size_t key = 0; has_site_keys_ && key < keys_.size(); ++key) {
@@ -148,12 +157,7 @@ uint32_t row_groups::of_span(uint32_t group, const event& span, const site_names
       group = with(group, key, value_);
     }
   }
-  const std::string* const shape = has_shape_key_ ? shapes_.shape_of(span, sites) : nullptr;
-  for (size_t key = 0; shape != nullptr && key < keys_.size(); ++key) {
-    if (missing_count_ != 0) note_key("shape");
-    if (keys_[key].name == "shape") group = with(group, key, *shape);
-  }
-  return group;
+  return has_shape_key_ ? with_shape(group, span, sites) : group;
 }
 
 void row_groups::refuse_unknown_keys(const std::vector<std::string>& sampled_keys) const {

@@ -70,6 +70,7 @@ class row_groups {
   void add_key(const std::string& name, const std::optional<std::string>& wanted);
   uint32_t add_group(uint64_t hash, std::vector<std::string> values);
   uint32_t overflow_group(uint32_t group);
+  uint32_t with_shape(uint32_t group, const event& span, const site_names& sites);
   void note_key(std::string_view key);
 
   std::vector<key_state> keys_;
