@@ -68,9 +68,9 @@ TEST_CASE_FIXTURE(workbench, "a compare that is stopped stops its command, and l
 TEST_CASE_FIXTURE(workbench, "open shows a part of a trace in Perfetto's UI, and serves nothing else to anybody else") {
   put("my trace.json",
       written_trace().thread("early").span("load", 0, 10).thread("late").span("serve", 5000, 2000).text());
-  const run_result driven =
-      in_folder({"node", ANSWERS_FOLDER "/open_in_browser.mjs", COMMAND_PATH, "my trace.json", "--from", "6ms"},
-                {"TMPDIR=" + folder.path()});
+  const run_result driven = in_folder(
+      {"node", std::string(ANSWERS_FOLDER) + "/open_in_browser.mjs", COMMAND_PATH, "my trace.json", "--from", "6ms"},
+      {"TMPDIR=" + folder.path()});
   INFO(driven.err);
   CHECK(driven.out ==
         "the UI has: serve for 1000000 ns\n"
