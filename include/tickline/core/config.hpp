@@ -3,11 +3,13 @@
 
 #include <tickline/core/version.h>
 
-// With a bare -I every traced file compiles the runtime, so there what seldom runs is not optimised.
-#if defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_DETAIL_LINKS_RUNTIME) || defined(TICKLINE_DETAIL_IS_TOOL)
-#define TICKLINE_DETAIL_COMPILES_ONCE 1
+// With a bare -I every traced file compiles the runtime, so there what seldom runs is not optimised. The C library's
+// fortified functions don't compile in such code.
+#if defined(TICKLINE_SEPARATE_RUNTIME) || defined(TICKLINE_DETAIL_LINKS_RUNTIME) || \
+    defined(TICKLINE_DETAIL_IS_TOOL) || defined(_FORTIFY_SOURCE)
+#define TICKLINE_DETAIL_OPTIMIZES_COLD_CODE 1
 #else
-#define TICKLINE_DETAIL_COMPILES_ONCE 0
+#define TICKLINE_DETAIL_OPTIMIZES_COLD_CODE 0
 #endif
 
 #if defined(_MSC_VER) && !defined(__clang__)
@@ -19,9 +21,9 @@
 #define TICKLINE_DETAIL_DECLARATION __PRETTY_FUNCTION__
 #if TICKLINE_DETAIL_DSP
 #define TICKLINE_DETAIL_COLD __attribute__((noinline))  // A cold function would call a library to save its registers.
-#elif !defined(__OPTIMIZE__) || defined(__NVCC__) || (defined(__clang__) && TICKLINE_DETAIL_COMPILES_ONCE)
+#elif !defined(__OPTIMIZE__) || defined(__NVCC__) || (defined(__clang__) && TICKLINE_DETAIL_OPTIMIZES_COLD_CODE)
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline))
-#elif TICKLINE_DETAIL_COMPILES_ONCE
+#elif TICKLINE_DETAIL_OPTIMIZES_COLD_CODE
 #define TICKLINE_DETAIL_COLD __attribute__((cold, noinline, optimize("O1")))  // It compiles a third faster.
 #elif defined(__clang__)
 #define TICKLINE_DETAIL_COLD __attribute__((noinline, optnone))
@@ -33,13 +35,16 @@
 #define TICKLINE_DETAIL_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), 0)
 #endif
 
-// A file whose code runs once a process or once a trace opens its namespace with these, and is never optimised.
-#if !defined(__OPTIMIZE__) || defined(__NVCC__)
+// A file whose code runs once a process or once a trace opens its namespace with these.
+#if !defined(__OPTIMIZE__) || defined(__NVCC__) || (defined(__clang__) && defined(_FORTIFY_SOURCE))
 #define TICKLINE_DETAIL_STOP_OPTIMIZING
 #define TICKLINE_DETAIL_RESUME_OPTIMIZING
 #elif defined(__clang__)
 #define TICKLINE_DETAIL_STOP_OPTIMIZING _Pragma("clang optimize off")
 #define TICKLINE_DETAIL_RESUME_OPTIMIZING _Pragma("clang optimize on")
+#elif defined(_FORTIFY_SOURCE)
+#define TICKLINE_DETAIL_STOP_OPTIMIZING _Pragma("GCC push_options") _Pragma("GCC optimize(1)")
+#define TICKLINE_DETAIL_RESUME_OPTIMIZING _Pragma("GCC pop_options")
 #else
 #define TICKLINE_DETAIL_STOP_OPTIMIZING _Pragma("GCC push_options") _Pragma("GCC optimize(0)")
 #define TICKLINE_DETAIL_RESUME_OPTIMIZING _Pragma("GCC pop_options")

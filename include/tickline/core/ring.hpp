@@ -143,10 +143,10 @@ TICKLINE_DETAIL_NOINLINE inline bool has_been_read(const ring& chunks, const chu
 /// Lets the ring have the chunks of threads that have ended unnoticed. host/threads.hpp defines it.
 TICKLINE_DETAIL_LOCAL void release_ended_threads() noexcept;
 
-/// Gives pages their memory now, and leaves their contents. Fails if a store there would be a SIGBUS. Hosts only.
+/// Gives chunks their memory now, and leaves their contents. Fails if a store there would be a SIGBUS. Hosts only.
 TICKLINE_DETAIL_LOCAL bool prepare_pages(void* pages, size_t bytes) noexcept;
 
-/// One page fault for each chunk would slow a scope in every few hundred. A call for many pages is rarer and cheaper.
+/// One page fault for each chunk would slow a scope in every few hundred. Many faults at once are rarer.
 constexpr uint32_t prepared_chunks = 16;
 
 /// Those from `first` to `end`, which may lie in several extents.

@@ -29,7 +29,10 @@ using host_calls = std::map<uint64_t, host_call>;
 struct own_trace {
   static track_writer new_track() noexcept { return track_writer(""); }
   static bool records() noexcept { return recording(dsp_category); }
-  static uint64_t origin_ns() noexcept { return adapter_process()->image->origin_ns; }
+  static uint64_t origin_ns() noexcept {
+    const process_state* const process = adapter_process();
+    return process != nullptr ? process->image->origin_ns : 0;
+  }
   static uint64_t now_ns() noexcept { return monotonic_ns(); }
   static void note(text key, text value) noexcept { set_trace_note(key, value); }
   static void say(text source, text statement) noexcept { warn(source, ": ", statement); }

@@ -33,8 +33,16 @@ inline bool prepare_sites(const site_table& table, const site_table& sizes, bool
   const uint32_t first_site = all ? 0 : sizes.count;
   const uint32_t first_byte = all ? 0 : sizes.text_size;
   char* const texts = at_offset<char>(&table, static_cast<intptr_t>(site_table_bytes(site_limit, 0)));
-  return prepare_pages(&entry_of(table, first_site), (sizes.count + 1 - first_site) * sizeof(site_entry)) &&
-         prepare_pages(texts + first_byte, sizes.text_size + largest_site_bytes - first_byte);
+  return prepare_file_pages(&entry_of(table, first_site), (sizes.count + 1 - first_site) * sizeof(site_entry)) &&
+         prepare_file_pages(texts + first_byte, sizes.text_size + largest_site_bytes - first_byte);
+}
+
+/// A ring in ordinary memory needs no system call, which a sandbox might kill the program for.
+TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
+  const process_state* const process = load_acquire(joined_process);
+  if (process == nullptr || load_acquire(process->ring_file.header) != nullptr) return prepare_file_pages(pages, bytes);
+  for (size_t index = 0; index < bytes / chunk_bytes; ++index) add_relaxed(static_cast<chunk*>(pages)[index].state, 0);
+  return true;
 }
 
 /// With the process's lock. Zeros, or null. `bytes` is a multiple of chunk_bytes. Chunks get their memory later.
@@ -51,7 +59,7 @@ inline void* map_image_pages(process_state& process, size_t bytes, bool are_chun
     file.close();
   }
   void* const pages = at_offset<char>(header, static_cast<intptr_t>(offset));
-  if (error == 0 && !are_chunks && !prepare_pages(pages, bytes)) error = ENOSPC;
+  if (error == 0 && !are_chunks && !prepare_file_pages(pages, bytes)) error = ENOSPC;
   if (error != 0) {
     if (!process.warned_of_memory)
       warn("cannot extend ", shortened(file.path), ": ", describe_error(error),

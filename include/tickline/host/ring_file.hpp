@@ -51,7 +51,7 @@ inline int create_ring_file(process_state& process) noexcept {
 
 /// The parts before the lanes, for an image with these sites.
 inline bool prepare_names(ring_file_header& file, const site_table& sites) noexcept {
-  return prepare_pages(&file, ring_file_header::image_offset + sizeof(image_header)) &&
+  return prepare_file_pages(&file, ring_file_header::image_offset + sizeof(image_header)) &&
          prepare_sites(*at_offset<site_table>(&image_in(file), sizeof(image_header)), sites, true);
 }
 
@@ -112,9 +112,9 @@ TICKLINE_DETAIL_LOCAL inline int map_childs_ring_file(process_state& process) no
   const size_t ring_end = ring_file_early_end + size_t{process.image->chunks.extents[0].chunk_count} * chunk_bytes;
   int error = ENOSPC;
   if (prepare_names(*filled, *process.sites) &&
-      prepare_pages(at_offset<char>(filled, ring_file_names_end),
-                    state.header->next_early_offset - ring_file_names_end) &&
-      prepare_pages(at_offset<char>(filled, static_cast<intptr_t>(ring_end)), size - ring_end)) {
+      prepare_file_pages(at_offset<char>(filled, ring_file_names_end),
+                         state.header->next_early_offset - ring_file_names_end) &&
+      prepare_file_pages(at_offset<char>(filled, static_cast<intptr_t>(ring_end)), size - ring_end)) {
     note_follower(*state.header, state.follower_path);
     renew_pairs(process, native_clock_index);
     copy_image(*state.header, *filled, process.image->newest_lane, state.forking_lane, nullptr);

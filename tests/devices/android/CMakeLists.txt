@@ -29,7 +29,7 @@ endfunction()
 # With -Bsymbolic a library keeps its own function hooks: Bionic has none that would come first.
 set(traced runtime.o system.o
     -Wl,-Bsymbolic,--wrap=mmap,--wrap=munmap,--wrap=mprotect,--wrap=madvise,--wrap=linkat,--wrap=__emutls_get_address
-    -Wl,--wrap=posix_fallocate)
+    -Wl,--wrap=posix_fallocate,--wrap=getpagesize)
 set(bionic_exit -Wl,-T,${here}/device/no_fini_array.ld)
 add_custom_target(android_objects DEPENDS ${device}/runtime.o ${device}/system.o ${device}/library.o ${device}/calls.o)
 link(libtraced.so -shared library.o calls.o ${traced} ${bionic_exit})

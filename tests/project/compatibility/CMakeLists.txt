@@ -11,7 +11,7 @@ foreach(target compatibility compatibility_disabled)
 endforeach()
 
 add_executable(compatibility_program $<TARGET_OBJECTS:compatibility>)
-target_link_libraries(compatibility_program PRIVATE tickline::tickline)
+target_link_libraries(compatibility_program PRIVATE tickline::tickline tickline::vulkan)
 add_test(NAME host_names COMMAND compatibility_program)
 set_tests_properties(host_names PROPERTIES ENVIRONMENT
   "TICKLINE_OUTPUT=;TICKLINE_ENABLED=on;TICKLINE_BUFFER_MB=1;TICKLINE_CATEGORIES=-none;TICKLINE_STREAM=off;TICKLINE_CRASH_DUMP=off;TICKLINE_DUMP_SIGNAL=USR1;TICKLINE_SUMMARY=;TICKLINE_SUMMARY_FILTER=max_depth=9,min_height=0,siblings,loops_only;TICKLINE_FUNCTIONS=max_depth=9,min_ns=1,-std::*;TICKLINE_QUIET=on"

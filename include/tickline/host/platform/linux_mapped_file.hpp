@@ -24,7 +24,8 @@ inline uint64_t own_pid_namespace() noexcept {
   return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
-TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
+/// Fails if a store to one of the pages would be a SIGBUS.
+inline bool prepare_file_pages(void* pages, size_t bytes) noexcept {
   constexpr int populate_write = 23;                    // MADV_POPULATE_WRITE, from Linux 5.14 on.
   constexpr int wake_op = 5 | 128, add_zero = 1 << 28;  // FUTEX_WAKE_OP_PRIVATE, and its operation.
   const int error_before = errno;
@@ -71,7 +72,7 @@ class mapped_file {
     return status.st_ino == identity_ ? 0 : give_up(ENOENT);
   }
 
-  /// A store to a page that the disk has no room for would be a SIGBUS, so each part needs prepare_pages().
+  /// A store to a page that the disk has no room for would be a SIGBUS, so each part needs prepare_file_pages().
   [[nodiscard]] int extend(uint64_t new_size) const noexcept {
     rlimit limit{};  // Past it, the call would raise a signal that kills.
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && new_size > limit.rlim_cur) return EFBIG;

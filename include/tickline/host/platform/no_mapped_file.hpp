@@ -12,11 +12,7 @@ inline bool is_folder(const path_text& /*path*/) noexcept { return false; }
 inline void make_folder(const path_text& /*path*/) noexcept {}
 inline uint64_t own_pid_namespace() noexcept { return 0; }
 
-TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
-  for (size_t offset = 0; offset < bytes; offset += 4096)
-    add_relaxed(*at_offset<uint32_t>(pages, static_cast<intptr_t>(offset)), 0);
-  return true;
-}
+inline bool prepare_file_pages(void* /*pages*/, size_t /*bytes*/) noexcept { return false; }
 
 struct mapped_file {
   static int create(const path_text& /*aside*/) noexcept { return ENOSYS; }

@@ -102,11 +102,15 @@ TICKLINE_DETAIL_LOCAL inline void write_to_stderr(text bytes) noexcept {
     store_relaxed(stderr_identity, no_stderr);
 }
 
+inline bool names_a_descriptor(text path) noexcept {
+  return path == "/dev/stderr" || path.first(8) == "/dev/fd/" || path.first(6) == "/proc/";
+}
+
 /// The program's descriptor for the file at `path`: the one that it names, as /dev/fd/5 does, or a standard stream
 /// that leads to that file. -1 if there is none.
 inline int descriptor_behind(text path, const struct stat& file) noexcept {
   int named = -1;
-  if (path.first(8) == "/dev/fd/" || path.first(6) == "/proc/") {
+  if (names_a_descriptor(path)) {
     for (const char letter : path) named = letter >= '0' && letter <= '9' ? named % 100'000 * 10 + (letter - '0') : 0;
   }
   const int candidates[] = {named, path == "/dev/stderr" ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO};

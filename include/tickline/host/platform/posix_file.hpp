@@ -129,7 +129,7 @@ class output_file : immovable {
     struct stat earlier {};
     const bool exists = stat(path_.data(), &earlier) == 0;
     const int shared = exists ? descriptor_behind(path_, earlier) : -1;
-    if (shared == STDERR_FILENO && !has_original_stderr()) return fail(EBADF);
+    if (shared == STDERR_FILENO && names_a_descriptor(path_) && !has_original_stderr()) return fail(EBADF);
     in_order_ = shared >= 0 || (exists && !S_ISREG(earlier.st_mode));
     // Opened anew, a file would have a second position, and the two would write over each other. A socket can't be.
     if (shared >= 0 && (S_ISREG(earlier.st_mode) || S_ISSOCK(earlier.st_mode))) return adopt(duplicate(shared));

@@ -38,6 +38,8 @@ int __system_property_get(const char* name, char* value) {
   return std::snprintf(value, PROP_VALUE_MAX, "%s", found != nullptr ? found : "");
 }
 
+int __wrap_getpagesize() { return page_bytes; }
+
 void* __wrap_mmap(void* place, size_t bytes, int access, int flags, int file, off_t offset) {
   if (static_cast<size_t>(offset) % page_bytes != 0) std::abort();
   if ((flags & MAP_FIXED) == 0) {
