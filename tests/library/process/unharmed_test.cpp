@@ -87,8 +87,10 @@ TEST_CASE_FIXTURE(traced_run, "a trace that goes to the program's output joins i
   SUBCASE("by its number") { set("TICKLINE_OUTPUT=/proc/self/fd/1"); }
   const std::string out = complete("print_around_a_scope").out;
   REQUIRE(out.substr(0, 6) == "first\n");
-  REQUIRE(out.substr(out.size() - 5) == "last\n");
-  CHECK(outline(parse_trace(out.substr(6, out.size() - 11))) == "one");
+  // The buffer is flushed before the trace if the process has other threads, as an emulator's has.
+  const bool was_flushed = out.substr(6, 5) == "last\n";
+  REQUIRE((was_flushed || out.substr(out.size() - 5) == "last\n"));
+  CHECK(outline(parse_trace(out.substr(was_flushed ? 11 : 6, out.size() - 11))) == "one");
 }
 
 TEST_CASE_FIXTURE(traced_run, "a dump doesn't replace the stream") {
