@@ -27,8 +27,9 @@ inline signal_handler make_signal_relay([[maybe_unused]] const signal_handler* t
       0x58000410, 0xf9400210, 0xb4000050, 0xd61f0200,  // Jump to *target, unless that is null.
       0xd10083ff, 0x2a0003e9,                          // Make room for `action`, and keep `number`.
       0xd2800001, 0x910003e2, 0xd2800103, 0xd28010c8, 0xd4000001,  // rt_sigaction(number, null, &action, 8)
-      0xf94003ea, 0x10fffe8b, 0xeb0b015f, 0x54000141,  // Return unless action.handler is the relay.
-      0xf90003ff, 0x2a0903e0, 0x910003e1, 0xd4000001,  // action.handler = SIG_DFL; rt_sigaction(number, &action, ...)
+      0xf94003ea, 0x10fffe8b, 0xeb0b015f, 0x54000161,  // Return unless action.handler is the relay.
+      0xf90003ff, 0x2a0903e0,                          // action.handler = SIG_DFL
+      0x910003e1, 0xd2800002, 0xd4000001,              // rt_sigaction(number, &action, null, 8)
       0xd2801588, 0xd4000001, 0x2a0903e1, 0xd2801028, 0xd4000001,  // kill(getpid(), number)
       0x910083ff, 0xd65f03c0};                         // Return.
 #endif

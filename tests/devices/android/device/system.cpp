@@ -57,7 +57,8 @@ int __wrap_mprotect(void* place, size_t bytes, int access) {
 }
 
 int __wrap_madvise(void* place, size_t bytes, int advice) {
-  return __real_madvise(aligned(place), whole_pages(bytes), advice);
+  // A large page may hold the end of a file, but the small ones after that end can't be populated.
+  return __real_madvise(aligned(place), advice == MADV_POPULATE_WRITE ? bytes : whole_pages(bytes), advice);
 }
 
 int __wrap_linkat(int /*folder*/, const char* /*path*/, int /*new_folder*/, const char* /*new_path*/, int /*flags*/) {
