@@ -58,7 +58,7 @@ TICKLINE_DETAIL_INLINE scope_handle handle_of(open_scope begun) noexcept {
 #if TICKLINE_DETAIL_DSP
   return join_halves(reinterpret_cast<uintptr_t>(begun.owner), begun.top);
 #else
-  return reinterpret_cast<uintptr_t>(&frame_at(*begun.owner, begun.top));
+  return reinterpret_cast<uintptr_t>(begun.owner + 1) + begun.top;  // A busy lane's top is no frame's.
 #endif
 }
 
