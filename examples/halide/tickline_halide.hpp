@@ -9,7 +9,7 @@
 #include <vector>
 
 namespace tickline_halide {
-namespace hooks {
+namespace detail {
 
 struct open_span {
   tickline_span span;
@@ -128,11 +128,11 @@ inline void release(void* context, void* block) {
   next_free(context, whole);
 }
 
-}  // namespace hooks
+}  // namespace detail
 
 // An allocator, an error handler, a do_par_for or a do_task of your own keeps working if you set it before this call.
 inline void install() {
-  using namespace hooks;
+  using namespace detail;
   if (next_malloc != nullptr) return;
   next_malloc = halide_set_custom_malloc(allocate);
   next_free = halide_set_custom_free(release);

@@ -63,7 +63,7 @@ TICKLINE_DETAIL_LOCAL inline void stay_loaded(process_state& process) noexcept {
 }
 
 /// A library's destructor function can't tell an exit from a dlclose, but this is called earlier only in an exit.
-TICKLINE_DETAIL_LOCAL inline void note_exit_in_library() noexcept {
+TICKLINE_DETAIL_LOCAL inline void note_exit_in_library(void* /*module*/) noexcept {
   const caller_protection protection;
   if (!load_relaxed(this_module.is_closing) && has_other_threads()) stay_loaded(*load_acquire(joined_process));
 }

@@ -112,7 +112,9 @@ TICKLINE_DETAIL_LOCAL inline void start_stream_thread(process_state& process) no
   own.is_due = this_module.file_count == 0;
   if (own.is_due || !replace(process.has_stream_thread, false, true)) return;
   const bool joins = !load_relaxed(this_module.stays_loaded);
-  if (!start_background_thread(&stream_trace, &process, process.processors, joins ? &own.thread : nullptr))
+  // ThreadSanitizer ends a forked child that starts a thread, if the parent had several.
+  if ((process.forked && has_thread_sanitizer()) ||
+      !start_background_thread(&stream_trace, &process, process.processors, joins ? &own.thread : nullptr))
     return write_message("cannot start the thread that reads the ring during the run; it will be read at exit");
   if (joins) own.process_id = process_id();
 }

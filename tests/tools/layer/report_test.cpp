@@ -123,7 +123,7 @@ TEST_CASE("a report of the layer's trace counts steps, and it and a diff have th
   const json found = parse_json(read_file(folder / "report.json"));
   CHECK(found["incomplete"].items.empty());
   CHECK(found["step"]["count"].integer() == 15);
-  CHECK(found["heap_peak_bytes"].items.at(0).integer() == 3072);
+  CHECK(found["peak_bytes_by_heap"].items.at(0).integer() == 3072);
   CHECK(found["pipeline_compile_ns"].integer() > 0);
   std::map<std::string, std::int64_t> dispatches;
   for (const json& row : found["spans"].items) {

@@ -136,7 +136,6 @@ tickline_input::tickline_input(const std::string& path) {
 tickline_input::~tickline_input() = default;
 
 size_t tickline_input::process_count() const { return contents_->processes.size(); }
-timeline tickline_input::start_of(size_t process) const { return contents_->processes[process].start; }
 uint64_t tickline_input::first_ns_of(size_t process) const { return contents_->processes[process].first_ns; }
 const std::shared_ptr<const activity>& tickline_input::stored_activity() const { return contents_->whole_activity; }
 bool tickline_input::is_cut_short() const { return contents_->is_cut_short; }

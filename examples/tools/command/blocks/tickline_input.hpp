@@ -25,7 +25,6 @@ class tickline_input : immovable {
 
   /// They are in the order of their starts.
   [[nodiscard]] size_t process_count() const;
-  [[nodiscard]] timeline start_of(size_t process) const;
   [[nodiscard]] uint64_t first_ns_of(size_t process) const;
   [[nodiscard]] process_summary summary_of(size_t process, const std::string& shown_path) const;
   /// Whether any came from another kind of file, and so may be another tool's.

@@ -185,7 +185,7 @@ std::vector<std::string> describe_resources(const device_resources& used) {
 std::string resource_json_members(const device_resources& used) {
   json_list peaks;
   for (const auto& [heap, bytes] : used.heap_peaks) peaks.add(heap, bytes);
-  return (used.heap_peaks.empty() ? "" : ",\"heap_peak_bytes\":" + peaks.object()) +
+  return (used.heap_peaks.empty() ? "" : ",\"peak_bytes_by_heap\":" + peaks.object()) +
          (used.compile_ns == 0 ? "" : ",\"pipeline_compile_ns\":" + std::to_string(used.compile_ns));
 }
 

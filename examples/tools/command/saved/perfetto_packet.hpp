@@ -13,7 +13,6 @@ struct other_packet_field {
   enum : uint32_t {
     trusted_uid = 3,
     state_cleared = 41,
-    previous_dropped = 42,
     process_descriptor = 43,
     thread_descriptor = 44,
     zlib_packets = 50,

@@ -76,7 +76,8 @@ inline void resume_other_threads_soon() noexcept {}
 inline void flush_standard_output() noexcept {}
 inline bool is_linked_with_program(const void* /*frame*/) noexcept { return false; }
 inline void call_at_quick_exit(void (* /*handler*/)()) noexcept {}
-inline void call_at_exit_or_unload(void (* /*handler*/)()) noexcept {}
+inline void call_at_exit_or_unload(void (* /*handler*/)(void*)) noexcept {}
+inline bool has_thread_sanitizer() noexcept { return false; }
 inline bool call_after_all_destructors(void (* /*handler*/)(void*)) noexcept { return false; }
 inline fixed_text<63> boot_id() noexcept { return {}; }
 #endif

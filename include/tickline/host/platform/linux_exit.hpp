@@ -14,6 +14,7 @@ constexpr bool is_glibc = false;
 #endif
 
 extern "C" void* tickline_stack_end __asm__("__libc_stack_end");
+extern "C" __attribute__((visibility("hidden"))) void* tickline_module_handle __asm__("__dso_handle");
 
 /// For a module's first constructor, with its frame's address. The loader calls those of the libraries that a program
 /// is linked with from the very top of the stack, and dlopen from kilobytes below.
@@ -28,8 +29,9 @@ TICKLINE_DETAIL_LOCAL inline void call_at_quick_exit(void (*handler)()) noexcept
 }
 
 /// exit() calls the handler before any module's destructor functions, and dlclose() after this one's.
-TICKLINE_DETAIL_LOCAL inline void call_at_exit_or_unload(void (*handler)()) noexcept {
-  if constexpr (is_glibc) atexit(handler);
+TICKLINE_DETAIL_LOCAL inline void call_at_exit_or_unload(void (*handler)(void*)) noexcept {
+  // ThreadSanitizer's atexit() would keep the handler after an unload.
+  if constexpr (is_glibc) add_exit_handler(handler, static_cast<void*>(&tickline_module_handle));
 }
 
 /// From a destructor function in exit(). Returns false where no handler that is added so late would be called.
@@ -68,11 +70,12 @@ TICKLINE_DETAIL_LOCAL inline bool catch_pause_signal() noexcept {
 }
 
 static void weak_thread_sanitizer() __attribute__((weakref("__tsan_init")));
+TICKLINE_DETAIL_LOCAL inline bool has_thread_sanitizer() noexcept { return weak_thread_sanitizer != nullptr; }
 
 /// Only for a process that is about to end. A thread for which `is_spared` holds goes on.
 TICKLINE_DETAIL_LOCAL inline void pause_other_threads(bool (*is_spared)()) noexcept {
   // ThreadSanitizer can't run a handler that it has not installed.
-  if (weak_thread_sanitizer != nullptr || !has_other_threads()) return;
+  if (has_thread_sanitizer() || !has_other_threads()) return;
   current_pause.is_spared = is_spared;
   store_relaxed(current_pause.until_ns, monotonic_ns() + 20'000'000'000);
   sleep_us(0);  // The loader needs kilobytes of stack to bind a first call, which a paused thread may not have.
