@@ -22,9 +22,9 @@ TICKLINE_DETAIL_INLINE site_use use_site(const MakeTag& make_tag) noexcept {
 
 /// How many slots of an annex the values take, if they are all numbers and fit; otherwise varying_count.
 template <class... Stored>
-inline constexpr uint32_t slots_of_numbers =
-    (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16
-                                                                : varying_count;
+inline constexpr uint32_t slots_of_numbers = (is_same<Stored, uint64_t> && ...) && sizeof...(Stored) < 8
+                                                 ? (lead_bytes + 8 * sizeof...(Stored) + 15) / 16
+                                                 : varying_count;
 
 /// Put together anew for each call, a text stays in registers.
 TICKLINE_DETAIL_INLINE uint64_t copy_of(uint64_t bits) noexcept { return bits; }
@@ -145,8 +145,8 @@ struct recorder {
 
  private:
   template <class... Pairs>
-  static constexpr bool has_literal_keys =
-      Counted == sizeof...(Pairs) && Counted % 2 == 0 && sizeof...(Pairs) / 2 < signature_key_limit;
+  static constexpr bool has_literal_keys = Counted == sizeof...(Pairs) && Counted % 2 == 0 &&
+                                           sizeof...(Pairs) / 2 < signature_key_limit;
 
   template <value_type... Types, class... Keys>
   TICKLINE_DETAIL_INLINE static uint32_t resolve(site& where, const char* function, Keys... keys) noexcept {

@@ -79,6 +79,7 @@ using submit_function = VkResult(VKAPI_PTR*)(VkQueue, std::uint32_t, const Info*
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #endif
+// NOLINTBEGIN(misc-unused-parameters)
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan {
 #ifdef TICKLINE_DISABLE
@@ -293,6 +294,7 @@ inline result write_report(detail::text path, const std::vector<batch_result>& b
 }  // namespace disabled
 #endif
 }  // namespace tickline::TICKLINE_DETAIL_RELEASE::vulkan
+// NOLINTEND(misc-unused-parameters)
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif

@@ -73,9 +73,7 @@ static void limits(void) {
   for (size_t size = 0; size < sizeof text; size += size < 300 ? 1 : 500) {
     memset(text, 'x', size);
     const tickline_span span = tickline_begin(text);
-    {
-      TICKLINE_SCOPE("text", "text", text, "size", size);
-    }
+    { TICKLINE_SCOPE("text", "text", text, "size", size); }
     tickline_end(span);
   }
   static tickline_span spans[1030];
@@ -235,7 +233,8 @@ static void crashes(void) {
   abort();
 }
 
-#define NAMED(function, is_mistake) {#function, function, is_mistake}
+#define NAMED(function, is_mistake) \
+  { #function, function, is_mistake }
 
 int main(int count, char** arguments) {
   const struct {

@@ -20,22 +20,14 @@ void decode() {
   TICKLINE_FUNCTION();
   TICKLINE_SCOPE("read", "rows", 3);
   TICKLINE_NEXT("parse");
-  {
-    TICKLINE_SCOPE("token");
-  }
+  { TICKLINE_SCOPE("token"); }
   TICKLINE_NEXT("check");
 }
 
 void use_categories() {
-  {
-    TICKLINE_SCOPE("plain");
-  }
-  {
-    TICKLINE_SCOPE_IN(io, "read");
-  }
-  {
-    TICKLINE_SCOPE_IN(math, "add");
-  }
+  { TICKLINE_SCOPE("plain"); }
+  { TICKLINE_SCOPE_IN(io, "read"); }
+  { TICKLINE_SCOPE_IN(math, "add"); }
 }
 
 void choose_categories(const char* list) {
@@ -100,12 +92,8 @@ TEST_CASE("names and text are copied") {
     TICKLINE_SCOPE_DYNAMIC(name, "value", name);
     name.assign(100, 'x');
   }
-  {
-    TICKLINE_SCOPE_DYNAMIC(std::string_view("second, no more").substr(0, 6));
-  }
-  {
-    const tickline::basic_scope<tickline::default_clock> guard("third", "count", 2);
-  }
+  { TICKLINE_SCOPE_DYNAMIC(std::string_view("second, no more").substr(0, 6)); }
+  { const tickline::basic_scope<tickline::default_clock> guard("third", "count", 2); }
   const trace loaded = snapshot();
   CHECK(outline(loaded) == "first second third");
   CHECK(loaded.only("first").args["value"].string() == "first");
@@ -160,9 +148,7 @@ TEST_CASE("categories are chosen at run time, and code wins over the environment
 TEST_CASE("a category that is compiled out evaluates nothing") {
   if (!in_fresh_process()) return;
   int evaluated = 0;
-  {
-    TICKLINE_SCOPE_IN(verbose, "hidden", "count", ++evaluated);
-  }
+  { TICKLINE_SCOPE_IN(verbose, "hidden", "count", ++evaluated); }
   CHECK(evaluated == 0);
   CHECK(snapshot().spans.empty());
 }
@@ -174,9 +160,7 @@ TEST_CASE("TICKLINE_NEXT goes with a scope that is compiled out, and with no oth
     TICKLINE_SCOPE("outer");
     {
       TICKLINE_SCOPE_IN(verbose, "hidden");
-      {
-        TICKLINE_SCOPE_IN(verbose, "also hidden");
-      }
+      { TICKLINE_SCOPE_IN(verbose, "also hidden"); }
       TICKLINE_NEXT("in the block");
       go_on();
       TICKLINE_SCOPE("first");
@@ -236,9 +220,7 @@ TEST_CASE("add_span counts times that don't fit its scope, and shows a span that
     tickline::add_span("another clock", 0, 5);
     tickline::add_span("good", first_ns, second_ns);
     tickline::add_span("overlaps", first_ns + 10, second_ns + 10);
-    {
-      TICKLINE_SCOPE("child");
-    }
+    { TICKLINE_SCOPE("child"); }
     tickline::add_span("overlaps", second_ns, later_ns());
     tickline::set_enabled(false);
     tickline::add_span("while off", 0, 0);
@@ -325,9 +307,7 @@ TEST_CASE("options that are refused say why, and none of them is applied") {
   const tickline::result refused = tickline::configure(options);
   CHECK(!refused);
   CHECK(contains(refused.message(), "options.buffer_mb accepts a whole number"));
-  {
-    TICKLINE_SCOPE("still recording");
-  }
+  { TICKLINE_SCOPE("still recording"); }
   CHECK(outline(snapshot()) == "still recording");
 }
 

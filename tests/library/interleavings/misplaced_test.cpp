@@ -121,9 +121,7 @@ TEST_CASE("a guard that outlasts the scope around it gets an async span") {
     std::optional<named_scope> inner(std::in_place, "inner", "rows", 3);
     outer.reset();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    {
-      TICKLINE_SCOPE("meanwhile", "text", "of another scope");
-    }
+    { TICKLINE_SCOPE("meanwhile", "text", "of another scope"); }
     inner.reset();
     phases();
   }
@@ -245,9 +243,7 @@ TEST_CASE("a longjmp costs only the scopes that it leaves, however often") {
     TICKLINE_SCOPE("protected call");
     catch_jump<named_scope>();
   }
-  {
-    const named_scope scope("later", "text", std::string(1000, 'a'));
-  }
+  { const named_scope scope("later", "text", std::string(1000, 'a')); }
   const trace loaded = snapshot();
   CHECK(loaded.named("protected call").size() == jumps);
   CHECK(loaded.named("later").size() == 1);
@@ -327,9 +323,7 @@ TEST_CASE("a quiet thread's newest events don't go just because its chunk was cl
       }
     }).join();
   };
-  {
-    TICKLINE_SCOPE("old");
-  }
+  { TICKLINE_SCOPE("old"); }
   fill_chunks(250);  // Of 256.
   for (int index = 0; index < 300; ++index) {
     TICKLINE_SCOPE("recent");

@@ -103,9 +103,7 @@ void waits() {
 // The parent leaves the scopes that are open at the fork, and fills their frames anew, before the child goes on.
 void forks() {
   if (words.size() > 2) {
-    {
-      TICKLINE_SCOPE("first");
-    }
+    { TICKLINE_SCOPE("first"); }
     rlim_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages;
     const rlimit little_room{pages * 4096 + (rlim_t{150} << 20U), RLIM_INFINITY};
@@ -140,9 +138,7 @@ void forks() {
 void many_threads() {
   std::atomic<int> begun{0};
   std::vector<std::thread> threads(40);
-  {
-    TICKLINE_SCOPE("first");
-  }
+  { TICKLINE_SCOPE("first"); }
   if (words.size() > 2) {
     const rlimit full{1, 1};
     setrlimit(RLIMIT_FSIZE, &full);

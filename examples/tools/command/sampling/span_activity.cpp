@@ -18,7 +18,7 @@ void span_activity::meter::add_processor_time(activity_tally& target, double ns)
 void span_activity::meter::find_even_part() {
   const stretch* const next = states_.first_after(billed_ns_);
   const stretch gap{billed_ns_, next != nullptr ? next->begin_ns : UINT64_MAX};
-  const stretch& now = gap.end_ns > billed_ns_ ? gap : *next;
+  const stretch& now = next == nullptr || gap.end_ns > billed_ns_ ? gap : *next;
   const uint64_t whole_ns = now.end_ns - now.begin_ns;
   const state_times times = now.times_in(whole_ns);
   const auto share = [&](uint64_t ns) { return static_cast<double>(ns) / static_cast<double>(whole_ns); };

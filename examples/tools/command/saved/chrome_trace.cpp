@@ -321,7 +321,8 @@ void chrome_trace::describe(saved_event& target, const full_event& event, const 
   const bool has_own_name = site.name.size != found.name.size() || (is_declared && site.name != found.name);
   if (!is_mark(target.kind)) target.kind = found.kind;
   target.arguments = event.arguments;
-  if (!restorer_.restore(*process_, target, event_details_, has_own_name ? &site.name : nullptr)) file_.outcome.note(corrupt_details);
+  if (!restorer_.restore(*process_, target, event_details_, has_own_name ? &site.name : nullptr))
+    file_.outcome.note(corrupt_details);
   // Details know an argument by its position.
   if (!event_details_.empty() && event.arguments.size != 0 && (*event.json.begin()).key != "ph") is_reordered_ = true;
 }

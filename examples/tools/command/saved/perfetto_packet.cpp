@@ -13,7 +13,9 @@ constexpr uint32_t interned_annotation_texts = 29;
 constexpr uint64_t state_cleared_flag = 1;
 
 // The three decoders below take most of the time of reading, so they switch on a field's number and type together.
-constexpr uint32_t varint(uint32_t id) noexcept { return protozero::tag_and_type(id, protozero::pbf_wire_type::varint); }
+constexpr uint32_t varint(uint32_t id) noexcept {
+  return protozero::tag_and_type(id, protozero::pbf_wire_type::varint);
+}
 constexpr uint32_t sized(uint32_t id) noexcept {
   return protozero::tag_and_type(id, protozero::pbf_wire_type::length_delimited);
 }

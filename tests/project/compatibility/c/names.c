@@ -9,7 +9,7 @@ _Static_assert(offsetof(tickline_argument, size) == sizeof(void*) + 4 && sizeof(
                    sizeof(tickline_span) == 8,
                "");
 
-#define HAS_TYPE(function, Result, ...) _Static_assert(_Generic(&function, Result (*)(__VA_ARGS__): 1), "")
+#define HAS_TYPE(function, Result, ...) _Static_assert(_Generic(&function, Result(*)(__VA_ARGS__) : 1), "")
 #define NAME_AND_ARGUMENTS const char*, const tickline_argument*, size_t
 
 HAS_TYPE(tickline_begin, uint64_t, const char*);
