@@ -54,13 +54,7 @@ std::uint32_t narrowest_family(const example::gpu& gpu, VkQueueFlags wanted) {
 
 // An upload, work that waits for it, and work beside both: each on the queue family that suits it.
 void measure_queues(int rounds) {
-  VkPhysicalDeviceHostQueryResetFeatures reset{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES, nullptr,
-                                               VK_TRUE};
-  example::device_options wanted;
-  wanted.api_version = VK_API_VERSION_1_2;
-  wanted.every_family = true;
-  wanted.features = &reset;
-  const bench on{example::gpu(wanted)};
+  const bench on{example::gpu(with_host_reset(true))};
   const example::gpu& gpu = on.gpu;
   const example::buffer other_values(gpu, on.values.bytes, example::device_memory);
   const example::compute_pipeline other_shader(gpu, example::words(increment_spirv), {&other_values});
