@@ -149,7 +149,7 @@ class summary_writer : immovable {
       }
       end_line();
     }
-    put("Corrected times leave out the tracer's own cost, measured here as ");
+    put("Corrected times, if any, leave out the tracer's own cost, measured here as ");
     put_shown(rows_.facts.cost.whole_ps, unit::thousandths);
     end_line(" ns a scope.\n");
     for (uint32_t index = 0; const char* const note = rows_.next_note(index);) {

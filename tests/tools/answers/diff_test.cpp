@@ -277,6 +277,7 @@ TEST_CASE_FIXTURE(diff_bench, "a summary reads as it did after a spreadsheet or 
   const std::string rows = "decode,cpu,4,9000000,2000000\ntotal,cpu,40,7000000,7000000\n";
   put("plain.csv", head + rows);
   const std::string expected = written({"diff", "plain.csv", "plain.csv"}, "d.csv");
+  // NOLINTBEGIN(performance-inefficient-string-concatenation): the list is built once, before the loop.
   for (const std::string& saved :
        {"Name , CATEGORY,Count,Total ns,Self ns\n" + rows,
         "Run 3; on the phone\n\n" + head + rows + "Grand Total,,44,,9000000\n", head + rows + ",,44,16000000,9000000\n",
@@ -285,6 +286,7 @@ TEST_CASE_FIXTURE(diff_bench, "a summary reads as it did after a spreadsheet or 
         std::string("Zeiten, "
                     "roh\nname;category;count;total_ns;self_ns\ndecode;cpu;4,0;9.000.000;2000000\ntotal;cpu;40;7000000;"
                     "7.000.000,00\n")}) {
+    // NOLINTEND(performance-inefficient-string-concatenation)
     put("saved.csv", saved);
     CHECK_MESSAGE(written({"diff", "plain.csv", "saved.csv"}, "d.csv") == expected, saved);
   }

@@ -191,25 +191,38 @@ TEST_CASE_FIXTURE(workbench, "threads with steps of their own don't explain each
   CHECK(listed(found["slow_steps"], {"name"}) == "pack\nzip\n");
 }
 
+namespace {
+
+void add_random_work(written_trace& made, std::mt19937& random, int track, int step, const std::string& token,
+                     bool sends) {
+  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  for (int at = 100 * step, length = 0; at + (length = 5 * (1 + below(6))) <= 100 * step + 100; at += length) {
+    if (below(4) == 0) continue;
+    const bool waits = track != 3 && below(3) == 0;
+    made.span(waits ? "barrier" : "work " + std::to_string(track), at, length, token, waits ? "wait" : "cpu");
+    sends ? made.arrow_out(at + 1, 1 + at / 20) : made.arrow_in(at + 2, 1 + at / 20);
+  }
+}
+
+written_trace random_steps(std::mt19937& random, int trial) {
+  written_trace made;
+  for (int track = 0; track < 4; ++track) {
+    track == 3 ? made.device("GPU") : made.thread("thread");
+    for (int step = 0; step < 40; ++step) {
+      const std::string token = trial % 2 == 0 ? for_step(step) : "";
+      if (track == 0) made.span("step", 100 * step, 100, token, token.empty() ? "cpu" : "invocation");
+      add_random_work(made, random, track, step, token, track % 2 == trial / 2 % 2);
+    }
+  }
+  return made;
+}
+
+}  // namespace
+
 TEST_CASE_FIXTURE(workbench, "whatever the threads did, the critical path is as long as the steps") {
   std::mt19937 random(7);
-  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
   for (int trial = 0; trial < 10; ++trial) {
-    written_trace made;
-    for (int track = 0; track < 4; ++track) {
-      track == 3 ? made.device("GPU") : made.thread("thread");
-      for (int step = 0; step < 40; ++step) {
-        const std::string token = trial % 2 == 0 ? for_step(step) : "";
-        if (track == 0) made.span("step", 100 * step, 100, token, token.empty() ? "cpu" : "invocation");
-        for (int at = 100 * step, length = 0; at + (length = 5 * (1 + below(6))) <= 100 * step + 100; at += length) {
-          if (below(4) == 0) continue;
-          const bool waits = track != 3 && below(3) == 0;
-          made.span(waits ? "barrier" : "work " + std::to_string(track), at, length, token, waits ? "wait" : "cpu");
-          track % 2 == trial / 2 % 2 ? made.arrow_out(at + 1, 1 + at / 20) : made.arrow_in(at + 2, 1 + at / 20);
-        }
-      }
-    }
-    put("t.json", made.text());
+    put("t.json", random_steps(random, trial).text());
     const json found = stored({"report", "t.json", "--step", "step"});
     std::int64_t sum_ns = 0;
     for (const json& row : found["critical_path"].items) sum_ns += row["time_ns"].integer();

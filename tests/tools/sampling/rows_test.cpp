@@ -86,6 +86,9 @@ TEST_CASE_FIXTURE(user_folder, "a diff has the states of both sides, from a trac
   CHECK(table_of(parse_json(read_file(folder / "diff.json"))["spans"],
                  {"name", "old_running_ns", "new_running_ns", "new_runnable_ns", "new_sleeping_ns"}) ==
         "(no span) 220 220 0 380\nmatmul 350 350 150 0\nstep 150 150 0 200\n");
+  const std::string shown = tickline({"diff", "a.json", "a.json"}).out;
+  const std::string table = shown.substr(shown.find("self time without the wait for a processor"));
+  CHECK(table.find("350 us") < table.find("500 us"));
 }
 
 TEST_CASE_FIXTURE(user_folder, "with stacks, the flame graph goes on from the spans into their functions") {

@@ -14,8 +14,8 @@ TEST_CASE_FIXTURE(imported, "Perfetto reads every kind of event as it was meant"
             "select s.name from slice s join process_track k on s.track_id = k.id where dur > 0",
             "select value from counter",
             // Perfetto v52 leaves the escapes in a JSON argument as they are.
-            "select key || '=' || replace(display_value, '\\u0009', char(9)) from slice join args using (arg_set_id) "
-            "where key glob 'args.*'",
+            ("select key || '=' || replace(display_value, '\\u0009', char(9)) from slice join args using (arg_set_id) "
+             "where key glob 'args.*'"),
         }) ==
         "\n"
         "consume/woken;open at exit/consume;open at exit/produce;open at exit/send;open at exit/wait;produce/fill;"

@@ -30,8 +30,8 @@ class change_table {
     made_.columns.erase(made_.columns.begin() + 1);
     const size_t first_figure = made_.columns.size();
     if (on_both_sides) add_verdict();
-    add_sides("self", &compared_row::self, unit::ns, 0);
-    if (on_both_sides) add_change("self", "change", &compared_row::self, 0);
+    add_sides("self", &compared_row::own_self, unit::ns, 0);
+    if (on_both_sides) add_change("self", "change", &compared_row::own_self, 0);
     for (size_t index = first_figure; index < made_.columns.size(); ++index) made_.columns[index].always_shown = true;
     add_share();
     if (on_both_sides) add_change("total", "in total", &compared_row::total, 4);

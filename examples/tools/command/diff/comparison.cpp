@@ -59,14 +59,14 @@ comparison::comparison(const run_sets& runs)
       }
     }
   }
-  for (measured_time* time : {&step, &step_p99, &period, &wall, sums.data(), &sums[1]}) {
+  for (measured_time* time : {&step, &step_p99, &period, &wall, &lifetime, sums.data(), &sums[1]}) {
     conclude(time->by_clock);
     conclude(time->own);
   }
   for (compared_row& row : rows) conclude_row(row);
   std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
     if (left.is_aside != right.is_aside) return right.is_aside;
-    return std::abs(left.self.change()) > std::abs(right.self.change());
+    return std::abs(left.own_self.change()) > std::abs(right.own_self.change());
   });
 }
 
@@ -102,6 +102,9 @@ void comparison::add_whole(const findings& found, run_place place) {
   const double wall_ns = real(found.wall_ns) + (place.scale - 1) * real(steps.elapsed_ns);
   add_time(wall, found.wall_ns != 0 && (place.scale == 1 || steps.elapsed_ns != 0), wall_ns,
            wall_ns - place.scale * runnable_ns);
+  const double lifetime_ns = real(found.activity.elapsed_ns);
+  add_time(lifetime, found.activity.is_present && place.scale == 1, lifetime_ns, lifetime_ns);
+  outlasts_spans = outlasts_spans || found.outlasts_spans();
 }
 
 void comparison::add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place) {
@@ -162,9 +165,9 @@ bool comparison::matters(const compared_row& row, const measured& time) const {
 }
 
 double comparison::share_of_change(const compared_row& row) const {
-  const measured& whole = sums[row.on_device ? 1 : 0].by_clock;
+  const measured& whole = sums[row.on_device ? 1 : 0].own;
   const bool changed = std::abs(whole.change()) > least_share * whole.before;
-  return changed && !row.is_aside ? 100 * row.self.change() / whole.change() : std::nan("");
+  return changed && !row.is_aside ? 100 * row.own_self.change() / whole.change() : std::nan("");
 }
 
 }  // namespace tickline::command

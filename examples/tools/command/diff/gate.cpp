@@ -34,7 +34,8 @@ class gate {
       return made;
     }
     const measured& first = whole_.wholes[0].time->own;
-    return {0, first.test && first.test->interval(whole_.level).second <= rule_.percent, {}, pass_sentences()};
+    const bool is_sure = first.test && first.test->interval(whole_.level).second <= rule_.percent;
+    return {0, is_sure, {}, pass_sentences(is_sure || !first.test)};
   }
 
  private:
@@ -130,9 +131,10 @@ class gate {
     if (!has_any) throw std::runtime_error("--gate p99: neither a step nor a row has a p99 in every run");
   }
 
-  [[nodiscard]] std::vector<std::string> pass_sentences() const {
+  [[nodiscard]] std::vector<std::string> pass_sentences(bool is_plain) const {
     constexpr size_t named_limit = 3;
-    std::vector<std::string> lines = {"The gate of " + rule_.spelled + " is passed."};
+    std::vector<std::string> lines = {"The gate of " + rule_.spelled + " is passed" +
+                                      (is_plain ? "." : ", but the noise could hide a larger slowdown.")};
     std::vector<std::string> names;
     size_t count = 0;
     for (const compared_row& row : compared_.rows) {

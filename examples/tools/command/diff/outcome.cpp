@@ -146,7 +146,8 @@ std::string outcome::written_as(const std::string& format) const {
   for (const bool on_device : {false, true}) {
     const auto belongs = [=](const compared_row& row) { return row.is_on_both_sides() && row.on_device == on_device; };
     const std::string kind = on_device ? "Device spans" : (has_devices ? "Host spans" : "Spans");
-    shown.tables.push_back(table_of(kind + ", by the change in self time", belongs).shown(asked_.keys, true));
+    const char* const caveat = compared_.was_preempted && !on_device ? " without the wait for a processor" : "";
+    shown.tables.push_back(table_of(kind + ", by the change in self time" + caveat, belongs).shown(asked_.keys, true));
   }
   shown.tables.push_back(
       table_of("Rows that came", [](const compared_row& row) { return !row.present[0]; }).shown(asked_.keys, false));

@@ -134,6 +134,8 @@ std::vector<std::string> verdict::details(const std::vector<std::string>& keys) 
   if (runs.step_p99.own.is_known) others.insert(others.begin(), {"The steps' p99", &runs.step_p99});
   if (!runs.is_narrowed && runs.wall.own.is_known && runs.sums[1].own.before + runs.sums[1].own.after != 0)
     others.push_back({"Device time", &runs.sums[1]});
+  if (runs.outlasts_spans && runs.lifetime.own.is_known)
+    others.push_back({"The program's whole time, which is not judged,", &runs.lifetime});
   for (const whole_figure& each : others) {
     const measured& own = each.time->own;
     const bool may_be_noise = own.test && !own.is_beyond_noise(level) && std::abs(own.percent()) >= least_percent;
@@ -156,7 +158,7 @@ std::string verdict::remedy(const measured& time) const {
   }
   if (!(needed <= run_limit)) return "The runs vary too much: a quieter machine or longer runs would settle it.";
   return "About " + counted(whole_of(needed), "run") +
-         " a side would settle it; tickline compare makes as many as it takes.";
+         " a side would settle it; tickline compare makes up to --max-runs.";
 }
 
 cell verdict_on(const compared_row& row, const comparison& compared) {

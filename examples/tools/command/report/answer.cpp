@@ -28,7 +28,8 @@ std::string rate_of(uint64_t count, uint64_t ns) {
 
 std::string wall_sentence(const findings& found) {
   const bool is_noticeable = found.outside_spans_ns >= found.wall_ns / 200;
-  return "The run took " + rounded(found.wall_ns) +
+  const std::string whole = "The program ran for " + rounded(found.activity.elapsed_ns) + ". The spans lie within ";
+  return (found.outlasts_spans() ? whole : "The run took ") + rounded(found.wall_ns) +
          (is_noticeable ? ", of which " + rounded(found.outside_spans_ns) + " (" +
                               percent_of(found.outside_spans_ns, found.wall_ns) + ") was outside every span."
                         : ".");
@@ -72,7 +73,8 @@ std::string slow_sentence(const findings& found) {
   const std::string slowest =
       step.slow_count == 1 ? "The slowest step" : "The slowest " + counted(step.slow_count, "step");
   if (step.slow_extra_ns < step.p50_ns / 50) return slowest + " took within 2% of the median step.";
-  const std::string rows = listed_in_words(slow_rows(found));
+  std::string rows = listed_in_words(slow_rows(found));
+  if (!rows.empty() && time_of(found.slow_steps[0]) > step.slow_extra_ns / 10 * 11) rows += ", and less elsewhere";
   return slowest + " took " + rounded(step.slow_extra_ns) + " more than the median step" +
          (step.slow_count == 1 ? "" : " on average") + (rows.empty() ? "" : ", with more time in " + rows) + '.' +
          slow_states(step);

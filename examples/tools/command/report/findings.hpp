@@ -139,6 +139,9 @@ struct findings {
 
   [[nodiscard]] std::string advice() const { return distortion + ". " + remedy; }
 
+  /// Whether the wall time leaves out more of the program's time than it takes to start and end a process.
+  [[nodiscard]] bool outlasts_spans() const { return activity.elapsed_ns > wall_ns + wall_ns / 10 + 50'000'000; }
+
   /// Adds to the faults what the rows and the notes tell.
   void find_faults();
 };

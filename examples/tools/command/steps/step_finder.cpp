@@ -134,7 +134,8 @@ uint32_t step_finder::find_for_warm_up(uint64_t skipped) const {
   const uint32_t step = find();
   if (step != none && names_[step].count > skipped && names_[step].has_inner) return step;
   const std::vector<uint32_t> ranked = candidates(larger(skipped, skipped + 1));
-  if (ranked.empty()) throw std::runtime_error("--warmup leaves nothing: no span ran over " + counted(skipped, "time"));
+  if (ranked.empty())
+    throw std::runtime_error("--warmup leaves nothing: no span ran more than " + counted(skipped, "time"));
   if (holds_others(ranked)) return ranked[0];
   std::vector<std::pair<uint64_t, std::string>> repeated;
   for (const uint32_t id : ranked) repeated.emplace_back(names_[id].count, names_[id].name);

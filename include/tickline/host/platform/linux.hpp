@@ -94,6 +94,7 @@ static int weak_dladdr(const void*, Dl_info*) __attribute__((weakref("dladdr")))
 // Unlike atexit, these leave it to the caller when a module's handlers are taken off the list.
 extern "C" int tickline_add_exit_handler(void (*)(void*), void*, void* owner) __asm__("__cxa_atexit");
 extern "C" void tickline_run_exit_handlers(void* owner) __asm__("__cxa_finalize");
+extern "C" TICKLINE_DETAIL_LOCAL char tickline_module_handle __asm__("__dso_handle");
 
 inline void add_exit_handler(void (*handler)(void*), void* owner) noexcept {
   tickline_add_exit_handler(handler, owner, owner);

@@ -14,7 +14,6 @@ constexpr bool is_glibc = false;
 #endif
 
 extern "C" void* tickline_stack_end __asm__("__libc_stack_end");
-extern "C" __attribute__((visibility("hidden"))) void* tickline_module_handle __asm__("__dso_handle");
 
 /// For a module's first constructor, with its frame's address. The loader calls those of the libraries that a program
 /// is linked with from the very top of the stack, and dlopen from kilobytes below.
@@ -31,7 +30,7 @@ TICKLINE_DETAIL_LOCAL inline void call_at_quick_exit(void (*handler)()) noexcept
 /// exit() calls the handler before any module's destructor functions, and dlclose() after this one's.
 TICKLINE_DETAIL_LOCAL inline void call_at_exit_or_unload(void (*handler)(void*)) noexcept {
   // ThreadSanitizer's atexit() would keep the handler after an unload.
-  if constexpr (is_glibc) add_exit_handler(handler, static_cast<void*>(&tickline_module_handle));
+  if constexpr (is_glibc) add_exit_handler(handler, &tickline_module_handle);
 }
 
 /// From a destructor function in exit(). Returns false where no handler that is added so late would be called.
