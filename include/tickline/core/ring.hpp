@@ -146,6 +146,11 @@ TICKLINE_DETAIL_LOCAL void release_ended_threads() noexcept;
 /// Gives chunks their memory now, and leaves their contents. Fails if a store there would be a SIGBUS. Hosts only.
 TICKLINE_DETAIL_LOCAL bool prepare_pages(void* pages, size_t bytes) noexcept;
 
+/// Changes nothing, so other threads may be using them.
+TICKLINE_DETAIL_COLD inline void touch_chunks(chunk* first, size_t count) noexcept {
+  for (chunk* const end = first + count; first != end; ++first) add_relaxed(first->state, 0);
+}
+
 /// One page fault for each chunk would slow a scope in every few hundred. Many faults at once are rarer.
 constexpr uint32_t prepared_chunks = 16;
 

@@ -41,7 +41,7 @@ inline bool prepare_sites(const site_table& table, const site_table& sizes, bool
 TICKLINE_DETAIL_LOCAL inline bool prepare_pages(void* pages, size_t bytes) noexcept {
   const process_state* const process = load_acquire(joined_process);
   if (process == nullptr || load_acquire(process->ring_file.header) != nullptr) return prepare_file_pages(pages, bytes);
-  for (size_t index = 0; index < bytes / chunk_bytes; ++index) add_relaxed(static_cast<chunk*>(pages)[index].state, 0);
+  touch_chunks(static_cast<chunk*>(pages), bytes / chunk_bytes);
   return true;
 }
 

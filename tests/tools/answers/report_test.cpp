@@ -202,7 +202,7 @@ TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole steps, on every track an
   for (int at = 0; at < 6; ++at) flat.span(at % 3 == 0 ? "embed" : "matmul", 100 * at, 50);
   put("flat.json", flat.text());
   CHECK_HAS(refusal({"report", "flat.json", "--warmup", "1"}), "the rarest are embed (2 times), matmul (4 times)");
-  CHECK_HAS(refusal({"report", "t.json", "--warmup", "9"}), "no span ran over 9 times");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "9"}), "no span ran more than 9 times");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run:3"}), "net::run ran only 3 times");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "run:1"}), "no span is named run");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run"}), "such as step:2");

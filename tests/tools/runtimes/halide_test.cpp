@@ -73,9 +73,10 @@ TEST_CASE_FIXTURE(pipelines, "Halide's heap is counted, and still comes from the
   for (const json* mark : loaded.with_phase("C", "heap bytes")) held.push_back((*mark)["args"]["value"].integer());
   CHECK(allocations == 2);
   REQUIRE(held.size() == 4);
+  std::sort(held.begin(), held.end());  // The trace has them thread by thread, and any thread may run a stage.
   const auto two_images = static_cast<double>(2 * source.size_in_bytes());
-  CHECK(static_cast<double>(held[1]) == doctest::Approx(two_images).epsilon(0.05));
-  CHECK(held[3] == 0);
+  CHECK(static_cast<double>(held.back()) == doctest::Approx(two_images).epsilon(0.05));
+  CHECK(held.front() == 0);
 }
 
 TEST_CASE_FIXTURE(pipelines, "a Halide pipeline that fails leaves no span open") {
