@@ -186,7 +186,7 @@ TEST_CASE("add_span gives the open scope children with the times that it is told
   if (!in_fresh_process()) return;
   for (int run = 0; run < 3; ++run) {
     TICKLINE_SCOPE("delegate");
-    const std::uint64_t begin_ns = tickline::os_clock::now();
+    const std::uint64_t begin_ns = later_ns();  // A coarse clock could put the present before the scope's begin.
     later_ns();
     // Back to back, some of no length, and more than fill a chunk.
     for (std::uint64_t index = 0; index < 200; ++index)

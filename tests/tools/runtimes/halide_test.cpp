@@ -2,6 +2,7 @@
 #include <find_edges.h>
 #include <sharpen.h>
 
+#include <algorithm>
 #include <atomic>
 #include <halide/tickline_halide.hpp>
 #include <map>
