@@ -213,7 +213,7 @@ class word_lock : immovable {
   TICKLINE_DETAIL_NOINLINE explicit word_lock(lock_word& word, uint32_t patience_ms = no_limit,
                                               uint32_t own_thread_id = 0) noexcept {
     const uint32_t self = own_thread_id != 0 ? own_thread_id : thread_id();
-    for (uint64_t begin_ns = 0; !replace(word, 0, self); sleep_us(50)) {
+    for (uint64_t begin_ns = 0; !replace(word, 0, self); nap()) {
       const uint32_t owner = load_relaxed(word);
       begin_ns = begin_ns != 0 ? begin_ns : monotonic_ns();
       if (owner == self || (patience_ms != no_limit && (monotonic_ns() - begin_ns) / 1'000'000 >= patience_ms)) return;
@@ -229,6 +229,13 @@ class word_lock : immovable {
   [[nodiscard]] TICKLINE_DETAIL_INLINE bool held() const noexcept { return held_ != nullptr; }
 
  private:
+  /// Hundreds of threads that each woke as often as one would leave the lock's holder no processor.
+  TICKLINE_DETAIL_LOCAL static void nap() noexcept {
+    static uint32_t nappers = 0;
+    sleep_us(50 * larger(add_relaxed(nappers, 1) / 2, 1U));
+    add_relaxed(nappers, UINT32_MAX);
+  }
+
   caller_protection protection_;
   interruptions_blocked blocked_;
   lock_word* held_ = nullptr;
