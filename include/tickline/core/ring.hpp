@@ -147,7 +147,7 @@ TICKLINE_DETAIL_LOCAL void release_ended_threads() noexcept;
 TICKLINE_DETAIL_LOCAL bool prepare_pages(void* pages, size_t bytes) noexcept;
 
 /// Changes nothing, so other threads may be using them.
-TICKLINE_DETAIL_COLD inline void touch_chunks(chunk* first, size_t count) noexcept {
+TICKLINE_DETAIL_HOT inline void touch_chunks(chunk* first, size_t count) noexcept {
   for (chunk* const end = first + count; first != end; ++first) add_relaxed(first->state, 0);
 }
 
