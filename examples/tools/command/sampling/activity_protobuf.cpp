@@ -1,6 +1,7 @@
 // The states are ftrace events and the samples are perf samples, as Perfetto's own recorder writes them.
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
+#include <tickline/output/perfetto_fields.hpp>
 
 #include "activity_formats.hpp"
 #include "kernel_events.hpp"
@@ -15,10 +16,6 @@ namespace in_packet {
 enum : uint32_t {
   ftrace_events = 1,
   process_tree = 2,
-  timestamp = 8,
-  sequence_id = 10,
-  interned_data = 12,
-  sequence_flags = 13,
   perf_sample = 66,
   block = 7301  // Tickline's own.
 };
@@ -39,7 +36,7 @@ void write_packet(const byte_callback& write, Fill fill) {
   {
     pbf_writer trace(bytes);
     pbf_writer packet(trace, 1);
-    packet.add_uint32(in_packet::sequence_id, activity_sequence_id);
+    packet.add_uint32(detail::packet_field::sequence_id, activity_sequence_id);
     fill(packet);
   }
   write(bytes);
@@ -140,15 +137,15 @@ class sample_writer {
         has_function_(stacks_.functions.size()),
         has_stack_(stacks_.frames.size()) {
     write_packet(write, [](pbf_writer& packet) {
-      packet.add_uint32(in_packet::sequence_flags, 1);  // It starts anew.
-      pbf_writer interned(packet, in_packet::interned_data);
+      packet.add_uint32(detail::packet_field::sequence_flags, 1);  // It starts anew.
+      pbf_writer interned(packet, detail::packet_field::interned_data);
       add_text(interned, in_interned_data::build_ids, 1, "");
     });
   }
 
   void add(const thread_identity& thread, const sample& next) {
     write_packet(write_, [&](pbf_writer& packet) {
-      packet.add_uint64(in_packet::timestamp, next.ns + source_.method().boot_ahead_ns);
+      packet.add_uint64(detail::packet_field::timestamp, next.ns + source_.method().boot_ahead_ns);
       if (!has_stack_[next.frame]) intern_stack(packet, next.frame);
       pbf_writer taken(packet, in_packet::perf_sample);  // {cpu, pid, tid, callstack_iid}
       add_numbers(taken, {{1, next.processor}, {2, thread.process_id}, {3, thread.thread_id}, {4, next.frame}});
@@ -179,7 +176,7 @@ class sample_writer {
 
   void intern_stack(pbf_writer& packet, uint32_t innermost) {
     has_stack_[innermost] = true;
-    pbf_writer interned(packet, in_packet::interned_data);
+    pbf_writer interned(packet, detail::packet_field::interned_data);
     std::vector<uint32_t> functions;
     for (uint32_t frame = innermost; frame != stack_table::root; frame = stacks_.frames[frame].caller) {
       functions.push_back(stacks_.frames[frame].function);
