@@ -12,6 +12,6 @@ blocks_in cpp >"$work/main.cpp"
 blocks_in sh >"$work/commands.sh"
 cd "$work"
 bash -e commands.sh 2>&1 | tee printed
-for expected in 'wrote 300 events to' 'The step is token' 'critical path: .*pick' 'Verdict: faster'; do
+for expected in 'wrote 300 events to' 'Each token span is a step' 'critical path: .*pick' 'Verdict: faster'; do
   grep -qi -- "$expected" printed || { echo "the tutorial's commands did not print: $expected" && exit 1; }
 done

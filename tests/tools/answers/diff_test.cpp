@@ -309,6 +309,20 @@ TEST_CASE_FIXTURE(diff_bench, "every run loses the same warm-up, and no row that
   CHECK(tickline({"diff", "a.json", "b.json", "--warmup", "1", "--fail-above", "10%"}).exit_status == 2);
 }
 
+TEST_CASE_FIXTURE(diff_bench, "a slow first span is called a warm-up only if most runs of a side have it") {
+  const auto notes_with = [&](int slow_runs) {
+    for (int run = 0; run < 5; ++run) {
+      written_trace made;
+      made.thread("main").span("conv", 0, run < slow_runs ? 2000 : 100);
+      for (int call = 0; call < 4; ++call) made.span("conv", 3000 + 300 * call, 100);
+      for (const std::string side : {"old/", "new/"}) put(side + std::to_string(run) + ".json", made.text());
+    }
+    return tickline({"diff", "old", "new"}).out;
+  };
+  CHECK(!contains(notes_with(2), "warm-up"));
+  CHECK_HAS(notes_with(3), "on average after that. --warmup N leaves out the first N steps.");
+}
+
 TEST_CASE_FIXTURE(diff_bench, "a summary's rows are those of its trace") {
   written_trace made;
   made.thread("main").span("a\\tb", 0, 100, R"("old_count":1)").device("NPU").span("conv", 0, 900, "", "npu");

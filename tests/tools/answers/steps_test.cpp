@@ -40,10 +40,10 @@ TEST_CASE_FIXTURE(workbench, "a report opens with the steps, the slow ones and w
   const words lines = lines_of(tickline({"report", "t.json"}).out);
   CHECK(lines.at(0) == "The run took 120 ms, of which 9.00 ms (8%) was outside every span.");
   CHECK(lines.at(1) ==
-        "The step is token: 100 steps at 1000 a second, with a median of 900 us, a p99 of 990 us and a maximum of 990 "
-        "us.");
+        "Each token span is a step. There were 100, at 1000 a second, with a median of 900 us, a p99 of 990 us and a "
+        "maximum of 990 us.");
   CHECK_HAS(lines.at(2),
-            "The slowest 10 steps took 90.0 us more than the median step on average, with more time in gc");
+            "The slowest 10 steps took an average of 90.0 us more than the median step, with more time in gc");
   CHECK_HAS(lines.at(3), "matmul (66%), norm (22%) and token (11%).");
   CHECK_HAS(tickline({"report", "t.json"}).out, "\n  matmul  50.0%");  // Of the run, not of its spans.
 

@@ -7,7 +7,7 @@ foreach(target sampled_plugin sampled_program)
 endforeach()
 add_executable(as_ordinary_user as_ordinary_user.cpp)
 
-tickline_add_test(sampling_test parts_test.cpp rows_test.cpp run_test.cpp)
+tickline_add_test(sampling_test parts_test.cpp rows_test.cpp run_test.cpp verdict_test.cpp)
 tickline_unite(sampling_test)
 target_compile_options(sampling_test PRIVATE -O0)
 target_link_libraries(sampling_test PRIVATE tickline_command_library)

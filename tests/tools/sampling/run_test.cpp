@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(user_folder, "without perf events the states are estimates, an
 TEST_CASE_FIXTURE(user_folder, "a report and a diff tell of a long time after the last span") {
   tickline({"run", "-o", "a.pftrace", "sh", "-c", "./sampled_program pipeline; sleep 1"});
   CHECK_HAS(tickline({"report", "a.pftrace"}).out, "The program ran for ");
-  CHECK_HAS(tickline({"diff", "a.pftrace", "a.pftrace"}).out, "The program's whole time, which is not judged, went");
+  CHECK_HAS(tickline({"diff", "a.pftrace", "a.pftrace"}).out, "The program's lifetime went");
 }
 
 TEST_CASE_FIXTURE(user_folder, "a program with no spans gets its functions, its threads and a flame graph") {

@@ -31,6 +31,14 @@ double share_in_steps(const run_row& row, const step_summary& steps) {
   return 1 - smaller(real(row.outside_steps_ns) / real(row.self_ns), 1.0);
 }
 
+/// How long other programs held this one up, if no critical path tells. Its own threads may also wait for each other's
+/// processors, so this is at most one thread's wait, and at most the time that a single processor would have had left.
+double held_up_ns(const activity_findings& activity) {
+  uint64_t longest_ns = 0;
+  for (const found_thread& thread : activity.threads) longest_ns = larger(longest_ns, thread.times.runnable_ns);
+  return real(smaller(longest_ns, activity.elapsed_ns - smaller(activity.elapsed_ns, activity.times.running_ns)));
+}
+
 }  // namespace
 
 bool measured::fastest_rose_by_more_than(double threshold_percent) const {
@@ -59,6 +67,9 @@ comparison::comparison(const run_sets& runs)
       }
     }
   }
+  // Polling finds a thread's end too late to tell small changes, and --where asks about some spans only.
+  if ((has_estimated_states && !outlasts_spans) || !runs.asked().conditions.empty())
+    lifetime.by_clock.is_known = lifetime.own.is_known = false;
   for (measured_time* time : {&step, &step_p99, &period, &wall, &lifetime, sums.data(), &sums[1]}) {
     conclude(time->by_clock);
     conclude(time->own);
@@ -99,12 +110,16 @@ void comparison::add_whole(const findings& found, run_place place) {
   const double count = real(larger<uint64_t>(steps.count, 1));
   add_time(period, step_count != 0 && steps.elapsed_ns != 0, real(steps.elapsed_ns) / count,
            (real(steps.elapsed_ns) - runnable_ns) / count);
-  const double wall_ns = real(found.wall_ns) + (place.scale - 1) * real(steps.elapsed_ns);
-  add_time(wall, found.wall_ns != 0 && (place.scale == 1 || steps.elapsed_ns != 0), wall_ns,
-           wall_ns - place.scale * runnable_ns);
-  const double lifetime_ns = real(found.activity.elapsed_ns);
-  add_time(lifetime, found.activity.is_present && place.scale == 1, lifetime_ns, lifetime_ns);
+  const activity_findings& activity = found.activity;
+  const auto add_scaled = [&](measured_time& time, uint64_t ns, double waited_ns) {
+    const double by_clock_ns = real(ns) + (place.scale - 1) * real(steps.elapsed_ns);
+    add_time(time, ns != 0 && (place.scale == 1 || steps.elapsed_ns != 0), by_clock_ns,
+             by_clock_ns - waited_ns - (place.scale - 1) * runnable_ns);
+  };
+  add_scaled(wall, found.wall_ns, activity.has_spans ? runnable_ns : held_up_ns(activity));
+  add_scaled(lifetime, activity.has_spans ? activity.elapsed_ns : 0, larger(runnable_ns, held_up_ns(activity)));
   outlasts_spans = outlasts_spans || found.outlasts_spans();
+  has_estimated_states = has_estimated_states || activity.has_estimated_states;
 }
 
 void comparison::add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place) {

@@ -78,13 +78,14 @@ class comparison {
   bool is_scaled = false;
   bool has_spans = false;
   bool outlasts_spans = false;
+  bool has_estimated_states = false;
   bool is_narrowed = false;    // By --match, which makes the whole the rows that match.
   bool was_preempted = false;  // So much that totals and percentiles, which can't leave that out, say little.
   measured_time step;
   measured_time step_p99;
   measured_time period;  // The wall time for each step.
   measured_time wall;
-  measured_time lifetime;             // Also before the first span and after the last.
+  measured_time lifetime;             // The wall time, with the time before the first span and after the last.
   std::array<measured_time, 2> sums;  // The self time of the host, and of the devices.
   std::vector<compared_row> rows;
 

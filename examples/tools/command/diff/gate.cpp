@@ -57,14 +57,17 @@ class gate {
 
   /// The figures after the first are sums, which one interruption can raise, so the fastest runs must bear them out.
   /// Beside the steps, the wall time only adds the start and the end of a run, on which the rows raise any doubts.
+  /// The lifetime raises doubts only if much of it lies outside the spans.
   void check_wholes() {
     for (const whole_figure& each : whole_.wholes) {
       const measured& time = each.time->own;
       std::string subject = each.subject;
       subject[0] = static_cast<char>(std::tolower(subject[0]));
       const bool is_first = &each == whole_.wholes.data();
+      const bool raises_doubts =
+          each.time == &compared_.lifetime ? compared_.outlasts_spans : each.time != &compared_.wall;
       check(subject, time, time.is_beyond_noise(whole_.level / (is_first ? 1 : 4)),
-            is_first || (each.time != &compared_.wall && time.fastest_rose_by_more_than(rule_.percent)));
+            is_first || (raises_doubts && time.fastest_rose_by_more_than(rule_.percent)));
     }
   }
 
@@ -133,8 +136,8 @@ class gate {
 
   [[nodiscard]] std::vector<std::string> pass_sentences(bool is_plain) const {
     constexpr size_t named_limit = 3;
-    std::vector<std::string> lines = {"The gate of " + rule_.spelled + " is passed" +
-                                      (is_plain ? "." : ", but the noise could hide a larger slowdown.")};
+    std::vector<std::string> lines = {"The gate passes: it found no slowdown of more than " + rule_.spelled +
+                                      (is_plain ? "." : ", but the noise could hide one.")};
     std::vector<std::string> names;
     size_t count = 0;
     for (const compared_row& row : compared_.rows) {

@@ -64,6 +64,12 @@ outcome::outcome(const run_sets& runs, const diff_options& given, double level)
   resources_ = resource_changes(runs);
   for (const std::vector<run_figures>& side : runs.sides) {
     for (const run_figures& run : side) add_remarks(run, topics);
+    // A warm-up shows in most runs, unlike an interruption. It ends at another time in each, so --from is no remedy.
+    const auto is_distorted = [](const run_figures& run) { return !run.found.distortion.empty(); };
+    const auto first = std::find_if(side.begin(), side.end(), is_distorted);
+    if (2 * static_cast<size_t>(std::count_if(first, side.end(), is_distorted)) > side.size() &&
+        topics.insert("").second)
+      notes_.push_back(in_run(first->name, first->found.distortion + ". --warmup N leaves out the first N steps"));
   }
   if (compared_.step_name.empty() && !asked_.step_name.empty())
     notes_.push_back("not every run has the step " + asked_.step_name + ", so whole runs are compared");
@@ -77,7 +83,6 @@ void outcome::add_remarks(const run_figures& run, std::set<std::string>& topics)
   for (const std::string& fault : found.faults) faults_.push_back(in_run(run.name, fault));
   if (run.rows.empty()) faults_.push_back(in_run(run.name, "it has no spans to compare"));
   if (warm_up_.empty() && !found.warm_up.empty()) warm_up_ = "In " + run.name + ", " + found.warm_up + '.';
-  if (!found.distortion.empty() && topics.insert("").second) notes_.push_back(in_run(run.name, found.advice()));
   for (const std::string& note : found.notes) {
     if (topics.insert(note.substr(0, note.rfind(": "))).second) notes_.push_back(in_run(run.name, note));
   }

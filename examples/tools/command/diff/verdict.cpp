@@ -24,7 +24,8 @@ std::vector<whole_figure> wholes_of(const comparison& compared) {
   if (!compared.is_narrowed) {
     all = {{"The median step (" + compared.step_name + ')', &compared.step},
            {"The wall time for each step", &compared.period},
-           {"The wall time", &compared.wall}};
+           {"The wall time", &compared.wall},
+           {"The program's lifetime", &compared.lifetime}};
   }
   if (compared.is_narrowed || !compared.wall.own.is_known)
     all.insert(all.end(), {{"Host time", compared.sums.data()}, {"Device time", &compared.sums[1]}});
@@ -106,7 +107,8 @@ std::string verdict::headline() const {
   const bool was_corrected =
       time.own.before < 0.99 * time.by_clock.before || time.own.after < 0.99 * time.by_clock.after;
   const std::string change = std::string("Verdict: ") + word() + ". " + wholes[deciding].subject + " went " +
-                             from_and_to(time.own) + (was_corrected ? ", without the wait for a processor" : "");
+                             from_and_to(time.own) +
+                             (was_corrected ? ", not counting time spent waiting for a processor" : "");
   if (!time.own.test) return change + ", but one run a side can't tell a change from noise.";
   const auto [low, high] = time.own.test->interval(level);
   const std::string confidence = std::to_string(std::lround(100 - 100 * usual_level)) + "% confidence";
@@ -122,8 +124,11 @@ std::vector<std::string> verdict::details(const std::vector<std::string>& keys) 
   const measured_time& time = *wholes[deciding].time;
   std::vector<std::string> lines;
   const bool has_answer = found == answer::faster || found == answer::slower;
-  if (has_answer || (!time.own.test && std::abs(time.own.percent()) >= noticeable_percent))
+  if (&time == &runs.lifetime) {
+    lines.emplace_back("The difference lies before the first span or after the last.");
+  } else if (has_answer || (!time.own.test && std::abs(time.own.percent()) >= noticeable_percent)) {
     lines.push_back(explanation(runs, keys, time.own.change() > 0, &time == &runs.step || &time == &runs.period));
+  }
   if (std::abs(time.by_clock.percent() - time.own.percent()) >= noticeable_percent) {
     lines.push_back("By the clock it went " + from_and_to(time.by_clock) +
                     (has_answer ? ". The rest of that difference" : ", but that difference") +
@@ -134,9 +139,8 @@ std::vector<std::string> verdict::details(const std::vector<std::string>& keys) 
   if (runs.step_p99.own.is_known) others.insert(others.begin(), {"The steps' p99", &runs.step_p99});
   if (!runs.is_narrowed && runs.wall.own.is_known && runs.sums[1].own.before + runs.sums[1].own.after != 0)
     others.push_back({"Device time", &runs.sums[1]});
-  if (runs.outlasts_spans && runs.lifetime.own.is_known)
-    others.push_back({"The program's whole time, which is not judged,", &runs.lifetime});
   for (const whole_figure& each : others) {
+    if (each.time == &runs.lifetime && !runs.outlasts_spans) continue;
     const measured& own = each.time->own;
     const bool may_be_noise = own.test && !own.is_beyond_noise(level) && std::abs(own.percent()) >= least_percent;
     lines.push_back(each.subject + " went " + from_and_to(own) + (may_be_noise ? ", which may be noise." : "."));

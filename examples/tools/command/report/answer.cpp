@@ -37,7 +37,7 @@ std::string wall_sentence(const findings& found) {
 
 std::string step_sentence(const step_summary& step) {
   if (step.name.empty()) return "No span is clearly the step that repeats; --step SPAN names one.";
-  return "The step is " + step.name + ": " + counted(step.count, "step") + " at " +
+  return "Each " + step.name + " span is a step. There were " + std::to_string(step.count) + ", at " +
          rate_of(step.count, step.elapsed_ns) + " a second, with a median of " + rounded(step.p50_ns) + ", a p99 of " +
          rounded(step.p99_ns) + " and a maximum of " + rounded(step.max_ns) + '.';
 }
@@ -75,9 +75,8 @@ std::string slow_sentence(const findings& found) {
   if (step.slow_extra_ns < step.p50_ns / 50) return slowest + " took within 2% of the median step.";
   std::string rows = listed_in_words(slow_rows(found));
   if (!rows.empty() && time_of(found.slow_steps[0]) > step.slow_extra_ns / 10 * 11) rows += ", and less elsewhere";
-  return slowest + " took " + rounded(step.slow_extra_ns) + " more than the median step" +
-         (step.slow_count == 1 ? "" : " on average") + (rows.empty() ? "" : ", with more time in " + rows) + '.' +
-         slow_states(step);
+  return slowest + (step.slow_count == 1 ? " took " : " took an average of ") + rounded(step.slow_extra_ns) +
+         " more than the median step" + (rows.empty() ? "" : ", with more time in " + rows) + '.' + slow_states(step);
 }
 
 std::string path_sentence(const findings& found) {
