@@ -143,6 +143,11 @@ TEST_CASE_FIXTURE(hosted_run, "a program may use the handler that it has replace
   const std::string start = "load:hidden call:hidden handle unload:hidden ";
   CHECK(host(PLAIN_HOST, start + "terminate").out == "unloaded\n");
   CHECK(run(command(PLAIN_HOST, start + "restore terminate"), options()).signal == SIGTERM);
+  const std::string faulting = "load:hidden call:hidden handle_faults unload:hidden ";
+  if (variant != "address") {  // AddressSanitizer has the handler for faults.
+    CHECK(host(PLAIN_HOST, faulting + "repaired_faults").out == "unloaded\n");
+    CHECK(run(command(PLAIN_HOST, faulting + "fault"), options()).signal == SIGSEGV);
+  }
   CHECK(run(command(PLAIN_HOST, "load:hidden call:hidden unload:hidden terminate"), options()).signal == SIGTERM);
   CHECK(only_outline() == "hidden");
 }

@@ -149,7 +149,7 @@ TICKLINE_DETAIL_LOCAL inline void catch_fatal_signals() noexcept {
 struct default_signal_state {
   signal_handler installed;
   signal_handler relay;
-  signal_handler relay_target;
+  relay_state relayed;
   bool catches_overflows;
 };
 
@@ -164,8 +164,8 @@ TICKLINE_DETAIL_LOCAL inline void handle_default_signal(int number, siginfo_t* d
 /// default there.
 TICKLINE_DETAIL_LOCAL inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
   store_release(own_default_signals, &state);
-  store_release(state.relay_target, &handle_default_signal);
-  if (!stays_loaded && state.relay == nullptr) state.relay = make_signal_relay(&state.relay_target);
+  store_release(state.relayed.target, &handle_default_signal);
+  if (!stays_loaded && state.relay == nullptr) state.relay = make_signal_relay(&state.relayed);
   store_relaxed(state.installed, state.relay != nullptr ? state.relay : &handle_default_signal);
   on_spare_stack([] {});  // The loader needs kilobytes of stack to bind a first call.
   const bool leaves_interrupt = has_python();
@@ -189,7 +189,7 @@ inline void release_default_signals(default_signal_state& state) noexcept {
     struct sigaction action {};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_sigaction == state.installed) signal(number, SIG_DFL);
   }
-  store_release(state.relay_target, nullptr);
+  store_release(state.relayed.target, nullptr);
   state.catches_overflows = false;
 }
 

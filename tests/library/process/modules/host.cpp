@@ -1,7 +1,7 @@
 // host STEP...: loads, calls and unloads plugins as its arguments say. It is built with and without TRACED.
 //
 //   load:NAME  unload:NAME  call:NAME  linked  off  on  pause  abort  link:NAME  remove
-//   terminate  handle  restore  lose_stderr  pool:NAME
+//   terminate  handle  restore  lose_stderr  pool:NAME  handle_faults  repaired_faults  fault
 //   call:NAME {  and  linked {  and  thread {  run the steps up to the matching } inside that call or thread
 #include <atomic>
 #include <chrono>
@@ -13,6 +13,10 @@
 #include <string>
 #include <thread>
 #include <vector>
+
+#ifndef _WIN32
+#include <sys/mman.h>
+#endif
 
 #ifdef TRACED
 #include <tickline/tickline.hpp>
@@ -57,12 +61,29 @@ void run_pool(plugin_entry* entry) {
 #ifndef _WIN32
 struct sigaction earlier_action;
 
+constexpr std::size_t page_bytes = 65536;
+char* guarded_page;
+volatile std::sig_atomic_t repairs;
+
+void fault_in_page(int offset) {
+  mprotect(guarded_page, page_bytes, PROT_NONE);
+  static_cast<volatile char*>(guarded_page)[offset] = 1;
+}
+
 void run_signal_step(const std::string& verb) {
   struct sigaction chaining {};
   chaining.sa_flags = SA_SIGINFO;
   chaining.sa_sigaction = [](int number, siginfo_t* details, void* context) {
     if (earlier_action.sa_handler != SIG_DFL) earlier_action.sa_sigaction(number, details, context);
+    if (repairs != 0) mprotect(guarded_page, page_bytes, PROT_WRITE);
   };
+  if (verb == "handle_faults") {
+    guarded_page = static_cast<char*>(mmap(nullptr, page_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    sigaction(SIGSEGV, &chaining, &earlier_action);
+  }
+  repairs = verb == "repaired_faults" ? 1 : 0;
+  for (int fault = 0; repairs != 0 && fault < 70'000; ++fault) fault_in_page(fault % 2);
+  if (verb == "fault") fault_in_page(0);
   if (verb == "handle") sigaction(SIGTERM, &chaining, &earlier_action);
   if (verb == "restore") sigaction(SIGTERM, &earlier_action, nullptr);
   if (verb == "terminate") std::raise(SIGTERM);
