@@ -77,7 +77,7 @@ TICKLINE_DETAIL_LOCAL inline void serve_options(process_state& process) noexcept
 TICKLINE_DETAIL_LOCAL inline void start_module(process_state& process) noexcept {
   if (!replace(this_module.has_started, false, true) || load_relaxed(this_module.stays_loaded)) return;
   on_spare_stack([&] {
-    if (this_module.file_count != 0 && !load_relaxed(this_module.is_closing))
+    if (!leaves_by_exit_handler && this_module.file_count != 0 && !load_relaxed(this_module.is_closing))
       call_at_exit_or_unload(&note_exit_in_library);
     // The last module that had the handlers may have taken them with it.
     const word_lock lock(process.lock);

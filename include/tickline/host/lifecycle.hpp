@@ -154,7 +154,7 @@ inline void claim_variables_path(process_state& process, const char* variable, p
 
 inline void note_file_loaded() noexcept {
   if (++this_module.file_count != 1) return;
-  if constexpr (leaves_by_exit_handler) call_after_static_destructors([](void* /*nothing*/) { leave_process(); });
+  if constexpr (leaves_by_exit_handler) call_at_exit_or_unload([](void* /*nothing*/) { leave_process(); });
   join_process();
   process_state* const process = load_acquire(joined_process);
   if (process == nullptr) return;

@@ -3,7 +3,7 @@
 
 #include <tickline/host/clocks.hpp>
 #include <tickline/read/clock_scales.hpp>
-#include <tickline/report/span_totals.hpp>
+#include <tickline/report/name_totals.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 

@@ -119,9 +119,6 @@ namespace android {
 static void* open_library(const char*, int) __attribute__((weakref("dlopen")));
 static void* find_symbol(void*, const char*) __attribute__((weakref("dlsym")));
 
-extern "C" int tickline_at_module_exit(void (*)(void*), void*, void* module) __asm__("__cxa_atexit");
-extern "C" TICKLINE_DETAIL_LOCAL char tickline_module_handle __asm__("__dso_handle");
-
 struct surroundings {
   app own;
   int (*write_log)(int priority, const char* tag, const char* line);
@@ -157,12 +154,8 @@ constexpr bool has_apps = true;
 constexpr bool may_link_files = false;
 
 /// Bionic's exit() runs no library's destructor functions, and the executable's before its static destructors.
+/// An exit handler that is added before a module's static constructors comes after their destructors.
 constexpr bool leaves_by_exit_handler = true;
-
-/// Before the module's static constructors: the handler then comes after their destructors, in exit() or dlclose().
-TICKLINE_DETAIL_LOCAL inline void call_after_static_destructors(void (*handler)(void*)) noexcept {
-  android::tickline_at_module_exit(handler, nullptr, &android::tickline_module_handle);
-}
 
 /// Empty outside an app.
 TICKLINE_DETAIL_LOCAL inline text app_name() noexcept { return android::look_around().own.name; }

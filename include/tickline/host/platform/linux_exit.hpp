@@ -27,10 +27,10 @@ TICKLINE_DETAIL_LOCAL inline void call_at_quick_exit(void (*handler)()) noexcept
   if (is_glibc || is_executable()) at_quick_exit(handler);
 }
 
-/// exit() calls the handler before any module's destructor functions, and dlclose() after this one's.
+/// With glibc, exit() calls the handler before any module's destructor functions, and dlclose() after this one's.
 TICKLINE_DETAIL_LOCAL inline void call_at_exit_or_unload(void (*handler)(void*)) noexcept {
   // ThreadSanitizer's atexit() would keep the handler after an unload.
-  if constexpr (is_glibc) add_exit_handler(handler, &tickline_module_handle);
+  if constexpr (is_glibc || leaves_by_exit_handler) add_exit_handler(handler, &tickline_module_handle);
 }
 
 /// From a destructor function in exit(). Returns false where no handler that is added so late would be called.

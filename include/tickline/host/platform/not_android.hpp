@@ -8,7 +8,6 @@ namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 constexpr bool has_apps = false;
 constexpr bool may_link_files = true;
 constexpr bool leaves_by_exit_handler = false;
-constexpr void call_after_static_destructors(void (* /*handler*/)(void*)) noexcept {}
 constexpr text default_output() noexcept { return "trace-%p.json"; }
 constexpr text default_ring_file() noexcept { return {}; }
 constexpr uint32_t ring_file_mode() noexcept { return 0600; }
