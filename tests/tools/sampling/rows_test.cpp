@@ -79,6 +79,18 @@ TEST_CASE_FIXTURE(user_folder, "running time splits by function and by processor
                  {"processor", "function", "self_ns"}) == "npu relu 500\n");
 }
 
+TEST_CASE_FIXTURE(user_folder, "only a reader gets a long function's name without its template arguments") {
+  const std::string list = "std::vector<std::pair<float, int>, std::allocator<std::pair<float, int> > >";
+  for (const auto& [name, shown] : {std::pair<std::string, std::string>("sort<" + list + ">::run", "sort<...>::run "),
+                                    {"sort<float>", "sort<float> "},
+                                    {list + "::operator<", list + "::operator< "}}) {
+    put_trace(*this, R"("function":")" + name + '"');
+    CHECK_HAS(tickline({"report", "a.json", "--by", "function"}).out, shown);
+    CHECK_HAS(tickline({"diff", "a.json", "a.json", "--by", "function"}).out, shown);
+    CHECK_HAS(report({"a.json", "--by", "function"}, "a.csv"), name);
+  }
+}
+
 TEST_CASE_FIXTURE(user_folder, "a diff has the states of both sides, from a trace or from its report") {
   put_trace(*this);
   report({"a.json"}, "a.csv");

@@ -53,6 +53,7 @@ TEST_CASE_FIXTURE(gated_runs, "a slowdown after the last span fails the gate, un
   CHECK(slower.exit_status == 1);
   CHECK_HAS(slower.out, "Verdict: slower. The program's lifetime went from 10.0 ms to 15.0 ms");
   CHECK_HAS(slower.out, "The difference lies before the first span or after the last.");
+  CHECK(!contains(slower.out, "(no span)"));
   CHECK(gate({true}, {true, 0, 5000}, {"--match", "work"}).exit_status == 0);
   CHECK(gate({true}, {true, 0, 5000}, {"--to", "10ms"}).exit_status == 0);
   CHECK(gate({true}, {true, 0, 500}).exit_status == 0);

@@ -127,7 +127,7 @@ class change_table {
         [](const compared_row& row) { return cell::of_text(row.category); });
     for (size_t index = 0; index < keys.size(); ++index) {
       add({column_for_key(keys[index], own_columns), keys[index], {}, role::words},
-          [index](const compared_row& row) { return cell::of_any_text(row.values[index]); });
+          [index, key = keys[index]](const compared_row& row) { return cell::of_value(key, row.values[index]); });
     }
   }
 

@@ -1,6 +1,8 @@
 // The steps and the rows of two sets of runs, side by side.
 #pragma once
 
+#include <cmath>
+
 #include "run_sets.hpp"
 #include "statistics.hpp"
 
@@ -68,6 +70,10 @@ class comparison {
   explicit comparison(const run_sets& runs);
 
   [[nodiscard]] bool matters(const compared_row& row, const measured& time) const;
+  /// Whether it is time outside the spans that says nothing, such as the sleep of a shell around the program.
+  [[nodiscard]] bool is_only_idle(const compared_row& row) const {
+    return row.is_aside && row.running.is_known && std::abs(row.running.change()) < least_share * sums[0].own.before;
+  }
   /// Not a number if the whole has hardly changed. With several runs each figure is a median, so the shares may not
   /// add up to 100%.
   [[nodiscard]] double share_of_change(const compared_row& row) const;

@@ -149,7 +149,9 @@ std::string outcome::written_as(const std::string& format) const {
   for (const std::string& note : notes_) shown.closing.push_back("Note: " + note + '.');
   const bool has_devices = compared_.sums[1].own.before + compared_.sums[1].own.after != 0;
   for (const bool on_device : {false, true}) {
-    const auto belongs = [=](const compared_row& row) { return row.is_on_both_sides() && row.on_device == on_device; };
+    const auto belongs = [&](const compared_row& row) {
+      return row.is_on_both_sides() && row.on_device == on_device && !compared_.is_only_idle(row);
+    };
     const std::string kind = on_device ? "Device spans" : (has_devices ? "Host spans" : "Spans");
     const char* const caveat = compared_.was_preempted && !on_device ? " without the wait for a processor" : "";
     shown.tables.push_back(table_of(kind + ", by the change in self time" + caveat, belongs).shown(asked_.keys, true));

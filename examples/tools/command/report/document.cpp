@@ -211,6 +211,18 @@ cell cell::of(uint64_t value, unit measure) {
           !has_decimals && value > exact_integer_limit};
 }
 
+cell cell::of_function(const std::string& name) {
+  constexpr size_t whole_limit = 60;
+  std::string brief;
+  int depth = 0;
+  for (const char letter : name) {
+    if (depth == 0) brief += letter == '<' ? "<...>" : std::string(1, letter);
+    depth += (letter == '<' ? 1 : 0) - (letter == '>' && depth != 0 ? 1 : 0);
+  }
+  // The brackets of a name such as operator<< don't pair up.
+  return {name.size() > whole_limit && depth == 0 ? brief : name, name, !name.empty()};
+}
+
 cell cell::of_percent(double percent, bool with_sign) {
   if (!(std::abs(percent) < 1e12)) return {};
   const std::string sign = percent <= -0.05 ? "-" : "";

@@ -23,6 +23,11 @@ struct cell {
   static cell of_text(const std::string& words) { return {words, words, true}; }
   /// JSON leaves it out if there is none.
   static cell of_any_text(const std::string& words) { return {words, words, !words.empty()}; }
+  /// A reader gets a long name without its template arguments.
+  static cell of_function(const std::string& name);
+  static cell of_value(const std::string& key, const std::string& value) {
+    return key == "function" ? of_function(value) : of_any_text(value);
+  }
   static cell of(uint64_t value, unit measure);
   /// Empty unless it is finite.
   static cell of_percent(double percent, bool with_sign = false);

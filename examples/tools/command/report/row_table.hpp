@@ -142,7 +142,9 @@ class row_table {
 
   void add_keys() {
     for (size_t index = 0; index < found_.keys.size(); ++index) {
-      const auto value_of = [index](const found_row& row) { return cell::of_any_text(row.values[index]); };
+      const auto value_of = [index, key = found_.keys[index]](const found_row& row) {
+        return cell::of_value(key, row.values[index]);
+      };
       add(column_for_key(found_.keys[index], found_.metrics), found_.keys[index], value_of, role::words);
     }
   }

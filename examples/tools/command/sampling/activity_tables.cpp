@@ -25,7 +25,7 @@ table function_table(const std::vector<found_function>& all, const name_filter& 
   table made{"functions", "Hottest functions, by running time", std::min(rows->size(), row_limit)};
   made.left_out = rows->size() - made.row_count;
   made.columns = {
-      {"name", "function", [rows](size_t row) { return cell::of_text((*rows)[row].name); }, role::name},
+      {"name", "function", [rows](size_t row) { return cell::of_function((*rows)[row].name); }, role::name},
       {"share_percent", "share", [rows, all_ns](size_t row) { return percent((*rows)[row].ns, all_ns); }},
       {"running_ns", "running", [rows](size_t row) { return cell::of((*rows)[row].ns, unit::ns); }},
       {"samples", "samples", [rows](size_t row) { return cell::of((*rows)[row].samples, unit::plain); }, role::figure,
