@@ -109,7 +109,7 @@ subcommand convert_subcommand() {
         &given->alignments},
        {"--module", "ELF", "The DSP's module, for the names of functions", &given->module},
        {"--load-address", "ADDRESS", "Where that was loaded, if it can't be worked out", &given->load_address},
-       {"--mhz", "MHZ", "The frequency at which to draw spans that have only cycles (1000)", &given->mhz}},
+       {"--mhz", "MHZ", "The frequency to assume for spans that have only cycles. The default is 1000", &given->mhz}},
       [given] { return convert(*given); }};
 }
 

@@ -156,7 +156,7 @@ subcommand run_subcommand() {
             "Ends in .json or .pftrace, with or without .gz, or in .tickline. The default is trace-PID.json, or "
             ".tickline for a run that is too large for a viewer",
             &given->output},
-           {"--sample-rate", "HZ", "How often to sample where each running thread is (1000)",
+           {"--sample-rate", "HZ", "How often to sample where each running thread is. The default is 1000",
             &given->recording.sample_rate_hz},
            {"--stacks", "", "Sample whole call stacks, for the flame graph", &given->recording.stacks},
            {"--without", "LIST", "Leave out any of states, samples and vulkan", &given->recording.without},

@@ -20,7 +20,7 @@ TEST_CASE_FIXTURE(workbench, "help is a subcommand, and a misspelt one gets a su
   CHECK_HAS(refusal({"frobnicate"}), "`tickline help` lists them");
 }
 
-TEST_CASE_FIXTURE(workbench, "compare runs two commands by turns until the verdict is clear") {
+TEST_CASE_FIXTURE(workbench, "compare runs two commands alternately until the verdict is clear") {
   const run_result slower = in_folder({COMMAND_PATH, "compare", "printf o >>order; " + paced(500),
                                        "printf n >>order; " + paced(1500), "--fail-above", "10%", "-o", "d.json"},
                                       {"TMPDIR=" + folder.path()});
@@ -54,7 +54,8 @@ TEST_CASE_FIXTURE(workbench, "the wait for a processor is not held against the c
   };
   CHECK(std::abs(std::stod(made["change_percent"].literal)) < 25);
   if (grew_by("p50_ns") > 1.5)
-    CHECK_HAS(tickline({"diff", "0.tickline", "1.tickline"}).out, "only the wait for a processor");
+    CHECK_HAS(tickline({"diff", "0.tickline", "1.tickline"}).out,
+              "waiting for a processor, which the verdict leaves out");
 }
 
 TEST_CASE_FIXTURE(workbench, "a compare that is stopped stops its command, and leaves nothing") {

@@ -158,9 +158,10 @@ subcommand compare_subcommand() {
   std::vector<option> options = {
       {"OLD", "COMMAND", "A shell command, in quotes", given->sides.data(), true},
       {"NEW", "COMMAND", "The same, after the change", &given->sides[1], true},
-      {"--max-runs", "N", "Stop after so many runs of each, even if the verdict is not clear (30)", &given->max_runs}};
+      {"--max-runs", "N", "Stop after N runs of each, even if the verdict is not clear. The default is 30",
+       &given->max_runs}};
   given->add_options(options);
-  return {"compare", "Trace two commands by turns until it is clear which is faster, and say why",
+  return {"compare", "Trace two commands alternately until it is clear which is faster, and say why",
           "  tickline compare 'main/bench --tokens 64' 'branch/bench --tokens 64'\n"
           "  tickline compare ./old ./new --warmup 1 --fail-above 10% -o comment.md\n",
           options, [given] { return run_compare(*given); }};

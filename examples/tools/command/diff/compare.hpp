@@ -1,4 +1,4 @@
-// tickline compare: traces two commands by turns until it can tell which is faster.
+// tickline compare: traces two commands alternately until it can tell which is faster.
 #pragma once
 
 #include "subcommand.hpp"

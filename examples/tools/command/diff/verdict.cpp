@@ -132,7 +132,7 @@ std::vector<std::string> verdict::details(const std::vector<std::string>& keys) 
   if (std::abs(time.by_clock.percent() - time.own.percent()) >= noticeable_percent) {
     lines.push_back("By the clock it went " + from_and_to(time.by_clock) +
                     (has_answer ? ". The rest of that difference" : ", but that difference") +
-                    " is only the wait for a processor, which is not held against the code.");
+                    " is time spent waiting for a processor, which the verdict leaves out.");
   }
   std::vector<whole_figure> others = wholes;
   others.erase(others.begin() + static_cast<std::ptrdiff_t>(deciding));

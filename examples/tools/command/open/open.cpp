@@ -141,7 +141,7 @@ subcommand open_subcommand() {
           {{"INPUT", "FILE", "Whatever convert reads", &given->inputs, true},
            {"--from", "TIME", "Only from this time since the first event, such as 1.5s or 20ms", &given->from},
            {"--to", "TIME", "Only up to this time", &given->to},
-           {"--ui", "URL", "Another copy of the UI (https://ui.perfetto.dev)", &given->ui}},
+           {"--ui", "URL", "The address of the UI. The default is https://ui.perfetto.dev", &given->ui}},
           [given] { return run_open(*given); }};
 }
 

@@ -72,7 +72,7 @@ std::string slow_sentence(const findings& found) {
   if (step.slow_count == 0) return {};
   const std::string slowest =
       step.slow_count == 1 ? "The slowest step" : "The slowest " + counted(step.slow_count, "step");
-  if (step.slow_extra_ns < step.p50_ns / 50) return slowest + " took within 2% of the median step.";
+  if (step.slow_extra_ns < step.p50_ns / 50) return slowest + " took less than 2% longer than the median step.";
   std::string rows = listed_in_words(slow_rows(found));
   if (!rows.empty() && time_of(found.slow_steps[0]) > step.slow_extra_ns / 10 * 11) rows += ", and less elsewhere";
   return slowest + (step.slow_count == 1 ? " took " : " took an average of ") + rounded(step.slow_extra_ns) +
@@ -156,7 +156,7 @@ std::vector<table> step_tables(const findings& found, const row_choice& choice, 
   table path = table_of(found, found.critical_path, choice, stored, true);
   path.title = found.step.name.empty() ? "Critical path of the run" : "Critical path of the steps";
   table slow = table_of(found, found.slow_steps, choice, stored, false);
-  slow.title = "What a slow step did more of than the median step";
+  slow.title = "Where slow steps spent their extra time";
   if (stored) return {slow, path};
   // On one thread the run's path would repeat the spans, and steps that are even have nothing to explain.
   const auto is_self_time = [](const found_row& row) {

@@ -32,14 +32,14 @@ struct narrowing {
          {"--where", "KEY=VALUE", "Only spans that have or inherit this value; may be repeated", &conditions},
          {"--step", "SPAN", "Take this span as the step, such as one token or frame", &step},
          {"--name-by", "KEY", "Name a span's row after the value of this argument, where the span has it", &name_key},
-         {"--rename", "PATTERN=NAME", "Add up the names that match this regular expression under one; may be repeated",
-          &renames},
-         {"--match", "PATTERN", "Only names that hold this text or regular expression, or this category, in any case",
-          &match},
+         {"--rename", "PATTERN=NAME",
+          "Merge the names that match this regular expression into one row; may be repeated", &renames},
+         {"--match", "PATTERN",
+          "Only rows whose name contains this text or regular expression, or with this category; ignores case", &match},
          {"--from", "TIME", "Only from this time since the first event, such as 1.5s or 20ms", &from},
          {"--to", "TIME", "Only up to this time", &to},
-         {"--warmup", "[SPAN:]N", "Leave out the first N steps, or N of that span, and all before them", &warm_up},
-         {"--top", "N", "At most so many rows a table; 0 for all", &top}});
+         {"--warmup", "[SPAN:]N", "Start after the first N steps, or after the first N spans with that name", &warm_up},
+         {"--top", "N", "Show at most N rows in each table, or all with 0", &top}});
   }
 
   [[nodiscard]] question asked() const {

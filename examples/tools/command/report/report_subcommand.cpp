@@ -120,7 +120,7 @@ subcommand report_subcommand() {
       {"-o,--output", "FILE",
        "Ends in .txt, .csv, .json, .md, .folded or .html, or is - for the standard output; may be repeated",
        &given->outputs},
-      {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name (self)", &given->order},
+      {"--sort", "COLUMN", "self, total, count, mean, min, p50, p99, max or name. The default is self", &given->order},
       {"--ceilings", "FILE", "What gpu_probe --json printed; gives each shader's share of the bandwidth and arithmetic",
        &given->ceilings_path},
       {"--slowest", "N", "List the N longest single spans, with their times and arguments", &given->slowest}};
