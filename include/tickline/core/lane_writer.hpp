@@ -217,17 +217,21 @@ inline uint64_t position_of(const lane& owner) noexcept {
   return own != nullptr ? join_halves(load_relaxed(own->state), static_cast<uint32_t>(load_own(owner.cursor))) : 1;
 }
 
-/// The last record in the lane's chunk that has a place on its owner's track, or null.
-inline const slot* latest_record(const lane& owner) noexcept {
+/// The last record in the lane's chunk, or null.
+inline const slot* latest_record(const lane& owner, bool skips_async_spans) noexcept {
   const chunk* const own = chunk_under_cursor(owner);
   const slot* const end = at_offset<slot>(&owner, load_own(owner.cursor));
   const slot* latest = nullptr;
   for (const slot* next = own != nullptr ? &own->records[0] : end; next < end;) {
     const uint32_t meta = load_relaxed(next->meta);
-    if (kind_of(meta) != record_kind::async_span) latest = kind_of(meta) != record_kind::track_end ? next : nullptr;
+    if (!skips_async_spans || kind_of(meta) != record_kind::async_span) latest = next;
     next += (meta & extended_bit) != 0 ? larger(load_relaxed(next->tail), uint32_t{1}) : 1;
   }
   return latest;
+}
+
+inline bool is_track_end(const slot* record) noexcept {
+  return record != nullptr && kind_of(load_relaxed(record->meta)) == record_kind::track_end;
 }
 
 /// Takes a frame and stacks the arguments of both ranges; fill_extended_frame() completes it. Returns the frame's

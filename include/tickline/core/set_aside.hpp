@@ -253,7 +253,8 @@ inline void hand_over_lane(lane& owner, uint32_t track, uint32_t os_thread_id) n
   store_relaxed(owner.measured, 0);
   store_relaxed(owner.skipped_top, lane::unattached);
   store_release(owner.top, static_cast<int32_t>(top - frame_size));
-  if (load_own(owner.cursor) != 0) {
+  // An owner that recorded nothing leaves no mark, since a chunk with no event in it never counts as read.
+  if (load_own(owner.cursor) != 0 && !is_track_end(latest_record(owner, false))) {
     uint32_t used = track_name_slots;
     while (used > 0 && load_relaxed(owner.name[used - 1].wide) == 0) --used;
     const uint64_t identity = join_halves(load_own(owner.os_thread_id), load_own(owner.track));

@@ -41,8 +41,9 @@ inline uint64_t parent_begin_ns(const process_state& process, const lane& owner,
 
 /// When the latest event on the lane's track ended.
 inline uint64_t latest_end_ns(const process_state& process, const lane& owner) noexcept {
-  const slot* const latest = latest_record(owner);
-  return latest != nullptr ? earliest_os_ns(process, load_relaxed(latest->meta), end_ticks_of(latest)) : 0;
+  const slot* const latest = latest_record(owner, true);
+  if (latest == nullptr || is_track_end(latest)) return 0;
+  return earliest_os_ns(process, load_relaxed(latest->meta), end_ticks_of(latest));
 }
 
 TICKLINE_DETAIL_LOCAL inline bool warned_of_added_span = false;

@@ -78,6 +78,21 @@ TEST_CASE("the chunks of ended threads are not taken before they are read") {
   CHECK(count_of(made, "crowd") == 300);
 }
 
+TEST_CASE("threads that only name themselves take no room in the ring") {
+  if (!waits_with("")) return;
+  record_rounds(1);
+  std::thread([] { record_rounds(1); }).join();
+  const tickline::detail::ring& chunks = tickline::detail::ring_of(tickline::detail::current_lane());
+  const std::uint32_t hand = tickline::detail::load_relaxed(chunks.hand);
+  for (int turn = 0; turn < 2000; ++turn) std::thread([] { tickline::set_thread_name("idle"); }).join();
+  CHECK(tickline::detail::load_relaxed(chunks.hand) - hand < 4);
+  record_rounds();
+  { const crowd later(4); }
+  const tickline::summary made = tickline::summarize();
+  CHECK(made.lost_events == 0);
+  CHECK(count_of(made, "crowd") == 4);
+}
+
 TEST_CASE("with more threads than chunks, those that have none count their events and go on") {
   if (!waits_with("")) return;
   { const crowd many(300); }
