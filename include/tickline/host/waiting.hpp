@@ -43,26 +43,36 @@ class reader_wait {
   TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD void nap() noexcept {
     ring& chunks = process_.image->chunks;
     const ring_file_header* const file = load_acquire(process_.ring_file.header);
-    const uint32_t progress =
-        load_relaxed(process_.stream.progress) + (file != nullptr ? load_relaxed(file->follower_progress) : 0);
-    naps_ = progress == progress_ ? naps_ + 1 : 0;
-    progress_ = progress;
+    const bool awaits_follower = file != nullptr && load_relaxed(file->waits_for_follower) != 0;
+    const bool awaits_stream = !awaits_follower || load_relaxed(chunks.has_second_reader);
+    // Each reader has its own count, so that one which goes on doesn't hide one which has stopped.
+    const uint32_t naps = larger(awaits_follower ? follower_.naps_since(load_relaxed(file->follower_progress)) : 0,
+                                 awaits_stream ? stream_.naps_since(load_relaxed(process_.stream.progress)) : 0);
     const uint32_t site_id = load_relaxed(chunks.wait_site);
-    const bool has_stalled = naps_ > 5000 + load_relaxed(chunks.chunk_count) / 8;  // A batch may be the whole ring.
-    const bool has_gone =
-        naps_ % 32 == 31 && file != nullptr && load_relaxed(file->waits_for_follower) != 0 && !is_followed(process_);
+    const bool has_stalled = naps > 5000 + load_relaxed(chunks.chunk_count) / 8;  // A batch may be the whole ring.
+    const bool has_gone = awaits_follower && follower_.naps % 32 == 31 && !is_followed(process_);
     if ((has_stalled || has_gone) && site_id != 0 && replace(chunks.wait_site, site_id, 0))
       write_message(
           "the trace's writer has stalled or gone, so threads no longer wait for it; events are counted as lost");
     store_relaxed(process_.stream.is_awaited, true);
-    if (!help_stream(process_)) sleep_us(naps_ < 64 ? 100 : 1000);
+    if (!help_stream(process_)) sleep_us(naps < 64 ? 100 : 1000);
   }
 
  private:
+  struct reader_watch {
+    uint32_t progress;
+    uint32_t naps;
+
+    uint32_t naps_since(uint32_t latest) noexcept {
+      *this = {latest, latest == progress ? naps + 1 : 0};
+      return naps;
+    }
+  };
+
   caller_protection protection_;
   process_state& process_;
-  uint32_t progress_ = 0;
-  uint32_t naps_ = 0;
+  reader_watch follower_{};
+  reader_watch stream_{};
 };
 
 /// Whether the hand is within one in `parts` of a turn of what has still to be read.
