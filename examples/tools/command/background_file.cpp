@@ -74,9 +74,10 @@ void background_file::submit(bool is_last) {
     write_piece(bytes, is_first, is_last, std::move(earlier));
   };
   try {
-    // Where no thread can be started, the work is done when it is waited for.
+    // Where no thread can be started, the work is done when it is waited for. libstdc++ then takes `work` a second
+    // time, so it must not be moved.
     pieces_.back().done =
-        std::async(is_last ? std::launch::deferred : std::launch::async | std::launch::deferred, std::move(work));
+        std::async(is_last ? std::launch::deferred : std::launch::async | std::launch::deferred, work);
   } catch (...) {
     pieces_.pop_back();
     throw;

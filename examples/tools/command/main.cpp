@@ -1,4 +1,7 @@
 // The tickline command. docs/install.md is its manual.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "messages.hpp"
@@ -114,10 +117,20 @@ int run(int argc, char** argv) {
   return named->run();
 }
 
+/// Otherwise one of this command's files could take the number of a closed stream, and messages would go into it. The
+/// stand-in can't be read or written, and a traced program still finds the stream closed.
+void hold_closed_streams() {
+  int descriptor = 0;
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO)
+    descriptor = open("/", O_PATH | O_CLOEXEC);  // NOLINT(*-vararg)
+  close(descriptor);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   std::set_terminate(end_with_message);
+  hold_closed_streams();
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {

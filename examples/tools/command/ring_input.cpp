@@ -151,6 +151,14 @@ class ring_input::mapping : immovable {
         {at_offset<char>(start, image_offset), larger(smaller(file_bytes, bytes), image_offset) - image_offset});
   }
 
+  /// Whether the process has begun to use chunks beyond the mapping.
+  [[nodiscard]] bool is_outgrown() const {
+    const ring::extent& first = at_offset<image_header>(start, image_offset)->chunks.extents[0];
+    return image_offset + static_cast<uint64_t>(first.offset) +
+               uint64_t{load_acquire(first.ready_count)} * chunk_bytes >
+           bytes;
+  }
+
   bool was_live;
   void* start;
   uint64_t bytes;
@@ -215,12 +223,12 @@ image_reader& ring_input::cut(bool last, bool running, std::string_view ending) 
   if (!reader_) reader_.create(mapped, in_batches);
   if (!reader_) throw std::bad_alloc();
   // The process may use a part that has not been mapped yet.
-  for (size_t size = 0; size == 0 || (reader_->damage() != nullptr && size != mapped.bytes.size);) {
+  for (size_t size = SIZE_MAX; size != mapped.bytes.size;) {
     size = mapped.bytes.size;
     reader_->image = mapped;
     const size_t held_chunks = running && !follows ? smaller<size_t>(chunks().chunk_count, size / chunk_bytes) : 0;
     reader_->cut_all(last, held_chunks, running ? &monotonic_ns : nullptr);
-    if (reader_->damage() != nullptr) reader_->image = mapped = file_->image();
+    if (reader_->damage() != nullptr || file_->is_outgrown()) reader_->image = mapped = file_->image();
   }
   if (!reader_->complete()) throw std::bad_alloc();
   image_header& steady = *steady_header_;

@@ -133,7 +133,7 @@ int run(const run_options& given) {
   try {
     written = write_trace(program, given, folder, output, recorder);
   } catch (const std::exception& error) {
-    say(error.what());
+    say(error.what() + ("; the run is kept in " + output.file().path()));
   }
   recorder.finish();
   folder.reset();  // Whatever has failed, the program goes on to its end, and waits for nobody.

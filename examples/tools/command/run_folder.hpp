@@ -17,9 +17,10 @@ namespace fs = std::filesystem;
 class ring_folder : immovable {
  public:
   ring_folder() {
-    const fs::path parent = choose_parent();
-    remove_abandoned(parent);
-    outer_ = make_folder(parent / prefix);
+    std::error_code missing;
+    for (const fs::path& parent : {fs::path("/dev/shm"), fs::temp_directory_path(missing)})
+      remove_abandoned(fs::absolute(parent, missing));
+    outer_ = make_folder(choose_parent() / prefix);
     path = make_folder(outer_ / "rings-");
     // It gets its name once it is locked, or another run might take it for abandoned.
     lock_ = open((path / "new").c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0644);  // NOLINT(*-vararg)
@@ -31,6 +32,8 @@ class ring_folder : immovable {
   }
   ~ring_folder() {
     std::error_code ignored;
+    // A process that outlives the run could add a ring during the removal, but not under a path that has gone.
+    fs::rename(path, outer_ / "ended", ignored);
     fs::remove_all(outer_, ignored);
     close(lock_);
   }

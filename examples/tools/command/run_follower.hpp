@@ -213,9 +213,14 @@ class tree_follower : immovable {
       store_relaxed(process.ring.chunks().wait_site, 0);
       add_missing(process.facts.process_id, error);
     }
-    if (saver_.waiting_chunks() < size_t{16} * chunks_in_megabyte) return;
+    if (saver_.waiting_chunks() >= size_t{16} * chunks_in_megabyte) save_batches();
+  }
+
+  /// A round over many full rings can take seconds, so each saving tells all waiting processes that the work goes on.
+  void save_batches() {
     saver_.save();
     bound_resident_memory();
+    for (const auto& [path, process] : processes_) add_relaxed(process.ring.header().follower_progress, 1);
   }
 
   /// The pages of a ring that have been read count as this process's too. One ring of the usual size stays mapped.
@@ -229,11 +234,9 @@ class tree_follower : immovable {
   }
 
   void save() {
-    saver_.save();
-    bound_resident_memory();
+    save_batches();
     for (auto next = processes_.begin(); next != processes_.end();) {
       const followed_process& process = next->second;
-      add_relaxed(process.ring.header().follower_progress, 1);
       if (!process.is_finished) {
         ++next;
         continue;

@@ -60,11 +60,7 @@ std::string run_output::write(const trace_output::counts& saved, uint64_t activi
     say("the run is too large for a viewer, so it stays in Tickline's own format");
     return describe_trace(file_->path(), saved);
   }
-  try {
-    convert();
-  } catch (const std::exception& error) {
-    throw std::runtime_error(error.what() + ("; the run is kept in " + file_->path()));
-  }
+  convert();
   discard();
   return converted_->describe();
 }

@@ -67,11 +67,16 @@ std::string describe_status(int status) {
          (name != names.end() ? "SIG" + std::string(name->second) : "signal " + std::to_string(WTERMSIG(status)));
 }
 
+group_witness::~group_witness() {
+  if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, __WALL);
+}
+
 void group_witness::start() {
   int ends[2] = {};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
   // Unlike a forked child, it has no exit signal, and so is none of those that waitpid() counts.
-  if (syscall(SYS_clone, 0, 0, 0, 0, 0) != 0) {
+  pid_ = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  if (pid_ != 0) {
     close(ends[1]);
     socket_ = ends[0];
     return;

@@ -21,12 +21,19 @@ std::string describe_status(int status);
 /// A process in this one's group, which tells a signal that was sent to the group from one that was sent here alone.
 class group_witness {
  public:
-  /// With the signals blocked. It ends when this process does.
+  group_witness() = default;
+  group_witness(const group_witness&) = delete;
+  group_witness& operator=(const group_witness&) = delete;
+  /// Collects the witness, since the first process of a container may never do that.
+  ~group_witness();
+
+  /// With the signals blocked. It also ends if this process is killed.
   void start();
   [[nodiscard]] bool has_received(int number) const;
 
  private:
   int socket_ = -1;
+  pid_t pid_ = -1;
 };
 
 /// The program keeps the streams, the process group, and the signal mask and actions that it would have had.

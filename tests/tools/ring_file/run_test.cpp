@@ -1,6 +1,8 @@
 // tickline run
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include "workshop.hpp"
@@ -181,8 +183,49 @@ TEST_CASE_FIXTURE(tree_workshop, "with when_full=wait, a run many times as long 
 TEST_CASE_FIXTURE(tree_workshop, "if the command is killed, the program goes on and doesn't wait") {
   // The program stops its follower, fills the ring, and must then be freed by the kill and not by the time limit.
   const std::string program = R"(kill -STOP $PPID; (sleep 0.3; kill -KILL $PPID) & timeout 4 "$0" counts 3000000)";
-  const run_result result = run({"sh", "-c", R"("$0" run sh -c "$1" "$2" | cat)", COMMAND, program, SCENARIOS},
-                                {{"TICKLINE_WHEN_FULL=wait", "TICKLINE_BUFFER_MB=1"}, folder.path()});
+  for (const char* const summary : {"TICKLINE_SUMMARY=", "TICKLINE_SUMMARY=summary.txt"}) {
+    CAPTURE(summary);
+    const run_result result = run({"sh", "-c", R"("$0" run sh -c "$1" "$2" | cat)", COMMAND, program, SCENARIOS},
+                                  {{"TICKLINE_WHEN_FULL=wait", "TICKLINE_BUFFER_MB=1", summary}, folder.path()});
+    CHECK(result.out == "ready\ndone\n");
+    CHECK(contains(result.err, "no longer wait"));
+  }
+}
+
+TEST_CASE_FIXTURE(tree_workshop, "a reader that stalls ends the waiting, although another goes on") {
+  const run_result result =
+      shell(R"(kill -STOP $PPID; TICKLINE_SUMMARY=summary.txt timeout 30 "$0" counts 300000; kill -CONT $PPID)",
+            {"TICKLINE_WHEN_FULL=wait", "TICKLINE_BUFFER_MB=1"});
   CHECK(result.out == "ready\ndone\n");
   CHECK(contains(result.err, "no longer wait"));
+}
+
+TEST_CASE_FIXTURE(tree_workshop,
+                  "with closed streams, no message lands in the trace, and the program finds them closed") {
+  for (const std::string closing : {">&- 2>&-", "<&- >&- 2>&-", "2>&-"}) {
+    CAPTURE(closing);
+    const std::string line = R"("$0" run -o out.tickline sh -c '"$0" counts 100 >/dev/null; ! true >&2' "$1" )";
+    CHECK(run({"sh", "-c", line + closing, COMMAND, SCENARIOS}, {{}, folder.path()}).exit_status == 0);
+    report_of("out.tickline");
+    CHECK(count_of("count") == 100);
+  }
+}
+
+TEST_CASE_FIXTURE(tree_workshop, "where no thread can be started, the output is still whole") {
+  REQUIRE(command({"run", "-o", "a.tickline", SCENARIOS, "counts", "100000"}).exit_status == 0);
+  for (const std::string output : {"out.json", "out.json.gz"}) {
+    // A thread's stack is as large as the limit on stacks, which then doesn't fit into the address space.
+    const std::string line = R"(ulimit -s 8000000 && ulimit -v 4000000 && exec "$0" convert a.tickline -o "$1")";
+    REQUIRE(run({"sh", "-c", line, COMMAND, output}, {{}, folder.path()}).exit_status == 0);
+    report_of(output);
+    CHECK(count_of("count") == 100'000);
+  }
+}
+
+TEST_CASE_FIXTURE(tree_workshop, "the command leaves no process for another to collect") {
+  const run_result result = shell(R"(sleep 0.1; cat /proc/$PPID/task/$PPID/children)");
+  std::istringstream children(result.out);
+  const words pids{std::istream_iterator<std::string>(children), {}};
+  CHECK(pids.size() == 2);
+  for (const std::string& pid : pids) CHECK(!file_exists("/proc/" + pid));
 }
