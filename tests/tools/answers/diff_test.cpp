@@ -228,6 +228,10 @@ TEST_CASE_FIXTURE(diff_bench, "a step is compared with a step, however many ther
     const json same = stored({"diff", "old", "new"});
     CHECK(same["verdict"].string() == "unchanged");
     CHECK(listed(same["spans"], {"verdict"}) == "-\n-\n-\n-\n-\n");
+    CHECK_HAS(same["notes"].items.at(0).string(),
+              "The old runs have 20 steps and the new ones 200, so all figures are scaled to 20 steps. Unscaled, the "
+              "wall time went from 24.3 ms to 197 ms");
+    CHECK_HAS(tickline({"diff", "old", "new"}).out, "The wall time for 20 steps went from 24.3 ms to 24.3 ms");
     steps fewer_and_slower{10};
     fewer_and_slower.work_us = 1000;
     put_steps("new", fewer_and_slower, format);
@@ -257,6 +261,28 @@ TEST_CASE_FIXTURE(diff_bench, "the gate follows the whole, and then the rows") {
   CHECK(gate_after([](steps& run) { run.tail_us = 1000; }, {"--gate", "p99"}) == 1);
   CHECK_HAS(refusal({"diff", "old", "new", "--gate", "p99"}), "--gate needs a threshold");
   CHECK_HAS(refusal({"diff", "old", "new", "--step", "frame"}), "old/0.json: --step: it has no steps named frame");
+}
+
+TEST_CASE_FIXTURE(diff_bench, "noise in the whole doesn't let a sure slowdown through the gate") {
+  const auto put_side = [&](const std::string& side, const std::vector<int>& gaps_us, const std::vector<int>& large_us,
+                            int small_us) {
+    for (std::size_t run = 0; run < gaps_us.size(); ++run) {
+      written_trace made;
+      made.thread("main").span("start", 0, 10);
+      for (int step = 0, at = 10 + gaps_us[run]; step < 5; ++step, at += 20 + large_us[run] + small_us) {
+        made.span("token", at, 10 + large_us[run] + small_us).span("large", at, large_us[run]);
+        made.span("small", at + large_us[run], small_us + static_cast<int>(run));
+      }
+      put(side + '/' + std::to_string(run) + ".json", made.text());
+    }
+  };
+  put_side("old", {0, 0, 0, 0, 0}, {1000, 400, 2000, 1100, 900}, 50);
+  put_side("new", {0, 0, 0, 0, 0}, {700, 300, 2500, 1500, 500}, 100);
+  CHECK(stored({"diff", "old", "new"})["verdict"].string() == "undecided");
+  CHECK(gate() == 1);
+  put_side("old", {0, 0, 0, 0, 0}, {1000, 1001, 1002, 1003, 1004}, 50);
+  put_side("new", {3000, 20'000, 900'000, 4000, 700'000}, {1000, 1001, 1002, 1003, 1004}, 50);
+  CHECK(gate() == 2);
 }
 
 TEST_CASE_FIXTURE(diff_bench, "a terminal gets the verdict in colour, unless NO_COLOR is set") {

@@ -39,7 +39,25 @@ double held_up_ns(const activity_findings& activity) {
   return real(smaller(longest_ns, activity.elapsed_ns - smaller(activity.elapsed_ns, activity.times.running_ns)));
 }
 
+/// The wait for a processor before the first step and after the last, as a mean over the threads that worked then.
+double waited_outside_steps_ns(const run_figures& run) {
+  double self_ns = 0;
+  double runnable_ns = 0;
+  for (const run_row& row : run.rows) {
+    if (row.is_wait || row.on_device || row.category == untraced_category || row.self_ns == 0) continue;
+    self_ns += real(row.outside_steps_ns);
+    runnable_ns += real(row.runnable_ns) * real(row.outside_steps_ns) / real(row.self_ns);
+  }
+  const double elapsed_ns = larger(real(run.found.wall_ns) - real(run.found.step.elapsed_ns), 0.0);
+  return self_ns > elapsed_ns ? runnable_ns * elapsed_ns / self_ns : runnable_ns;
+}
+
 }  // namespace
+
+bool measured::always_rose_by_more_than(double threshold_percent) const {
+  return *std::min_element(runs[1].begin(), runs[1].end()) >
+         *std::max_element(runs[0].begin(), runs[0].end()) * (1 + threshold_percent / 100);
+}
 
 bool measured::fastest_rose_by_more_than(double threshold_percent) const {
   const auto fastest = [&](size_t side) { return *std::min_element(runs[side].begin(), runs[side].end()); };
@@ -51,14 +69,23 @@ comparison::comparison(const run_sets& runs)
       step_name(runs.step_name()),
       step_count(step_name.empty() ? 0 : runs.sides[0][0].found.step.count),
       is_narrowed(!runs.asked().match.pattern().empty()) {
-  for (const run_row& row : runs.sides[0][0].rows) has_spans = has_spans || row.category != untraced_category;
+  const auto has_states = [](const run_row& row) { return row.runnable_ns != report_row::absent; };
+  for (const std::vector<run_figures>& side : runs.sides) {
+    for (const run_figures& run : side) {
+      has_spans = has_spans || run.has_spans();
+      knows_all_waits = knows_all_waits && run.found.activity.has_states;
+      knows_rows_waits = knows_rows_waits && std::any_of(run.rows.begin(), run.rows.end(), has_states);
+      ignores_known_waits = ignores_known_waits || run.found.activity.has_states;
+    }
+  }
+  ignores_known_waits = ignores_known_waits && !knows_all_waits;
   std::map<std::vector<std::string>, size_t> indexes;
   for (size_t side = 0; side < 2; ++side) {
     for (size_t run = 0; run < run_counts[side]; ++run) {
       const run_figures& figures = runs.sides[side][run];
       const run_place place{side, run, step_count != 0 ? real(step_count) / real(figures.found.step.count) : 1};
       is_scaled = is_scaled || place.scale != 1;
-      add_whole(figures.found, place);
+      add_whole(figures, place);
       for (const run_row& row : figures.rows) {
         if (!runs.asked().match.accepts(row.name, row.category)) continue;
         const auto [known, is_new] = indexes.emplace(key_of(row), rows.size());
@@ -74,6 +101,12 @@ comparison::comparison(const run_sets& runs)
     conclude(time->by_clock);
     conclude(time->own);
   }
+  for (size_t side = 0; side < 2; ++side) {
+    for (size_t run = 0; run < run_counts[side]; ++run)
+      was_preempted = was_preempted || sums[0].own.runs[side][run] < 0.95 * sums[0].by_clock.runs[side][run];
+  }
+  conclude(unscaled_wall);
+  conclude(unscaled_step_count);
   for (compared_row& row : rows) conclude_row(row);
   std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
     if (left.is_aside != right.is_aside) return right.is_aside;
@@ -93,10 +126,13 @@ void comparison::conclude_row(compared_row& row) const {
   if (row.count.before + row.count.after == 0) row.present = {true, true};
 }
 
-void comparison::add_whole(const findings& found, run_place place) {
+void comparison::add_whole(const run_figures& run, run_place place) {
+  const findings& found = run.found;
+  add(unscaled_wall, place.side, place.run, real(found.wall_ns));
+  add(unscaled_step_count, place.side, place.run, real(found.step.count));
   const auto add_time = [&](measured_time& time, bool is_known, double by_clock_ns, double own_ns) {
     add(time.by_clock, place.side, place.run, by_clock_ns);
-    add(time.own, place.side, place.run, own_ns);
+    add(time.own, place.side, place.run, knows_all_waits ? own_ns : by_clock_ns);
     time.by_clock.is_known = time.own.is_known = time.own.is_known && is_known;
   };
   const step_summary& steps = found.step;
@@ -104,20 +140,21 @@ void comparison::add_whole(const findings& found, run_place place) {
   // Steps that overlap also wait at the same time.
   const double runnable_ns =
       real(states.runnable_ns) / larger(1.0, real(steps.total_ns) / (real(steps.elapsed_ns) + 1));
-  was_preempted = was_preempted || real(states.runnable_ns) > 0.05 * real(steps.total_ns);
+  was_preempted = was_preempted || (knows_rows_waits && real(states.runnable_ns) > 0.05 * real(steps.total_ns));
   add_time(step, step_count != 0, real(steps.p50_ns), real(states.p50_ns));
   add_time(step_p99, step_count != 0 && steps.p99_ns != 0, real(steps.p99_ns), real(states.p99_ns));
   const double count = real(larger<uint64_t>(steps.count, 1));
   add_time(period, step_count != 0 && steps.elapsed_ns != 0, real(steps.elapsed_ns) / count,
            (real(steps.elapsed_ns) - runnable_ns) / count);
   const activity_findings& activity = found.activity;
-  const auto add_scaled = [&](measured_time& time, uint64_t ns, double waited_ns) {
+  const auto add_scaled = [&](measured_time& time, uint64_t ns, double wait_ns) {
     const double by_clock_ns = real(ns) + (place.scale - 1) * real(steps.elapsed_ns);
     add_time(time, ns != 0 && (place.scale == 1 || steps.elapsed_ns != 0), by_clock_ns,
-             by_clock_ns - waited_ns - (place.scale - 1) * runnable_ns);
+             by_clock_ns - wait_ns - (place.scale - 1) * runnable_ns);
   };
-  add_scaled(wall, found.wall_ns, activity.has_spans ? runnable_ns : held_up_ns(activity));
-  add_scaled(lifetime, activity.has_spans ? activity.elapsed_ns : 0, larger(runnable_ns, held_up_ns(activity)));
+  const double waited_ns = runnable_ns + waited_outside_steps_ns(run);
+  add_scaled(wall, found.wall_ns, activity.has_spans ? waited_ns : held_up_ns(activity));
+  add_scaled(lifetime, activity.has_spans ? activity.elapsed_ns : 0, larger(waited_ns, held_up_ns(activity)));
   outlasts_spans = outlasts_spans || found.outlasts_spans();
   has_estimated_states = has_estimated_states || activity.has_estimated_states;
 }
@@ -143,7 +180,7 @@ void comparison::add_row(compared_row& target, const run_row& row, const step_su
       row.count < steps.count && real(row.max_ns) > 0.9 * steps_ns && row.total_ns / 2 > row.self_ns;
   if (holds_steps && place.scale != 1 && row.outside_steps_ns == report_row::absent) target.is_comparable = false;
   const double held_ns = smaller(real(row.total_ns), real(row.count) * steps_ns);
-  const double own_ns = scale * (real(row.self_ns) - real(row.runnable_ns));
+  const double own_ns = scale * (real(row.self_ns) - (knows_rows_waits ? real(row.runnable_ns) : 0));
   const auto add_here = [&](measured& figure, double value) { add(figure, place.side, place.run, value); };
   add_here(target.count, real(row.count) * (holds_steps ? 1 : scale));
   add_here(target.total, holds_steps ? real(row.total_ns) + (place.scale - 1) * held_ns : scale * real(row.total_ns));

@@ -28,6 +28,8 @@ struct measured {
   }
   /// Other work on a machine only ever adds time, so the fastest runs are the least disturbed.
   [[nodiscard]] bool fastest_rose_by_more_than(double threshold_percent) const;
+  /// Even from the slowest old run to the fastest new one.
+  [[nodiscard]] bool always_rose_by_more_than(double threshold_percent) const;
 };
 
 /// A time by the clock, and what is left of it without the wait for a processor.
@@ -85,12 +87,18 @@ class comparison {
   bool has_spans = false;
   bool outlasts_spans = false;
   bool has_estimated_states = false;
+  // The wait for a processor is left out of all runs or of none. A saved report knows it only for its rows.
+  bool knows_all_waits = true;
+  bool knows_rows_waits = true;
+  bool ignores_known_waits = false;
   bool is_narrowed = false;    // By --match, which makes the whole the rows that match.
   bool was_preempted = false;  // So much that totals and percentiles, which can't leave that out, say little.
   measured_time step;
   measured_time step_p99;
   measured_time period;  // The wall time for each step.
   measured_time wall;
+  measured unscaled_wall;
+  measured unscaled_step_count;
   measured_time lifetime;             // The wall time, with the time before the first span and after the last.
   std::array<measured_time, 2> sums;  // The self time of the host, and of the devices.
   std::vector<compared_row> rows;
@@ -103,7 +111,7 @@ class comparison {
   };
 
   void conclude_row(compared_row& row) const;
-  void add_whole(const findings& found, run_place place);
+  void add_whole(const run_figures& run, run_place place);
   void add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place);
   void conclude(measured& figure) const;
 };

@@ -56,26 +56,25 @@ class gate {
   }
 
   /// The figures after the first are sums, which one interruption can raise, so the fastest runs must bear them out.
-  /// Beside the steps, the wall time only adds the start and the end of a run, on which the rows raise any doubts.
-  /// The lifetime raises doubts only if much of it lies outside the spans.
+  /// The wall time and the lifetime add the start and the end of a run, which vary the most, so all runs must.
   void check_wholes() {
     for (const whole_figure& each : whole_.wholes) {
       const measured& time = each.time->own;
       std::string subject = each.subject;
       subject[0] = static_cast<char>(std::tolower(subject[0]));
       const bool is_first = &each == whole_.wholes.data();
-      const bool raises_doubts =
-          each.time == &compared_.lifetime ? compared_.outlasts_spans : each.time != &compared_.wall;
-      check(subject, time, time.is_beyond_noise(whole_.level / (is_first ? 1 : 4)),
-            is_first || (raises_doubts && time.fastest_rose_by_more_than(rule_.percent)));
+      const bool is_whole_run = each.time == &compared_.wall || each.time == &compared_.lifetime;
+      const bool adds_time = each.time != &compared_.lifetime || compared_.outlasts_spans;
+      const bool is_suspect = is_whole_run ? adds_time && time.always_rose_by_more_than(rule_.percent)
+                                           : time.fastest_rose_by_more_than(rule_.percent);
+      check(subject, time, time.is_beyond_noise(whole_.level / (is_first ? 1 : 4)), is_first || is_suspect);
     }
   }
 
   /// Where the noise is unknown, a gain of the size of the threshold counts.
   [[nodiscard]] bool whole_is_faster() const {
     const measured& first = whole_.wholes[0].time->own;
-    return whole_.found == verdict::answer::faster ||
-           (whole_.found == verdict::answer::undecided && first.percent() < -larger(rule_.percent, 2.0));
+    return whole_.found == verdict::answer::faster || (!first.test && first.percent() < -larger(rule_.percent, 2.0));
   }
 
   /// A row that came has no earlier time, so it counts only through the whole. A wait is the time of other work.

@@ -18,6 +18,15 @@ std::string format_of_output(const std::string& output, const std::vector<std::s
 /// The largest change that may hide in "unchanged".
 double margin_of(const std::optional<gate_rule>& rule) { return rule ? larger(rule->percent, 2.0) : 5; }
 
+std::string scaling_sentence(const comparison& compared) {
+  const measured& counts = compared.unscaled_step_count;
+  const bool has_wall = compared.unscaled_wall.before != 0 && compared.unscaled_wall.after != 0;
+  return "The old runs have " + counted(whole_of(counts.before), "step") + " and the new ones " +
+         std::to_string(whole_of(counts.after)) + ", so all figures are scaled to " +
+         counted(compared.step_count, "step") + '.' +
+         (has_wall ? " Unscaled, the wall time went " + from_and_to(compared.unscaled_wall) + '.' : "");
+}
+
 std::string both_sides(const std::string& key, const measured& time) {
   if (!time.is_known) return {};
   return ",\"old_" + key + "\":" + std::to_string(whole_of(time.before)) + ",\"new_" + key +
@@ -73,6 +82,9 @@ outcome::outcome(const run_sets& runs, const diff_options& given, double level)
   }
   if (compared_.step_name.empty() && !asked_.step_name.empty())
     notes_.push_back("not every run has the step " + asked_.step_name + ", so whole runs are compared");
+  if (compared_.ignores_known_waits)
+    notes_.emplace_back(
+        "not every run is a trace with thread states, so the verdict includes the wait for a processor");
   if (const std::optional<gate_rule> rule = given.rule())
     judged_ = judge(whole_, asked_.keys, *rule, !faults_.empty() && !given.allows_incomplete);
 }
@@ -81,7 +93,8 @@ outcome::outcome(const run_sets& runs, const diff_options& given, double level)
 void outcome::add_remarks(const run_figures& run, std::set<std::string>& topics) {
   const findings& found = run.found;
   for (const std::string& fault : found.faults) faults_.push_back(in_run(run.name, fault));
-  if (run.rows.empty()) faults_.push_back(in_run(run.name, "it has no spans to compare"));
+  if (run.rows.empty() || run.has_spans() != compared_.has_spans)
+    faults_.push_back(in_run(run.name, "it has no spans to compare"));
   if (warm_up_.empty() && !found.warm_up.empty()) warm_up_ = "In " + run.name + ", " + found.warm_up + '.';
   for (const std::string& note : found.notes) {
     if (topics.insert(note.substr(0, note.rfind(": "))).second) notes_.push_back(in_run(run.name, note));
@@ -98,14 +111,13 @@ std::string outcome::so_far() const {
 
 std::vector<std::string> outcome::opening() const {
   std::vector<std::string> lines = judged_.sentences;
+  if (compared_.is_scaled) lines.push_back(scaling_sentence(compared_));
   if (whole_.found == verdict::answer::undecided && judged_.status != 2)
     lines.push_back(whole_.remedy(whole_.wholes[0].time->own));
   for (const std::string& line : whole_.details(asked_.keys)) lines.push_back(line);
   if (!warm_up_.empty()) lines.push_back(warm_up_);
   if (compared_.is_narrowed)
     lines.push_back("Only rows that match " + asked_.match.pattern() + " count, in the sums too.");
-  if (compared_.is_scaled)
-    lines.push_back("The runs differ in length, so each is scaled to " + counted(compared_.step_count, "step") + '.');
   if (compared_.run_counts[0] + compared_.run_counts[1] > 2) {
     lines.push_back("Figures are the medians of " + counted(compared_.run_counts[0], "old run") + " and " +
                     counted(compared_.run_counts[1], "new run") + remark + '.');
@@ -127,6 +139,7 @@ std::string outcome::json_members() const {
   }
   std::vector<std::string> notes = notes_;
   if (!warm_up_.empty()) notes.insert(notes.begin(), warm_up_);
+  if (compared_.is_scaled) notes.push_back(scaling_sentence(compared_));
   return members + ',' + json_lists(asked_.keys, faults_, notes) + ",\"slowdowns\":" + json_strings(judged_.slowdowns);
 }
 
@@ -174,6 +187,7 @@ int outcome::write() const {
   for (const std::string& fault : faults_) say(fault);
   if (!warm_up_.empty()) say(warm_up_);
   say(whole_.headline());
+  if (compared_.is_scaled) say(scaling_sentence(compared_));
   for (const std::string& line : judged_.sentences) say(line);
   return judged_.status;
 }

@@ -1,6 +1,8 @@
 // The old runs and the new ones, read on all cores, and all with the same step.
 #pragma once
 
+#include <algorithm>
+
 #include "report/findings.hpp"
 
 namespace tickline::command {
@@ -30,6 +32,10 @@ struct run_figures {
   bool is_summary = false;
   std::vector<run_row> rows;
   findings found;  // Without its tables.
+
+  [[nodiscard]] bool has_spans() const {
+    return std::any_of(rows.begin(), rows.end(), [](const run_row& row) { return row.category != untraced_category; });
+  }
 };
 
 class run_sets {

@@ -22,10 +22,11 @@ std::string signed_percent(double percent) { return cell::of_percent(percent, tr
 std::vector<whole_figure> wholes_of(const comparison& compared) {
   std::vector<whole_figure> all;
   if (!compared.is_narrowed) {
+    const std::string scaling = compared.is_scaled ? " for " + counted(compared.step_count, "step") : "";
     all = {{"The median step (" + compared.step_name + ')', &compared.step},
            {"The wall time for each step", &compared.period},
-           {"The wall time", &compared.wall},
-           {"The program's lifetime", &compared.lifetime}};
+           {"The wall time" + scaling, &compared.wall},
+           {"The program's lifetime" + scaling, &compared.lifetime}};
   }
   if (compared.is_narrowed || !compared.wall.own.is_known)
     all.insert(all.end(), {{"Host time", compared.sums.data()}, {"Device time", &compared.sums[1]}});
