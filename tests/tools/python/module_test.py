@@ -254,6 +254,34 @@ class Module(unittest.TestCase):
         self.assertEqual(trace.paths(), (["step", "step/infer"] * 2 + ["infer"]) * 2 + ["busy", "busy/infer"])
         self.assert_async(trace, [("left", 20), ("right", 15), ("waits", 10)])
 
+    def test_the_program_sees_no_change_in_its_generators_and_threads(self) -> None:
+        trace = self.run_one("""
+            import _thread, asyncio, threading, types
+            @tickline.function
+            async def tokens():
+                try:
+                    yield 1
+                finally:
+                    await asyncio.sleep(0.01)
+                    tickline.instant("cleaned up")
+            @tickline.function
+            @types.coroutine
+            def pause():
+                yield
+            async def main():
+                global unfinished
+                asyncio.get_running_loop().set_exception_handler(lambda *_: os._exit(9))
+                unfinished = tokens()
+                await anext(unfinished)
+                await pause()
+            asyncio.run(main())
+            done = threading.Event()
+            _thread.start_new_thread(lambda: (tickline.instant("foreign"), done.set()), ())
+            done.wait()
+            assert threading.enumerate() == [threading.main_thread()]
+        """)
+        self.assertEqual([mark["name"] for mark in trace.with_phase("i")], ["cleaned up", "foreign"])
+
     def test_a_decorator_keeps_the_kind_of_function(self) -> None:
         trace = self.run_one("""
             import asyncio, inspect

@@ -38,9 +38,11 @@ def _decorate(span: Scope, decorated: _Function) -> _Function:
 def _name_thread() -> None:
     """Before 3.14, Python doesn't tell the system a thread's name. Threads that it didn't start keep their own."""
     if threading := sys.modules.get("threading"):
-        thread = threading.current_thread()
-        if thread is not threading.main_thread() and not thread.name.startswith("Dummy-"):
-            _native.set_thread_name(thread.name)
+        # current_thread() would add an entry for such a thread, on which the program's join() then fails.
+        for thread in threading.enumerate():
+            is_own = thread.ident == threading.get_ident() and thread is not threading.main_thread()
+            if is_own and not thread.name.startswith("Dummy-"):
+                _native.set_thread_name(thread.name)
 
 
 _native.set_helpers(

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import sys
+import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, TypeVar, cast
 
@@ -31,7 +33,11 @@ def decorate(span: Scope, function: _Function) -> _Function:
     async def generate_async(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
         with span:  # Async generators have no `yield from`.
             inner = function(*arguments, **keywords)
+            # This wrapper closes `inner`. If the event loop knew of it too, both would do that at once.
+            hooks = sys.get_asyncgen_hooks()
+            sys.set_asyncgen_hooks(None, lambda _: None)
             step = inner.asend(None)
+            sys.set_asyncgen_hooks(*hooks)
             while True:
                 try:
                     item = await step
@@ -51,7 +57,8 @@ def decorate(span: Scope, function: _Function) -> _Function:
     if inspect.iscoroutinefunction(function):
         wrapper = wait
     elif inspect.isgeneratorfunction(function):
-        wrapper = generate
+        flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+        wrapper = types.coroutine(generate) if flags & inspect.CO_ITERABLE_COROUTINE else generate
     elif inspect.isasyncgenfunction(function):
         wrapper = generate_async
     return cast(_Function, functools.wraps(function)(wrapper))
