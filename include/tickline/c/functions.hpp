@@ -64,15 +64,24 @@ TICKLINE_DETAIL_INLINE tickline_span stamp_span(const lane& owner, uintptr_t top
   return span;
 }
 
+/// A span that is async from the start is its handle, under bits that a made-up span is unlikely to have.
+constexpr uint64_t async_span_mask = uint64_t{0xFFF} << 52U | async_handle_bit;
+constexpr uint64_t async_span_tag = uint64_t{0xA5C} << 52U | async_handle_bit;
+
 TICKLINE_DETAIL_INLINE tickline_span span_of(uint64_t handle) noexcept {
   const open_scope scope = scope_of(static_cast<scope_handle>(handle));
-  return scope.owner != nullptr ? stamp_span(*scope.owner, scope.top) : 0;
+  if (scope.owner != nullptr) return stamp_span(*scope.owner, scope.top);
+  return !TICKLINE_DETAIL_DSP && (handle & async_handle_bit) != 0 ? handle | async_span_tag : 0;
 }
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_span_slowly(tickline_span span) noexcept {
   // The span may have begun in another module, and this one may not know the thread's lane yet.
   lane* const owner = span != 0 ? attached_lane() : nullptr;
   if (owner == nullptr) return;
+#if !TICKLINE_DETAIL_DSP
+  if ((span & async_span_mask) == async_span_tag && has_overlapped(any_site))
+    return end_handle_slowly(static_cast<scope_handle>((span & ~async_span_mask) | async_handle_bit), c_clock::now());
+#endif
   const uint32_t top = low_half(span) & frame_mask;
   if (top > outermost_top(owner->frame_count) || load_own(owner->top) == lane::busy)
     return refuse_event(c_mistake::span);
@@ -84,9 +93,6 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_span_slowly(tickl
   if (is_given_up) return;  // It was counted as lost then.
   if constexpr (TICKLINE_DETAIL_DSP) {
     for (uint32_t inner = top; inner_meta(*owner, inner) != 0;) give_up_frame(*owner, inner -= frame_size);
-  } else if (is_set_aside(meta)) {
-    end_set_aside(*owner, {owner, top}, c_clock::now());  // Its site must go on taking frames, which spans name.
-    return;
   }
   tickline_detail_end_work(slow_handle_of({owner, top}));
 }

@@ -7,18 +7,16 @@
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
 /// The two ends are paired by their site, so this is the one that the macros have for the name.
-TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kind kind, const char* name, uint64_t id,
-                                                                      const tickline_argument* arguments = nullptr,
-                                                                      size_t count = 0) noexcept {
+TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void mark_async(record_kind kind, const char* name,
+                                                                      uint64_t id) noexcept {
   const uint32_t unnamed = site_id_of(word_of_c(c_site<record_kind::async_begin>, "", record_kind::async_begin));
-  argument_list list;
-  if (unnamed == 0 || !is_name(name) || !add_checked(list, arguments, count)) return;
+  if (unnamed == 0 || !is_name(name)) return;
   process_state& process = *load_acquire(joined_process);
   char cut[text_limit];
   const site_texts texts{{&cut[0], copy_cut(&cut[0], text_limit, name)}, cpu_category::name, {}, {}, {}};
   const uint32_t site_id = site_with(process, texts, entry_of(*process.sites, unnamed).clock);
   if (site_id == 0) return count_dropped(process, drop_cause::table_full);
-  mark_packed(meta_of(site_id, kind), clock_traits<c_clock>::source().now, number_of(id), list.packed());
+  mark_packed(meta_of(site_id, kind), clock_traits<c_clock>::source().now, number_of(id), {});
 }
 
 TICKLINE_DETAIL_COLD inline int status_of(const result& outcome) noexcept {

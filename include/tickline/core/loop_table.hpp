@@ -62,9 +62,11 @@ inline uint32_t find_node(lane& owner, uint32_t parent, uint32_t meta, uint64_t 
 
 /// The node that stands for an open frame whose parent's node is `parent`; 0 if there is no room.
 inline uint32_t node_of_frame(lane& owner, uint32_t parent, const frame& open) noexcept {
-  const uint32_t meta = load_own(open.meta);
-  if (meta == 0) return 0;  // A signal handler has interrupted the scope's beginning.
-  if (is_pass(kind_of(meta))) return load_own(open.arguments);
+  const uint32_t meta = load_relaxed(open.meta);
+  const frame_arguments held{load_relaxed(open.arguments)};
+  // A signal handler may have interrupted the scope's beginning, and another thread may be setting the frame aside.
+  if (meta == 0 || is_set_aside(meta)) return 0;
+  if (is_pass(kind_of(meta))) return held.is_annexed() ? 0 : held.word;
   text name;
   const bool named = find_own_name(stacked_arguments(owner, meta), name);
   return find_node(owner, parent, meta & ~extended_bit, named ? hash_of(name) : 0);
@@ -95,6 +97,15 @@ inline uint32_t place_loop(lane& owner, uint32_t top) noexcept {
   }
   store_relaxed(owner.loop_context, context);
   return context;
+}
+
+/// Whether the newest loop to have been placed ran inside the open frame at `top`.
+inline bool holds_newest_loop(const lane& owner, uint32_t top) noexcept {
+  uint32_t context = load_own(owner.loop_context);
+  while (context > loop_node::repeated && (load_own(node_at(owner, context).meta) & frame_mask) != top)
+    context = load_own(node_at(owner, context).parent);
+  return context > loop_node::repeated &&
+         load_own(node_at(owner, context).seen_ticks) == own_begin_ticks(frame_at(owner, top));
 }
 
 /// The node for a pass that is about to take the frame at `top`, in a busy lane; 0 if there is no room.

@@ -67,7 +67,7 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 
 #define TICKLINE_DETAIL_SCOPE(id, Category, kind, literal, way, name, ...) \
   TICKLINE_DETAIL_CHECK_AND_IGNORE(literal, sizeof(Category), __VA_ARGS__)
-#define TICKLINE_DETAIL_SCOPE_IN(id, Category, ...) \
+#define TICKLINE_DETAIL_SCOPE_IN(id, Category, kind, ...) \
   TICKLINE_DETAIL_CHECK_AND_IGNORE(TICKLINE_DETAIL_HAS_LITERAL(__VA_ARGS__), sizeof(Category), __VA_ARGS__)
 #define TICKLINE_DETAIL_MARK(literal, place, record, ...) TICKLINE_DETAIL_CHECK_AND_IGNORE(literal, __VA_ARGS__)
 
@@ -98,8 +98,8 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
                               : TICKLINE_DETAIL_RECORDER(Category, kind, __VA_ARGS__)::way(                       \
                                     TICKLINE_DETAIL_USE(id), __builtin_FUNCTION(), __VA_ARGS__))
 
-#define TICKLINE_DETAIL_SCOPE_IN(id, Category, ...)             \
-  TICKLINE_DETAIL_NAMED_SCOPE(id, Category, span, __VA_ARGS__), \
+#define TICKLINE_DETAIL_SCOPE_IN(id, Category, kind, ...)       \
+  TICKLINE_DETAIL_NAMED_SCOPE(id, Category, kind, __VA_ARGS__), \
       &TICKLINE_DETAIL_GUARD(tickline_skipped_, id) =           \
           ::tickline::detail::skipped_scope<Category>(TICKLINE_DETAIL_USE(id))
 
@@ -138,7 +138,7 @@ TICKLINE_DETAIL_ALSO_ON_GPU constexpr void ignore(const Values&... /*unused*/) n
 ///
 ///     struct io { static constexpr const char* name = "io"; };
 ///     TICKLINE_SCOPE_IN(io, "read", "bytes", size);
-#define TICKLINE_SCOPE_IN(Category, ...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE_IN, Category, __VA_ARGS__)
+#define TICKLINE_SCOPE_IN(Category, ...) TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE_IN, Category, span, __VA_ARGS__)
 
 /// A span named after the function, with its class or namespace.
 ///

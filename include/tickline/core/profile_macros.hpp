@@ -76,7 +76,7 @@
 ///
 ///     { TICKLINE_WAIT("workers"); pool.join(); }
 #define TICKLINE_WAIT(...) \
-  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_NAMED_SCOPE, ::tickline::detail::wait_category, wait, __VA_ARGS__)
+  TICKLINE_DETAIL_WITH_ID(TICKLINE_DETAIL_SCOPE_IN, ::tickline::detail::wait_category, wait, __VA_ARGS__)
 
 /// Heap use. A block is billed to the stage that allocated it, wherever it is freed. Its address is a pointer, which is
 /// ignored if it is null, or an integer such as an offset.

@@ -7,12 +7,21 @@
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
 
+/// In place of the `top` of a pass that is an async span from the start. Its `cursor` is then that span's handle.
+constexpr uint32_t frameless_top = 3;
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline open_pass begin_pass_slowly(site& where,
                                                                                   const site_description& description,
                                                                                   uint32_t drawn_passes) noexcept {
   const uint32_t word = word_of(where, description);
   lane* const owner = lane_for(word);
   if (owner == nullptr) return {};
+  if constexpr (!TICKLINE_DETAIL_DSP) {
+    if (is_crowded(*owner, site_id_of(word), description.clock.now)) {
+      const uintptr_t handle = begin_async(*owner, site_id_of(word), description.clock.now, {});
+      return {handle != 0 ? owner : nullptr, static_cast<intptr_t>(handle), frameless_top, 0};
+    }
+  }
   const int32_t free_top = load_own(owner->top);
   const auto top = static_cast<uint32_t>(free_top);
   uint32_t node = 0;
@@ -47,6 +56,9 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline open_pass begin_pass_slowl
 
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void end_pass_slowly(lane& owner, uint32_t top, intptr_t cursor,
                                                                            uint64_t end_ticks) noexcept {
+#if !TICKLINE_DETAIL_DSP
+  if (top == frameless_top) return end_handle_slowly(static_cast<uintptr_t>(cursor), end_ticks);
+#endif
   if (!prepare_end(owner, top, true, end_ticks)) return;
   frame& open = frame_at(owner, top);
   loop_node& node = node_at(owner, load_own(open.arguments));

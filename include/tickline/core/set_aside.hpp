@@ -109,18 +109,19 @@ inline void abandon_frames(lane& owner) noexcept {
   store_release(owner.top, static_cast<int32_t>(outermost));
 }
 
-/// The frame's owner may call this while its guard does so on another thread.
+/// The frame's owner may call this while its guard does so on another thread. The meta word changes after `arguments`,
+/// so that neither takes a pass's node for a count of arguments.
 inline void set_aside(frame& open) noexcept {
-  const uint32_t meta = load_relaxed(open.meta);
+  const uint32_t meta = load_acquire(open.meta);
   if (meta == 0 || is_set_aside(meta)) return;
   const bool has_arguments = holds_arguments(open, meta);
   // A traced call has no guard. One that outlasts its scope is a hidden span with no arguments.
   const bool is_hidden_span = kind_of(meta) == record_kind::hidden_span;
   const bool has_guard = kind_of(meta) != record_kind::call && (!is_hidden_span || has_arguments);
   const uint32_t aside = meta_of(has_guard ? site_id_of(meta) : 0, record_kind::set_aside) | (meta & frame_mask);
-  if (!replace(open.meta, meta, has_guard && !is_hidden_span ? aside | extended_bit : aside)) return;
   store_relaxed(open.arguments, (has_arguments ? load_relaxed(open.arguments) : frame_arguments::annexed(0)) |
                                     frame_arguments::set_aside_bit);
+  if (!replace(open.meta, meta, has_guard && !is_hidden_span ? aside | extended_bit : aside)) return;
   store_relaxed(open.begin_high, load_relaxed(open.begin_high) | flipped_bit);
 }
 

@@ -34,14 +34,19 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_COLD inline uintptr_t begin_async(lane& ow
   return handle;
 }
 
+/// Frees the frames that are spent, and says whether a scope of this site should still take none.
+TICKLINE_DETAIL_INLINE bool is_crowded(lane& owner, uint32_t site_id, uint64_t (*now)()) noexcept {
+  if (TICKLINE_DETAIL_UNLIKELY(is_innermost_spent(owner))) free_spent_frames(owner, site_id, now());
+  const int32_t free_top = load_own(owner.top);
+  return TICKLINE_DETAIL_UNLIKELY(free_top < crowded_top) && free_top >= 0 && has_overlapped(site_id);
+}
+
 TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline open_scope begin_packed(uint32_t word, uint64_t (*now)(),
                                                                               slot_range arguments) noexcept {
   lane* const owner = lane_for(word);
   if (owner == nullptr) return {};
   if constexpr (!TICKLINE_DETAIL_DSP) {
-    if (TICKLINE_DETAIL_UNLIKELY(is_innermost_spent(*owner))) free_spent_frames(*owner, site_id_of(word), now());
-    const int32_t free_top = load_own(owner->top);
-    if (TICKLINE_DETAIL_UNLIKELY(free_top < crowded_top) && free_top >= 0 && has_overlapped(site_id_of(word)))
+    if (is_crowded(*owner, site_id_of(word), now))
       return {nullptr, begin_async(*owner, site_id_of(word), now, arguments)};
   }
   const int32_t top = reserve_extended_frame(*owner, arguments, {});

@@ -55,7 +55,12 @@ inline bool matches(text pattern, text name) noexcept {
   return pattern.size == 0;
 }
 
-/// A demangled name without its parameters, or the return type that a template's has.
+inline bool is_in_word(text letter) noexcept {
+  const char own = letter.size != 0 ? letter.data[0] : ' ';
+  return own == '_' || (own >= '0' && own <= '9') || (own >= 'a' && own <= 'z') || (own >= 'A' && own <= 'Z');
+}
+
+/// A demangled name without its parameters and its ABI tag, or the return type that a template's has.
 inline text qualified_name(text name) noexcept {
   constexpr text anonymous("(anonymous namespace)", 21);
   size_t first = 0;
@@ -64,9 +69,11 @@ inline text qualified_name(text name) noexcept {
     const text rest = name.after(index);
     if (rest.first(anonymous.size) == anonymous) {
       index += anonymous.size - 1;
-    } else if (nesting == 0 && rest.first(9) != "operator_" && rest.first(8) == "operator") {
+    } else if (nesting == 0 && rest.first(8) == "operator" && !is_in_word(rest.after(8)) &&
+               (index == 0 || !is_in_word(name.after(index - 1)))) {
       return name.first(index + 9 + rest.after(9).find('(')).after(first);
-    } else if (nesting == 0 && rest.data[0] == '(') {
+    } else if (nesting == 0 &&
+               (rest.data[0] == '(' || (rest.first(5) == "[abi:" && rest.after(rest.find(']')).first(2) == "]("))) {
       return name.first(index).after(first);
     } else if (nesting == 0 && rest.data[0] == ' ') {
       first = index + 1;

@@ -1,6 +1,7 @@
 // What happens at each call and return. A call is a scope whose site is looked up by the function's address.
 #pragma once
 
+#include <tickline/core/loop_table.hpp>
 #include <tickline/functions/registry.hpp>
 
 namespace tickline::TICKLINE_DETAIL_RELEASE::detail {
@@ -104,9 +105,9 @@ TICKLINE_DETAIL_HOOK void end_call_slowly(lane& owner, uint32_t top, uint64_t re
   const uint64_t ticks = clock_traits<default_clock>::confirm(split(read_ticks));
   const uint64_t begin_ticks = begin_ticks_of(load_own(open.begin_low), load_own(open.begin_high), load_own(open.meta));
   mark_busy(owner);
-  // A call in which something was recorded is kept, or that would have no parent.
+  // A call in which something was recorded or a loop ran is kept, or that would have no parent.
   if (ticks - begin_ticks < load_relaxed(functions.least_ticks) && load_own(open.arguments) == cursor_stamp(owner) &&
-      inner_meta(owner, top) == 0)
+      inner_meta(owner, top) == 0 && !holds_newest_loop(owner, top))
     return free_frame(owner, top);
   store_relaxed(open.arguments, frame_arguments::stacked(load_own(owner.argument_top)));
   end_slowly({&owner, top}, ticks, {});

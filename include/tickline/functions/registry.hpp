@@ -146,7 +146,7 @@ TICKLINE_DETAIL_LOCAL inline lock_word& function_lock() noexcept {
 inline bool is_own_symbol(text symbol) noexcept {
   size_t prefix = 0;
   while (prefix < symbol.size && text("_ZNK").find(symbol.data[prefix]) < 4) ++prefix;
-  return symbol.after(prefix).first(9) == "8tickline";
+  return symbol.after(prefix).first(9) == "8tickline" || symbol.first(9) == "tickline_";
 }
 
 /// Another library may take an unloaded one's addresses, so each function is looked up again at its next call.

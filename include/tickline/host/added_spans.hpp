@@ -68,20 +68,22 @@ TICKLINE_DETAIL_LOCAL TICKLINE_DETAIL_NOINLINE inline void add_packed_span(uint6
   if (end_ns < begin_ns) return refuse_added_span(*owner, arguments, "ends before it begins");
   if (end_ns > monotonic_ns()) return refuse_added_span(*owner, arguments, "ends in the future");
   const process_state& process = *load_acquire(joined_process);
-  // The free frame's annex remembers the cursor after the last added span and its end, which spares a run the checks.
+  // The free frame's annex remembers the cursor after the last added span, and the track's latest end. That spares a
+  // run of spans the checks, and outlasts a chunk that async spans have filled.
   slot* const last = has_annex(static_cast<uint32_t>(top)) ? annex_at(*owner, static_cast<uint32_t>(top)) + 1 : nullptr;
-  const bool follows_last =
-      last != nullptr && load_own(last[0].wide) == position_of(*owner) && load_own(last[1].wide) <= begin_ns;
-  if (!follows_last && begin_ns < parent_begin_ns(process, *owner, static_cast<uint32_t>(top)))
+  const bool follows_last = last != nullptr && load_own(last[0].wide) == position_of(*owner);
+  const uint64_t latest_ns = follows_last ? load_own(last[1].wide) : latest_end_ns(process, *owner);
+  const bool overlaps = begin_ns < latest_ns;
+  if ((!follows_last || overlaps) && begin_ns < parent_begin_ns(process, *owner, static_cast<uint32_t>(top)))
     return refuse_added_span(*owner, arguments, "begins before the scope that is open");
-  if (!follows_last && begin_ns < latest_end_ns(process, *owner)) {
+  if (overlaps) {
     write_async_span(*owner, site_id_of(word), begin_ns, end_ns, {bytes_of(arguments, lead_bytes), {}});
   } else {
     write_finished_span(*owner, meta_of(site_id_of(word), record_kind::span), begin_ns, end_ns, arguments);
-    if (last != nullptr) {
-      store_relaxed(last[1].wide, end_ns);
-      store_relaxed(last[0].wide, position_of(*owner));
-    }
+  }
+  if (last != nullptr) {
+    store_relaxed(last[1].wide, overlaps ? latest_ns : end_ns);
+    store_relaxed(last[0].wide, position_of(*owner));
   }
   record_wait(*owner);
 }

@@ -188,6 +188,13 @@ TEST_CASE("a span that outlasts the one around it is an async span") {
   }
 }
 
+TEST_CASE("spans that always overlap are all kept") {
+  const traced_run traced({AS_C, "in_flight"});
+  CHECK(traced.loaded.named("request").size() + traced.loaded.with_phase("e", "request").size() == 3000);
+  CHECK(traced.loaded.lost_events() == 0);
+  CHECK(traced.messages() == 0);
+}
+
 TEST_CASE("a device's track works from C, to the exit and past a fork") {
   const traced_run traced({AS_C, "device"});
   const span& conv = traced.loaded.only("conv");

@@ -112,6 +112,18 @@ static void out_of_order(void) {
   tickline_end(second);
 }
 
+static void in_flight(void) {
+  enum { open_at_once = 50, rounds = 3000 };
+  tickline_span open[open_at_once] = {0};
+  for (int round = 0; round < rounds + open_at_once; ++round) {
+    const tickline_span oldest = open[round % open_at_once];
+    if (round < rounds && round % 2 == 0) open[round % open_at_once] = tickline_begin("request");
+    if (round < rounds && round % 2 != 0)
+      open[round % open_at_once] = tickline_begin_span("request", TICKLINE_ARGUMENTS("round", round));
+    tickline_end(oldest);
+  }
+}
+
 static tickline_span escaped;
 
 static void begin_escaped(void) { escaped = tickline_begin("escaped"); }
@@ -241,11 +253,11 @@ int main(int count, char** arguments) {
     const char* name;
     void (*run)(void);
     int is_mistake;
-  } scenarios[] = {NAMED(macros, 0),       NAMED(functions, 0),   NAMED(limits, 0),       NAMED(options, 0),
-                   NAMED(device, 0),       NAMED(ended_twice, 1), NAMED(out_of_order, 1), NAMED(outlives_its_scope, 1),
-                   NAMED(other_thread, 1), NAMED(made_up, 1),     NAMED(null_name, 1),    NAMED(unknown_type, 1),
-                   NAMED(added_span, 1),   NAMED(backwards, 1),   NAMED(no_rate, 1),      NAMED(unloaded, 0),
-                   NAMED(crashes, 0),      NAMED(device_alone, 0)};
+  } scenarios[] = {NAMED(macros, 0),       NAMED(functions, 0),    NAMED(limits, 0),       NAMED(options, 0),
+                   NAMED(device, 0),       NAMED(ended_twice, 1),  NAMED(out_of_order, 1), NAMED(outlives_its_scope, 1),
+                   NAMED(other_thread, 1), NAMED(made_up, 1),      NAMED(null_name, 1),    NAMED(unknown_type, 1),
+                   NAMED(added_span, 1),   NAMED(backwards, 1),    NAMED(no_rate, 1),      NAMED(unloaded, 0),
+                   NAMED(crashes, 0),      NAMED(device_alone, 0), NAMED(in_flight, 0)};
   for (size_t index = 0; count >= 2 && index < sizeof scenarios / sizeof *scenarios; ++index) {
     if (strcmp(scenarios[index].name, arguments[1]) != 0) continue;
     library_path = arguments[2];

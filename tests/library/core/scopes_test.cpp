@@ -235,10 +235,27 @@ TEST_CASE("add_span counts times that don't fit its scope, and shows a span that
   CHECK(loaded.lost_events() == 4);
 }
 
+TEST_CASE("added spans that overlap a sibling are async ones, also when they fill chunks") {
+  if (!in_fresh_process()) return;
+  {
+    TICKLINE_SCOPE("scope");
+    const std::uint64_t begin_ns = later_ns();
+    later_ns();
+    { TICKLINE_SCOPE("child"); }
+    for (std::uint64_t index = 0; index < 500; ++index)
+      tickline::add_span("op", begin_ns + 10 * index, begin_ns + 10 * index + 5);
+  }
+  CHECK(async_spans(snapshot(), "op").size() == 500);
+}
+
 TEST_CASE("TICKLINE_NEXT after a scope whose category is off leaves the enclosing span alone") {
-  if (!in_fresh_process({"TICKLINE_CATEGORIES=-io"})) return;
+  if (!in_fresh_process({"TICKLINE_CATEGORIES=-io,-wait"})) return;
   for (int turn = 0; turn < 2; ++turn) {
     TICKLINE_SCOPE("outer");
+    {
+      TICKLINE_WAIT("lock");
+      TICKLINE_NEXT("locked");
+    }
     TICKLINE_SCOPE_IN(io, "read");
     TICKLINE_NEXT("parse");
   }

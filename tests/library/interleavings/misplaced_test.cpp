@@ -195,6 +195,23 @@ TEST_CASE("an event loop that always has requests in flight keeps them all") {
   CHECK(detail::current_lane().argument_top == 0);
 }
 
+TEST_CASE("so does one whose requests are suspended inside a loop's pass") {
+  if (!in_fresh_process()) return;
+  const auto pass = [] {
+    TICKLINE_LOOP("pass");
+    fiber::yield();
+  };
+  constexpr std::size_t rounds = 2000;
+  std::deque<fiber> in_flight;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    in_flight.emplace_back(+pass).resume();
+    for (; in_flight.size() > (round + 1 < rounds ? 20 : 0); in_flight.pop_front()) in_flight.front().resume();
+  }
+  const trace loaded = snapshot();
+  CHECK(count_of(loaded, "pass") == rounds);
+  CHECK(loaded.lost_events() == 0);
+}
+
 TEST_CASE("a scope whose thread has ended is still ended by the thread that resumes it") {
   if (!in_fresh_process()) return;
   fiber task([] {

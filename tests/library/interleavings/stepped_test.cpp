@@ -207,3 +207,39 @@ TEST_CASE("a handler's loop is never counted as the loop that it interrupts") {
     CHECK(detail::node_at(own, detail::node_offset(own, index)).meta != 0);
   }
 }
+
+TEST_CASE("another thread may set a pass's frame aside at any instruction of the owner's, and the other way round") {
+  if (!in_fresh_process()) return;
+  const auto inner_loop = [] {
+    TICKLINE_SCOPE("step");
+    TICKLINE_LOOP("inner");
+  };
+  inner_loop();
+  detail::lane& own = detail::current_lane();
+  const std::uint32_t top = detail::outermost_top(own.frame_count);
+  detail::frame& pass = detail::frame_at(own, top);
+  int rounds = 0;
+  for (bool has_met = true; has_met; ++rounds) {
+    TICKLINE_LOOP("moved");
+    has_met = false;
+    step_through(inner_loop, [&](int step) {
+      has_met = step == rounds;
+      if (has_met) detail::set_aside(pass);
+      return !has_met;
+    });
+  }
+  CHECK(rounds > 50);
+  int target = 0;
+  for (bool has_met = true; has_met; ++target) {
+    TICKLINE_LOOP("moved");
+    has_met = false;
+    step_through([&] { detail::set_aside(pass); },
+                 [&](int step) {
+                   has_met = step == target;
+                   if (has_met) detail::set_aside_inner_frames(own, top + detail::frame_size);
+                   return !has_met;
+                 });
+    REQUIRE(own.argument_top == 0);
+  }
+  CHECK(snapshot().lost_events() == 0);
+}

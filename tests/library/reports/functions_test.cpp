@@ -63,6 +63,21 @@ TEST_CASE("short calls are left out unless they hold an event") {
   CHECK(short_outline() == "quick_then_slow quick_then_slow/marked quick_then_slow/slow");
 }
 
+TEST_CASE("a short call that holds a loop is kept, so that the loop's time is not its caller's too") {
+  if (!in_fresh_process({"TICKLINE_FUNCTIONS=min_ns=250000000"})) return;
+  for (int call = 0; call < 2 * TICKLINE_LOOP_SPANS; ++call) sample::one_pass();
+  sample::descend(1);
+  const trace loaded = snapshot();
+  CHECK(loaded.named("sample::one_pass()").size() == 2 * TICKLINE_LOOP_SPANS);
+  CHECK(loaded.named("sample::descend(int)").empty());
+}
+
+TEST_CASE("a filter finds names that contain the word operator or have an ABI tag") {
+  if (!in_fresh_process({"TICKLINE_FUNCTIONS=sample::run_operator,sample::get_name,sample::operators"})) return;
+  sample::run_operator();
+  CHECK(snapshot().spans.size() == 3);
+}
+
 TEST_CASE("the trace names every filter that has been in force") {
   if (!in_fresh_process()) return;
   sample::outer();

@@ -43,6 +43,16 @@ void quick_then_slow() {
   slow();
 }
 
+__attribute__((abi_tag("tagged"))) void get_name() {}
+static void operators() {}
+
+void run_operator() {
+  get_name();
+  operators();
+}
+
+void one_pass() { TICKLINE_LOOP("pass"); }
+
 static std::jmp_buf target;
 static void jump() { std::longjmp(target, 1); }
 

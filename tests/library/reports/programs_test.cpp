@@ -57,7 +57,7 @@ TEST_CASE("an unchanged library's call counts equal gcov's") {
   const json summary = parse_json(read_file(folder / "summary.json"));
   call_counts summed;
   for (const json& row : summary["spans"].items) {
-    CHECK(!contains(row["name"].string(), "tickline::"));
+    CHECK(!contains(row["name"].string(), "tickline"));
     if (contains(row["name"].string(), "stbi")) summed[row["name"].string()] = row["count"].integer();
   }
   CHECK(summed.at("stbi_load") == 1);
