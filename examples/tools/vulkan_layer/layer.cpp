@@ -73,6 +73,7 @@ VKAPI_ATTR void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCal
 // Tickline's own tracer looks this up, and calls it.
 VKAPI_ATTR void VKAPI_CALL note_program_traces(VkDevice handle) {
   device::of(handle)->program_traces.store(true, std::memory_order_relaxed);
+  policy::program_has_tracer.store(true, std::memory_order_relaxed);
   detail::set_trace_note("Vulkan layer level", "none where the program has a tracer of its own");
 }
 

@@ -38,6 +38,11 @@ class policy final : public detail::gpu::layer_policy {
     creations.draw();
   }
 
+  [[nodiscard]] bool program_reports() const override { return program_has_tracer.load(std::memory_order_relaxed); }
+
+  // On any device, since the program's reports and the layer's would take the same names.
+  static inline std::atomic<bool> program_has_tracer{false};
+
   step_finder steps;
   estimator estimates;
   pipeline_creations creations;

@@ -298,6 +298,7 @@ class engine : public device_resources, immovable {
   }
 
   void write_configured_report() {
+    if (layer_ != nullptr && layer_->program_reports()) return;
     if (report_path_.empty() || std::exchange(report_written_, true)) return;
     if (report_.empty())
       return warn("no report is written to ", shortened(report_path_), ": no traced command buffer has run");

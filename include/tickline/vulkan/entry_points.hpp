@@ -40,11 +40,10 @@ TICKLINE_DETAIL_ENTRY void tracer::start(const options& settings, detail::gpu::l
   if (named_boundaries && layer == nullptr) chosen.boundaries = boundaries{*named_boundaries};
   if (!detail::memory_suffices([&] { engine_ = new detail::gpu::engine(info_, chosen, layer); }))
     return detail::warn("Vulkan: out of host memory; GPU work is not traced");
+  // Only Tickline's layer has this function. It then leaves the device to the program, so nothing is timed twice.
+  tell_layer_.store(detail::gpu::device_function(info_, "vkTicklineProgramTraces"), std::memory_order_relaxed);
   set_level(chosen.level);
   graph_operators_ = chosen.graph_operators;
-  // Only Tickline's layer has this function. It then leaves the device to the program, so nothing is timed twice.
-  void(VKAPI_PTR * tell_layer)(VkDevice) = detail::gpu::device_function(info_, "vkTicklineProgramTraces");
-  if (tell_layer != nullptr && chosen.level != level::off) tell_layer(info_.device);
 }
 
 TICKLINE_DETAIL_ENTRY void tracer::stop() {
@@ -53,6 +52,7 @@ TICKLINE_DETAIL_ENTRY void tracer::stop() {
 }
 
 TICKLINE_DETAIL_ENTRY void tracer::close() {
+  tell_layer_.store(nullptr, std::memory_order_relaxed);
   if (engine_ != nullptr) engine_->close();
 }
 

@@ -12,6 +12,8 @@ class layer_policy : immovable {
   virtual void revise(const batch& ran, finished_batch& result, argument_list& arguments) = 0;
   // At the exit or at close(), after the last batch.
   virtual void finish() = 0;
+  // Whether TICKLINE_VULKAN_REPORT names the report of a tracer that the program has made.
+  [[nodiscard]] virtual bool program_reports() const = 0;
 
   const char* level_name = "";
   class recordings* recordings = nullptr;  // The engine sets it.

@@ -103,7 +103,11 @@ class tracer : detail::immovable {
   ~tracer() { stop(); }
 
   /// Applies to what is recorded and submitted from now on. A buffer keeps the timestamps that it was recorded with.
-  void set_level(level wanted) { level_.store(wanted, std::memory_order_relaxed); }
+  void set_level(level wanted) {
+    level_.store(wanted, std::memory_order_relaxed);
+    const auto tell = wanted != level::off ? tell_layer_.exchange(nullptr, std::memory_order_relaxed) : nullptr;
+    if (tell != nullptr) tell(info_.device);
+  }
 
   /// Names a queue's track. Call it before the queue's first submission.
   void name_queue(VkQueue queue, detail::text name) TICKLINE_DETAIL_IF_DISABLED();
@@ -232,6 +236,7 @@ class tracer : detail::immovable {
   device_info info_;
   detail::gpu::engine* engine_ = nullptr;  // Null if there was no memory for it: calls are then only passed on.
   std::atomic<level> level_{level::off};
+  std::atomic<void(VKAPI_PTR*)(VkDevice)> tell_layer_{nullptr};  // until the level is first above `off`
   bool graph_operators_ = false;
   detail::gpu::submit_function<VkSubmitInfo> submit_ = detail::gpu::device_function(info_, "vkQueueSubmit");
   detail::gpu::submit_function<VkSubmitInfo2> submit2_ =

@@ -3,6 +3,10 @@ include(${PROJECT_SOURCE_DIR}/examples/common/vulkan.cmake)
 tickline_add_program(layer_plain_program plain_program.cpp)
 example_use_vulkan(layer_plain_program ../../devices/vulkan/increment.comp sized.comp endless.comp shaped.comp)
 
+tickline_add_program(layer_own_tracer own_tracer.cpp)
+example_use_vulkan(layer_own_tracer)
+target_compile_options(layer_own_tracer PRIVATE -O0)
+
 tickline_link_layer(layer_for_android android_exports.map)
 
 tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp report_test.cpp)
@@ -10,6 +14,7 @@ example_use_vulkan(layer_test ../../devices/vulkan/increment.comp sized.comp)
 target_include_directories(layer_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/tools)
 tickline_unite(layer_test)
 tickline_pass_path(layer_test PLAIN_PROGRAM layer_plain_program)
+tickline_pass_path(layer_test OWN_TRACER layer_own_tracer)
 tickline_pass_path(layer_test LAYER tickline_layer)
 tickline_pass_path(layer_test LAYER_FOR_ANDROID layer_for_android)
 tickline_pass_path(layer_test COMMAND tickline_command)

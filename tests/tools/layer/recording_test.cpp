@@ -206,5 +206,15 @@ TEST_CASE("a program with a tracer of its own has nothing timed twice") {
   CHECK_FALSE(both.recorded.named("vkCreateComputePipelines").empty());
 }
 
+TEST_CASE("a program with a tracer of its own keeps its report") {
+  for (const std::string name : {"", "upload", "late"}) {
+    CAPTURE(name);
+    const traced_run traced({OWN_TRACER, name}, {"TICKLINE_VULKAN_REPORT=report.json"}, validation::below);
+    CHECK(contains(read_file(traced.folder / "report.json"), "the program's batch"));
+    CHECK_FALSE(contains(traced.result.err, "no report"));
+    CHECK(traced.recorded.named("batch").size() == (name == "upload" ? 1 : 0));
+  }
+}
+
 }  // namespace
 }  // namespace tickline::test
