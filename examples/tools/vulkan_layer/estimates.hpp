@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tickline/vulkan.hpp>
+#include <unordered_map>
 
 #include "handle_table.hpp"
 
@@ -16,15 +17,13 @@ using detail::gpu::finished_scope;
 class estimator {
  public:
   /// Whether the group with this key has been timed often enough. Any thread may ask, without a lock.
-  [[nodiscard]] bool knows(std::uint64_t key) const {
-    const group_times* times = groups_.find(key);
-    return times != nullptr && times->count.load(std::memory_order_relaxed) >= least_samples;
-  }
+  [[nodiscard]] bool knows(std::uint64_t key) const { return known_keys_.contains(key); }
 
   /// Learns from the groups that were timed alone and takes the timestamps' cost out of them, and estimates the others.
   /// Returns the time that it took out.
   double revise(finished_batch& result) {
     ns_per_tick_ = result.period_ns;
+    if (recent_.size() >= generation_groups) forget_older();
     leaves_.clear();
     for (finished_scope& run : result.runs) {
       if (run.is_leaf) leaves_.push_back(&run);
@@ -48,7 +47,7 @@ class estimator {
 
  private:
   static constexpr std::uint32_t least_samples = 3;
-  static constexpr std::size_t max_groups = 32768;  // Further ones are always timed.
+  static constexpr std::size_t generation_groups = 32768;
   using leaf = std::vector<finished_scope*>::iterator;
 
   // The median of the latest few forgets a slow first run, and follows a device that changes its clock.
@@ -56,21 +55,32 @@ class estimator {
     static constexpr double none = 1e30;  // It sorts last.
 
     void add(double ns) {
-      const std::uint32_t before = count.load(std::memory_order_relaxed);
-      latest_ns[before % latest_ns.size()] = ns;
+      latest_ns[count++ % latest_ns.size()] = ns;
       std::array<double, 5> sorted = latest_ns;
-      const std::size_t size = std::min<std::size_t>(before + std::size_t{1}, sorted.size());
+      const auto size = static_cast<std::size_t>(std::min<std::uint64_t>(count, sorted.size()));
       std::sort(sorted.begin(), sorted.end());
       median_ns = sorted[size / 2];
       spread_ns = (sorted[(size - 1) * 3 / 4] - sorted[(size - 1) / 4]) / 2;
-      count.store(before < 1'000'000 ? before + 1 : 6, std::memory_order_relaxed);
     }
 
-    std::atomic<std::uint32_t> count{0};
+    std::uint64_t count = 0;
     std::array<double, 5> latest_ns{none, none, none, none, none};
     double median_ns = 0;
     double spread_ns = 0;
   };
+
+  // A program may make new groups for ever, so those that have not run for a whole generation are forgotten.
+  void forget_older() {
+    for (const auto& [key, times] : older_) known_keys_.take(key);
+    older_ = std::exchange(recent_, {});
+  }
+
+  // Null for a group that has not been timed, or is forgotten.
+  group_times* find(const finished_scope& run) {
+    if (const auto found = recent_.find(run.recorded->key); found != recent_.end()) return &found->second;
+    auto old = older_.extract(run.recorded->key);
+    return old ? &recent_.insert(std::move(old)).position->second : nullptr;
+  }
 
   [[nodiscard]] double cost_ns() const {
     constexpr double least_timestamps = 64;
@@ -85,19 +95,20 @@ class estimator {
 
   double learn(finished_scope& run, bool is_first) {
     const double ns = static_cast<double>(run.ticks.length_ticks) * ns_per_tick_;
-    group_times* times = groups_.find(run.recorded->key);
-    if (times == nullptr && run.recorded->key != 0 && group_count_ < max_groups) {
-      times = &groups_.emplace(run.recorded->key);
-      ++group_count_;
+    if (const std::uint64_t key = run.recorded->key; key != 0) {
+      group_times* times = find(run);
+      if (times == nullptr) times = &recent_[key];
+      times->add(ns);
+      if (times->count == least_samples) known_keys_.emplace(key, true);
     }
-    if (times != nullptr) times->add(ns);
     const auto cut_ticks = static_cast<std::uint64_t>((ns - without_cost(ns, is_first)) / ns_per_tick_);
     run.ticks.offset_ticks += cut_ticks;
     run.ticks.length_ticks -= cut_ticks;
     return static_cast<double>(cut_ticks) * ns_per_tick_;
   }
 
-  // Only the last group can be unknown, since such a one gets a timestamp. It takes what the others leave.
+  // A new group gets a timestamp, so it is the last, and takes what the others leave. Groups that were forgotten after
+  // they were recorded share that with it, and any one of them may have taken it all.
   void divide(leaf first, leaf end) {
     const detail::gpu::interval shared = (*first)->ticks;
     const double whole_ns = static_cast<double>(shared.length_ticks) * ns_per_tick_;
@@ -106,7 +117,7 @@ class estimator {
     double expected_ns = 0;
     double spread_ns = 0;
     for (leaf one = first; one != end; ++one) {
-      const group_times* times = known_.emplace_back(groups_.find((*one)->recorded->key));
+      const group_times* times = known_.emplace_back(find(**one));
       alone_ns += times != nullptr ? times->median_ns : 0;
       expected_ns += times != nullptr ? without_cost(times->median_ns, one == first) : 0;
       spread_ns += times != nullptr ? times->spread_ns : 0;
@@ -114,6 +125,7 @@ class estimator {
     const auto unknown = static_cast<double>(std::count(known_.begin(), known_.end(), nullptr));
     const double rest_ns = unknown != 0 ? std::max(whole_ns - expected_ns, 1.0) / unknown : 0;
     const double scale = whole_ns / std::max(expected_ns + rest_ns * unknown, 1.0);
+    if (unknown > 1) spread_ns += rest_ns * (unknown - 1);
     double done_ns = 0;
     std::uint64_t done_ticks = 0;
     for (leaf one = first; one != end; ++one) {
@@ -156,8 +168,9 @@ class estimator {
     }
   }
 
-  handle_table<group_times> groups_;
-  std::size_t group_count_ = 0;
+  std::unordered_map<std::uint64_t, group_times> recent_;
+  std::unordered_map<std::uint64_t, group_times> older_;
+  handle_table<bool> known_keys_;
   double ns_per_tick_ = 1;
   double saved_ns_ = 0;  // by so many timestamps that were left out
   double saved_timestamps_ = 0;

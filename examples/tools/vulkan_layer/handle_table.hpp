@@ -43,6 +43,9 @@ class handle_table {
     return found != nullptr ? found->value.get() : nullptr;
   }
 
+  /// Unlike `find`, this may run while the handle is erased.
+  [[nodiscard]] bool contains(std::uint64_t key) const { return key != 0 && node_with(key, chain_of(key)) != nullptr; }
+
   /// Replaces the handle's value, if it has one.
   template <class Handle, class... Arguments>
   Value& emplace(Handle handle, Arguments&&... arguments) {

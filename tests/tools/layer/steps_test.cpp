@@ -32,7 +32,7 @@ struct estimate_rig {
     result.runs.clear();
     std::uint64_t at_ns = 0;
     for (std::size_t index = 0; index < work_ns.size(); ++index) {
-      scopes[index].key = index + 1;
+      scopes[index].key = first_key + index;
       const std::uint64_t length_ns = work_ns[index] + (is_timed && index != 0 ? 2000 : 0);
       result.runs.push_back({&scopes[index], {0, 0, at_ns, length_ns}, 0, nullptr, nullptr, 0, true});
       at_ns += length_ns;
@@ -48,6 +48,7 @@ struct estimate_rig {
   std::array<detail::gpu::recorded_scope, 4> scopes;
   detail::gpu::finished_batch result;
   double taken_out_ns = 0;
+  std::uint64_t first_key = 1;
 };
 
 TEST_CASE_FIXTURE(estimate_rig,
@@ -73,6 +74,24 @@ TEST_CASE_FIXTURE(estimate_rig,
   SUBCASE("a new group takes what the known ones leave") {
     CHECK(run({10'000, 3000, 40'000, 7000}, false) == std::vector<std::uint64_t>{10'000, 3000, 40'000, 7000});
   }
+}
+
+TEST_CASE_FIXTURE(estimate_rig, "new groups are learnt after any number of others, and those in use are kept") {
+  const auto learn = [&](std::uint64_t key, int times) {
+    first_key = key;
+    for (int step = 0; step < times; ++step) run({1000, 1000, 1000, 9000}, true);
+  };
+  learn(1, 3);
+  learn(5, 3);
+  for (std::uint64_t key = 100; key < 100'000; key += 4) learn(key % 10'000 == 0 ? 1 : key, 1);
+  learn(9, 3);
+  CHECK(estimates->knows(9));
+  CHECK(estimates->knows(1));
+  CHECK_FALSE(estimates->knows(5));
+
+  first_key = 5;
+  CHECK(run({1000, 1000, 1000, 9000}, false)[3] == 3000);
+  CHECK(result.runs[3].error_ns >= 6000);
 }
 
 TEST_CASE("a long run has each step and dispatch, and estimates for the shaders of most steps") {
