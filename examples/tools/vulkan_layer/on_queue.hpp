@@ -96,7 +96,8 @@ VkResult submit_either(device& self, VkQueue queue, const submitted_work& work, 
   // A program that has a tracer records its submits itself.
   if (!work.is_traced && self.program_traces.load(std::memory_order_relaxed)) return plain();
   const auto submit = [&] {
-    if (work.is_traced) return traced();
+    // Even with no traced buffer, its semaphores and its other buffers explain the time before the next batch.
+    if (self.level != level::off) return traced();
     TICKLINE_SCOPE_IN(vulkan_category, "vkQueueSubmit");
     return plain();
   };

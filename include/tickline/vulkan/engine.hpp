@@ -251,11 +251,15 @@ class engine : public device_resources, immovable {
     });
   }
 
-  // A queue's family is that of the first traced command buffer that it is given.
+  // A queue's family is that of the first traced command buffer that it is given. Semaphores may come before that.
   template <class Info>
   queue* queue_for(VkQueue handle, std::uint32_t count, const Info* infos) {
     if (const auto found = queues_.find(handle); found != queues_.end()) return &found->second;
     std::optional<std::uint32_t> family;
+    for (const Info* info = infos; info != infos + count; ++info) {
+      for (const bool waits : {true, false})
+        submit_form<Info>::for_each_semaphore(*info, waits, [&](auto...) { family = owner.family_of(handle); });
+    }
     for_each_recording(count, infos, [&](const command_recording& one) { family = one.family_index; });
     if (!family) return nullptr;
     const auto named = names_.find(handle);

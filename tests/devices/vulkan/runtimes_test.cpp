@@ -332,4 +332,18 @@ TEST_CASE_FIXTURE(runtime_rig, "a batch names the semaphores that it waited for,
   CHECK(std::abs(held.args["idle_ns"].integer() - (held.begin_ns - written.only("before the wait").end_ns)) < 100);
 }
 
+TEST_CASE_FIXTURE(runtime_rig, "semaphores count on queues that have run no buffer yet") {
+  start();
+  tracer->name_queue(driver.queue(1), "relay");
+  const auto semaphore = reinterpret_cast<VkSemaphore>(0xABC);
+  const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  for (const std::uint32_t waits : {0U, 1U}) {
+    const VkSubmitInfo info{
+        VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, waits, &semaphore, &stage, 0, nullptr, 1 - waits, &semaphore};
+    CHECK(tracer->submit(driver.queue(1 - waits), 1, &info) == VK_SUCCESS);
+  }
+  run_one(record("first after a wait", {10}));
+  CHECK(dump_trace().only("first after a wait").args["waited_for"].string() == "semaphore 0xabc from relay");
+}
+
 }  // namespace tickline::test

@@ -288,6 +288,22 @@ class program {
     done_.wait_and_reset();
   }
 
+  // The signal, the wait and the work are a submit each.
+  void bare_semaphores() {
+    name(VK_OBJECT_TYPE_QUEUE, gpu_.queue, "main queue");
+    const auto create = structure<VkSemaphoreCreateInfo>(VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO);
+    VkSemaphore semaphore = VK_NULL_HANDLE;
+    check(vkCreateSemaphore(gpu_.device, &create, nullptr, &semaphore), "vkCreateSemaphore");
+    cleanup_.defer(vkDestroySemaphore, gpu_.device, semaphore);
+    const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    for (const std::uint32_t waits : {0U, 1U}) {
+      const VkSubmitInfo info{
+          VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, waits, &semaphore, &stage, 0, nullptr, 1 - waits, &semaphore};
+      check(vkQueueSubmit(gpu_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+    }
+    overlap();
+  }
+
   void endless() {
     name_shaders();
     const example::compute_pipeline slow(gpu_, example::words(endless_spirv), {values_.data()});
@@ -421,6 +437,7 @@ int main(int argc, char** argv) {
                                                              {"labelled_tokens", &program::tokens<true>},
                                                              {"compiling_threads", &program::compiling_threads},
                                                              {"suspended_twice", &program::suspended_twice},
+                                                             {"bare_semaphores", &program::bare_semaphores},
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};

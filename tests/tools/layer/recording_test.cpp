@@ -216,5 +216,11 @@ TEST_CASE("a program with a tracer of its own keeps its report") {
   }
 }
 
+TEST_CASE("a submit that only waits or signals counts for the next batch") {
+  const auto traced = scenario("bare_semaphores");
+  CHECK(contains(traced.recorded.only("batch").args["waited_for"].string(), "from main queue"));
+  CHECK(traced.recorded.named("vkQueueSubmit").size() == 3);
+}
+
 }  // namespace
 }  // namespace tickline::test
