@@ -52,14 +52,14 @@ class engine : public device_resources, immovable {
   // False once the device is lost or the tracer is closed.
   [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
 
-  // Whether the queries that recorded buffers write are gone.
-  [[nodiscard]] bool destroyed() const { return destroyed_.load(std::memory_order_relaxed); }
+  // The queries that recorded buffers write are then gone, or at least nothing resets them.
+  [[nodiscard]] bool closed() const { return closed_.load(std::memory_order_relaxed); }
 
   // Running such a buffer could crash the driver.
   bool is_invalid(const command_recording* one) {
-    if (!destroyed() || one == nullptr) return false;
-    if (!one->needs_destroyed_queries && (!one->has_queries() || one->recorded_again)) return false;
-    owner.problems.tell(problem::closed, "\"", one->name, "\" is refused, because tracer.close() has destroyed the ",
+    if (!closed() || one == nullptr) return false;
+    if (!one->needs_closed_queries && (!one->has_queries() || one->recorded_again)) return false;
+    owner.problems.tell(problem::closed, "\"", one->name, "\" is refused, because tracer.close() has given up the ",
                         "queries that it writes; record it again, with tracer.begin() or after tracer.forget()");
     return true;
   }
@@ -109,9 +109,9 @@ class engine : public device_resources, immovable {
     if (must_keep_out()) return;
     std::unique_lock lock(mutex_);
     // What the device may still be using is left to it: destroying that could crash the program.
-    abandoned_ |= !drain(lock, has_pending);
+    const bool finished = drain(lock, has_pending);
     stop();
-    if (!abandoned_ && owner.usable && !destroyed_.exchange(true, std::memory_order_relaxed)) {
+    if (!closed_.exchange(true, std::memory_order_relaxed) && finished && owner.usable) {
       for (auto& entry : queues_) entry.second.destroy();
       buffers.destroy_idle();
       recordings.destroy_pools();
@@ -346,9 +346,8 @@ class engine : public device_resources, immovable {
   std::list<vulkan::batch_result> kept_;
   std::optional<track_writer> losses_;
   std::uint64_t reported_lost_ = 0;
-  bool abandoned_ = false;
   bool pending_at_exit_ = false;
-  std::atomic<bool> destroyed_{false};
+  std::atomic<bool> closed_{false};
   const decltype(process_id()) process_ = process_id();
   flush_hook flush_hook_{collect_for_dump, this};
 };

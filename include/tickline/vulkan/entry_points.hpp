@@ -77,7 +77,7 @@ TICKLINE_DETAIL_ENTRY void tracer::begin_primary(VkCommandBuffer commands, std::
 }
 
 TICKLINE_DETAIL_ENTRY void tracer::end(VkCommandBuffer commands) {
-  if (auto* recording = recording_of(engine_, commands)) engine_->recordings.finish(*recording, !engine_->destroyed());
+  if (auto* recording = recording_of(engine_, commands)) engine_->recordings.finish(*recording, !engine_->closed());
 }
 
 TICKLINE_DETAIL_ENTRY void tracer::forget(VkCommandBuffer commands) {
@@ -121,7 +121,7 @@ TICKLINE_DETAIL_ENTRY void tracer::set_render_pass(VkCommandBuffer commands, boo
 
 [[gnu::flatten]] TICKLINE_DETAIL_ENTRY void tracer::end_guarded(const detail::gpu::scope_origin& opened) {
   enter(engine_, [&](auto& self) {
-    if (self.destroyed()) return;
+    if (self.closed()) return;
     if (opened.recording->serial() == opened.serial) return opened.recording->close(opened.index);
     self.recordings.carried.end_by_origin(opened);
   });
@@ -144,7 +144,7 @@ TICKLINE_DETAIL_ENTRY void tracer::execute(VkCommandBuffer primary, std::uint32_
   auto* outer = recording_of(engine_, primary);
   const auto is_invalid = [&](VkCommandBuffer one) { return engine_->is_invalid(recording_of(engine_, one)); };
   if (engine_ != nullptr && std::any_of(secondaries, secondaries + count, is_invalid)) {
-    if (outer != nullptr) outer->needs_destroyed_queries = true;
+    if (outer != nullptr) outer->needs_closed_queries = true;
     return;
   }
   if (execute_ != nullptr) execute_(primary, count, secondaries);

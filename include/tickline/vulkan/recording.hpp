@@ -143,7 +143,7 @@ class command_recording {
     begun_as = serial;
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
-    ends_batch = defers_ends = runs_alone = owes_closing = recorded_again = needs_destroyed_queries = false;
+    ends_batch = defers_ends = runs_alone = owes_closing = recorded_again = needs_closed_queries = false;
     finishing.store(false, std::memory_order_relaxed);
     secondaries.clear();
     unended.clear();
@@ -292,7 +292,7 @@ class command_recording {
   bool ends_batch = false;      // No buffer may follow it there, since a scope of its own ends with the batch.
   bool defers_ends = false;     // A scope writes no timestamp, and ends at the next that is written.
   bool recorded_again = false;  // without begin(), so nothing here describes the buffer any more
-  bool needs_destroyed_queries = false;
+  bool needs_closed_queries = false;
   std::atomic<bool> finishing{false};  // several threads may execute one secondary buffer
   std::uint64_t begun_as = 0;          // its serial, which this keeps once it is sealed
   std::uint64_t runs = 0;

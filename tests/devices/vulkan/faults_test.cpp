@@ -322,6 +322,22 @@ TEST_CASE_FIXTURE(fault_rig, "closing gives up on work that never finishes, and 
   check_loss(2, "still unfinished after 10 ms");
 }
 
+TEST_CASE_FIXTURE(fault_rig, "after a close() that gave up, a buffer with scopes is refused too") {
+  vulkan::options options;
+  options.close_timeout_ms = 0;
+  start(options);
+  VkCommandBuffer commands = record("outlasts", {10});
+  submit({commands});
+  tracer->close();
+  driver.expects_leak = true;
+  driver.run();
+  CHECK(test::submit(*tracer, driver.queue(), {commands}) == VK_ERROR_INITIALIZATION_FAILED);
+  submit({record("untraced", {10}, commands)});
+  driver.run();
+  CHECK(driver.executions.size() == 2);
+  CHECK(contains(take_messages(), "\"outlasts\" is refused"));
+}
+
 TEST_CASE_FIXTURE(fault_rig, "a feature that is not enabled is not used") {
   vulkan::options options = keeping_results();
   options.count_invocations = true;
