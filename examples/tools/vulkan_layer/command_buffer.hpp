@@ -43,8 +43,8 @@ class command_buffer {
   }
 
   void end() {
-    // No timestamp may follow a suspended pass. The buffer that ends the pass gives it its span.
-    if (in_pass_) group_.clear();
+    // A primary buffer takes over the group of a secondary one that may hold no query.
+    if (in_pass_ && (is_traced || group_.count == 1)) hand_on_group();
     if (mode_ == mode::timed && !labels_.empty()) count_gap(gap::label);
     if (is_traced && !is_secondary_ && group_.count != 0 && mode_ == mode::listed) {
       begin_group_scope();
@@ -153,21 +153,20 @@ class command_buffer {
       write_owed_timestamp();
     }
     if (secondary.has_scopes_) {
-      group_.clear();  // at most a suspended pass, which the secondary buffer's first span holds
+      hand_on_group();
       if (mode_ == mode::timed) open_labels(labels_);
       has_scopes_ = true;
     }
-    if (secondary.resumes_other_) in_pass_ = false;
-    if (secondary.mode_ == mode::listed && secondary.group_.count != 0 && !in_pass_) {
-      join_group();
+    if (secondary.mode_ == mode::listed && secondary.group_.count != 0 && (!in_pass_ || secondary.resumes_other_)) {
+      join_group();  // It writes no timestamp while a pass is still suspended.
       if (group_.count == 0) inputs_ = secondary.inputs_;
       key_ = mixed(key_, secondary.key_);
       group_.add(secondary.group_);
     }
-    if (secondary.in_pass_) in_pass_ = true;
+    in_pass_ = secondary.in_pass_ || (in_pass_ && !secondary.resumes_other_);
   }
 
-  static constexpr std::string_view pass_name = "render pass";
+  static constexpr std::string_view pass_name = joined_spans::pass_name;
 
   device& owner;
   bound_state bound;
@@ -286,6 +285,17 @@ class command_buffer {
     group_.clear();
   }
 
+  // No timestamp may follow a suspended pass, so the buffer that ends the pass gives it its span. Commands that no
+  // timestamp parts from the pass join that span.
+  void hand_on_group() {
+    if (detail::gpu::recorded_scope* scope = group_.count > 1 ? begin_group_scope() : nullptr) {
+      scope->begin = {};
+      scope->joins_next = true;
+    }
+    if (group_.count > 1) owner.tracer->end_scope(handle_);
+    group_.clear();
+  }
+
   [[gnu::noinline]] void open_labels(const std::vector<label>& wanted) {
     keep_open_labels(shared_count(open_labels_, wanted));
     while (open_labels_.size() < wanted.size()) {
@@ -297,7 +307,8 @@ class command_buffer {
     for (; open_labels_.size() > count; open_labels_.pop_back()) owner.tracer->end_scope(handle_);
   }
 
-  void begin_group_scope() {
+  // Null if the tracer has dropped it.
+  detail::gpu::recorded_scope* begin_group_scope() {
     const std::uint32_t index = recording_->scope_count;
     detail::argument_list pairs;
     const command* const only = group_.only();
@@ -314,9 +325,11 @@ class command_buffer {
       owner.tracer->begin_scope(handle_, name, work_, pairs.packed());
     }
     has_scopes_ = true;
-    if (recording_->scope_count == index) return;
-    recording_->scopes[index].key = key_;
-    recording_->scopes[index].dispatches = static_cast<std::uint32_t>(group_.dispatches);
+    if (recording_->scope_count == index) return nullptr;
+    detail::gpu::recorded_scope& scope = recording_->scopes[index];
+    scope.key = key_;
+    scope.dispatches = static_cast<std::uint32_t>(group_.dispatches);
+    return &scope;
   }
 
   // `code` is null if they have several shaders.

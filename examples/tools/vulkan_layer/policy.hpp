@@ -5,6 +5,7 @@
 
 #include "creations.hpp"
 #include "estimates.hpp"
+#include "joined_spans.hpp"
 #include "settings.hpp"
 #include "steps.hpp"
 
@@ -18,6 +19,7 @@ class policy final : public detail::gpu::layer_policy {
   }
 
   void revise(const detail::gpu::batch& ran, finished_batch& result, detail::argument_list& arguments) override {
+    joined_.join(result);
     const double cost_ns = samples_ && !result.host_timed ? estimates.revise(result) : 0;
     if (cost_ns != 0) arguments.add("timestamps_ns", static_cast<std::uint64_t>(cost_ns));
     mark_doubts(ran, result);
@@ -64,6 +66,7 @@ class policy final : public detail::gpu::layer_policy {
   };
 
   const bool samples_;
+  joined_spans joined_;
   std::map<std::string, queue_place> places_;
   std::uint64_t last_end_ns_ = 0;
 };

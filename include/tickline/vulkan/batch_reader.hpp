@@ -57,7 +57,7 @@ struct finished_batch : vulkan::batch_result {
   interval whole{};
   placement placed;
   std::vector<finished_scope> runs;
-  std::uint64_t never_ran = 0;  // Scopes of buffers that were recorded again, which are not lost.
+  std::uint64_t never_ran = 0;  // Not lost: scopes of buffers that were recorded again, or that joined another.
 };
 
 class batch_reader {
@@ -137,7 +137,9 @@ class batch_reader {
       finished_scope run{scope,       result_.whole, invocation_of(*scope, part), nullptr, doubt_about(*scope, is_leaf),
                          dispatches_, is_leaf};
       dispatches_ += scope->kind == scope_kind::dispatch ? 1U : 0U;
-      if (timestamps != nullptr ? !measure(*scope, part, timestamps, run.ticks) : !scope->is_graph()) continue;
+      if (timestamps != nullptr ? !measure(*scope, part, timestamps, run.ticks) : !scope->is_graph()) {
+        if (timestamps == nullptr || !scope->joins_next) continue;
+      }
       if (scope->invocations_place != query_list::no_place) {
         const query_result& count = timestamps[recording.timestamps.size() + scope->invocations_place];
         if (count.available != 0) run.invocations = &count.value;

@@ -288,6 +288,32 @@ class program {
     done_.wait_and_reset();
   }
 
+  // A secondary buffer that may hold no timestamp dispatches and suspends a pass. Each kind of buffer resumes it.
+  void suspended_after_work() {
+    name_shaders();
+    const auto inheritance =
+        structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
+    const command_buffer suspends(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    suspends.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &inheritance);
+    step(suspends, 0, 1);
+    render(suspends, VK_RENDERING_SUSPENDING_BIT);
+    suspends.end();
+    const command_buffer next(gpu_);
+    const command_buffer inner(gpu_, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    for (const command_buffer* resumes : {&std::as_const(commands_), &next, &inner}) {
+      commands_.begin();
+      vkCmdExecuteCommands(commands_.handle, 1, &suspends.handle);
+      if (resumes != &commands_) resumes->begin(0, &inheritance);
+      render(*resumes, VK_RENDERING_RESUMING_BIT);
+      dispatch(*resumes, 1, 1);
+      if (resumes == &inner) {
+        inner.end();
+        vkCmdExecuteCommands(commands_.handle, 1, &inner.handle);
+      }
+      resumes == &next ? run({&commands_, &next}) : run({&commands_});
+    }
+  }
+
   // The signal, the wait and the work are a submit each.
   void bare_semaphores() {
     name(VK_OBJECT_TYPE_QUEUE, gpu_.queue, "main queue");
@@ -438,6 +464,7 @@ int main(int argc, char** argv) {
                                                              {"compiling_threads", &program::compiling_threads},
                                                              {"suspended_twice", &program::suspended_twice},
                                                              {"bare_semaphores", &program::bare_semaphores},
+                                                             {"suspended_after_work", &program::suspended_after_work},
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};
@@ -451,7 +478,7 @@ int main(int argc, char** argv) {
     options.optional_features = false;
     options.queue_flags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
     options.api_version = scenario == "replay" ? VK_API_VERSION_1_0 : VK_API_VERSION_1_3;
-    if (scenario == "render_passes" || scenario == "suspended_twice") options.features = &rendering;
+    if (scenario == "render_passes" || scenario.find("suspended") == 0) options.features = &rendering;
     if (scenario == "known_chain") options.features = &core;
     if (scenario == "unknown_chain") options.features = &before_core;
     program running(options);

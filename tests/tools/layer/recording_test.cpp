@@ -143,6 +143,15 @@ TEST_CASE("a buffer that runs twice within suspended passes stays in one batch")
   CHECK(scenario("suspended_twice").recorded.named("batch").size() == 1);
 }
 
+TEST_CASE("commands that no timestamp parts from a suspended pass share its span") {
+  const auto traced = scenario("suspended_after_work");
+  CHECK(work_paths(traced.recorded) == texts(3, "a + render pass + b"));
+  for (const span* one : traced.recorded.named("a + render pass + b")) {
+    CHECK(one->args["dispatches"].integer() == 2);
+    CHECK(one->args["listing"].string() == "a 1x1x1 of 64x1x1, render pass, b 1x1x1 of 64x1x1");
+  }
+}
+
 TEST_CASE("threads that only compile share a track, and the program finds no function that it did not enable") {
   const auto traced = scenario("compiling_threads");
   CHECK(traced.result.out == "sum 448\n");
