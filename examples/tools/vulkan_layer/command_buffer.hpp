@@ -218,6 +218,7 @@ class command_buffer {
     is_traced = recording_ != nullptr;
     if (!is_traced) return void(mode_ = mode::ignored);
     recording_->runs_alone = (usage_ & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) == 0;
+    recording_->reaches_back = true;
     recording_->set_render_pass(false);
     if (!recording_->opening.exists()) recording_->lean_on_batch();
   }
@@ -278,10 +279,12 @@ class command_buffer {
   void end_group(bool timestamp_follows = false) {
     if (mode_ != mode::timed || in_pass_ || group_.count == 0) return;
     if (has_had_labels_) open_labels(labels_of_group_);
-    begin_group_scope();
-    owes_timestamp_ = timestamp_follows || (skips_timestamps_ && owner.policy->estimates.knows(key_));
+    const detail::gpu::recorded_scope* scope = begin_group_scope();
+    const bool is_lost = scope == nullptr || !scope->begin.exists();
+    owes_timestamp_ = is_lost || timestamp_follows || (skips_timestamps_ && owner.policy->estimates.knows(key_));
     recording_->defers_ends = owes_timestamp_;
     owner.tracer->end_scope(handle_);
+    if (is_lost) write_owed_timestamp();  // The next group begins here.
     group_.clear();
   }
 

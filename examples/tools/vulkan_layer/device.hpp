@@ -53,6 +53,8 @@ class device {
     level = read_level(has_performance_queries);
     vulkan::options options;
     options.boundaries = vulkan::boundaries::shared;
+    // The layer sees every buffer freed, so its queries grow only with the buffers that the program keeps.
+    options.max_queries = std::uint32_t{1} << 31U;
     allocate_below_ = reinterpret_cast<PFN_vkAllocateCommandBuffers>(look_up(handle, "vkAllocateCommandBuffers"));
     tracer.emplace(vulkan::device_info{instance_function, parent.handle, card, handle, &info, device_function}, options,
                    &policy.emplace(model, level));

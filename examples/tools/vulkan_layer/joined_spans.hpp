@@ -47,7 +47,7 @@ class joined_spans {
     }
     recorded_scope& made = joined_.emplace_back(second);
     made.dispatches += first.dispatches;
-    made.key = 0;  // It is never estimated.
+    made.key = 0;  // The times of neither group describe it.
     detail::argument_list pairs;
     if (made.dispatches != 0) pairs.add("dispatches", made.dispatches);
     pairs.add("listing", listing_of(first) + listing_of(second).erase(0, pass_name.size()));

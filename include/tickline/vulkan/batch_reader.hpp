@@ -146,7 +146,8 @@ class batch_reader {
       }
       result_.runs.push_back(run);
     }
-    if (recording.last_timestamp().is_own()) latest_ = timestamps + recording.last_timestamp().place;
+    const timestamp& last = recording.last_timestamp();
+    if (last.place != timestamp::of_batch) latest_ = last.is_own() ? timestamps + last.place : nullptr;
   }
 
   // Null if there is none. A scope that holds others is taken to lie outside render passes, unless the program tells.
@@ -168,7 +169,7 @@ class batch_reader {
 
   bool measure(const recorded_scope& scope, const batch::part& part, const query_result* timestamps, interval& ticks) {
     // The cause of a missing timestamp was told when the scope was recorded.
-    if (!scope.begin.exists() ||
+    if (!(scope.begin.is_own() || (scope.begin.exists() && latest_ != nullptr)) ||
         (scope.end.place >= part.recording->timestamps.size() && scope.end.place != timestamp::of_batch))
       return false;
     const bool ends_batch = &part == &batch_.parts.back() && (!batch_.ends_with_unknown || part.recording->ends_batch);
@@ -203,7 +204,7 @@ class batch_reader {
   const batch& batch_;
   finished_batch& result_;
   const query_result* const values_ = batch_.values();
-  const query_result* latest_ = nullptr;  // the last timestamp before this part
+  const query_result* latest_ = nullptr;  // the last timestamp before this part; null if it is missing
   const query_result* end_ = nullptr;
   std::uint32_t dispatches_ = 0;
 };

@@ -144,7 +144,7 @@ class command_recording {
     begun_as = serial;
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
-    ends_batch = defers_ends = runs_alone = owes_closing = recorded_again = needs_closed_queries = false;
+    ends_batch = reaches_back = defers_ends = runs_alone = owes_closing = recorded_again = needs_closed_queries = false;
     finishing.store(false, std::memory_order_relaxed);
     secondaries.clear();
     unended.clear();
@@ -291,6 +291,7 @@ class command_recording {
   bool owes_closing = false;
   bool runs_alone = false;      // It is never pending twice, so the host may reset and read its queries.
   bool ends_batch = false;      // No buffer may follow it there, since a scope of its own ends with the batch.
+  bool reaches_back = false;    // Scopes are opened after their commands, so a timestamp can't be made up for.
   bool defers_ends = false;     // A scope writes no timestamp, and ends at the next that is written.
   bool recorded_again = false;  // without begin(), so nothing here describes the buffer any more
   bool needs_closed_queries = false;
@@ -334,9 +335,13 @@ class command_recording {
   // Field by field: loading a whole timestamp that was just stored in parts stalls the processor for longer than all
   // the rest of a scope's end takes.
   void take_timestamp(timestamp& taken, bool may_share) {
-    if (!may_share || !last_.exists()) {
+    if (!may_share || (!last_.exists() && !reaches_back)) {
       const query_list::query query = timestamps.take(next_.views);
-      if (query.place != query_list::no_place) device_.write_timestamp(commands(), query.pool, query.index);
+      if (query.place != query_list::no_place) {
+        device_.write_timestamp(commands(), query.pool, query.index);
+      } else if (last_.exists()) {
+        drop_deferred_ends();
+      }
       last_.place = query.place;
       last_.views = next_.views;
       last_.pass = next_.pass;
@@ -345,6 +350,13 @@ class command_recording {
     signal_fence();
     taken.views = last_.views;
     taken.pass = last_.pass;
+  }
+
+  // The timestamp that they were to end at is missing, and a later one would take its place.
+  TICKLINE_DETAIL_NOINLINE void drop_deferred_ends() {
+    for (std::uint32_t index = 0; index < scope_count; ++index) {
+      if (scopes[index].end.place == timestamps.size()) scopes[index].end = {};
+    }
   }
 
   // Only around dispatches and copies: they are never in a render pass, where this barrier would be invalid.

@@ -9,9 +9,12 @@ target_compile_options(layer_own_tracer PRIVATE -O0)
 
 tickline_link_layer(layer_for_android android_exports.map)
 
-tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp report_test.cpp)
+tickline_add_test(layer_test parts_test.cpp recording_test.cpp programs_test.cpp steps_test.cpp report_test.cpp
+                  fake_test.cpp ../../devices/vulkan/fake_driver.cpp)
 example_use_vulkan(layer_test ../../devices/vulkan/increment.comp sized.comp)
-target_include_directories(layer_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/tools)
+target_include_directories(layer_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/tools
+                                              ${PROJECT_SOURCE_DIR}/tests/devices)
+target_compile_options(layer_test PRIVATE -O0)
 tickline_unite(layer_test)
 tickline_pass_path(layer_test PLAIN_PROGRAM layer_plain_program)
 tickline_pass_path(layer_test OWN_TRACER layer_own_tracer)

@@ -1,0 +1,150 @@
+// The layer's hooks on the fake driver, for failures, features and extensions that lavapipe lacks.
+#include <vulkan/fake_driver.hpp>
+#include <vulkan/observer.hpp>
+
+// The other tests have a macro of this name.
+#pragma push_macro("COMMAND")
+#undef COMMAND
+#include <vulkan_layer/hooks.hpp>
+#pragma pop_macro("COMMAND")
+
+namespace tickline::test {
+namespace {
+
+class layer_rig : public observer {
+ public:
+  layer_rig() = default;
+  layer_rig(const layer_rig&) = delete;
+  layer_rig& operator=(const layer_rig&) = delete;
+  ~layer_rig() {
+    for (VkCommandBuffer commands : buffers_) layer::command_buffer::all().take(commands);
+    device->tracer.reset();
+    layer::device::all().take(layer::dispatch_key(&driver));
+    layer::instance::all().take(layer::dispatch_key(&driver));
+  }
+
+  void start(layer::level level = layer::level::barrier) {
+    const vulkan::device_info info = driver.info();
+    const PFN_vkGetDeviceProcAddr look_up = detail::gpu::instance_function(info, "vkGetDeviceProcAddr");
+    const void* const key = layer::dispatch_key(&driver);
+    const layer::instance& parent =
+        layer::instance::all().emplace(key, info.instance, info.get_instance_proc_addr, true);
+    device = &layer::device::all().emplace(key, info.device, look_up, [](VkDevice, void*) { return VK_SUCCESS; });
+    for (const layer::hook& one : layer::hooks) device->next.push_back(look_up(info.device, one.name.data()));
+    device->start(parent, info.physical_device, *info.create_info);
+    device->level = level;
+  }
+
+  template <class Function>
+  static Function hook(const char* name) {
+    const PFN_vkVoidFunction found = layer::find_hook(name);
+    REQUIRE_MESSAGE((found != nullptr), std::string(name));
+    return reinterpret_cast<Function>(found);
+  }
+
+  static layer::command_buffer& state_of(VkCommandBuffer commands) {
+    return *layer::command_buffer::all().find(commands);
+  }
+
+  VkCommandBuffer begin(const char* name, VkCommandBufferUsageFlags usage = 0,
+                        VkCommandBufferLevel kind = VK_COMMAND_BUFFER_LEVEL_PRIMARY) {
+    VkCommandBuffer commands = buffers_.emplace_back(driver.command_buffer());
+    layer::command_buffer& made = layer::command_buffer::all().emplace(commands, *device, commands, pool_, kind);
+    made.rename(name);
+    made.begin(usage);
+    return commands;
+  }
+
+  static void step(VkCommandBuffer commands, std::string_view name, std::uint64_t duration_ns) {
+    state_of(commands).add({name, layer::on_command::any_stage});
+    fake_driver::work(commands, duration_ns);
+    state_of(commands).barrier(VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
+  }
+
+  void run(const std::vector<VkCommandBuffer>& all) {
+    CHECK(submit(*device->tracer, driver.queue(), all) == VK_SUCCESS);
+    driver.run();
+    device->tracer->collect();
+  }
+
+  void end_and_run(const std::vector<VkCommandBuffer>& all) {
+    for (VkCommandBuffer commands : all) state_of(commands).end();
+    run(all);
+  }
+
+  // "NAME=NS" for each span in the last batch of this name.
+  [[nodiscard]] std::string times_in(const char* batch) const {
+    const trace written = dump_trace();
+    std::string times;
+    for (const span* one : written.children(*written.named(batch).back())) {
+      const std::uint64_t ticks = ticks_of(*one, "end_ticks") - ticks_of(*one, "begin_ticks");
+      times += (times.empty() ? "" : " ") + one->name + "=" + std::to_string(ticks);
+    }
+    return times;
+  }
+
+  fake_driver driver;
+  layer::device* device = nullptr;
+
+ private:
+  layer::command_pool pool_{0, false, {}};
+  std::vector<VkCommandBuffer> buffers_;
+};
+
+TEST_CASE_FIXTURE(layer_rig, "no timestamp lies between a pass and the secondary buffer that resumes it") {
+  start(layer::level::dispatch);
+  VkCommandBuffer inner = begin("", VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+  VkCommandBuffer outer = begin("suspends");
+  for (VkCommandBuffer commands : {inner, outer}) {
+    state_of(commands).begin_pass(layer::on_command::render_pass, false,
+                                  commands == inner ? VK_RENDERING_RESUMING_BIT : VK_RENDERING_SUSPENDING_BIT);
+    state_of(commands).end_pass();
+  }
+  state_of(inner).end();
+  state_of(outer).take_over(state_of(inner));
+  CHECK(fake_driver::commands_of(outer).empty());
+}
+
+TEST_CASE_FIXTURE(layer_rig, "a timestamp that could not be taken loses the spans on both sides, and bills no other") {
+  start();
+  VkCommandBuffer first = begin("short of queries");
+  driver.calls_until_failure = 0;
+  step(first, "ends at it", 1000);
+  std::vector all{first};
+  SUBCASE("in one buffer") {}
+  SUBCASE("in the next buffer") { all.push_back(begin("")); }
+  step(all.back(), "begins at it", 200);
+  step(all.back(), "whole", 30);
+  end_and_run(all);
+  CHECK(times_in("short of queries") == "whole=30");
+  CHECK(device->tracer->lost_spans() == 2);
+  check_one_message("a query pool");
+}
+
+TEST_CASE_FIXTURE(layer_rig, "a scope that was to end at a missing timestamp does not end at a later one") {
+  start();
+  VkCommandBuffer commands = begin("deferred");
+  detail::gpu::command_recording& recording = *device->policy->recordings->find(commands);
+  device->tracer->begin_scope(commands, "left open");
+  fake_driver::work(commands, 4);
+  recording.defers_ends = true;
+  device->tracer->end_scope(commands);
+  driver.calls_until_failure = 0;
+  step(commands, "ends at it", 1000);
+  step(commands, "begins at it", 200);
+  end_and_run({commands});
+  CHECK(times_in("deferred").empty());
+  check_one_message("a query pool");
+}
+
+TEST_CASE_FIXTURE(layer_rig, "the layer times any number of recorded buffers") {
+  start();
+  for (int count = 0; count < 16'400; ++count) step(begin("kept"), "unused", 1);
+  VkCommandBuffer commands = begin("one more");
+  step(commands, "timed", 10);
+  end_and_run({commands});
+  CHECK(times_in("one more") == "timed=10");
+}
+
+}  // namespace
+}  // namespace tickline::test
