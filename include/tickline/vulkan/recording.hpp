@@ -142,6 +142,9 @@ class command_recording {
     name.assign(batch_name.data, batch_name.size);
     family_index = queue_family;
     begun_as = serial;
+    // Recordings pass from buffer to buffer, so each would otherwise grow to the size of the largest.
+    small_uses_ = scopes.size() > 8 * std::size_t{scope_count} + 64 ? small_uses_ + 1 : 0;
+    if (small_uses_ == max_small_uses) scopes = std::vector<recorded_scope>();
     scope_count = graph_count = depth_ = 0;
     dropped_scopes = runs = 0;
     ends_batch = reaches_back = defers_ends = runs_alone = owes_closing = recorded_again = needs_closed_queries = false;
@@ -303,6 +306,8 @@ class command_recording {
   std::uint32_t holders = 0;           // its command buffer and each uncollected run
 
  private:
+  static constexpr std::uint32_t max_small_uses = 8;  // So large and small uses in turn allocate nothing.
+
   recorded_scope& take_unended(std::uint32_t index) {
     // Guards nearly always end last first, but one in a std::optional need not.
     auto open = unended.end() - 1;
@@ -374,6 +379,7 @@ class command_recording {
   timestamp next_;  // but for its place
   query_list::query counting_;
   std::uint32_t depth_ = 0;
+  std::uint32_t small_uses_ = 0;
   render_pass pass_ = render_pass::unknown;
 };
 

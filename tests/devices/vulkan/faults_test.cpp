@@ -215,6 +215,24 @@ TEST_CASE_FIXTURE(fault_rig, "a warm tracer allocates nothing") {
   CHECK(dump_trace().named("a scope name too long for a short string").size() == 210);
 }
 
+TEST_CASE_FIXTURE(fault_rig, "one large buffer among small ones does not make every recording large") {
+  detail::gpu::device owner(driver.info(), {});
+  detail::gpu::recordings all(owner);
+  std::vector<VkCommandBuffer> buffers(100);
+  for (VkCommandBuffer& commands : buffers) commands = driver.command_buffer();
+  constexpr std::size_t large = 500;
+  std::size_t kept = 0;
+  for (std::size_t frame = 0; frame < buffers.size(); ++frame) {
+    kept = 0;
+    for (VkCommandBuffer commands : buffers) {
+      detail::gpu::command_recording& one = all.begin(commands, 0, "");
+      for (; one.scope_count < (commands == buffers[frame] ? large : 1); ++one.scope_count) one.next_scope();
+      kept += one.scopes.capacity();
+    }
+  }
+  CHECK(kept < 12 * large);
+}
+
 TEST_CASE_FIXTURE(fault_rig, "a lost device") {
   start();
   VkCommandBuffer commands = record("lost", {10});
