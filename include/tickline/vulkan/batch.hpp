@@ -145,6 +145,7 @@ struct batch {
   bool holds_bounds = false;  // The program's buffers have its first and last timestamp.
   bool is_wrapped = false;    // It runs between `before` and `after`.
   bool follows_unseen_work = false;
+  bool repeats_host_read_run = false;  // Its reset may wipe the results of a run that is not collected yet.
   bool ends_with_unknown = false;
   std::uint64_t serial = 0;
   std::uint64_t result_count = 0;

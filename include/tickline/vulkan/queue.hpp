@@ -288,7 +288,7 @@ class queue {
     batch& started = preparing_.back();
     started.wanted = wanted;
     started.serial = ++resources_.batch_serial;
-    started.ends_call = started.ends_with_unknown = false;
+    started.ends_call = started.ends_with_unknown = started.repeats_host_read_run = false;
     started.follows_unseen_work = std::exchange(ran_unseen_work_, false);
     started.waits = waits_;
     waits_.clear();
@@ -312,13 +312,17 @@ class queue {
     batch& current = preparing_.back();
     current.parts.push_back(
         {&recording, recording.runs++ == 0, recording.recorded_again, std::exchange(current.ends_with_unknown, false)});
-    resources_.recordings.hold(recording);
+    current.repeats_host_read_run |= resources_.recordings.hold(recording) && recording.has_queries() &&
+                                     (recording.runs_alone || timeline_.family.host_reads);
+    host_reads_secondaries_ |= timeline_.family.host_reads && !recording.secondaries.empty();
     recording.last_batch = resources_.batch_serial;
     for (command_recording* secondary : recording.secondaries) secondary->last_batch = resources_.batch_serial;
   }
 
   bool make_ready(batch& one) {
-    for (queue* any : resources_.queues) any->save_earlier_runs(one);
+    for (queue* any : resources_.queues) {
+      if (one.repeats_host_read_run || any->host_reads_secondaries_) any->save_earlier_runs(one);
+    }
     if (one.wanted.any() && timeline_.family.valid_bits != 0) {
       if (!one.host_reads) one.results = resources_.buffers.take(one.result_count);
     } else if (one.wanted.any() && !timeline_.family.only_graphs) {
@@ -368,6 +372,7 @@ class queue {
   std::list<batch> pending_;
   std::vector<semaphore_point> waits_;
   bool ran_unseen_work_ = false;
+  bool host_reads_secondaries_ = false;  // No run holds a secondary buffer, so its queries may pass to any other.
   std::optional<track_writer> pending_track_;
   std::size_t shown_ = 0;
 };

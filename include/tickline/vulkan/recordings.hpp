@@ -64,9 +64,10 @@ class recordings {
     return found = looked_up;
   }
 
-  void hold(command_recording& recording) {
+  // Returns whether an earlier run holds it too.
+  bool hold(command_recording& recording) {
     const std::lock_guard lock(mutex_);
-    ++recording.holders;
+    return ++recording.holders > 2;
   }
 
   void release(command_recording& recording) {

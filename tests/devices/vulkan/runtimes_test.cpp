@@ -282,6 +282,19 @@ TEST_CASE_FIXTURE(runtime_rig, "a copy shows its throughput, with device times o
   CHECK(parse_json(read_file(folder() / "report.json"))["copies"].items.at(0)["gb_per_second"].number() == 4);
 }
 
+TEST_CASE_FIXTURE(runtime_rig, "a freed secondary buffer's results are saved before its queries are used again") {
+  use_transfer_queue();
+  start();
+  VkCommandBuffer secondary = record_copy("freed");
+  VkCommandBuffer primary = begin("holds it");
+  tracer->execute(primary, 1, &secondary);
+  submit({primary});
+  driver.run();
+  tracer->forget(secondary);
+  submit({record("takes its queries", {10})});
+  CHECK(times_of(finish().at(0)) == "freed=2000");
+}
+
 TEST_CASE_FIXTURE(runtime_rig, "a transfer queue can't time a buffer that is pending twice") {
   use_transfer_queue();
   driver.allows_misuse = true;
