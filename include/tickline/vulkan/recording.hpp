@@ -162,7 +162,7 @@ class command_recording {
 
   // Names this use of the object while it takes scopes, and is 0 otherwise. A guard that is left over cannot match it.
   [[nodiscard]] std::uint64_t serial() const { return serial_.load(std::memory_order_relaxed); }
-  [[nodiscard]] bool sealed() const { return serial() == 0; }
+  [[nodiscard]] bool sealed() const { return serial_.load(std::memory_order_acquire) == 0; }
 
   // Null once the buffer has been begun again or forgotten.
   [[nodiscard]] VkCommandBuffer commands() const { return commands_.load(std::memory_order_relaxed); }
@@ -234,7 +234,7 @@ class command_recording {
   }
 
   // A guard that is still alive must not write to the command buffer any more.
-  void seal() { serial_.store(0, std::memory_order_relaxed); }
+  void seal() { serial_.store(0, std::memory_order_release); }
 
   // Copies in a sealed secondary buffer's scopes, so that a submission sees one flat list.
   void execute(command_recording& secondary) {

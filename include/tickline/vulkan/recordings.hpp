@@ -35,7 +35,12 @@ class recordings {
 
   // The command buffer is about to be ended, if it is `writable`, or has been.
   void finish(command_recording& recording, bool writable) {
-    if (recording.sealed() || recording.finishing.exchange(true, std::memory_order_relaxed)) return;
+    if (recording.sealed()) return;
+    if (recording.finishing.exchange(true, std::memory_order_relaxed)) {
+      // Another thread executes the same secondary buffer, and the caller goes on to read what that thread writes.
+      while (!recording.sealed()) std::this_thread::yield();
+      return;
+    }
     const bool closed = device_.problems.memory_allows([&] {
       carried.suspend(recording);
       recording.close_all(writable);

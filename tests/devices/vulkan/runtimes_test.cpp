@@ -127,6 +127,20 @@ TEST_CASE_FIXTURE(runtime_rig, "threads carry their own scopes on at once") {
   CHECK(tracer->lost_spans() == 0);
 }
 
+TEST_CASE_FIXTURE(runtime_rig, "a thread waits for another that is sealing the same secondary buffer") {
+  detail::gpu::device owner(driver.info(), {});
+  detail::gpu::recordings all(owner);
+  detail::gpu::command_recording& secondary = all.begin(driver.command_buffer(), 0, "");
+  secondary.finishing = true;
+  std::thread first([&] {
+    secondary.lean_on_batch();
+    secondary.seal();
+  });
+  all.finish(secondary, false);
+  CHECK(secondary.last_timestamp().exists());
+  first.join();
+}
+
 TEST_CASE_FIXTURE(runtime_rig, "an abandoned buffer takes its open scopes along") {
   start();
   VkCommandBuffer commands = begin("abandoned");
