@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 #include <unordered_set>
 #include <vector>
 
@@ -29,7 +30,34 @@ struct bound_range {
   std::atomic<std::uint64_t> bytes{0};
 };
 
-using descriptor_set = std::array<bound_range, max_bindings>;
+/// How many descriptors each binding has.
+using set_layout = std::vector<std::uint32_t>;
+
+struct descriptor_set {
+  explicit descriptor_set(const set_layout& its_layout) : layout(its_layout), ranges(its_layout.size()) {}
+
+  const set_layout& layout;
+  std::vector<bound_range> ranges;
+};
+
+/// The part of an update that falls into one binding.
+struct binding_part {
+  std::uint32_t binding;
+  std::uint32_t element;
+  std::uint32_t count;
+  std::uint32_t done;  // by the parts before it
+};
+
+/// An update that has more descriptors than its binding has left rolls over into the following ones.
+template <class Visit>
+void for_each_binding(const set_layout& layout, binding_part rest, Visit visit) {
+  for (; rest.count != 0 && rest.binding < layout.size(); ++rest.binding) {
+    const std::uint32_t skipped = std::min(rest.element, layout[rest.binding]);
+    const std::uint32_t count = std::min(rest.count, layout[rest.binding] - skipped);
+    if (count != 0) visit(binding_part{rest.binding, skipped, count, rest.done});
+    rest = {rest.binding, rest.element - skipped, rest.count - count, rest.done + count};
+  }
+}
 
 struct update_template {
   std::vector<VkDescriptorUpdateTemplateEntry> entries;
@@ -39,39 +67,72 @@ struct update_template {
 /// A device's buffers and descriptor sets.
 class descriptors {
  public:
-  void write(descriptor_set& target, const VkWriteDescriptorSet& given) const {
-    write(target,
+  /// Layouts last as long as the device, since a set may outlive the handle of its own.
+  void add_layout(VkDescriptorSetLayout handle, const VkDescriptorSetLayoutCreateInfo& info) {
+    set_layout counts;
+    for (const auto* one = info.pBindings; one != info.pBindings + info.bindingCount; ++one) {
+      if (one->binding >= max_bindings) continue;
+      counts.resize(std::max<std::size_t>(counts.size(), one->binding + 1));
+      counts[one->binding] = one->descriptorCount;
+    }
+    const std::lock_guard lock(mutex_);
+    set_layouts.emplace(handle, &*distinct_layouts_.insert(std::move(counts)).first);
+  }
+
+  void write(const set_layout& layout, bound_range* ranges, const VkWriteDescriptorSet& given) const {
+    write(layout, ranges,
           {given.dstBinding, given.dstArrayElement, given.descriptorCount, given.descriptorType, 0,
            sizeof(VkDescriptorBufferInfo)},
           given.pBufferInfo);
   }
 
   /// `data` holds the descriptors as a template's entry describes them.
-  void write(descriptor_set& target, const VkDescriptorUpdateTemplateEntry& entry, const void* data) const {
-    if (entry.dstBinding >= max_bindings) return;
+  void write(const set_layout& layout, bound_range* ranges, const VkDescriptorUpdateTemplateEntry& entry,
+             const void* data) const {
     const VkDescriptorType type = entry.descriptorType;
-    if (type < VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type > VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC ||
-        entry.dstArrayElement != 0)
-      return target[entry.dstBinding].set(0, unknown_bytes);
-    // Ranges that look alike may get different dynamic offsets.
-    std::uint64_t identity =
-        type >= VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ? number_of(&target[entry.dstBinding]) : 0;
-    std::uint64_t bytes = 0;
-    for (std::uint32_t index = 0; index < entry.descriptorCount; ++index) {
-      VkDescriptorBufferInfo range{};
-      std::memcpy(&range, static_cast<const char*>(data) + entry.offset + index * entry.stride, sizeof range);
-      const VkDeviceSize* whole = range.range == VK_WHOLE_SIZE ? buffer_sizes.find(range.buffer) : nullptr;
-      bytes += whole != nullptr ? *whole - range.offset : range.range != VK_WHOLE_SIZE ? range.range : 0;
-      identity = mixed(mixed(mixed(identity, number_of(range.buffer)), range.offset), bytes);
-    }
-    target[entry.dstBinding].set(identity, bytes);
+    for_each_binding(
+        layout, {entry.dstBinding, entry.dstArrayElement, entry.descriptorCount, 0}, [&](binding_part part) {
+          bound_range& target = ranges[part.binding];
+          if (type < VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER || type > VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC ||
+              part.element != 0)
+            return target.set(0, unknown_bytes);
+          // Ranges that look alike may get different dynamic offsets.
+          std::uint64_t identity = type >= VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC ? number_of(&target) : 0;
+          std::uint64_t bytes = 0;
+          for (std::uint32_t index = part.done; index < part.done + part.count; ++index) {
+            VkDescriptorBufferInfo range{};
+            std::memcpy(&range, static_cast<const char*>(data) + entry.offset + index * entry.stride, sizeof range);
+            const VkDeviceSize* whole = range.range == VK_WHOLE_SIZE ? buffer_sizes.find(range.buffer) : nullptr;
+            bytes += whole != nullptr ? *whole - range.offset : range.range != VK_WHOLE_SIZE ? range.range : 0;
+            identity = mixed(mixed(mixed(identity, number_of(range.buffer)), range.offset), bytes);
+          }
+          target.set(identity, bytes);
+        });
+  }
+
+  void copy(const VkCopyDescriptorSet& given) const {
+    const descriptor_set* source = sets.find(given.srcSet);
+    descriptor_set* target = sets.find(given.dstSet);
+    if (target == nullptr) return;
+    for_each_binding(
+        target->layout, {given.dstBinding, given.dstArrayElement, given.descriptorCount, 0}, [&](binding_part to) {
+          bound_range& range = target->ranges[to.binding];
+          range.set(0, unknown_bytes);
+          if (source == nullptr || to.element != 0) return;
+          for_each_binding(source->layout, {given.srcBinding, given.srcArrayElement + to.done, to.count, 0},
+                           [&](binding_part from) {
+                             const bound_range& copied = source->ranges[from.binding];
+                             if (from.count == to.count && from.count == source->layout[from.binding])
+                               range.set(copied.identity.load(), copied.bytes.load());
+                           });
+        });
   }
 
   void note_address(VkBuffer buffer, std::uint64_t address) {
     const VkDeviceSize* size = buffer_sizes.find(buffer);
     if (size == nullptr || address == 0) return;
     // Buffers lie close together, so the few 4 GiB regions that hold them are enough to tell an address from two sizes.
-    const std::lock_guard lock(address_mutex_);
+    const std::lock_guard lock(mutex_);
     for (std::uint64_t region = address >> 32U; region <= (address + *size) >> 32U; ++region) {
       if (address_regions_.find(region) == nullptr) address_regions_.emplace(region, true);
     }
@@ -85,13 +146,16 @@ class descriptors {
   }
 
   handle_table<VkDeviceSize> buffer_sizes;
-  handle_table<descriptor_set> sets;
+  handle_table<const set_layout*> set_layouts;
+  handle_table<std::array<const set_layout*, max_sets>> pipeline_layouts;
+  handle_table<descriptor_set, 16> sets;                    // A program may have hundreds of thousands.
   handle_table<std::unordered_set<VkDescriptorSet>> pools;  // Each is guarded by the program, as its pool is.
   handle_table<update_template> templates;
 
  private:
   std::atomic<bool> has_addresses_{false};
-  std::mutex address_mutex_;  // for writers
+  std::mutex mutex_;  // for writers of what follows
+  std::set<set_layout> distinct_layouts_;
   handle_table<bool> address_regions_;
 };
 
@@ -115,9 +179,16 @@ class bound_state {
     if (index == pushed_set_) pushed_set_ = max_sets;
   }
 
-  descriptor_set& push_set(std::uint32_t index) {
+  /// Each of `updates` is a write, or a template's entry for `data`.
+  template <class Update, class... Data>
+  void push_set(const descriptors& all, VkPipelineLayout layout, std::uint32_t index, const Update* updates,
+                std::size_t count, Data... data) {
+    bind(index, VK_NULL_HANDLE);
+    const auto* layouts = all.pipeline_layouts.find(layout);
+    if (layouts == nullptr || index >= max_sets || (*layouts)[index] == nullptr) return;
     pushed_set_ = index;
-    return pushed_;
+    for (const Update* one = updates; one != updates + count; ++one)
+      all.write(*(*layouts)[index], pushed_.data(), *one, data...);
   }
 
   void push_constants(std::uint32_t offset, std::uint32_t size, const void* values) {
@@ -136,17 +207,17 @@ class bound_state {
     std::size_t count = 0;
     std::uint64_t total = 0;
     bool is_whole = !shader.uses_addresses;
-    const descriptor_set* set = nullptr;
+    std::pair<const bound_range*, std::size_t> set;
     std::uint32_t set_index = UINT32_MAX;
     for (const auto& [index, binding] : shader.bindings) {
       if (index >= max_sets || binding >= max_bindings || count == max_bindings) return 0;
-      if (std::exchange(set_index, index) != index) set = index == pushed_set_ ? &pushed_ : all.sets.find(sets_[index]);
+      if (std::exchange(set_index, index) != index) set = ranges_of(all, index);
       const std::uint64_t bytes =
-          set != nullptr ? (*set)[binding].bytes.load(std::memory_order_relaxed) : unknown_bytes;
+          binding < set.second ? set.first[binding].bytes.load(std::memory_order_relaxed) : unknown_bytes;
       is_whole &= bytes != unknown_bytes;
       if (bytes == unknown_bytes) continue;
       if (inputs != nullptr && bytes != 0) inputs->ranges.push_back(bytes);
-      const std::uint64_t identity = (*set)[binding].identity.load(std::memory_order_relaxed);
+      const std::uint64_t identity = set.first[binding].identity.load(std::memory_order_relaxed);
       if (bytes == 0 || std::count(identities.data(), identities.data() + count, identity) != 0) continue;
       total += bytes;
       identities[count++] = identity;
@@ -155,6 +226,14 @@ class bound_state {
   }
 
  private:
+  [[nodiscard]] std::pair<const bound_range*, std::size_t> ranges_of(const descriptors& all,
+                                                                     std::uint32_t index) const {
+    if (index == pushed_set_) return {pushed_.data(), pushed_.size()};
+    const descriptor_set* set = all.sets.find(sets_[index]);
+    if (set == nullptr) return {};
+    return {set->ranges.data(), set->ranges.size()};
+  }
+
   void read_constants(const descriptors& all, const shader_interface& shader, dispatch_inputs& inputs) const {
     inputs.ranges.clear();
     std::vector<std::uint32_t>& words = inputs.push_constants;
@@ -166,7 +245,7 @@ class bound_state {
 
   std::array<VkDescriptorSet, max_sets> sets_{};
   std::uint32_t pushed_set_ = max_sets;
-  descriptor_set pushed_;
+  std::array<bound_range, max_bindings> pushed_;
   std::array<std::uint32_t, 64> words_{};
   std::uint32_t word_count_ = 0;
   bool was_used_ = false;

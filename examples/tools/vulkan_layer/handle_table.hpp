@@ -23,7 +23,7 @@ std::uint64_t number_of(Handle handle) {
 
 /// A reader may be passing through any node, so an erased one stays in its chain, for the next handle that falls there.
 /// Vulkan forbids using a handle while it is made or destroyed, which is all that guards a value.
-template <class Value>
+template <class Value, unsigned ChainBits = 12>
 class handle_table {
  public:
   handle_table() = default;
@@ -82,10 +82,8 @@ class handle_table {
     node* next;
   };
 
-  static constexpr unsigned chain_bits = 12;
-
   static std::size_t chain_of(std::uint64_t key) {
-    return static_cast<std::size_t>(key * 0x9E3779B97F4A7C15U >> (64 - chain_bits));
+    return static_cast<std::size_t>(key * 0x9E3779B97F4A7C15U >> (64 - ChainBits));
   }
 
   [[nodiscard]] node* node_with(std::uint64_t key, std::size_t chain) const {
@@ -94,7 +92,7 @@ class handle_table {
     return one;
   }
 
-  std::array<std::atomic<node*>, std::size_t{1} << chain_bits> chains_{};
+  std::array<std::atomic<node*>, std::size_t{1} << ChainBits> chains_{};
   std::mutex mutex_;
 };
 

@@ -68,6 +68,10 @@ inline const hook hooks[] = {
     CALL(AllocateMemory, on_object::allocate_memory), CALL(FreeMemory, on_object::free_memory),
     CALL(SetDebugUtilsObjectNameEXT, on_object::set_name), CALL(DebugMarkerSetObjectNameEXT, on_object::set_marker_name),
 
+    CALL(CreateDescriptorSetLayout, on_descriptor::create_set_layout),
+    CALL(DestroyDescriptorSetLayout, on_descriptor::destroy_set_layout),
+    CALL(CreatePipelineLayout, on_descriptor::create_pipeline_layout),
+    CALL(DestroyPipelineLayout, on_descriptor::destroy_pipeline_layout),
     CALL(AllocateDescriptorSets, on_descriptor::allocate_sets), CALL(FreeDescriptorSets, on_descriptor::free_sets),
     CALL(ResetDescriptorPool, on_descriptor::empty_pool), CALL(DestroyDescriptorPool, on_descriptor::empty_pool),
     CALL(UpdateDescriptorSets, on_descriptor::update_sets),

@@ -8,14 +8,48 @@ namespace tickline::layer::on_descriptor {
 using on_object::allocator;
 using on_object::if_made;
 
+// Only a shader's span tells what is bound. A set whose layout is not known is not followed.
+inline VkResult create_set_layout(device& self, PFN_vkCreateDescriptorSetLayout next, VkDevice handle,
+                                  const VkDescriptorSetLayoutCreateInfo* info, allocator memory,
+                                  VkDescriptorSetLayout* made) {
+  return if_made(next(handle, info, memory, made), [&] {
+    if (self.level > level::batch) self.descriptors.add_layout(*made, *info);
+  });
+}
+
+inline void destroy_set_layout(device& self, PFN_vkDestroyDescriptorSetLayout next, VkDevice handle,
+                               VkDescriptorSetLayout ended, allocator memory) {
+  self.descriptors.set_layouts.take(ended);
+  next(handle, ended, memory);
+}
+
+inline VkResult create_pipeline_layout(device& self, PFN_vkCreatePipelineLayout next, VkDevice handle,
+                                       const VkPipelineLayoutCreateInfo* info, allocator memory,
+                                       VkPipelineLayout* made) {
+  return if_made(next(handle, info, memory, made), [&] {
+    auto& layouts = self.descriptors.pipeline_layouts.emplace(*made);
+    for (std::uint32_t index = 0; index < std::min(info->setLayoutCount, max_sets); ++index) {
+      if (const auto* known = self.descriptors.set_layouts.find(info->pSetLayouts[index])) layouts[index] = *known;
+    }
+  });
+}
+
+inline void destroy_pipeline_layout(device& self, PFN_vkDestroyPipelineLayout next, VkDevice handle,
+                                    VkPipelineLayout ended, allocator memory) {
+  self.descriptors.pipeline_layouts.take(ended);
+  next(handle, ended, memory);
+}
+
 inline VkResult allocate_sets(device& self, PFN_vkAllocateDescriptorSets next, VkDevice handle,
                               const VkDescriptorSetAllocateInfo* info, VkDescriptorSet* sets) {
   return if_made(next(handle, info, sets), [&] {
     auto* pool = self.descriptors.pools.find(info->descriptorPool);
     if (pool == nullptr) pool = &self.descriptors.pools.emplace(info->descriptorPool);
-    for (const VkDescriptorSet* set = sets; set != sets + info->descriptorSetCount; ++set) {
-      pool->insert(*set);
-      self.descriptors.sets.emplace(*set);
+    for (std::uint32_t index = 0; index < info->descriptorSetCount; ++index) {
+      const auto* layout = self.descriptors.set_layouts.find(info->pSetLayouts[index]);
+      if (layout == nullptr) continue;
+      pool->insert(sets[index]);
+      self.descriptors.sets.emplace(sets[index], **layout);
     }
   });
 }
@@ -42,17 +76,10 @@ inline void update_sets(device& self, PFN_vkUpdateDescriptorSets next, VkDevice 
                         const VkWriteDescriptorSet* writes, std::uint32_t copy_count,
                         const VkCopyDescriptorSet* copies) {
   for (const VkWriteDescriptorSet* one = writes; one != writes + write_count; ++one) {
-    if (descriptor_set* target = self.descriptors.sets.find(one->dstSet)) self.descriptors.write(*target, *one);
+    if (descriptor_set* target = self.descriptors.sets.find(one->dstSet))
+      self.descriptors.write(target->layout, target->ranges.data(), *one);
   }
-  for (const VkCopyDescriptorSet* one = copies; one != copies + copy_count; ++one) {
-    const descriptor_set* source = self.descriptors.sets.find(one->srcSet);
-    descriptor_set* target = self.descriptors.sets.find(one->dstSet);
-    if (target == nullptr || one->dstBinding >= max_bindings) continue;
-    const bool is_plain = source != nullptr && one->srcBinding < max_bindings && one->descriptorCount == 1 &&
-                          one->srcArrayElement == 0 && one->dstArrayElement == 0;
-    const bound_range* from = is_plain ? &(*source)[one->srcBinding] : nullptr;
-    (*target)[one->dstBinding].set(is_plain ? from->identity.load() : 0, is_plain ? from->bytes.load() : unknown_bytes);
-  }
+  for (const VkCopyDescriptorSet* one = copies; one != copies + copy_count; ++one) self.descriptors.copy(*one);
   next(handle, write_count, writes, copy_count, copies);
 }
 
@@ -77,7 +104,8 @@ inline void update_by_template(device& self, PFN_vkUpdateDescriptorSetWithTempla
                                VkDescriptorSet set, VkDescriptorUpdateTemplate used, const void* data) {
   descriptor_set* target = self.descriptors.sets.find(set);
   if (const update_template* known = self.descriptors.templates.find(used); known != nullptr && target != nullptr) {
-    for (const VkDescriptorUpdateTemplateEntry& entry : known->entries) self.descriptors.write(*target, entry, data);
+    for (const VkDescriptorUpdateTemplateEntry& entry : known->entries)
+      self.descriptors.write(target->layout, target->ranges.data(), entry, data);
   }
   next(handle, set, used, data);
 }
@@ -101,18 +129,16 @@ inline void bind_sets(command_buffer& self, std::string_view, VkPipelineBindPoin
   }
 }
 
-inline void push_set(command_buffer& self, std::string_view, VkPipelineBindPoint point, VkPipelineLayout,
+inline void push_set(command_buffer& self, std::string_view, VkPipelineBindPoint point, VkPipelineLayout layout,
                      std::uint32_t set, std::uint32_t count, const VkWriteDescriptorSet* writes) {
-  for (std::uint32_t index = 0; point == VK_PIPELINE_BIND_POINT_COMPUTE && index < count; ++index) {
-    self.owner.descriptors.write(self.bound.push_set(set), writes[index]);
-  }
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE) self.bound.push_set(self.owner.descriptors, layout, set, writes, count);
 }
 
-inline void push_by_template(command_buffer& self, std::string_view, VkDescriptorUpdateTemplate used, VkPipelineLayout,
-                             std::uint32_t set, const void* data) {
+inline void push_by_template(command_buffer& self, std::string_view, VkDescriptorUpdateTemplate used,
+                             VkPipelineLayout layout, std::uint32_t set, const void* data) {
   const update_template* known = self.owner.descriptors.templates.find(used);
   if (known == nullptr || !known->pushes_for_compute) return;
-  for (const auto& entry : known->entries) self.owner.descriptors.write(self.bound.push_set(set), entry, data);
+  self.bound.push_set(self.owner.descriptors, layout, set, known->entries.data(), known->entries.size(), data);
 }
 
 inline void push_constants(command_buffer& self, std::string_view, VkPipelineLayout, VkShaderStageFlags stages,

@@ -146,5 +146,68 @@ TEST_CASE_FIXTURE(layer_rig, "the layer times any number of recorded buffers") {
   CHECK(times_in("one more") == "timed=10");
 }
 
+// The fake has none of these calls, so the layer's own parts of them are given a driver that only makes handles.
+struct binding_rig : layer_rig {
+  void make_layouts() {
+    // Binding 1 is empty, and binding 2 is an array.
+    const VkDescriptorSetLayoutBinding slots[] = {{2, storage, 2, VK_SHADER_STAGE_COMPUTE_BIT, nullptr},
+                                                  {0, storage, 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr}};
+    const VkDescriptorSetLayoutCreateInfo set_info{{}, nullptr, 0, 2, slots};
+    layer::on_descriptor::create_set_layout(*device, make_handle, {}, &set_info, nullptr, &set_layout);
+    const VkPipelineLayoutCreateInfo info{{}, nullptr, 0, 1, &set_layout, 0, nullptr};
+    layer::on_descriptor::create_pipeline_layout(*device, make_handle, {}, &info, nullptr, &layout);
+  }
+
+  VkDescriptorSet make_set() {
+    const VkDescriptorSetAllocateInfo info{{}, nullptr, reinterpret_cast<VkDescriptorPool>(this), 1, &set_layout};
+    VkDescriptorSet set = VK_NULL_HANDLE;
+    const PFN_vkAllocateDescriptorSets next = [](auto, auto* given, auto* made) {
+      return make_handle({}, given, nullptr, made);
+    };
+    layer::on_descriptor::allocate_sets(*device, next, {}, &info, &set);
+    return set;
+  }
+
+  template <class Info, class Handle>
+  static VkResult make_handle(VkDevice, const Info*, const VkAllocationCallbacks*, Handle* made) {
+    static std::uintptr_t count = 0;
+    *made = reinterpret_cast<Handle>(++count);
+    return VK_SUCCESS;
+  }
+
+  // "BYTES: RANGE ...; CONSTANT ..."
+  std::string inputs_of(VkCommandBuffer commands) {
+    layer::dispatch_inputs inputs;
+    std::string text = std::to_string(state_of(commands).bound.measure(device->descriptors,
+                                                                       {{{0, 0}, {0, 2}}, true, false}, &inputs)) +
+                       ":";
+    for (const std::uint64_t bytes : inputs.ranges) text += " " + std::to_string(bytes);
+    text += ";";
+    for (const std::uint32_t word : inputs.push_constants) text += " " + std::to_string(word);
+    return text;
+  }
+
+  static constexpr VkDescriptorType storage = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  const std::array<VkDescriptorBufferInfo, 3> ranges{{{{}, 0, 1}, {{}, 0, 20}, {{}, 0, 300}}};
+  VkWriteDescriptorSet write{{}, nullptr, {}, 0, 0, 3, storage, nullptr, ranges.data(), nullptr};
+  VkDescriptorSetLayout set_layout = VK_NULL_HANDLE;
+  VkPipelineLayout layout = VK_NULL_HANDLE;
+};
+
+TEST_CASE_FIXTURE(binding_rig, "a push rolls over an empty binding and into an array") {
+  start();
+  make_layouts();
+  VkCommandBuffer commands = begin("pushes");
+  hook<PFN_vkCmdPushDescriptorSetKHR>("vkCmdPushDescriptorSet")(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1,
+                                                                &write);
+  CHECK(inputs_of(commands) == "321: 1 320;");
+}
+
+TEST_CASE_FIXTURE(binding_rig, "no descriptor set is followed at a level that has no spans of shaders") {
+  start(layer::level::batch);
+  make_layouts();
+  CHECK(device->descriptors.sets.find(make_set()) == nullptr);
+}
+
 }  // namespace
 }  // namespace tickline::test

@@ -314,6 +314,32 @@ class program {
     }
   }
 
+  // One write fills three bindings, as in ggml, and one copy takes them to another set.
+  void rolled_over() {
+    const example::compute_pipeline product(gpu_, example::words(shaped_spirv),
+                                            {values_.data(), &values_[1], &values_[2]}, 8);
+    name(VK_OBJECT_TYPE_PIPELINE, product.handle, "product");
+    const example::bindings written(gpu_.device, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 3, VK_SHADER_STAGE_COMPUTE_BIT, 8);
+    const example::bindings copied(gpu_.device, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 3, VK_SHADER_STAGE_COMPUTE_BIT, 8);
+    const VkDescriptorBufferInfo ranges[] = {
+        {values_[0].handle, 0, 64}, {values_[0].handle, 0, 64}, {values_[1].handle, 0, 256}};
+    const VkWriteDescriptorSet write{VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, written.set, 0,      0, 3,
+                                     VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,      nullptr, ranges,      nullptr};
+    const VkCopyDescriptorSet copy{
+        VK_STRUCTURE_TYPE_COPY_DESCRIPTOR_SET, nullptr, written.set, 0, 0, copied.set, 0, 0, 3};
+    vkUpdateDescriptorSets(gpu_.device, 1, &write, 1, &copy);
+    commands_.begin();
+    product.bind(commands_.handle);
+    product.push(commands_.handle, std::array{0U, 0U});
+    for (const example::bindings* one : {&written, &copied}) {
+      vkCmdBindDescriptorSets(commands_.handle, VK_PIPELINE_BIND_POINT_COMPUTE, one->layout, 0, 1, &one->set, 0,
+                              nullptr);
+      vkCmdDispatch(commands_.handle, 1, 1, 1);
+      barrier(commands_.handle);
+    }
+    run({&commands_});
+  }
+
   // The signal, the wait and the work are a submit each.
   void bare_semaphores() {
     name(VK_OBJECT_TYPE_QUEUE, gpu_.queue, "main queue");
@@ -465,6 +491,7 @@ int main(int argc, char** argv) {
                                                              {"suspended_twice", &program::suspended_twice},
                                                              {"bare_semaphores", &program::bare_semaphores},
                                                              {"suspended_after_work", &program::suspended_after_work},
+                                                             {"rolled_over", &program::rolled_over},
                                                              {"endless", &program::endless}};
   VkPhysicalDeviceDynamicRenderingFeatures rendering{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES,
                                                      nullptr, VK_TRUE};

@@ -231,5 +231,14 @@ TEST_CASE("a submit that only waits or signals counts for the next batch") {
   CHECK(traced.recorded.named("vkQueueSubmit").size() == 3);
 }
 
+TEST_CASE("a write or a copy that rolls over into later bindings gives each its own range") {
+  const auto traced = scenario("rolled_over");
+  REQUIRE(traced.recorded.named("product").size() == 2);
+  for (const span* one : traced.recorded.named("product")) {
+    CHECK(one->args["bound_bytes"].integer() == 320);
+    CHECK(one->args["bound_ranges"].items.size() == 3);
+  }
+}
+
 }  // namespace
 }  // namespace tickline::test
