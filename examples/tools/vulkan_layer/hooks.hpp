@@ -52,6 +52,9 @@ constexpr std::size_t first_hook = __COUNTER__ + 1;
 #define COMMAND_AS(name, type, action) HOOK(observe, Cmd##name, type, on_command::action)
 #define COMMAND(name, action) COMMAND_AS(name, PFN_vkCmd##name, action)
 #define COMMAND_AND_KHR(name, action) COMMAND(name, action), COMMAND(name##KHR, action)
+#define SECOND_FORM(name, action) \
+  COMMAND_AS(name##2, newer::with_info<newer::action##_info>, action##2), \
+  COMMAND_AS(name##2KHR, newer::with_info<newer::action##_info>, action##2)
 
 inline const hook hooks[] = {
     CALL(CreateCommandPool, on_object::create_pool), CALL(DestroyCommandPool, on_object::destroy_pool),
@@ -83,6 +86,10 @@ inline const hook hooks[] = {
     COMMAND(PushDescriptorSetKHR, push_set), COMMAND_AS(PushDescriptorSet, PFN_vkCmdPushDescriptorSetKHR, push_set),
     COMMAND(PushDescriptorSetWithTemplateKHR, push_by_template),
     COMMAND_AS(PushDescriptorSetWithTemplate, PFN_vkCmdPushDescriptorSetWithTemplateKHR, push_by_template),
+    SECOND_FORM(BindDescriptorSets, bind_sets), SECOND_FORM(PushConstants, push_constants),
+    SECOND_FORM(PushDescriptorSet, push_set), SECOND_FORM(PushDescriptorSetWithTemplate, push_by_template),
+    COMMAND_AS(SetDescriptorBufferOffsetsEXT, newer::set_offsets, set_offsets),
+    COMMAND_AS(SetDescriptorBufferOffsets2EXT, newer::with_info<newer::set_offsets_info>, set_offsets2),
 
     CALL(QueueSubmit, on_queue::submit), CALL_AND_KHR(QueueSubmit2, on_queue::submit2),
     CALL(WaitForFences, on_queue::wait_for_fences), CALL(GetFenceStatus, on_queue::poll_fence),
@@ -105,7 +112,7 @@ inline const hook hooks[] = {
     COMMAND(BlitImage, other_transfer), COMMAND_AND_KHR(BlitImage2, other_transfer),
     COMMAND(ResolveImage, other_transfer), COMMAND_AND_KHR(ResolveImage2, other_transfer),
     COMMAND(ClearColorImage, other_transfer), COMMAND(ClearDepthStencilImage, other_transfer),
-    COMMAND(CopyQueryPoolResults, other_transfer), COMMAND_AS(CopyTensorARM, newer::with_info, other_transfer),
+    COMMAND(CopyQueryPoolResults, other_transfer), COMMAND_AS(CopyTensorARM, newer::with_info<>, other_transfer),
 
     COMMAND(TraceRaysKHR, other_work), COMMAND(TraceRaysIndirectKHR, other_work),
     COMMAND(BuildAccelerationStructuresKHR, other_work), COMMAND(CopyAccelerationStructureKHR, other_work),
@@ -118,13 +125,15 @@ inline const hook hooks[] = {
     COMMAND(BeginRenderPass, begin_pass), COMMAND_AND_KHR(BeginRenderPass2, begin_pass),
     COMMAND(EndRenderPass, end_pass), COMMAND_AND_KHR(EndRenderPass2, end_pass),
     COMMAND_AND_KHR(BeginRendering, begin_rendering), COMMAND_AND_KHR(EndRendering, end_pass),
-    COMMAND_AS(EndRendering2EXT, newer::with_info, end_pass), COMMAND_AS(EndRendering2KHR, newer::with_info, end_pass),
+    COMMAND_AS(EndRendering2EXT, newer::with_info<>, end_pass),
+    COMMAND_AS(EndRendering2KHR, newer::with_info<>, end_pass),
 
     COMMAND(BeginDebugUtilsLabelEXT, begin_label), COMMAND(EndDebugUtilsLabelEXT, end_label),
     COMMAND(DebugMarkerBeginEXT, begin_marker), COMMAND(DebugMarkerEndEXT, end_label),
 };
 // clang-format on
 
+#undef SECOND_FORM
 #undef COMMAND_AND_KHR
 #undef COMMAND
 #undef COMMAND_AS

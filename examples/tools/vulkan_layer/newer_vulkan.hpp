@@ -37,10 +37,64 @@ using dispatch_data_graph = void(VKAPI_PTR*)(VkCommandBuffer, std::uint64_t sess
 constexpr std::int32_t pipeline_flags_type = 1000470005;
 constexpr std::int32_t pipeline_binary_type = 1000483002;
 
+// VK_KHR_maintenance6, and Vulkan 1.4
+struct bind_sets_info {
+  VkStructureType type;
+  const void* next;
+  VkShaderStageFlags stages;
+  VkPipelineLayout layout;
+  std::uint32_t first;
+  std::uint32_t count;
+  const VkDescriptorSet* sets;
+};
+
+struct push_set_info {
+  VkStructureType type;
+  const void* next;
+  VkShaderStageFlags stages;
+  VkPipelineLayout layout;
+  std::uint32_t set;
+  std::uint32_t count;
+  const VkWriteDescriptorSet* writes;
+};
+
+struct push_by_template_info {
+  VkStructureType type;
+  const void* next;
+  VkDescriptorUpdateTemplate used;
+  VkPipelineLayout layout;
+  std::uint32_t set;
+  const void* data;
+};
+
+struct push_constants_info {
+  VkStructureType type;
+  const void* next;
+  VkPipelineLayout layout;
+  VkShaderStageFlags stages;
+  std::uint32_t offset;
+  std::uint32_t size;
+  const void* values;
+};
+
+// VK_EXT_descriptor_buffer
+struct set_offsets_info {
+  VkStructureType type;
+  const void* next;
+  VkShaderStageFlags stages;
+  VkPipelineLayout layout;
+  std::uint32_t first;
+  std::uint32_t count;
+};
+
+using set_offsets = void(VKAPI_PTR*)(VkCommandBuffer, VkPipelineBindPoint, VkPipelineLayout, std::uint32_t first,
+                                     std::uint32_t count, const std::uint32_t*, const VkDeviceSize*);
+
 // VK_EXT_shader_object
 using bind_shaders = void(VKAPI_PTR*)(VkCommandBuffer, std::uint32_t, const VkShaderStageFlagBits*, const void*);
 
 // Many newer commands take one structure.
-using with_info = void(VKAPI_PTR*)(VkCommandBuffer, const void*);
+template <class Info = void>
+using with_info = void(VKAPI_PTR*)(VkCommandBuffer, const Info*);
 
 }  // namespace tickline::layer::newer

@@ -146,4 +146,37 @@ inline void push_constants(command_buffer& self, std::string_view, VkPipelineLay
   if ((stages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) self.bound.push_constants(offset, size, values);
 }
 
+// What a descriptor buffer holds is not known, but it replaces the sets that were bound.
+inline void set_offsets(command_buffer& self, std::string_view, VkPipelineBindPoint point, VkPipelineLayout,
+                        std::uint32_t first, std::uint32_t count, const std::uint32_t*, const VkDeviceSize*) {
+  for (std::uint32_t index = 0; point == VK_PIPELINE_BIND_POINT_COMPUTE && index < count; ++index) {
+    self.bound.bind(first + index, VK_NULL_HANDLE);
+  }
+}
+
+// The second forms name stages in place of a bind point, and only that of compute shaders is followed.
+inline VkPipelineBindPoint point_of(VkShaderStageFlags stages) {
+  return (stages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 ? VK_PIPELINE_BIND_POINT_COMPUTE : VK_PIPELINE_BIND_POINT_GRAPHICS;
+}
+
+inline void bind_sets2(command_buffer& self, std::string_view name, const newer::bind_sets_info* info) {
+  bind_sets(self, name, point_of(info->stages), info->layout, info->first, info->count, info->sets, 0, nullptr);
+}
+
+inline void push_set2(command_buffer& self, std::string_view name, const newer::push_set_info* info) {
+  push_set(self, name, point_of(info->stages), info->layout, info->set, info->count, info->writes);
+}
+
+inline void push_by_template2(command_buffer& self, std::string_view name, const newer::push_by_template_info* info) {
+  push_by_template(self, name, info->used, info->layout, info->set, info->data);
+}
+
+inline void push_constants2(command_buffer& self, std::string_view name, const newer::push_constants_info* info) {
+  push_constants(self, name, info->layout, info->stages, info->offset, info->size, info->values);
+}
+
+inline void set_offsets2(command_buffer& self, std::string_view name, const newer::set_offsets_info* info) {
+  set_offsets(self, name, point_of(info->stages), info->layout, info->first, info->count, nullptr, nullptr);
+}
+
 }  // namespace tickline::layer::on_command

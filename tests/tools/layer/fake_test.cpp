@@ -209,5 +209,38 @@ TEST_CASE_FIXTURE(binding_rig, "no descriptor set is followed at a level that ha
   CHECK(device->descriptors.sets.find(make_set()) == nullptr);
 }
 
+TEST_CASE_FIXTURE(binding_rig, "the second forms of the binding commands are followed") {
+  namespace newer = layer::newer;
+  start();
+  make_layouts();
+  write.dstSet = make_set();
+  layer::on_descriptor::update_sets(
+      *device, [](auto...) {}, {}, 1, &write, 0, nullptr);
+  const VkDescriptorUpdateTemplateEntry entry{0, 0, 3, storage, 0, 0};  // It repeats the first range.
+  auto* const update = reinterpret_cast<VkDescriptorUpdateTemplate>(this);
+  device->descriptors.templates.emplace(update, layer::update_template{{entry}, true});
+  for (const std::string suffix : {"2", "2KHR"}) {
+    VkCommandBuffer commands = begin("second forms");
+    const auto after = [&](const std::string& name, const auto& info) {
+      hook<newer::with_info<std::decay_t<decltype(info)>>>(name.c_str())(commands, &info);
+      return inputs_of(commands);
+    };
+    constexpr VkShaderStageFlags compute = VK_SHADER_STAGE_COMPUTE_BIT;
+    const std::uint32_t word = 7;
+    newer::bind_sets_info bind{{}, nullptr, VK_SHADER_STAGE_VERTEX_BIT, layout, 0, 1, &write.dstSet};
+    CHECK(after("vkCmdBindDescriptorSets" + suffix, bind) == "0:;");
+    bind.stages |= compute;
+    CHECK(after("vkCmdBindDescriptorSets" + suffix, bind) == "321: 1 320;");
+    CHECK(after("vkCmdPushDescriptorSetWithTemplate" + suffix,
+                newer::push_by_template_info{{}, nullptr, update, layout, 0, ranges.data()}) == "3: 1 2;");
+    CHECK(after("vkCmdPushDescriptorSet" + suffix, newer::push_set_info{{}, nullptr, compute, layout, 0, 1, &write}) ==
+          "321: 1 320;");
+    CHECK(after("vkCmdSetDescriptorBufferOffsets2EXT", newer::set_offsets_info{{}, nullptr, compute, layout, 0, 1}) ==
+          "0:;");
+    CHECK(after("vkCmdPushConstants" + suffix, newer::push_constants_info{{}, nullptr, layout, compute, 0, 4, &word}) ==
+          "0:; 7");
+  }
+}
+
 }  // namespace
 }  // namespace tickline::test
