@@ -12,7 +12,9 @@ namespace tickline::layer {
 class command_buffer {
  public:
   command_buffer(device& parent, VkCommandBuffer handle, const command_pool& pool, VkCommandBufferLevel kind)
-      : owner(parent), handle_(handle), pool_(pool), is_secondary_(kind == VK_COMMAND_BUFFER_LEVEL_SECONDARY) {}
+      : owner(parent), handle_(handle), pool_(pool), is_secondary_(kind == VK_COMMAND_BUFFER_LEVEL_SECONDARY) {
+    work_.pipeline = owner.families[pool.family].graphs;
+  }
 
   static handle_table<command_buffer>& all() { return lasting<handle_table<command_buffer>>(); }
 
@@ -86,6 +88,13 @@ class command_buffer {
 
   void add_dispatch(const sizes& groups) {
     add({compute_shader->name, VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT, compute_shader, groups});
+  }
+
+  /// Vulkan promises nothing about timestamps around a foreign engine.
+  void add_graph(const command& graph) {
+    add(graph);
+    if (graph.shader->is_foreign) group_.doubt = "unverified: foreign engine";
+    if (graph.shader == &shaders::unknown()) group_.doubt = "unverified: unknown engine";
   }
 
   /// A barrier parts commands only if it waits for them.
@@ -331,6 +340,7 @@ class command_buffer {
     if (recording_->scope_count == index) return nullptr;
     detail::gpu::recorded_scope& scope = recording_->scopes[index];
     scope.key = key_;
+    scope.doubt = group_.doubt;
     scope.dispatches = static_cast<std::uint32_t>(group_.dispatches);
     return &scope;
   }

@@ -38,6 +38,7 @@ class command_group {
   }
 
   void add(const command_group& other) {
+    if (other.doubt != nullptr) doubt = other.doubt;
     if (const command* repeated = other.only()) return add(*repeated, other.count);
     const std::uint64_t all_dispatches = dispatches + other.dispatches;
     const std::uint64_t all_bytes = bytes + other.bytes;
@@ -55,6 +56,7 @@ class command_group {
   void clear() {
     count = dispatches = bytes = stages = unlisted_ = 0;
     all_have_bytes = has_one_shader = true;
+    doubt = nullptr;
     runs_.clear();
     names_.clear();
   }
@@ -93,6 +95,7 @@ class command_group {
   bool all_have_bytes = true;
   bool has_one_shader = true;  // or none has one
   VkPipelineStageFlags2 stages = 0;
+  const char* doubt = nullptr;  // why its timestamps can't be trusted
 
  private:
   struct run {

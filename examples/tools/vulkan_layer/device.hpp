@@ -8,6 +8,7 @@
 #include "descriptors.hpp"
 #include "features.hpp"
 #include "image_bytes.hpp"
+#include "newer_vulkan.hpp"
 #include "policy.hpp"
 #include "queue_labels.hpp"
 #include "shaders.hpp"
@@ -18,6 +19,8 @@ struct family_traits {
   std::uint32_t queue_count = 0;
   bool only_transfers = false;
   bool may_share_passes = false;  // A buffer may resume a render pass, or suspend one.
+  // Set if it runs only data graphs, and so allows no timestamps. The tracer times graphs from the host there.
+  vulkan::pipeline_description graphs{};
 };
 
 struct command_pool {
@@ -114,6 +117,9 @@ class device {
     for (const VkQueueFamilyProperties& one : properties) {
       const bool draws = (one.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
       families.push_back({0, !draws && (one.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0, draws && renders_dynamically});
+      if (families.back().only_transfers && (one.queueFlags & newer::data_graph_queue_bit) != 0)
+        families.back().graphs =
+            std::make_shared<detail::gpu::pipeline_facts>(detail::gpu::pipeline_facts{{}, true, {}});
     }
     for (std::uint32_t index = 0; index < info.queueCreateInfoCount; ++index) {
       const VkDeviceQueueCreateInfo& queues = info.pQueueCreateInfos[index];

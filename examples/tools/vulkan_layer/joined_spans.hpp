@@ -47,6 +47,7 @@ class joined_spans {
     }
     recorded_scope& made = joined_.emplace_back(second);
     made.dispatches += first.dispatches;
+    if (first.doubt != nullptr) made.doubt = first.doubt;
     made.key = 0;  // The times of neither group describe it.
     detail::argument_list pairs;
     if (made.dispatches != 0) pairs.add("dispatches", made.dispatches);

@@ -10,6 +10,8 @@ namespace tickline::layer::newer {
 // VK_ARM_data_graph
 constexpr std::int32_t data_graph_bind_point = 1000507000;
 constexpr std::int32_t data_graph_module_type = 1000507007;
+constexpr std::int32_t data_graph_engines_type = 1000507016;
+constexpr VkQueueFlags data_graph_queue_bit = 0x400;
 
 struct data_graph_create_info {
   VkStructureType type;
@@ -26,6 +28,18 @@ struct data_graph_module_info {
   VkShaderModule module;
   const char* entry;
   const VkSpecializationInfo* constants;
+};
+
+struct data_graph_engine {
+  std::int32_t type;
+  VkBool32 is_foreign;
+};
+
+struct data_graph_engines_info {
+  VkStructureType type;
+  const void* next;
+  std::uint32_t count;
+  const data_graph_engine* engines;
 };
 
 using create_data_graphs = VkResult(VKAPI_PTR*)(VkDevice, VkDeferredOperationKHR, VkPipelineCache, std::uint32_t,

@@ -36,7 +36,7 @@ inline void dispatch_indirect(command_buffer& self, std::string_view name, VkBuf
 }
 
 inline void dispatch_graph(command_buffer& self, std::string_view, std::uint64_t, const void*) {
-  self.add({self.graph_shader->name, any_stage, self.graph_shader});
+  self.add_graph({self.graph_shader->name, any_stage, self.graph_shader});
 }
 
 inline constexpr auto other_work = [](command_buffer& self, std::string_view name, auto...) {

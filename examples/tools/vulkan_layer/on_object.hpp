@@ -117,8 +117,13 @@ inline shader_stage stage_of(const VkComputePipelineCreateInfo& info) {
 inline shader_stage stage_of(const newer::data_graph_create_info& info) {
   const auto* stage = find_in_chain<newer::data_graph_module_info>(
       info.next, static_cast<VkStructureType>(newer::data_graph_module_type));
-  if (stage == nullptr) return {VK_NULL_HANDLE, nullptr, nullptr, nullptr, true};
-  return {stage->module, code_in(info.next, stage->module), stage->entry, stage->constants, true};
+  const auto* chosen = find_in_chain<newer::data_graph_engines_info>(
+      info.next, static_cast<VkStructureType>(newer::data_graph_engines_type));
+  bool is_foreign = false;
+  for (std::uint32_t index = 0; chosen != nullptr && index < chosen->count; ++index)
+    is_foreign |= chosen->engines[index].is_foreign != VK_FALSE;
+  if (stage == nullptr) return {VK_NULL_HANDLE, nullptr, nullptr, nullptr, true, nullptr, is_foreign};
+  return {stage->module, code_in(info.next, stage->module), stage->entry, stage->constants, true, nullptr, is_foreign};
 }
 
 // Flags in the chain replace the structure's own. A pipeline that must come from a cache has to be asked for as it is.

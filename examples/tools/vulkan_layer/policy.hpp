@@ -30,6 +30,7 @@ class policy final : public detail::gpu::layer_policy {
     if (!step || place.step != step) place = {step, 0};
     for (finished_scope& run : result.runs) {
       run.dispatch_index = std::exchange(place.dispatches, place.dispatches + run.recorded->dispatches);
+      if (run.recorded->doubt != nullptr) run.timing = run.recorded->doubt;
     }
     last_end_ns_ = std::max(last_end_ns_, result.place_of(result.whole, 0).end_ns);
     if (step.value_or(0) != 0) creations.draw();

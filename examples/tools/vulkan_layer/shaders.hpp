@@ -15,8 +15,8 @@ namespace tickline::layer {
 /// Lives as long as its device, so a command buffer may point to it whatever becomes of the pipeline.
 struct shader {
   bool operator<(const shader& other) const {
-    return std::tie(name, hash, constants, local_size, has_statistics) <
-           std::tie(other.name, other.hash, other.constants, other.local_size, other.has_statistics);
+    return std::tie(name, hash, constants, local_size, has_statistics, is_foreign) <
+           std::tie(other.name, other.hash, other.constants, other.local_size, other.has_statistics, other.is_foreign);
   }
 
   std::string name;
@@ -26,6 +26,7 @@ struct shader {
   bool named_by_file = false;
   shader_interface interface;
   bool has_statistics = false;
+  bool is_foreign = false;              // It is a data graph that may run on an engine foreign to Vulkan.
   std::vector<detail::slot> arguments;  // the hash, the constants and the statistics, packed for its spans
 };
 
@@ -36,6 +37,7 @@ struct shader_stage {
   const VkSpecializationInfo* constants = nullptr;
   bool is_graph = false;
   const char* name = nullptr;  // one that is chained to the stage
+  bool is_foreign = false;
 };
 
 class shaders {
@@ -57,6 +59,7 @@ class shaders {
     const named_module* source = own ? &*own : modules_.find(stage.module);
     const std::string_view entry = stage.entry != nullptr ? stage.entry : "main";
     shader made;
+    made.is_foreign = stage.is_foreign;
     if (entry != "main") made.name = entry;
     const auto local_size = source != nullptr ? source->spirv.local_size(entry, stage.constants) : std::nullopt;
     if (!local_size && !stage.is_graph) count_gap(gap::spirv);

@@ -325,7 +325,7 @@ class queue {
     }
     if (one.wanted.any() && timeline_.family.valid_bits != 0) {
       if (!one.host_reads) one.results = resources_.buffers.take(one.result_count);
-    } else if (one.wanted.any() && !timeline_.family.only_graphs) {
+    } else if (one.span_count() > (timeline_.family.only_graphs ? 1 + one.graph_count() : 0)) {
       device_.problems.tell(problem::no_timestamps, timeline_.name, " has no usable timestamps (",
                             timeline_.family.why_untimed,
                             "); its batches are timed from the host and its scopes are dropped");

@@ -121,7 +121,8 @@ struct scope_position {
   std::uint32_t part = 1;        // counts the command buffers that it has been in
   std::uint32_t dispatches = 0;  // This and what follows are the layer's; see layer_policy.
   std::uint64_t key = 0;
-  bool joins_next = false;  // It has no timestamps, and its time is in the next innermost scope.
+  const char* doubt = nullptr;  // why its timestamps can't be trusted
+  bool joins_next = false;      // It has no timestamps, and its time is in the next innermost scope.
 };
 
 struct recorded_scope : scope_subject, scope_position {};

@@ -242,5 +242,51 @@ TEST_CASE_FIXTURE(binding_rig, "the second forms of the binding commands are fol
   }
 }
 
+struct graph_rig : layer_rig {
+  void dispatch_graph(VkCommandBuffer commands, const char* name, VkBool32 is_foreign) {
+    namespace newer = layer::newer;
+    const newer::data_graph_engine engine{0, is_foreign};
+    const newer::data_graph_engines_info engines{static_cast<VkStructureType>(newer::data_graph_engines_type), nullptr,
+                                                 1, &engine};
+    const newer::data_graph_create_info info{{}, &engines, 0, {}, 0, nullptr};
+    auto* pipeline = reinterpret_cast<VkPipeline>(this);
+    layer::on_object::create_graphs(
+        *device, [](auto...) { return VK_SUCCESS; }, {}, {}, {}, 1, &info, nullptr, &pipeline);
+    device->shaders.name_pipeline(layer::number_of(pipeline), name);
+    state_of(commands).graph_shader = &device->shaders.of(pipeline);
+    hook<newer::dispatch_data_graph>("vkCmdDispatchDataGraphARM")(commands, 0, nullptr);
+    fake_driver::work(commands, 10);
+    state_of(commands).barrier(VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
+  }
+};
+
+TEST_CASE_FIXTURE(graph_rig, "the layer marks a foreign engine's times as unverified") {
+  start();
+  VkCommandBuffer commands = begin("graphs");
+  dispatch_graph(commands, "foreign graph", VK_TRUE);
+  dispatch_graph(commands, "native graph", VK_FALSE);
+  end_and_run({commands});
+  const trace written = dump_trace();
+  CHECK(written.only("foreign graph").args["timing"].string() == "unverified: foreign engine");
+  CHECK_FALSE(written.only("native graph").args.contains("timing"));
+}
+
+TEST_CASE_FIXTURE(graph_rig, "on a queue for graphs alone the layer times them from the host") {
+  driver.families[0].queueFlags = layer::newer::data_graph_queue_bit;
+  start();
+  VkCommandBuffer commands = begin("only graphs");
+  dispatch_graph(commands, "graph from the host", VK_FALSE);
+  end_and_run({commands});
+  CHECK(contains(dump_trace().only("graph from the host").args["clock"].string(), "host"));
+  CHECK(device->tracer->lost_spans() == 0);
+
+  commands = begin("labelled graphs");
+  state_of(commands).begin_label("lost");
+  dispatch_graph(commands, "graph in a label", VK_FALSE);
+  state_of(commands).end_label();
+  end_and_run({commands});
+  check_one_message("has no usable timestamps");
+}
+
 }  // namespace
 }  // namespace tickline::test
