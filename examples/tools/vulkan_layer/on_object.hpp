@@ -127,12 +127,16 @@ inline shader_stage stage_of(const newer::data_graph_create_info& info) {
 }
 
 // Flags in the chain replace the structure's own. A pipeline that must come from a cache has to be asked for as it is.
-inline bool may_capture_statistics(const VkComputePipelineCreateInfo& info) {
-  constexpr VkPipelineCreateFlags unchangeable =
-      VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
-  return (info.flags & unchangeable) == 0 &&
-         find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_flags_type)) == nullptr &&
-         find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_binary_type)) == nullptr;
+// So has one that may: a driver may key the program's cache on the flag, and then compiles everything again.
+inline VkPipelineCreateFlags flags_for_statistics(const VkComputePipelineCreateInfo& info, VkPipelineCache cache) {
+  if ((info.flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR) != 0 ||
+      find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_flags_type)) != nullptr)
+    return 0;
+  const bool is_cached =
+      cache != VK_NULL_HANDLE || (info.flags & VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT) != 0 ||
+      find_in_chain<void>(info.pNext, static_cast<VkStructureType>(newer::pipeline_binary_type)) != nullptr;
+  constexpr VkPipelineCreateFlags capture = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+  return is_cached ? info.flags & capture : capture;
 }
 
 // A failed call may still have made some of the pipelines.
@@ -163,12 +167,10 @@ inline VkResult create_compute(device& self, PFN_vkCreateComputePipelines next, 
   std::vector<VkComputePipelineCreateInfo> capturing;
   const bool captures =
       self.has_statistics && self.level > level::batch && guarded([&] { capturing.assign(infos, infos + count); });
-  for (VkComputePipelineCreateInfo& info : capturing) {
-    if (may_capture_statistics(info)) info.flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
-  }
+  for (VkComputePipelineCreateInfo& info : capturing) info.flags |= flags_for_statistics(info, cache);
   return create_described(
       self, "vkCreateComputePipelines", count, infos, pipelines,
-      [&](const auto& info) { return captures && may_capture_statistics(info); },
+      [&](const auto& info) { return captures && flags_for_statistics(info, cache) != 0; },
       [&] { return next(handle, cache, count, captures ? capturing.data() : infos, memory, pipelines); });
 }
 

@@ -288,5 +288,24 @@ TEST_CASE_FIXTURE(graph_rig, "on a queue for graphs alone the layer times them f
   check_one_message("has no usable timestamps");
 }
 
+TEST_CASE_FIXTURE(layer_rig, "a pipeline that may be in the program's cache is asked for as it is") {
+  start();
+  device->has_statistics = true;
+  take_messages();
+  const auto flags_with = [&](VkPipelineCache cache) {
+    static VkPipelineCreateFlags seen = 0;
+    const VkComputePipelineCreateInfo info{};
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    const PFN_vkCreateComputePipelines next = [](auto, auto, auto, auto* infos, auto...) {
+      seen = infos->flags;
+      return VK_SUCCESS;
+    };
+    layer::on_object::create_compute(*device, next, {}, cache, 1, &info, nullptr, &pipeline);
+    return seen;
+  };
+  CHECK(flags_with(VK_NULL_HANDLE) == VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR);
+  CHECK(flags_with(reinterpret_cast<VkPipelineCache>(this)) == 0);
+}
+
 }  // namespace
 }  // namespace tickline::test
