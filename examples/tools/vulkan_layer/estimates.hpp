@@ -28,12 +28,12 @@ class estimator {
     for (finished_scope& run : result.runs) {
       if (run.is_leaf) leaves_.push_back(&run);
     }
+    limit_cut();
     double cost_ns = 0;
     for (auto first = leaves_.begin(); first != leaves_.end();) {
       const detail::gpu::interval shared = (*first)->ticks;
-      const auto end = std::find_if(first + 1, leaves_.end(), [&](const finished_scope* one) {
-        return one->ticks.offset_ticks != shared.offset_ticks || one->ticks.length_ticks != shared.length_ticks;
-      });
+      const auto end =
+          std::find_if(first + 1, leaves_.end(), [&](const finished_scope* one) { return !same_ticks(*one, **first); });
       if (end - first > 1 && shared.length_ticks != 0) {
         divide(first, end);
       } else if (end - first == 1) {
@@ -67,6 +67,7 @@ class estimator {
     std::array<double, 5> latest_ns{none, none, none, none, none};
     double median_ns = 0;
     double spread_ns = 0;
+    double estimate_ns = 0;  // in its latest run that was not timed
   };
 
   // A program may make new groups for ever, so those that have not run for a whole generation are forgotten.
@@ -89,8 +90,29 @@ class estimator {
 
   // A timestamp delays the group after it. That before the first is written in every run, so its cost is not known. No
   // span is cut to less than a fifth.
-  [[nodiscard]] double without_cost(double ns, bool is_first) const {
-    return is_first ? ns : std::max(ns - cost_ns(), ns / 5);
+  [[nodiscard]] static double without_cost(double ns, double cost_ns, bool is_first) {
+    return is_first ? ns : std::max(ns - cost_ns, ns / 5);
+  }
+
+  // Work that has become faster since it was timed looks like a cost of the timestamps. So timed groups are never cut
+  // to less, together, than they took in their latest run without them.
+  void limit_cut() {
+    double added_ns = 0;
+    double timestamps = 0;
+    for (auto one = leaves_.begin(); one != leaves_.end(); ++one) {
+      const auto shares_with = [&](leaf other) { return same_ticks(**one, **other); };
+      if ((one != leaves_.begin() && shares_with(one - 1)) || (one + 1 != leaves_.end() && shares_with(one + 1)))
+        continue;
+      const group_times* times = find(**one);
+      if (times == nullptr || times->estimate_ns == 0) continue;
+      added_ns += static_cast<double>((*one)->ticks.length_ticks) * ns_per_tick_ - times->estimate_ns;
+      timestamps += one != leaves_.begin() ? 1 : 0;
+    }
+    cut_ns_ = timestamps != 0 ? std::clamp(added_ns / timestamps, 0.0, cost_ns()) : cost_ns();
+  }
+
+  static bool same_ticks(const finished_scope& one, const finished_scope& other) {
+    return one.ticks.offset_ticks == other.ticks.offset_ticks && one.ticks.length_ticks == other.ticks.length_ticks;
   }
 
   double learn(finished_scope& run, bool is_first) {
@@ -101,7 +123,7 @@ class estimator {
       times->add(ns);
       if (times->count == least_samples) known_keys_.emplace(key, true);
     }
-    const auto cut_ticks = static_cast<std::uint64_t>((ns - without_cost(ns, is_first)) / ns_per_tick_);
+    const auto cut_ticks = static_cast<std::uint64_t>((ns - without_cost(ns, cut_ns_, is_first)) / ns_per_tick_);
     run.ticks.offset_ticks += cut_ticks;
     run.ticks.length_ticks -= cut_ticks;
     return static_cast<double>(cut_ticks) * ns_per_tick_;
@@ -112,6 +134,7 @@ class estimator {
   void divide(leaf first, leaf end) {
     const detail::gpu::interval shared = (*first)->ticks;
     const double whole_ns = static_cast<double>(shared.length_ticks) * ns_per_tick_;
+    const double each_ns = cost_ns();
     known_.clear();
     double alone_ns = 0;
     double expected_ns = 0;
@@ -119,7 +142,7 @@ class estimator {
     for (leaf one = first; one != end; ++one) {
       const group_times* times = known_.emplace_back(find(**one));
       alone_ns += times != nullptr ? times->median_ns : 0;
-      expected_ns += times != nullptr ? without_cost(times->median_ns, one == first) : 0;
+      expected_ns += times != nullptr ? without_cost(times->median_ns, each_ns, one == first) : 0;
       spread_ns += times != nullptr ? times->spread_ns : 0;
     }
     const auto unknown = static_cast<double>(std::count(known_.begin(), known_.end(), nullptr));
@@ -129,9 +152,10 @@ class estimator {
     double done_ns = 0;
     std::uint64_t done_ticks = 0;
     for (leaf one = first; one != end; ++one) {
-      const group_times* times = known_[static_cast<std::size_t>(one - first)];
-      const double own_ns = times != nullptr ? without_cost(times->median_ns, one == first) : rest_ns;
+      group_times* times = known_[static_cast<std::size_t>(one - first)];
+      const double own_ns = times != nullptr ? without_cost(times->median_ns, each_ns, one == first) : rest_ns;
       done_ns += own_ns * scale;
+      if (times != nullptr) times->estimate_ns = own_ns * scale;
       const std::uint64_t until_ticks =
           one + 1 == end ? shared.length_ticks
                          : std::min(static_cast<std::uint64_t>(done_ns / ns_per_tick_), shared.length_ticks);
@@ -172,10 +196,11 @@ class estimator {
   std::unordered_map<std::uint64_t, group_times> older_;
   handle_table<bool> known_keys_;
   double ns_per_tick_ = 1;
+  double cut_ns_ = 0;    // from each timed group of this batch
   double saved_ns_ = 0;  // by so many timestamps that were left out
   double saved_timestamps_ = 0;
   std::vector<finished_scope*> leaves_;
-  std::vector<const group_times*> known_;
+  std::vector<group_times*> known_;
 };
 
 }  // namespace tickline::layer

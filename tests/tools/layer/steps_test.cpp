@@ -94,6 +94,13 @@ TEST_CASE_FIXTURE(estimate_rig, "new groups are learnt after any number of other
   CHECK(result.runs[3].error_ns >= 6000);
 }
 
+TEST_CASE_FIXTURE(estimate_rig, "work that gets faster is not taken for the timestamps' cost") {
+  for (int step = 0; step < 4; ++step) run({30'000, 30'000, 30'000}, true);
+  const std::vector<std::uint64_t> truth_ns{20'000, 20'000, 20'000};
+  for (int step = 0; step < 100; ++step) run(truth_ns, false);
+  CHECK(run(truth_ns, true) == truth_ns);
+}
+
 TEST_CASE("a long run has each step and dispatch, and estimates for the shaders of most steps") {
   const char* scenario = "tokens";
   std::string readback = "host";
