@@ -26,7 +26,6 @@ class command_buffer {
     parted_labels_.clear();
     compute_shader = graph_shader = &shaders::unknown();
     in_pass_ = suspends_ = resumes_other_ = ends_group_ = has_scopes_ = work_since_event_ = has_had_labels_ = false;
-    is_recording_ = true;
     untimed = gap::none;
     signature = key_ = 0;
     bound.clear();
@@ -61,13 +60,12 @@ class command_buffer {
         owner.policy->steps.charge(recording_->timestamps.size() - 2);
     }
     if (is_traced) owner.tracer->end(handle_);
-    is_recording_ = false;
   }
 
   /// An empty name removes the last one.
   void rename(std::string_view name) {
     name_ = name.empty() ? default_name : name;
-    if (is_traced && is_recording_) recording_->name = name_;
+    if (is_traced) owner.policy->recordings->rename(*recording_, name_);
   }
 
   /// Whether the commands that are recorded now matter to the layer.
@@ -369,8 +367,7 @@ class command_buffer {
   bool in_pass_ = false;  // or between two parts of one
   bool suspends_ = false;
   bool resumes_other_ = false;  // it takes up a pass that another buffer suspended
-  bool is_recording_ = false;
-  bool ends_group_ = false;  // the next command starts a group of its own
+  bool ends_group_ = false;     // the next command starts a group of its own
   bool has_scopes_ = false;
   bool work_since_event_ = false;
   bool has_had_labels_ = false;

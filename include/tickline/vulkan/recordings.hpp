@@ -75,6 +75,12 @@ class recordings {
     return ++recording.holders > 2;
   }
 
+  // A run that is not collected yet keeps the name that it was submitted with.
+  void rename(command_recording& recording, const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (recording.holders == 1) recording.name = name;
+  }
+
   void release(command_recording& recording) {
     const std::lock_guard lock(mutex_);
     release_locked(recording);

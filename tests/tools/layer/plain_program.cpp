@@ -190,6 +190,11 @@ class program {
       step(commands_, 0, 1);
       run({&commands_});
     }
+    name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, "replay");
+    const VkSubmitInfo info = commands_.submit_info();
+    check(vkQueueSubmit(gpu_.queue, 1, &info, done_.handle), "vkQueueSubmit");
+    name(VK_OBJECT_TYPE_COMMAND_BUFFER, commands_.handle, "too late");
+    done_.wait_and_reset();
   }
 
   void device_masks() {

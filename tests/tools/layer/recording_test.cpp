@@ -180,11 +180,11 @@ TEST_CASE("polls that follow each other are one span, and end a step") {
   CHECK(traced.recorded.named("step").size() == 5);
 }
 
-TEST_CASE("a batch has the name that its buffer has while it is recorded") {
+TEST_CASE("a batch has the name that its buffer has when it is submitted") {
   const auto traced = scenario("renames");
   texts names;
   for (const span* one : traced.recorded.named("a")) names.push_back(one->parent->name);
-  CHECK(names == texts{"shadow", "batch", "upload"});
+  CHECK(names == texts{"shadow", "batch", "upload", "replay"});
 }
 
 TEST_CASE("device masks on a single device cost no span") {
