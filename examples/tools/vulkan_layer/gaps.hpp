@@ -24,7 +24,7 @@ enum class gap : std::uint8_t {
   count
 };
 
-inline void count_gap(gap kind, std::uint64_t amount = 1) {
+inline void count_gap(gap kind) {
   constexpr std::pair<const char*, const char*> texts[] = {
       {"", ""},
       {"Vulkan layer, protected work", "protected command buffers ran untimed"},
@@ -44,7 +44,7 @@ inline void count_gap(gap kind, std::uint64_t amount = 1) {
   const std::lock_guard lock(all.mutex);
   std::uint64_t& total = all.of[static_cast<std::size_t>(kind)];
   if (total == 0) detail::warn("Vulkan layer: some ", text, "; the trace has their count");
-  total += amount;
+  ++total;
   detail::set_trace_note(key, detail::message_text().append(total, " ", text));
 }
 

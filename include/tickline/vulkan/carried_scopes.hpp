@@ -13,7 +13,8 @@ struct carried_scope {
   }
 
   scope_subject subject;
-  scope_origin origin;
+  std::uint64_t origin_serial = 0;  // These two are what its guard knows.
+  std::uint32_t origin_index = 0;
   unended_scope place{};                   // in `recording`
   command_recording* recording = nullptr;  // has its newest part
   std::uint32_t family = 0;
@@ -68,7 +69,7 @@ class carried_scopes {
 
   TICKLINE_DETAIL_NOINLINE void end_by_origin(const scope_origin& origin) {
     end([&](const carried_scope& one) {
-      return one.origin.serial == origin.serial && one.origin.index == origin.index;
+      return one.origin_serial == origin.serial && one.origin_index == origin.index;
     });
   }
 
@@ -123,7 +124,8 @@ class carried_scopes {
     if (idle_.empty()) idle_.emplace_back();
     carried_scope& added = idle_.front();
     added.subject = recording.scopes[one.index];
-    added.origin = {&recording, recording.serial(), one.index};
+    added.origin_serial = recording.serial();
+    added.origin_index = one.index;
     added.place = one;
     added.recording = &recording;
     added.family = recording.family_index;
