@@ -123,7 +123,8 @@ class tracer : detail::immovable {
                      detail::text name = "batch") TICKLINE_DETAIL_IF_DISABLED();
 
   /// Call it before `vkEndCommandBuffer`. It ends this buffer's part of the open scopes. Those that are no dispatch or
-  /// copy carry on in the next buffer of that queue family that the thread begins, or opens a scope in.
+  /// copy carry on in the next buffer of that queue family that the thread begins, or opens a scope in. Such a scope
+  /// writes to that buffer when it ends, so no other thread may use the buffer or its pool until then.
   void end(VkCommandBuffer commands) TICKLINE_DETAIL_IF_DISABLED();
 
   /// Begins a scope without a guard. After the name comes what `scope` takes.

@@ -68,7 +68,7 @@ struct options {
   bool graph_operators = false;
   /// How many of the newest batches `take_results` can return.
   std::size_t kept_batches = 0;
-  /// The cap on queries of each type, over all recorded command buffers.
+  /// The cap on queries of each type, over all recorded command buffers. Each takes them 64 at a time.
   std::uint32_t max_queries = 1U << 20;
   /// The cap on mapped memory for results that are not collected yet: 16 bytes a query, and at least 64 KiB a batch.
   std::uint32_t max_result_mb = 64;
