@@ -15,6 +15,11 @@ using namespace detail;  // NOLINT(google-build-using-namespace): the command is
 
 inline std::string_view view_of(text bytes) noexcept { return {bytes.data, bytes.size}; }
 
+inline text name_of(const event& span, const site_names& sites) noexcept {
+  text name;
+  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
+}
+
 /// Where a trace starts.
 struct timeline {
   uint64_t origin_ns = 0;

@@ -28,7 +28,7 @@ class first_span_finder final : public trace_consumer, event_sink {
 
  private:
   void begin_batch(const batch_facts& batch) noexcept override { sites_ = batch.sites; }
-  void begin_span(const event& span) noexcept override { consider(shown_name(span, sites_), span.begin_ns); }
+  void begin_span(const event& span) noexcept override { consider(name_of(span, sites_), span.begin_ns); }
   void add_mark(const event& mark) noexcept override { begin_span(mark); }
   void add_async_span(const link_place& begin, const link_place& /*end*/, bool /*unfinished*/,
                       const packed_arguments& /*arguments*/) noexcept override {

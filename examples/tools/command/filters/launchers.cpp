@@ -107,7 +107,7 @@ class launchers::name_finder final : public process_pass {
   /// A span that begins with its parent comes later, and so has the last word.
   void begin_span(const event& span) noexcept override {
     if (is_hidden(span.kind)) return;
-    open_.push_back({std::string(view_of(shown_name(span, sites_))), role_of(sites_.find(span.site_id).category)});
+    open_.push_back({std::string(view_of(name_of(span, sites_))), role_of(sites_.find(span.site_id).category)});
     if (const uint64_t id = open_.back().role == span_role::launch_call ? correlation_of(span.arguments) : 0; id != 0)
       owner_.by_correlation_[{process_, id}] = &*owner_.names_.insert(launcher()).first;
     const auto [first, end] = by_caller_.equal_range({process_, track_id_, span.drawn_begin_ns});

@@ -103,9 +103,4 @@ class trace_filter : public trace_consumer {
 /// Gives a consumer all inputs, from its begin() on.
 using trace_source = std::function<void(trace_consumer&)>;
 
-inline text shown_name(const event& span, const site_names& sites) noexcept {
-  text name;
-  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
-}
-
 }  // namespace tickline::command

@@ -87,9 +87,4 @@ class device_resources {
   std::vector<site_kind> kinds_;
 };
 
-inline text name_of(const event& span, const site_names& sites) {
-  text name;
-  return find_own_name(span.arguments, name) ? name : sites.find(span.site_id).name;
-}
-
 }  // namespace tickline::command
