@@ -262,3 +262,13 @@ TEST_CASE_FIXTURE(workbench, "invocations follow --sort") {
   CHECK(listed(stored({"report", "t.json", "--top", "2"})["invocations"], {"token"}) == "1\n2\n");
   CHECK(listed(stored({"report", "t.json", "--top", "2", "--sort", "max"})["invocations"], {"token"}) == "3\n5\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "a folder's traces count under every ending that Tickline writes") {
+  std::filesystem::create_directory(folder / "runs");
+  int pid = 0;
+  for (const std::string ending : {".json", ".json.gz", ".pftrace", ".perfetto-trace", ".tickline"}) {
+    put("t.json", written_trace(++pid).thread("main").span("work", 0, 10).text());
+    written({"convert", "t.json"}, "runs/t" + ending);
+  }
+  CHECK(listed(stored({"report", "runs"})["spans"], {"count"}) == "5\n");
+}

@@ -13,7 +13,8 @@ namespace tickline::command {
 /// A path that is no folder stands for itself. Logs, notes and pages may lie beside the runs.
 inline std::vector<std::string> runs_in(const std::string& path) {
   if (!std::filesystem::is_directory(path)) return {path};
-  const std::vector<std::string> endings = {".json", ".pftrace", ".tickline", ".gz", ".ring", ".capture", ".csv"};
+  const std::vector<std::string> endings = {".json", ".pftrace", ".perfetto-trace", ".tickline",
+                                            ".gz",   ".ring",    ".capture",        ".csv"};
   std::vector<std::string> runs;
   for (const auto& entry : std::filesystem::directory_iterator(path)) {
     const bool known = std::count(endings.begin(), endings.end(), extension_of(entry.path())) != 0;
