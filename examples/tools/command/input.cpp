@@ -1,7 +1,10 @@
 #include "input.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <deque>
-#include <filesystem>
 
 #include "filters/launchers.hpp"
 #include "filters/renaming.hpp"
@@ -167,11 +170,20 @@ std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, tr
 }
 
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output) {
+  // A terminal or a socket may well be both the standard input and the standard output.
+  const auto file_at = [](const std::string& path, int stream) -> std::optional<std::pair<dev_t, ino_t>> {
+    struct stat facts {};
+    const bool is_there =
+        path == "-" ? fstat(stream, &facts) == 0 && S_ISREG(facts.st_mode) : stat(path.c_str(), &facts) == 0;
+    return is_there ? std::optional(std::pair(facts.st_dev, facts.st_ino)) : std::nullopt;
+  };
+  const auto target = file_at(output, STDOUT_FILENO);
   const auto same = std::find_if(inputs.begin(), inputs.end(), [&](const std::string& path) {
-    std::error_code missing;
-    return std::filesystem::equivalent(path, output, missing);
+    return target && file_at(path, STDIN_FILENO) == target;
   });
-  if (same != inputs.end()) throw std::runtime_error("cannot write " + output + ": it is the input " + *same);
+  if (same == inputs.end()) return;
+  throw std::runtime_error("cannot write " + output + ": it is the " +
+                           (*same == "-" ? "standard input" : "input " + *same));
 }
 
 }  // namespace tickline::command

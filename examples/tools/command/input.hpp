@@ -80,7 +80,7 @@ class trace_inputs : immovable {
 std::vector<input_problem> read_inputs(const std::vector<std::string>& paths, trace_consumer& consumer,
                                        const input_options& options = {});
 
-/// Throws if writing to `output` would replace one of the inputs.
+/// Throws if writing to `output` would replace one of the inputs. Either may be `-`.
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output);
 
 }  // namespace tickline::command

@@ -212,6 +212,10 @@ TEST_CASE_FIXTURE(workspace, "an input is never overwritten, nor an earlier outp
     CHECK(refused.exit_status == 2);
     CHECK(contains(refused.err, "it is the input trace.json"));
   }
+  for (const std::string subcommand : {"$tickline convert", "$tickline report"}) {
+    CHECK(contains(shell(subcommand + " - -o trace.json < trace.json").err, "it is the standard input"));
+    CHECK(contains(shell(subcommand + " trace.json -o - >> trace.json").err, "it is the input trace.json"));
+  }
   CHECK(try_convert({"missing.json"}, "trace.json").exit_status == 2);
   const run_result full =
       shell("trap '' XFSZ; ulimit -f 1; $tickline convert " TESTS "/tools/command/data/details.json -o trace.json");

@@ -332,11 +332,11 @@ std::string extension_of(const std::string& path) {
 
 std::string format_of(const std::string& output, const std::vector<std::string>& known,
                       const std::vector<std::string>& inputs) {
+  refuse_to_overwrite(inputs, output);
   if (output == "-") return {};
   std::string extension = extension_of(output);
   if (std::find(known.begin(), known.end(), extension) == known.end())
     throw std::runtime_error("cannot write " + output + ": its name must end in one of " + joined(known));
-  refuse_to_overwrite(inputs, output);
   return extension;
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "diff/saved_summary.hpp"
+#include "input.hpp"
 #include "messages.hpp"
 #include "narrowing.hpp"
 #include "pictures.hpp"
@@ -85,8 +86,10 @@ int run_report(report_options given) {
   if (!given.ceilings_path.empty()) choice.peak = read_ceilings(given.ceilings_path);
   std::vector<std::string> formats;
   formats.reserve(given.outputs.size());
-  for (const std::string& output : given.outputs)
+  for (const std::string& output : given.outputs) {
+    refuse_to_overwrite({given.ceilings_path}, output);
     formats.push_back(format_of(output, {".txt", ".csv", ".json", ".md", ".folded", ".html"}, given.inputs));
+  }
   for (const std::string& format : formats.empty() ? std::vector<std::string>(1) : formats) {
     if (format == ".csv" || format == ".folded") continue;
     asked.explains_gaps = asked.examines_steps = true;
