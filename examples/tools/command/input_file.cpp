@@ -125,8 +125,10 @@ class ring_file_input final : public input_file {
     } catch (const std::runtime_error& error) {
       return add_problem(level::unreadable, error.what());
     }
+    if (ring->is_cut_short() && !ring->has_events())
+      return add_problem(level::unreadable, "it is cut short before its first event");
     const std::string damage = ring->read(consumer, path);
-    if (!damage.empty()) add_problem(level::damaged, damage);
+    if (!damage.empty()) add_problem(ring->is_cut_short() ? level::cut_short : level::damaged, damage);
   }
 
  private:

@@ -58,6 +58,7 @@ uint32_t default_clock_of(const image_header& header) {
 struct ring_survey final : event_sink {
   void begin_batch(const batch_facts& batch) noexcept override { site_count = batch.sites.end(); }
   void begin_span(const event& span) noexcept override {
+    ++events;
     if (span.site_id == 0 || span.site_id >= site_count) {
       ++nameless_events;
     } else if (span.clock <= native_clock_index) {
@@ -68,6 +69,7 @@ struct ring_survey final : event_sink {
 
   uint32_t site_count = 0;
   uint64_t last_ns = 0;
+  uint64_t events = 0;
   uint64_t nameless_events = 0;
 };
 
@@ -184,6 +186,9 @@ ring_file_header& ring_input::header() const { return *static_cast<ring_file_hea
 image_header& ring_input::image() const { return *at_offset<image_header>(file_->start, image_offset); }
 timeline ring_input::start() const { return {image().origin_ns, image().boot_ahead_ns}; }
 bool ring_input::is_locked() const { return file_->is_locked(); }
+bool ring_input::is_cut_short() const {
+  return role_ == role::visitor && !file_->was_live && file_->bytes < header().size;
+}
 
 void ring_input::forget_pages() const { madvise(file_->start, file_->bytes, MADV_DONTNEED); }
 
@@ -205,7 +210,7 @@ void ring_input::note_end(uint64_t os_ns) const {
 }
 
 /// Nothing tells when a process was killed, but that it lived until its last event.
-void ring_input::survey() {
+uint64_t ring_input::survey() {
   const clock_anchor latest = steady_latest(image().clocks[os_clock_index]);
   note_end(latest.ticks);
   ring_survey found;
@@ -214,6 +219,7 @@ void ring_input::survey() {
   note_end(latest.ticks + (larger(found.last_ns, latest.ns) - latest.ns));
   if (damage_.empty() && found.nameless_events != 0)
     damage_ = std::to_string(found.nameless_events) + " of its events are corrupt, or their names are";
+  return found.events;
 }
 
 image_reader& ring_input::cut(bool last, bool running, std::string_view ending) {

@@ -45,12 +45,17 @@ class ring_input : immovable {
 
   /// The first thing that was found wrong; empty if nothing was.
   [[nodiscard]] const std::string& damage() const { return damage_; }
+  /// If it is, that is its damage().
+  [[nodiscard]] bool is_cut_short() const;
+  /// Reads all of it to find out. Only once the process has ended.
+  [[nodiscard]] bool has_events() { return survey() != 0; }
 
  private:
   class mapping;
 
   [[nodiscard]] image_header& image() const;
-  void survey();
+  /// Returns the number of events.
+  uint64_t survey();
 
   role role_;
   std::unique_ptr<mapping> file_;

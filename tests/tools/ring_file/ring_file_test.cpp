@@ -187,8 +187,11 @@ TEST_CASE_FIXTURE(workshop,
   const size_t ring_start = whole.size() - (1U << 20U);
   CHECK(contains(convert(whole.substr(0, whole.size() - 4096)).err, "bad.ring: it is cut short"));
   CHECK(written().named("count").size() == 20000);
-  CHECK(convert(whole.substr(0, ring_start + size_t{10} * 4096 + 100)).exit_status == 1);
+  CHECK(convert(whole.substr(0, ring_start + size_t{10} * 4096 + 100)).exit_status == 0);
   CHECK(written().named("count").size() == 9 * 127);
+  const run_result eventless = convert(whole.substr(0, ring_start));
+  CHECK(eventless.exit_status == 2);
+  CHECK(contains(eventless.err, "cannot read bad.ring: it is cut short before its first event"));
   CHECK(contains(convert(whole.substr(0, 5000)).err, "bad.ring: it ends inside its header"));
   CHECK(contains(convert(std::string(whole).replace(8, 1, "\2")).err, "version 2, which needs a newer Tickline"));
 
@@ -222,7 +225,7 @@ TEST_CASE_FIXTURE(workshop, "a ring that has wrapped and is cut short keeps the 
   const size_t kept = converted().spans.size();
   const std::string whole = read_file(folder / "a.ring");
   write_file(folder / "a.ring", whole.substr(0, whole.size() - size_t{3} * 4096));
-  CHECK(command({"convert", "a.ring", "-o", "out.json"}).exit_status == 1);
+  CHECK(command({"convert", "a.ring", "-o", "out.json"}).exit_status == 0);
   CHECK(written().spans.size() == kept - size_t{4} * 127);
 }
 
