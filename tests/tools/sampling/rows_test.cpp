@@ -149,3 +149,27 @@ TEST_CASE_FIXTURE(user_folder, "Perfetto's importer finds the states and the sam
             "select '' || count(*) from perf_sample s join stack_profile_callsite c on s.callsite_id = c.id join "
             "stack_profile_frame f on c.frame_id = f.id where f.name = 'dot'") == "30\n0\n");
 }
+
+TEST_CASE_FIXTURE(user_folder, "in a file of several runs, each sample weighs as much as its own run's period") {
+  command::activity_list runs;
+  for (const auto& [name, period_us] : {std::pair<std::string, uint32_t>("often", 10), {"seldom", 100}}) {
+    scripted_activity script({command::activity_method::source::switches, uint64_t{1000} * period_us});
+    script.begin_thread(period_us, name, 0).until(1000, thread_state::running, 0);
+    const uint32_t frame =
+        script.stacks.add_frame(command::stack_table::root, script.stacks.add_function(name, "a.so"));
+    for (uint64_t at = period_us / 2; at < 1000; at += period_us)
+      script.writer.add(script.thread, command::sample{scripted_activity::ns_at(at), frame, 0});
+    runs.push_back(script.finish());
+  }
+  const auto split_of = [&](const command::activity_list& all) {
+    std::string text = R"({"traceEvents":[],"otherData":{"origin_ns":"5000000000"})";
+    command::write_activity_json(all, scripted_activity::zero_ns, [&](std::string_view bytes) { text += bytes; });
+    write_file(folder / "a.json", text + "}\n");
+    return table_of(stored({"a.json", "--by", "function"})["spans"], {"function", "self_ns", "samples"});
+  };
+  CHECK(split_of(runs) == "often 1000 100\nseldom 1000 10\n");
+
+  const auto merged = std::make_shared<command::activity>();
+  for (const auto& each : runs) each->each_block([&](std::string_view block) { merged->add_block(block); });
+  CHECK(split_of({merged}) == "often 1000 100\nseldom 1000 10\n");
+}

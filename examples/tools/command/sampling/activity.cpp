@@ -8,6 +8,11 @@ namespace {
 uint64_t begin_of(const stretch& item) { return item.begin_ns; }
 uint64_t begin_of(const sample& item) { return item.ns; }
 
+bool are_alike(const activity_method& left, const activity_method& right) {
+  return left.states == right.states && left.sample_period_ns == right.sample_period_ns &&
+         left.has_stacks == right.has_stacks;
+}
+
 }  // namespace
 
 activity::activity() = default;
@@ -46,9 +51,11 @@ bool activity::add_block(std::string_view block) {
   lost_records_ += unpacked->lost_records;
   for (unpacked_block::thread_part& part : unpacked->threads) {
     activity_thread*& thread = by_key_[part.identity.key()];
+    if (thread != nullptr && !are_alike(thread->method, own)) thread = nullptr;  // Another run had the same ids.
     const bool has_new_id = thread == nullptr || thread->identity.own_thread_id != part.identity.own_thread_id;
     if (thread == nullptr) thread = &threads_.emplace_back();
     if (has_new_id) by_own_id_.emplace(part.identity.own_thread_id, thread);
+    thread->method = own;
     thread->identity = std::move(part.identity);
     add_items(*thread, thread->stretches, part.stretches);
     add_items(*thread, thread->samples, part.samples);
@@ -72,9 +79,10 @@ std::string activity::read(const activity_piece& piece) const {
 }
 
 void activity::each_block(uint64_t from_ns, uint64_t to_ns, const block_callback& take_block) const {
-  block_writer writer(method_, stacks_, take_block);
+  block_writer writer(threads_.empty() ? method_ : threads_[0].method, stacks_, take_block);
   writer.add_lost_records(lost_records_);
   for (const activity_thread& thread : threads_) {
+    if (!are_alike(writer.method(), thread.method)) writer.change_method(thread.method);
     state_cursor(*this, thread).each_between(from_ns, to_ns, [&](const stretch& whole, uint64_t begin, uint64_t end) {
       const state_times times = whole.times_in(end - begin);
       writer.add(thread.identity,

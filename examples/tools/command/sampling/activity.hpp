@@ -21,6 +21,7 @@ struct activity_piece {
 
 struct activity_thread {
   thread_identity identity;
+  activity_method method;  // Of its own run.
   uint64_t begin_ns = UINT64_MAX;
   uint64_t end_ns = 0;
   std::vector<activity_piece> stretches;
@@ -48,6 +49,7 @@ class activity {
   [[nodiscard]] bool empty() const noexcept { return begin_ns_ > end_ns_; }
   [[nodiscard]] uint64_t begin_ns() const noexcept { return begin_ns_; }
   [[nodiscard]] uint64_t end_ns() const noexcept { return end_ns_; }
+  /// In a file that was merged from several runs, it has what any of them has.
   [[nodiscard]] const activity_method& method() const noexcept { return method_; }
   [[nodiscard]] bool has_states() const noexcept { return method_.states != activity_method::source::none; }
   /// That the kernel dropped because a buffer was full.

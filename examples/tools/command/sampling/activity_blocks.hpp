@@ -43,6 +43,12 @@ class block_writer {
   void add_lost_records(uint64_t count) { lost_records_ += count; }
   /// Ends the block, if anything is in it.
   void flush();
+  /// A block states one method, so this ends it too.
+  void change_method(const activity_method& method) {
+    flush();
+    method_ = method;
+  }
+  [[nodiscard]] const activity_method& method() const noexcept { return method_; }
 
   /// Of the stretches and samples so far.
   [[nodiscard]] uint64_t item_count() const noexcept { return item_count_; }

@@ -85,7 +85,7 @@ class log_writer final : public kernel_event_writer {
   /// The log has no samples, so each is a slice over the period before it, as far as the thread was running.
   void add_samples(const activity& source, const activity_thread& thread) {
     const stack_table& stacks = source.stacks();
-    const uint64_t period_ns = source.method().sample_period_ns;
+    const uint64_t period_ns = thread.method.sample_period_ns;
     state_cursor states(source, thread);
     uint64_t last_ns = thread.begin_ns;
     sample_cursor(source, thread).each_between(0, UINT64_MAX, [&](const sample& next) {

@@ -87,7 +87,7 @@ inline void kernel_event_writer::add_states(const activity& source, const activi
   if (!source.has_states()) return;
   stretch last{thread.begin_ns, thread.begin_ns};
   state_cursor(source, thread).each_between(0, UINT64_MAX, [&](const stretch& next, uint64_t, uint64_t) {
-    if (source.method().states == activity_method::source::schedstat) return add_estimate(next);
+    if (thread.method.states == activity_method::source::schedstat) return add_estimate(next);
     if (next.begin_ns != last.end_ns) {
       add_switches(last, {});
       last = {};

@@ -4,6 +4,7 @@ namespace tickline::command {
 
 span_activity::meter::meter(const source& from, const activity_thread& thread, bool by_processor, uint64_t start_ns)
     : source_(&from),
+      period_ns_(thread.method.sample_period_ns),
       states_(*from.data, thread),
       samples_(*from.data, thread),
       by_processor_(by_processor),
@@ -34,7 +35,7 @@ void span_activity::meter::bill_slowly(activity_tally& target, uint64_t ns) {
   samples_.each_between(billed_ns_, ns, [&](const sample& next) {
     auto& sum = target.samples[{by_processor_ ? next.processor : no_processor, source_->frames[next.frame]}];
     sum.count += 1;
-    sum.ns += static_cast<double>(source_->data->method().sample_period_ns);
+    sum.ns += static_cast<double>(period_ns_);
   });
   while (billed_ns_ < ns) {
     find_even_part();

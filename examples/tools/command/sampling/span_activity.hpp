@@ -56,6 +56,7 @@ class span_activity {
     void find_even_part();
 
     const source* source_;
+    uint64_t period_ns_;
     state_cursor states_;
     sample_cursor samples_;
     bool by_processor_;
