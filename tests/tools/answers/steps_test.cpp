@@ -272,3 +272,20 @@ TEST_CASE_FIXTURE(workbench, "a folder's traces count under every ending that Ti
   }
   CHECK(listed(stored({"report", "runs"})["spans"], {"count"}) == "5\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "every step that leads into one long wait finds the same peer, however far back") {
+  constexpr int steps = 200;
+  written_trace made;
+  made.thread("main");
+  for (int step = 0; step < steps; ++step)
+    made.span("step", 100 * step + 10, 90)
+        .span("fence", 100 * step + 11, 50, "", "wait")
+        .arrow_in(100 * step + 60, step + 1);
+  made.thread("sender").span("barrier", 1, 100 * steps);
+  for (int step = 0; step < steps; ++step) made.arrow_out(100 * step + 50, step + 1);
+  made.thread("busy").span("barrier", 0, 2);
+  for (int step = 0; step < steps; ++step) made.span("work", 100 * step + 10, 20);
+  put("t.json", made.text());
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+        "barrier 8000000\nstep 7800000\nfence 2200000\n");
+}

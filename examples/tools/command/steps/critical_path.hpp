@@ -132,11 +132,11 @@ class critical_path {
       return larger(other.end_ns, here.end_ns) - smaller(other.end_ns, here.end_ns);
     };
     std::optional<segment> peer;
-    segment_cursor& cursor = tracks_.segments(track);
-    for (uint64_t ns = at_.ns + 1; ns > here.begin_ns && !(peer && peer->end_ns <= here.end_ns);) {
-      const segment& other = cursor.before(ns);
-      if (other.wait == here.wait && (!peer || distance(other) < distance(*peer))) peer = other;
-      ns = other.begin_ns;
+    for (uint64_t ns = at_.ns + 1; !peer || peer->end_ns > here.end_ns;) {
+      const std::optional<segment> other = tracks_.last_wait(track, here.wait, here.begin_ns, ns);
+      if (!other) break;
+      if (!peer || distance(*other) < distance(*peer)) peer = other;
+      ns = other->begin_ns;
     }
     // Threads with steps of their own may just be waiting for the same kind of thing.
     const uint64_t slack_ns = short_gap_ns + (here.end_ns - here.begin_ns) / 10;

@@ -53,6 +53,26 @@ class track_readers {
 
   segment_cursor& segments(uint32_t track) { return reader_of(track).segments; }
 
+  /// The track's last part of that wait between the two times.
+  std::optional<segment> last_wait(uint32_t track, uint32_t wait, uint64_t from_ns, uint64_t to_ns) {
+    reader& own = reader_of(track);
+    // Many steps may lead into one long wait, and each would search the same stretch again.
+    time_range& searched = own.without_wait[wait];
+    std::optional<segment> found;
+    uint64_t ns = to_ns;
+    while (ns > from_ns && !found) {
+      if (ns > searched.begin_ns && ns <= searched.end_ns) {
+        ns = searched.begin_ns;
+      } else if (const segment& next = own.segments.before(ns); next.wait == wait) {
+        found = next;
+      } else {
+        ns = next.begin_ns;
+      }
+    }
+    if (ns != to_ns) searched = {ns, to_ns};
+    return found;
+  }
+
   /// Zeros where the trace has no thread states.
   state_times states(uint32_t track, uint64_t from_ns, uint64_t to_ns) {
     std::optional<state_cursor>& cursor = reader_of(track).states;
@@ -69,6 +89,7 @@ class track_readers {
   struct reader {
     segment_cursor segments;
     std::optional<state_cursor> states;
+    std::map<uint32_t, time_range> without_wait;  // By the wait's name.
   };
 
   [[nodiscard]] std::pair<size_t, uint64_t> end_of(uint32_t track) const {
@@ -78,7 +99,7 @@ class track_readers {
   reader& reader_of(uint32_t track) {
     std::unique_ptr<reader>& own = readers_[track];
     if (own) return *own;
-    own = std::make_unique<reader>(reader{{log, track}, {}});
+    own = std::make_unique<reader>(reader{{log, track}, {}, {}});
     opened_.push_back(track);
     const logged_track& facts = log.tracks[track];
     for (const auto& each : activities_) {
