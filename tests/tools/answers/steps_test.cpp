@@ -289,3 +289,17 @@ TEST_CASE_FIXTURE(workbench, "every step that leads into one long wait finds the
   CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
         "barrier 8000000\nstep 7800000\nfence 2200000\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "a meeting counts once, however many of its threads have the step") {
+  written_trace made;
+  for (const std::string thread : {"a", "b", "c", "late"}) {
+    made.thread(thread);
+    const int work = thread == "late" ? 800 : 100;
+    for (int at = 0; at < 20000; at += 2000)
+      made.span("step", at, 1000).span("work", at, work).span("barrier", at + work, 801 - work);
+  }
+  put("t.json", made.text());
+  CHECK_HAS(tickline({"report", "t.json"}).out,
+            "thread late came last in 10 of 10 meetings, and kept others waiting for 7.00 ms (70% of the steps' time). "
+            "It was in work for 100% of that.\n");
+}

@@ -95,7 +95,7 @@ std::string late_sentence(const late_thread& late, const step_summary& step) {
   const bool was_preempted = late.states.runnable_ns > late.delay_ns / 10;
   return "At " + late.barrier + ", thread " + late.thread + " came last in " + std::to_string(late.count) + " of " +
          counted(late.meetings, "meeting") + ", and kept others waiting for " + rounded(late.delay_ns) + " (" +
-         percent_of(late.delay_ns, step.total_ns) + " of the " + (step.name.empty() ? "run)." : "steps' time).") +
+         percent_of(late.delay_ns, step.covered_ns) + " of the " + (step.name.empty() ? "run)." : "steps' time).") +
          (late.work.empty()
               ? ""
               : " It was in " + late.work + " for " + percent_of(late.work_ns, late.delay_ns) + " of that") +
@@ -146,7 +146,7 @@ std::vector<std::string> answer_of(const findings& found) {
                                     path_sentence(found)};
   for (size_t index = 0; index < smaller(found.late_threads.size(), late_limit); ++index) {
     const late_thread& late = found.late_threads[index];
-    if (late.delay_ns >= found.step.total_ns / 100) lines.push_back(late_sentence(late, found.step));
+    if (late.delay_ns >= found.step.covered_ns / 100) lines.push_back(late_sentence(late, found.step));
   }
   lines.erase(std::remove(lines.begin(), lines.end(), ""), lines.end());
   return lines;

@@ -8,10 +8,31 @@
 
 namespace tickline::command {
 
+/// Some threads were in the same wait.
+struct meeting {
+  uint32_t wait;
+  uint32_t late_track;
+  uint64_t first_ns;  // These two are the threads' arrivals.
+  uint64_t last_ns;
+  uint64_t tracks;  // A name_bit() for each.
+
+  void add_to(lateness_map& sums, track_readers& readers) const {
+    lateness& late = sums[{wait, late_track}];
+    late.count += 1;
+    late.delay_ns += last_ns - first_ns;
+    late.states += readers.states(late_track, first_ns, last_ns);
+    readers.segments(late_track).each_between(first_ns, last_ns, [&](const segment& part, uint64_t ns) {
+      late.work_ns[part.row] += ns;
+    });
+  }
+};
+
 /// What the critical paths of some steps add up to.
 struct path_sums {
   row_times rows;
   lateness_map late;
+  bool steps_share_meetings = false;  // Then they wait in the list, where one may stand several times.
+  std::vector<meeting> meetings;
 };
 
 class critical_path {
@@ -41,7 +62,7 @@ class critical_path {
   /// Bills what can't lead to another track, which is most of a trace. Returns the segment at which it stops.
   segment pass_plain_work() {
     segment_cursor& cursor = tracks_.segments(at_.track);
-    const bool is_plain_track = at_.track == home_ && facts().arrivals.empty() && late_ == nullptr;
+    const bool is_plain_track = at_.track == home_ && facts().arrivals.empty();
     const uint32_t may_join = step_.invocation != 0 ? step_.row : track_work::no_span;
     for (;;) {
       const segment& here = cursor.before(at_.ns);
@@ -66,8 +87,6 @@ class critical_path {
     const uint32_t row =
         here.row == track_work::no_span && facts().os_thread_id == 0 ? row_times::idle_device : here.row;
     found_.rows.add(row, at_.ns - from_ns);
-    if (late_ != nullptr && at_.track == late_from_.track && at_.ns > late_from_.ns)
-      late_->work_ns[row] += at_.ns - larger(from_ns, late_from_.ns);
     at_.ns = from_ns;
   }
 
@@ -150,11 +169,13 @@ class critical_path {
     place last{at_.track, here.begin_ns};
     uint64_t first_ns = here.begin_ns;
     bool has_peers = false;
+    uint64_t present = name_bit(at_.track);
     for (const uint32_t track : tracks_.neighbours()) {
       if (track == at_.track || (tracks_.log.tracks[track].waits & name_bit(here.wait)) == 0) continue;
       const std::optional<segment> peer = peer_of(here, track);
       if (!peer) continue;
       has_peers = true;
+      present |= name_bit(track);
       first_ns = smaller(first_ns, peer->begin_ns);
       if (peer->begin_ns > last.ns) last = {track, peer->begin_ns};
     }
@@ -164,11 +185,8 @@ class critical_path {
     }
     first_ns = larger(first_ns, step_.begin_ns);
     if (last.ns <= first_ns) return last;
-    late_ = &found_.late[{here.wait, last.track}];
-    late_from_ = {last.track, first_ns};
-    late_->count += 1;
-    late_->delay_ns += last.ns - first_ns;
-    late_->states += tracks_.states(last.track, first_ns, last.ns);
+    const meeting met{here.wait, last.track, first_ns, last.ns, present};
+    found_.steps_share_meetings ? found_.meetings.push_back(met) : met.add_to(found_.late, tracks_);
     return last;
   }
 
@@ -231,8 +249,6 @@ class critical_path {
   uint32_t crossings_here_ = 0;
   bool came_for_invocation_ = false;
   std::optional<logged_arrow> arrow_;
-  lateness* late_ = nullptr;  // At the barrier that the walk passed last.
-  place late_from_{};
   state_times states_;
 };
 

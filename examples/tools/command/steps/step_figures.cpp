@@ -1,5 +1,6 @@
 #include "step_figures.hpp"
 
+#include <functional>
 #include <queue>
 
 #include "report/words.hpp"
@@ -57,6 +58,7 @@ class step_examiner {
     if (steps_.empty()) return {};
     sum_up_durations();
     walk_steps();
+    if (!found_.late.empty()) find_covered_time();
     compare_paces();
     if (name != 0) add_time_outside();
     add_notes();
@@ -146,13 +148,16 @@ class step_examiner {
 
   void walk_steps() {
     std::vector<walk_sums> pieces(smaller(piece_count_, steps_.size()));
+    const bool share_meetings = std::count(has_steps_.begin(), has_steps_.end(), true) > 1;
     pool_.run(pieces.size(), [&](size_t piece, size_t /*thread*/) {
       step_walk walk(log_, has_steps_, activities_, all_.total_ns > all_.times.end_ns - all_.times.begin_ns);
+      walk.sums.path.steps_share_meetings = share_meetings;
       for (size_t index = steps_.size() * (piece + 1) / pieces.size(); index-- > steps_.size() * piece / pieces.size();)
         walk.add(steps_[index], paces_[index]);
       pieces[piece] = std::move(walk.sums);
     });
-    for (const walk_sums& piece : pieces) sums_.add(piece);
+    for (walk_sums& piece : pieces) sums_.add(std::exchange(piece, {}));
+    add_meetings();
     uint64_t walked_ns = 0;
     sums_.path.rows.each([&](uint32_t /*row*/, uint64_t ns) { walked_ns += ns; });
     const auto for_all_steps = [&](uint64_t ns) { return scaled(ns, all_.total_ns, walked_ns); };
@@ -161,6 +166,47 @@ class step_examiner {
     if (!sums_.has_states) return;
     summary_.states = {for_all_steps(sums_.runnable_ns), percentile(sums_.unqueued_ns, 50),
                        percentile(sums_.unqueued_ns, 99)};
+  }
+
+  /// The step of each thread that was at a meeting may have found it, and may have seen only some of the others there.
+  void add_meetings() {
+    std::vector<meeting>& all = sums_.path.meetings;
+    const auto place_of = [&](const meeting& each) {
+      return std::pair(log_.tracks[each.late_track].process, each.wait);
+    };
+    std::sort(all.begin(), all.end(), [&](const meeting& left, const meeting& right) {
+      return std::tuple(place_of(left), left.last_ns, left.late_track, left.first_ns, left.tracks) >
+             std::tuple(place_of(right), right.last_ns, right.late_track, right.first_ns, right.tracks);
+    });
+    track_readers readers(log_, has_steps_, activities_);
+    std::vector<meeting> open;
+    const auto close_if = [&](const auto& is_over) {
+      const auto over = std::partition(open.begin(), open.end(), std::not_fn(is_over));
+      readers.close_if_many();
+      for (auto next = over; next != open.end(); ++next) next->add_to(sums_.path.late, readers);
+      open.erase(over, open.end());
+    };
+    for (const meeting& next : all) {
+      close_if([&](const meeting& each) { return place_of(each) != place_of(next) || each.first_ns >= next.last_ns; });
+      const auto same =
+          std::find_if(open.begin(), open.end(), [&](const meeting& each) { return (each.tracks & next.tracks) != 0; });
+      meeting& whole = same != open.end() ? *same : open.emplace_back(next);
+      whole.first_ns = smaller(whole.first_ns, next.first_ns);
+      whole.tracks |= next.tracks;
+    }
+    close_if([](const meeting& /*each*/) { return true; });
+  }
+
+  /// The steps are in the order of their processes, and then of their ends.
+  void find_covered_time() {
+    uint64_t reached_ns = UINT64_MAX;
+    for (size_t index = steps_.size(); index-- > 0;) {
+      const logged_span& step = steps_[index];
+      if (index + 1 < steps_.size() && log_.tracks[step.track].process != log_.tracks[steps_[index + 1].track].process)
+        reached_ns = UINT64_MAX;
+      summary_.covered_ns += smaller(reached_ns, step.end_ns) - smaller(reached_ns, step.begin_ns);
+      reached_ns = smaller(reached_ns, step.begin_ns);
+    }
   }
 
   void compare_paces() {
@@ -191,8 +237,10 @@ class step_examiner {
 
   void add_notes() {
     if (steps_.size() < summary_.count) {
-      found_.notes.push_back("the steps' percentiles, the slow steps and the critical path are estimates from " +
-                             counted(steps_.size(), "step"));
+      found_.notes.push_back(
+          "the steps' percentiles, the slow steps and the critical path are estimates from " +
+          counted(steps_.size(), "step") +
+          (found_.late.empty() ? "" : ", and the meetings of late threads are those of these steps only"));
     }
     if (log_.lacks_arrows())
       found_.notes.push_back("the critical path follows only the first " + counted(segment_log::arrow_limit, "arrow"));

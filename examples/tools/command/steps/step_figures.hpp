@@ -72,6 +72,7 @@ struct step_summary {
   uint64_t p99_ns = 0;
   uint64_t max_ns = 0;
   uint64_t elapsed_ns = 0;  // From the first one's begin to where one after the last would begin.
+  uint64_t covered_ns = 0;  // Steps that overlap in one process count once. It is known only if a thread was late.
   uint64_t slow_count = 0;
   uint64_t slow_extra_ns = 0;  // The mean of the slowest tenth, less that of the steps around the median.
   std::optional<step_states> states;

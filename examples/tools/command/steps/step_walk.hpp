@@ -40,6 +40,7 @@ struct walk_sums {
       own.states += late.states;
       for (const auto& [row, ns] : late.work_ns) own.work_ns[row] += ns;
     }
+    path.meetings.insert(path.meetings.end(), more.path.meetings.begin(), more.path.meetings.end());
     slow.add(more.slow);
     typical.add(more.typical);
     runnable_ns += more.runnable_ns;

@@ -24,9 +24,14 @@ class track_readers {
 
   /// The steps come by falling process, and then by falling end. No reference to a cursor outlasts this call.
   void begin_step(const logged_span& step) {
-    constexpr size_t open_limit = 4 * neighbour_limit;
     step_ = step;
     has_neighbours_ = false;
+    close_if_many();
+  }
+
+  /// Each cursor holds an unpacked chunk, so their number is bounded.
+  void close_if_many() {
+    constexpr size_t open_limit = 4 * neighbour_limit;
     if (opened_.size() <= open_limit) return;
     for (const uint32_t track : std::exchange(opened_, {})) readers_[track].reset();
   }
