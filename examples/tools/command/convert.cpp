@@ -41,6 +41,7 @@ input_options input_options_of(const convert_options& given) {
     throw std::runtime_error("--load-address must fit in 32 bits");
   input_options options{given.module, {}, low_half(given.mhz)};
   if (given.load_address != not_given) options.load_address = low_half(given.load_address);
+  options.drops_repeats = true;
   options.from_ns = time_in("--from", given.from);
   options.to_ns = time_in("--to", given.to);
   if (options.to_ns && *options.to_ns <= options.from_ns.value_or(0))

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "filters/launchers.hpp"
 #include "filters/renaming.hpp"
 #include "filters/time_filters.hpp"
 #include "input_file.hpp"
+#include "repeats.hpp"
 #include "saved/byte_source.hpp"
 #include "work_pool.hpp"
 
@@ -48,6 +50,48 @@ class first_span_finder final : public trace_consumer, event_sink {
   site_names sites_;
 };
 
+class process_survey final : public trace_consumer, event_sink {
+ public:
+  event_sink& open_process(const process_facts& process) override {
+    found.emplace_back(process);
+    return *this;
+  }
+  void close_process(event_sink& /*sink*/) override {}
+
+  std::vector<process_identity> found;
+
+ private:
+  void begin_span(const event& span) noexcept override {
+    if (!is_hidden(span.kind)) found.back().add_span(span.begin_ns);
+  }
+};
+
+/// Leaves out the processes that have those numbers. It is itself their sink, which takes no event.
+class without_repeats final : public trace_consumer, event_sink {
+ public:
+  without_repeats(trace_consumer& next, const std::map<size_t, std::string>& repeats) noexcept
+      : next_(next), repeats_(repeats) {}
+
+  void begin(const timeline& start) override { next_.begin(start); }
+  void add_activity(const std::shared_ptr<const activity>& added) override { next_.add_activity(added); }
+  event_sink& open_process(const process_facts& process) override {
+    if (repeats_.count(process_count_++) != 0) return *this;
+    return next_.open_process(process);
+  }
+  void close_process(event_sink& sink) override {
+    if (&sink != this) next_.close_process(sink);
+  }
+  [[nodiscard]] time_range wanted_times(const process_facts& process) const override {
+    return next_.wanted_times(process);
+  }
+  [[nodiscard]] bool prefers_one_batch() const noexcept override { return next_.prefers_one_batch(); }
+
+ private:
+  trace_consumer& next_;
+  const std::map<size_t, std::string>& repeats_;
+  size_t process_count_ = 0;
+};
+
 }  // namespace
 
 class trace_inputs::contents {
@@ -68,6 +112,7 @@ class trace_inputs::contents {
             input_problem::level::notice,
             "its thread states and samples are on another clock than the timeline's, and are left out");
     }
+    if (options.drops_repeats) find_repeats();
     if (options.names_launchers) launchers_.emplace([this](trace_consumer& consumer) { give_files(consumer); });
     gather_problems();
   }
@@ -83,7 +128,8 @@ class trace_inputs::contents {
     }
     std::optional<launched_trace> launched;
     if (launchers_) first = &launched.emplace(*first, *launchers_);
-    give_files(*first);
+    without_repeats once(*first, repeats_);
+    give_files(repeats_.empty() ? *first : once);
     gather_problems();
   }
 
@@ -127,6 +173,19 @@ class trace_inputs::contents {
             }};
   }
 
+  void find_repeats() {
+    std::set<uint32_t> ids;
+    size_t count = 0;
+    for (const auto& file : files_) {
+      ids.insert(file->process_ids.begin(), file->process_ids.end());
+      count += file->process_ids.size();
+    }
+    if (ids.size() == count) return;
+    process_survey survey;
+    give_files(survey);
+    repeats_ = repeats_among(survey.found);
+  }
+
   /// A file goes through only the filters that it needs, since each costs a call for every event.
   void give_files(trace_consumer& consumer) {
     consumer.begin(placed_.start);
@@ -144,6 +203,7 @@ class trace_inputs::contents {
   void gather_problems() {
     problems.clear();
     for (const auto& file : files_) problems.insert(problems.end(), file->problems.begin(), file->problems.end());
+    for (const auto& [process, note] : repeats_) problems.push_back({input_problem::level::notice, {}, note});
   }
 
   const input_options options_;
@@ -153,6 +213,7 @@ class trace_inputs::contents {
   const std::vector<std::unique_ptr<input_file>> files_;
   const placement placed_;
   std::optional<launchers> launchers_;
+  std::map<size_t, std::string> repeats_;
 };
 
 trace_inputs::trace_inputs(const std::vector<std::string>& paths, const input_options& options)

@@ -19,12 +19,12 @@ struct input_problem {
   };
 
   level severity;
-  std::string path;
+  std::string path;   // Empty for a notice whose cause names its files.
   std::string cause;  // Such as "it is cut short".
 
   [[nodiscard]] bool is_error() const noexcept { return severity >= level::damaged; }
   [[nodiscard]] std::string message() const {
-    if (!is_error()) return path + ": " + cause;
+    if (!is_error()) return path.empty() ? cause : path + ": " + cause;
     return (severity == level::damaged ? "read only what is intact of " : "cannot read ") + path + ": " + cause;
   }
 };
@@ -50,6 +50,7 @@ struct input_options {
   std::vector<std::string> renames{};  // Each is PATTERN=NAME.
   bool merges_changing_names = false;  // `ProfilerStep#12` becomes `ProfilerStep`, and so on.
   bool names_launchers = false;        // A device's span gets the argument `launched_by`.
+  bool drops_repeats = false;  // A process that two inputs hold is given once. Finding it takes a further reading.
 
   unsigned threads = 0;  // 0 for one a processor.
 };

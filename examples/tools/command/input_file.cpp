@@ -107,6 +107,7 @@ class ring_file_input final : public input_file {
     if (!source.is_plain_file()) copy_ = unpack_ring(source);
     ring_input ring(ring_path());
     const std::vector<trace_note> notes = ring.notes();
+    process_ids.push_back(ring.facts(path).process_id);
     first_event_finder first;
     if (has_window) ring.read(first, path);
     const uint64_t first_ns =
@@ -148,6 +149,7 @@ class block_file_input final : public input_file {
     std::vector<process_clock> clocks;
     for (size_t index = 0; index < blocks.process_count(); ++index) {
       const auto& process = processes.emplace_back(blocks.summary_of(index, path));
+      process_ids.push_back(process.facts.process_id);
       first_event_finder first;
       if (has_window) blocks.read_beginning(index, first);
       clocks.push_back({process.facts.start, has_window ? first.found_ns : process.first_ns, &process.notes});
@@ -197,6 +199,7 @@ class saved_input final : public input_file {
     prepare(saved_);
     find_clock();
     for (const auto& process : saved_.processes) {
+      if (process->is_ours()) process_ids.push_back(process->facts.process_id);
       for (uint32_t id = 1; id < process->sites.end() && !may_have_changing_names; ++id)
         may_have_changing_names = may_have_changing_parts(process->sites[id].name);
     }

@@ -31,6 +31,7 @@ class input_file : immovable {
 
   const std::string path;
   input_clock clock;
+  std::vector<uint32_t> process_ids;
   bool has_activity = false;
   bool may_have_changing_names = false;
   std::vector<input_problem> problems;

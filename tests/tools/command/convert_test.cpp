@@ -77,11 +77,15 @@ TEST_CASE_FIXTURE(workspace, "processes are merged on one timeline, under distin
   record("second.pftrace");
   const trace first = load_trace(at("first.json"));
   const trace second = as_trace({"second.pftrace"});
+  record("third.json");
+  const trace third = load_trace(at("third.json"));
+  const auto id_in = [](const trace& whole) { return "\"pid\":" + std::to_string(whole.only("values").pid); };
+  REQUIRE(shell("sed -i 's/" + id_in(third) + '/' + id_in(first) + "/g' third.json").exit_status == 0);
   const std::multiset<std::int64_t> expected{begin_on_clock(first, first.only("values")),
-                                             begin_on_clock(first, first.only("values")),
+                                             begin_on_clock(third, third.only("values")),
                                              begin_on_clock(second, second.only("values"))};
   for (const std::string name : {"all.json", "all.pftrace.gz"}) {
-    convert({"second.pftrace", "first.json", "first.json"}, name);
+    convert({"second.pftrace", "first.json", "third.json", "first.json"}, name);
     const trace all = as_trace({name});
     std::multiset<std::int64_t> begins;
     std::set<std::int64_t> ids;
@@ -181,10 +185,13 @@ TEST_CASE_FIXTURE(workspace, "a ring file may be gzipped, and merges with traces
   REQUIRE(shell("gzip -1 < trace.ring > ring.gz").exit_status == 0);
   const std::string plain = outline(as_trace({"trace.ring"}), true);
   CHECK(difference(outline(as_trace({"ring.gz"}), true), plain) == "");
-  const trace both = as_trace({"trace.json", "ring.gz"});
-  const auto twins = both.named("values");
-  REQUIRE(twins.size() == 2);
-  CHECK(std::abs(twins[0]->begin_ns - twins[1]->begin_ns) < 100'000);
+  record("later.json");
+  const trace own = load_trace(at("trace.json"));
+  const trace both = as_trace({"ring.gz", "later.json"});
+  const auto spans = both.named("values");
+  REQUIRE(spans.size() == 2);
+  const std::int64_t ring_ns = std::min(begin_on_clock(both, *spans[0]), begin_on_clock(both, *spans[1]));
+  CHECK(std::abs(ring_ns - begin_on_clock(own, own.only("values"))) < 100'000);
 }
 
 TEST_CASE_FIXTURE(workspace, "files as users save them read like clean ones") {

@@ -249,3 +249,13 @@ TEST_CASE_FIXTURE(workshop, "clear drops what all threads have recorded, from th
   CHECK(found.named("count").size() < 1000);
   CHECK(found.other_data.contains("cleared"));
 }
+
+TEST_CASE_FIXTURE(workshop, "convert writes a process once if it is given its ring file and its trace") {
+  for (const std::string own : {"own.json", "own.pftrace", "own.tickline"}) {
+    REQUIRE(run({SCENARIOS, "counts", "20"}, in_folder({"TICKLINE_OUTPUT=" + own})).exit_status == 0);
+    const run_result result = command({"convert", "a.ring", own, "-o", "out.json"});
+    CHECK(result.exit_status == 0);
+    CHECK(contains(result.err, " is in both "));
+    CHECK(written().named("count").size() == 20);
+  }
+}

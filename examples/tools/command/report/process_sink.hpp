@@ -16,15 +16,11 @@ class trace_totals::process_sink final : public event_sink {
         totals_(*owner.totals_),
         asked_(owner.asked_),
         index_(owner.processes_.size()),
-        process_(owner.processes_.emplace_back()),
+        process_(owner.processes_.emplace_back(facts)),
         is_repeat_(owner.known_.repeats.count(index_) != 0),
         has_groups_(!owner.groups_.empty() && !owner.surveys_),
         counts_drawn_passes_(asked_.leaves_out_spans() || owner.known_.split_loops.count(index_) != 0),
         groups_loops_(!counts_drawn_passes_ && (has_groups_ || !asked_.name_key.empty())) {
-    process_.path = facts.path;
-    process_.id = facts.process_id;
-    process_.is_ours = facts.default_cost.whole_ps != 0 || facts.start.boot_ahead_ns != 0;
-    process_.own_origin_ns = facts.start.origin_ns;
     process_.origin_ns = owner.start_.origin_for(facts.start);
     set_window(owner.window_of(index_, process_.origin_ns));
     for (uint32_t clock = 0; clock < clock_limit; ++clock) {
@@ -226,9 +222,7 @@ class trace_totals::process_sink final : public event_sink {
     note_begin(span.begin_ns);
     all_.resources_.add_span(span, own_sites_);
     ++all_.batch_spans_;
-    ++process_.span_count;
-    process_.first_begin_ns = smaller(process_.first_begin_ns, span.begin_ns);
-    process_.last_begin_ns = larger(process_.last_begin_ns, span.begin_ns);
+    process_.add_span(span.begin_ns);
   }
 
   void note_extent(const event& span) {

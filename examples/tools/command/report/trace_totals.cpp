@@ -119,34 +119,8 @@ void trace_totals::end_batches(bool last) {
 }
 
 void trace_totals::find_repeats() {
-  // Containers give many processes one id, and other tools start every trace at 0, so an id alone proves nothing.
-  const auto is_same = [](const process_state& left, const process_state& right) {
-    constexpr uint64_t clock_error_ns = 10'000;
-    const auto is_near = [](uint64_t one, uint64_t other) {
-      return larger(one, other) - smaller(one, other) < clock_error_ns;
-    };
-    if (left.path == right.path && left.span_count != right.span_count) return false;
-    if (!left.is_ours || !right.is_ours) return false;
-    return left.own_origin_ns == right.own_origin_ns || is_near(left.first_begin_ns, right.first_begin_ns) ||
-           is_near(left.last_begin_ns, right.last_begin_ns);
-  };
-  std::vector<size_t> order;
-  for (size_t index = 0; index < processes_.size(); ++index) {
-    if (processes_[index].span_count != 0) order.push_back(index);
-  }
-  std::stable_sort(order.begin(), order.end(), [&](size_t left, size_t right) {
-    return std::tie(processes_[left].id, processes_[left].first_begin_ns) <
-           std::tie(processes_[right].id, processes_[right].first_begin_ns);
-  });
-  for (size_t place = 1; place < order.size(); ++place) {
-    const process_state& earlier = processes_[order[place - 1]];
-    const process_state& later = processes_[order[place]];
-    // The dumps before and after a clear() share no span, so both count.
-    if (earlier.id != later.id || later.first_begin_ns > earlier.last_begin_ns || !is_same(earlier, later)) continue;
-    if (earlier.span_count >= later.span_count) std::swap(order[place - 1], order[place]);
-    const process_state& kept = processes_[order[place]];
-    known_.repeats[order[place - 1]] = "process " + std::to_string(kept.id) + " is in both " + kept.path + " and " +
-                                       processes_[order[place - 1]].path + ", so only the first counts";
+  for (const auto& [process, note] : repeats_among(processes_)) {
+    known_.repeats[process] = note;
     known_.needs_second_reading = true;
   }
 }

@@ -7,6 +7,7 @@
 #include <tickline/report/totals.hpp>
 
 #include "queue_use.hpp"
+#include "repeats.hpp"
 #include "row_groups.hpp"
 #include "sampling/span_activity.hpp"
 #include "steps/step_finder.hpp"
@@ -76,16 +77,11 @@ class trace_totals final : public trace_consumer {
     span_activity::track* states = nullptr;
   };
 
-  struct process_state {
-    std::string path;
+  struct process_state : process_identity {
+    using process_identity::process_identity;
+
     std::string program;
-    uint32_t id = 0;
-    bool is_ours = false;
     uint64_t origin_ns = 0;
-    uint64_t own_origin_ns = 0;
-    uint64_t span_count = 0;  // These three are of all its spans, whatever is left out.
-    uint64_t first_begin_ns = UINT64_MAX;
-    uint64_t last_begin_ns = 0;
     uint64_t lost_events = 0;
     std::vector<std::string> notes;
   };
