@@ -303,3 +303,23 @@ TEST_CASE_FIXTURE(workbench, "a meeting counts once, however many of its threads
             "thread late came last in 10 of 10 meetings, and kept others waiting for 7.00 ms (70% of the steps' time). "
             "It was in work for 100% of that.\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "the time between two runs is no part of any figure") {
+  for (const int start : {0, 3'000'000}) {
+    written_trace made(start + 1);
+    made.thread("main").span("load", start, 5000);
+    for (int at = start + 5000; at < start + 15000; at += 1000) made.span("token", at, 900).span("matmul", at, 600);
+    put(start == 0 ? "a.json" : "b.json", made.text());
+  }
+  const json both = stored({"report", "a.json", "b.json"});
+  CHECK(both["wall_ns"].integer() == 2 * 14'900'000);
+  CHECK(both["outside_spans_ns"].integer() == 2 * 900'000);
+  CHECK(both["step"]["elapsed_ns"].integer() == 20'000'000);
+  CHECK(listed(both["spans"], {"name", "outside_steps_ns"}) == "matmul 0\nload 10000000\ntoken 0\n");
+
+  put("a.json", written_trace(1).thread("main").span("load", 0, 100).text());
+  put("b.json", written_trace(2).thread("main").span("solve", 9000, 300).text());
+  CHECK_HAS(tickline({"report", "a.json", "b.json"}).out,
+            "The run took 400 us.\nNo span is clearly the step that repeats; --step SPAN names one.\nTo shorten the "
+            "run, speed up the largest parts of its critical path: solve (75%) and load (25%).");
+}

@@ -127,7 +127,7 @@ table table_of(const findings& found, const std::vector<found_row>& all, const r
       return cell::of_percent(100 * static_cast<double>(time_of(row)) / static_cast<double>(whole_ns));
     });
     listed.made.columns.back().always_shown = listed.made.columns.back().has_bars = true;
-    if (found.step.count > 1) add_time("", "a step", found.step.count);
+    if (!found.step.name.empty() && found.step.count > 1) add_time("", "a step", found.step.count);
   }
   add_time(is_path ? "time_ns" : "extra_ns", is_path ? "in all" : "extra self time", 1);
   listed.add_category();

@@ -193,9 +193,31 @@ class trace_totals::collector {
     return row;
   }
 
+  /// The inputs may be runs from different days, and the time between those is no part of any figure.
+  std::vector<time_range> find_runs() {
+    std::map<std::string, time_range> by_input;
+    for (const process_state& process : all_.processes_)
+      widen(by_input.emplace(process.path, no_times).first->second, process.extent);
+    std::multimap<uint64_t, std::string> by_begin;
+    for (const auto& [path, extent] : by_input) {
+      if (extent.begin_ns <= extent.end_ns) by_begin.emplace(extent.begin_ns, path);
+    }
+    std::vector<time_range> runs;
+    std::map<std::string, size_t> run_of;
+    for (const auto& [begin_ns, path] : by_begin) {
+      if (runs.empty() || begin_ns > runs.back().end_ns) runs.push_back(no_times);
+      widen(runs.back(), by_input[path]);
+      run_of[path] = runs.size() - 1;
+    }
+    for (logged_track& track : all_.log_.tracks) track.run = run_of[all_.processes_[track.process].path];
+    if (runs.size() > 1)
+      found_.notes.emplace_back("the figures leave out the time between one input's end and the next one's begin");
+    return runs;
+  }
+
   void add_steps() {
     all_.log_.finish();
-    found_.wall_ns = all_.end_ns_ - smaller(all_.end_ns_, all_.begin_ns_);
+    for (const time_range run : find_runs()) found_.wall_ns += length_of(run);
     found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, all_.log_.covered_ns());
     const std::string& named = all_.asked_.step_name;
     const uint32_t name = named.empty() ? all_.span_names_.find() : all_.span_names_.find_named(named);

@@ -117,7 +117,7 @@ struct findings {
   std::vector<found_span> slowest;
   std::vector<found_queue> queues;
   device_resources resources;
-  uint64_t wall_ns = 0;           // From the first span's begin to the last one's end. A process's summary has none.
+  uint64_t wall_ns = 0;           // From each run's first span to the end of its last. A process's summary has none.
   uint64_t outside_spans_ns = 0;  // Of that, while no track had a span.
   step_summary step;
   std::vector<found_row> slow_steps;  // These two have their figure as `time_ns`, the largest first.

@@ -225,10 +225,7 @@ class trace_totals::process_sink final : public event_sink {
     process_.add_span(span.begin_ns);
   }
 
-  void note_extent(const event& span) {
-    all_.begin_ns_ = smaller(all_.begin_ns_, span.begin_ns);
-    all_.end_ns_ = larger(all_.end_ns_, span.end_ns);
-  }
+  void note_extent(const event& span) { widen(process_.extent, {span.begin_ns, span.end_ns}); }
 
   void note_begin(uint64_t ns) {
     all_.known_.start_ns = smaller(all_.known_.start_ns, static_cast<int64_t>(ns - process_.origin_ns));

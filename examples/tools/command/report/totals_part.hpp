@@ -64,8 +64,7 @@ class trace_totals::part : immovable {
       if (std::count(process.notes.begin(), process.notes.end(), note) == 0) process.notes.push_back(note);
     }
     all_.known_.start_ns = smaller(all_.known_.start_ns, known_.start_ns);
-    all_.begin_ns_ = smaller(all_.begin_ns_, own_.begin_ns_);
-    all_.end_ns_ = larger(all_.end_ns_, own_.end_ns_);
+    widen(process.extent, given.extent);
     all_.has_cut_metrics_ = all_.has_cut_metrics_ || own_.has_cut_metrics_;
     all_.resources_.compile_ns += own_.resources_.compile_ns;
     all_.resources_.pipelines += own_.resources_.pipelines;

@@ -82,6 +82,7 @@ class trace_totals final : public trace_consumer {
 
     std::string program;
     uint64_t origin_ns = 0;
+    time_range extent = no_times;  // Of the spans that count.
     uint64_t lost_events = 0;
     std::vector<std::string> notes;
   };
@@ -145,8 +146,6 @@ class trace_totals final : public trace_consumer {
   step_finder span_names_;
   std::vector<uint32_t> site_name_ids_;  // Two for each site: on other tracks, and on threads.
   segment_log log_;                      // Its tracks are numbered like `tracks_`.
-  uint64_t begin_ns_ = UINT64_MAX;       // These two are of the spans that count.
-  uint64_t end_ns_ = 0;
   bool has_cut_metrics_ = false;
   std::array<pass_counts, 2> passes_{};  // Of loops whose totals are left out: inside a span, and outside all.
 };

@@ -12,6 +12,13 @@ namespace tickline::command {
 
 class chunk_store;
 
+constexpr time_range no_times{UINT64_MAX, 0};
+
+inline uint64_t length_of(time_range times) { return times.end_ns - smaller(times.end_ns, times.begin_ns); }
+inline void widen(time_range& times, time_range more) {
+  times = {smaller(times.begin_ns, more.begin_ns), larger(times.end_ns, more.end_ns)};
+}
+
 /// The innermost span that is open on a track.
 struct track_work {
   static constexpr uint32_t no_span = UINT32_MAX;
@@ -60,6 +67,7 @@ inline uint64_t name_bit(uint32_t name) { return uint64_t{1} << name % 64; }
 
 struct logged_track {
   size_t process = 0;
+  size_t run = 0;  // Inputs that overlap in time are one run.
   uint32_t process_id = 0;
   uint32_t os_thread_id = 0;  // 0 for a track that is no thread.
   bool has_device_work = false;

@@ -38,13 +38,13 @@ struct step_list {
     count += more;
     total_ns += more_ns;
     max_ns = larger(max_ns, longest_ns);
-    times = {smaller(times.begin_ns, range.begin_ns), larger(times.end_ns, range.end_ns)};
+    widen(times, range);
   }
 
   uint64_t count = 0;
   uint64_t total_ns = 0;
   uint64_t max_ns = 0;
-  time_range times{UINT64_MAX, 0};
+  time_range times = no_times;
   std::vector<logged_span> steps;
 };
 
@@ -54,9 +54,10 @@ class step_examiner {
       : log_(log), activities_(activities), piece_count_(log.piece_count()), has_steps_(log.tracks.size()) {}
 
   step_figures examine(uint32_t name, uint64_t count) {
-    name != 0 ? list_steps(name, count) : list_whole_run();
+    name != 0 ? list_steps(name, count) : list_whole_runs();
     if (steps_.empty()) return {};
     sum_up_durations();
+    if (name == 0) paces_.assign(steps_.size(), pace::other);
     walk_steps();
     if (!found_.late.empty()) find_covered_time();
     compare_paces();
@@ -82,19 +83,27 @@ class step_examiner {
     steps_.reserve(count / (uint64_t{mask} + 1));
     for (size_t track = 0; track < lists.size(); ++track) {
       has_steps_[track] = lists[track].count != 0;
+      if (has_steps_[track]) widen(runs_.emplace(log_.tracks[track].run, no_times).first->second, lists[track].times);
       all_.add(std::exchange(lists[track], {}));
     }
   }
 
-  /// On the thread that is there for the longest.
-  void list_whole_run() {
-    const auto longest = std::max_element(log_.tracks.begin(), log_.tracks.end(), [](auto& left, auto& right) {
-      return std::tuple(left.os_thread_id != 0 && !left.chunks.empty(), left.end_ns() - left.begin_ns()) <
-             std::tuple(right.os_thread_id != 0 && !right.chunks.empty(), right.end_ns() - right.begin_ns());
-    });
-    if (longest == log_.tracks.end() || longest->chunks.empty()) return;
-    all_.add({longest->begin_ns(), longest->end_ns(), 0, static_cast<uint32_t>(longest - log_.tracks.begin()), 0},
-             true);
+  /// Each on the thread that is there for the longest.
+  void list_whole_runs() {
+    const auto rank = [&](uint32_t track) {
+      return std::tuple(log_.tracks[track].os_thread_id != 0,
+                        log_.tracks[track].end_ns() - log_.tracks[track].begin_ns());
+    };
+    std::map<size_t, uint32_t> longest;
+    for (uint32_t track = 0; track < log_.tracks.size(); ++track) {
+      if (log_.tracks[track].chunks.empty()) continue;
+      uint32_t& best = longest.emplace(log_.tracks[track].run, track).first->second;
+      if (rank(track) > rank(best)) best = track;
+    }
+    for (const auto& [run, track] : longest) {
+      const time_range life = runs_[run] = {log_.tracks[track].begin_ns(), log_.tracks[track].end_ns()};
+      all_.add({life.begin_ns, life.end_ns, 0, track, 0}, true);
+    }
   }
 
   void sum_up_durations() {
@@ -120,9 +129,9 @@ class step_examiner {
     summary_.max_ns = all_.max_ns;
     summary_.p50_ns = percentile(durations_ns, 50);
     summary_.p99_ns = percentile(durations_ns, 99);
-    const uint64_t extent_ns = all_.times.end_ns - all_.times.begin_ns;
-    const uint64_t between_ns = extent_ns - smaller(extent_ns, all_.total_ns);
-    summary_.elapsed_ns = extent_ns + between_ns / larger<uint64_t>(all_.count - 1, 1);
+    for (const auto& [run, times] : runs_) extent_ns_ += length_of(times);
+    between_ns_ = (extent_ns_ - smaller(extent_ns_, all_.total_ns)) / larger<uint64_t>(all_.count - runs_.size(), 1);
+    summary_.elapsed_ns = extent_ns_ + runs_.size() * between_ns_;
     paces_.resize(steps_.size());
     if (steps_.size() < 2) return;
     const size_t typical_begin = steps_.size() * 2 / 5;
@@ -150,7 +159,7 @@ class step_examiner {
     std::vector<walk_sums> pieces(smaller(piece_count_, steps_.size()));
     const bool share_meetings = std::count(has_steps_.begin(), has_steps_.end(), true) > 1;
     pool_.run(pieces.size(), [&](size_t piece, size_t /*thread*/) {
-      step_walk walk(log_, has_steps_, activities_, all_.total_ns > all_.times.end_ns - all_.times.begin_ns);
+      step_walk walk(log_, has_steps_, activities_, all_.total_ns > extent_ns_);
       walk.sums.path.steps_share_meetings = share_meetings;
       for (size_t index = steps_.size() * (piece + 1) / pieces.size(); index-- > steps_.size() * piece / pieces.size();)
         walk.add(steps_[index], paces_[index]);
@@ -230,8 +239,11 @@ class step_examiner {
     const auto add = [&](const segment& part, uint64_t ns) { found_.outside_steps.add(part.row, ns); };
     for (size_t track = 0; track < log_.tracks.size(); ++track) {
       segment_cursor cursor(log_, track);
-      cursor.each_between(all_.times.begin_ns + summary_.elapsed_ns, log_.tracks[track].end_ns(), add);
-      cursor.each_between(log_.tracks[track].begin_ns(), all_.times.begin_ns, add);
+      const auto run = runs_.find(log_.tracks[track].run);
+      const time_range inside =
+          run != runs_.end() ? time_range{run->second.begin_ns, run->second.end_ns + between_ns_} : time_range{0, 0};
+      cursor.each_between(larger(inside.end_ns, log_.tracks[track].begin_ns()), log_.tracks[track].end_ns(), add);
+      cursor.each_between(log_.tracks[track].begin_ns(), inside.begin_ns, add);
     }
   }
 
@@ -258,8 +270,11 @@ class step_examiner {
   step_summary& summary_ = found_.summary;
   step_list all_;
   std::vector<logged_span>& steps_ = all_.steps;
-  std::vector<bool> has_steps_;  // By track.
-  std::vector<pace> paces_;      // By step.
+  std::vector<bool> has_steps_;        // By track.
+  std::vector<pace> paces_;            // By step.
+  std::map<size_t, time_range> runs_;  // From the first step of each to the end of its last.
+  uint64_t extent_ns_ = 0;             // Their sum.
+  uint64_t between_ns_ = 0;            // The mean from one step's end to the next one's begin.
   walk_sums sums_;
 };
 

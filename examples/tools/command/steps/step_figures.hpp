@@ -63,7 +63,7 @@ struct step_states {
   std::array<int64_t, 3> slow_extra_ns{};  // Running, runnable and sleeping.
 };
 
-/// Where there is no step, the name is empty and the whole run stands for one.
+/// Where there is no step, the name is empty and each whole run stands for one.
 struct step_summary {
   std::string name;
   uint64_t count = 0;
@@ -71,7 +71,7 @@ struct step_summary {
   uint64_t p50_ns = 0;
   uint64_t p99_ns = 0;
   uint64_t max_ns = 0;
-  uint64_t elapsed_ns = 0;  // From the first one's begin to where one after the last would begin.
+  uint64_t elapsed_ns = 0;  // In each run, from the first one's begin to where one after the last would begin.
   uint64_t covered_ns = 0;  // Steps that overlap in one process count once. It is known only if a thread was late.
   uint64_t slow_count = 0;
   uint64_t slow_extra_ns = 0;  // The mean of the slowest tenth, less that of the steps around the median.
