@@ -323,3 +323,17 @@ TEST_CASE_FIXTURE(workbench, "the time between two runs is no part of any figure
             "The run took 400 us.\nNo span is clearly the step that repeats; --step SPAN names one.\nTo shorten the "
             "run, speed up the largest parts of its critical path: solve (75%) and load (25%).");
 }
+
+TEST_CASE_FIXTURE(workbench, "one thread's life stands for the run only if it lasts about as long") {
+  written_trace made;
+  made.thread("loader").span("load", 0, 1000);
+  for (int stage = 0; stage < 9; ++stage)
+    made.thread("stage").span("stage " + std::to_string(stage), 1000 + 900 * stage, 900);
+  put("t.json", made.text());
+  CHECK(stored({"report", "t.json"})["critical_path"].items.empty());
+  CHECK_HAS(tickline({"report", "t.json"}).out,
+            "is no critical path, since no thread's timeline lasts for the whole run");
+
+  put("t.json", written_trace().thread("main").span("solve", 0, 950).thread("writer").span("save", 950, 50).text());
+  CHECK_HAS(tickline({"report", "t.json"}).out, "critical path: solve (95%).");
+}

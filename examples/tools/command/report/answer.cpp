@@ -12,6 +12,9 @@ constexpr size_t named_limit = 3;
 
 uint64_t time_of(const found_row& row) { return row.cells[column::time_ns]; }
 
+/// What the critical path's parts are shares of.
+uint64_t whole_path_ns(const findings& found) { return found.step.name.empty() ? found.wall_ns : found.step.total_ns; }
+
 std::string label_of(const found_row& row, const findings& found) {
   const std::string pairs = pairs_of(found.keys, row.values);
   return row.label() + (pairs.empty() ? "" : " [" + pairs + ']') +
@@ -82,9 +85,9 @@ std::string slow_sentence(const findings& found) {
 std::string path_sentence(const findings& found) {
   std::vector<std::string> named;
   for (const found_row& row : found.critical_path) {
-    if (named.size() == named_limit || (!named.empty() && time_of(row) < found.step.total_ns / 20)) break;
+    if (named.size() == named_limit || (!named.empty() && time_of(row) < whole_path_ns(found) / 20)) break;
     named.push_back((row.is_wait ? "the wait in " : "") + label_of(row, found) + " (" +
-                    percent_of(time_of(row), found.step.total_ns) + ')');
+                    percent_of(time_of(row), whole_path_ns(found)) + ')');
   }
   if (named.empty()) return {};
   return std::string(found.step.name.empty() ? "To shorten the run" : "To shorten a step") +
@@ -107,7 +110,7 @@ std::string late_sentence(const late_thread& late, const step_summary& step) {
 table table_of(const findings& found, const std::vector<found_row>& all, const row_choice& choice, bool stored,
                bool is_path) {
   const size_t shown_limit = is_path ? 10 : 5;
-  const uint64_t whole_ns = is_path ? found.step.total_ns : found.step.slow_extra_ns;
+  const uint64_t whole_ns = is_path ? whole_path_ns(found) : found.step.slow_extra_ns;
   row_list rows;
   for (const found_row& row : all) {
     if (choice.match.accepts(row.name, row.category) && (stored || time_of(row) >= whole_ns / 200))

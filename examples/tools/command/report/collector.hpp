@@ -225,9 +225,14 @@ class trace_totals::collector {
     found_.step = std::move(figures.summary);
     found_.step.name = all_.span_names_[name].name;
     found_.slow_steps = rows_of(figures.slow_extra);
-    found_.critical_path = rows_of(figures.critical_path);
     for (found_row& row : found_.tables[0]) row.outside_steps_ns = figures.outside_steps.of(row.row_id);
-    add_late_threads(figures);
+    // Without a step, the path is walked along one thread's life, and says nothing of the time around that.
+    if (name != step_finder::none || found_.step.total_ns >= found_.wall_ns - found_.wall_ns / 10) {
+      found_.critical_path = rows_of(figures.critical_path);
+      add_late_threads(figures);
+    } else if (found_.step.count != 0) {
+      found_.notes.emplace_back("there is no critical path, since no thread's timeline lasts for the whole run");
+    }
     found_.notes.insert(found_.notes.end(), figures.notes.begin(), figures.notes.end());
   }
 
