@@ -49,8 +49,10 @@ struct example_bench : workbench {
     }
     CHECK_MESSAGE(missing.empty(), trace, " lacks\n", missing);
     const auto& notes = made["notes"].items;
-    const bool advises = !notes.empty() && contains(notes[0].string(), "a warm-up may distort");
-    CHECK(notes.size() == summary["notes"].items.size() + (advises ? 1 : 0));
+    const auto is_of_rows = [](const json& note) {
+      return !contains(note.string(), "a warm-up may distort") && !contains(note.string(), "critical path");
+    };
+    CHECK(static_cast<size_t>(std::count_if(notes.begin(), notes.end(), is_of_rows)) == summary["notes"].items.size());
   }
 
   // JSON moves times that tie by a nanosecond for the viewers' sake, so `slack_ns` is allowed for each span.

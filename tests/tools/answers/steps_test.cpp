@@ -337,3 +337,61 @@ TEST_CASE_FIXTURE(workbench, "one thread's life stands for the run only if it la
   put("t.json", written_trace().thread("main").span("solve", 0, 950).thread("writer").span("save", 950, 50).text());
   CHECK_HAS(tickline({"report", "t.json"}).out, "critical path: solve (95%).");
 }
+
+namespace {
+
+struct loop_level {
+  std::string name;
+  int count = 0;  // 0 for a scope.
+  int total_us = 0;
+};
+
+// Each level lies in the one before it, and their sites count from 1.
+std::string totals_of(const std::vector<loop_level>& levels) {
+  std::ostringstream entries;
+  int site = 0;
+  for (const auto& [name, count, total_us] : levels) {
+    ++site;
+    entries << (site == 1 ? "[2,\"" : ",[2,\"") << name << R"(",")" << (count != 0 ? "loop" : "cpu")
+            << R"(","a.cpp:1","main",)" << site << ",1,1],[4," << (site == 1 ? 0 : site + 1) << ',' << site << ','
+            << (count != 0 ? 3 : 0) << ",0,0," << count << ',' << total_us << "000,1,1]";
+  }
+  return entries.str();
+}
+
+// 20 tokens that each sample for 100 us and make 8 passes of 100 us. The last two take 400 us more.
+written_trace tokens_with_layers(int own_us) {
+  written_trace made;
+  made.thread_with_loops("main", totals_of({{"token"}, {"layer", 160, 16800}}));
+  for (int step = 0; step < 20; ++step) {
+    made.span("token", 2000 * step, 900 + own_us + (step >= 18 ? 400 : 0)).span("sample", 2000 * step, 100);
+    for (int pass = 0; pass < 8 && step < 10; ++pass) made.pass("layer", 2, 2000 * step + 100 + 100 * pass, 100);
+  }
+  return made;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(workbench, "the passes of a loop that are not on the timeline count for it in a step too") {
+  put("t.json", tokens_with_layers(2).text());
+  const json found = stored({"report", "t.json"});
+  CHECK(listed(found["critical_path"], path_columns) == "layer 16800000\nsample 2000000\ntoken 40000\n");
+  CHECK(listed(found["slow_steps"], {"name", "extra_ns"}) == "layer 400000\n");
+  CHECK_HAS(tickline({"report", "t.json"}).out, "the loop's part of the critical path is an estimate");
+  CHECK(listed(stored({"report", "t.json", "--by", "thread"})["critical_path"], path_columns) ==
+        listed(found["critical_path"], path_columns));
+
+  put("t.json", tokens_with_layers(50).text());
+  CHECK(listed(stored({"report", "t.json"})["slow_steps"], {"name", "extra_ns"}) == "layer or token 400000\n");
+
+  written_trace nested;
+  nested.thread_with_loops("main", totals_of({{"load"}, {"tile", 10, 900}, {"row", 20, 600}})).span("load", 0, 1000);
+  nested.pass("tile", 2, 1, 90).pass("row", 3, 2, 30).pass("row", 3, 40, 30).pass("tile", 2, 100, 90);
+  put("t.json", nested.text());
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], path_columns) ==
+        "row 600000\ntile 300000\nload 100000\n");
+  for (int at = 1000; at < 4000; at += 1000) nested.span("frame", at, 1000).span("draw", at, 700);
+  put("t.json", nested.text());
+  CHECK(listed(stored({"report", "t.json"})["spans"], {"name", "outside_steps_ns"}) ==
+        "draw 0\nframe 0\nrow 600000\ntile 300000\nload 100000\n");
+}

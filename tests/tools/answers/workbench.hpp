@@ -19,6 +19,14 @@ class written_trace {
   written_trace& thread(const std::string& name) {
     return track(name, ",\"os_thread_id\":10" + std::to_string(track_));
   }
+  // `totals` are the entries of the thread's details that define its loops' sites and totals.
+  written_trace& thread_with_loops(const std::string& name, const std::string& totals) {
+    thread(name).events_.pop_back();
+    events_ += R"(,"tickline":{"v1":[)" + totals + R"(,[3,")" + name + "\"," + std::to_string(track_) + ",10" +
+               std::to_string(track_) + "]]}}";
+    has_details_ = true;
+    return *this;
+  }
   written_trace& device(const std::string& name) { return track(name, ""); }
 
   written_trace& span(const std::string& name, int begin, int duration, const std::string& arguments = "",
@@ -26,12 +34,17 @@ class written_trace {
     return add("X", name, category, begin,
                ",\"dur\":" + std::to_string(duration) + (arguments.empty() ? "" : ",\"args\":{" + arguments + '}'));
   }
+  written_trace& pass(const std::string& name, int site, int begin, int duration) {
+    return add("X", name, "loop", begin,
+               ",\"dur\":" + std::to_string(duration) + R"(,"tickline":{"v1":[[5,)" + std::to_string(site) + ",2]]}");
+  }
   written_trace& arrow_out(int at, int id) { return add("s", "flow", "flow", at, id_of(id)); }
   written_trace& arrow_in(int at, int id) { return add("f", "flow", "flow", at, id_of(id) + R"(,"bp":"e")"); }
 
   std::string text(const std::string& notes = "\"lost_events\":0") const {
     return "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"tid\":0,\"pid\":" + pid_ +
-           R"(,"args":{"name":"model","origin_ns":"5000000000"}})" + events_ +
+           R"(,"args":{"name":"model","origin_ns":"5000000000"})" +
+           (has_details_ ? R"(,"tickline":{"v1":[[1]]}})" : "}") + events_ +
            "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"5000000000\"," + notes + "}}\n";
   }
 
@@ -56,6 +69,7 @@ class written_trace {
 
   std::string pid_;
   int track_ = 0;
+  bool has_details_ = false;
   std::string events_;
 };
 

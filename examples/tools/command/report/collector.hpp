@@ -217,23 +217,51 @@ class trace_totals::collector {
 
   void add_steps() {
     all_.log_.finish();
+    row_times self_times;
+    for (const found_row& row : found_.spans()) self_times.add(row.row_id, row.cells[column::self_ns]);
+    all_.missing_passes_.finish(std::move(self_times));
     for (const time_range run : find_runs()) found_.wall_ns += length_of(run);
     found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, all_.log_.covered_ns());
     const std::string& named = all_.asked_.step_name;
     const uint32_t name = named.empty() ? all_.span_names_.find() : all_.span_names_.find_named(named);
-    step_figures figures = examine_steps(all_.log_, name, all_.span_names_[name].count, all_.activities_);
+    step_figures figures =
+        examine_steps(all_.log_, name, all_.span_names_[name].count, all_.activities_, all_.missing_passes_);
     found_.step = std::move(figures.summary);
     found_.step.name = all_.span_names_[name].name;
-    found_.slow_steps = rows_of(figures.slow_extra);
+    add_slow_steps(figures.slow_extra);
     for (found_row& row : found_.tables[0]) row.outside_steps_ns = figures.outside_steps.of(row.row_id);
     // Without a step, the path is walked along one thread's life, and says nothing of the time around that.
     if (name != step_finder::none || found_.step.total_ns >= found_.wall_ns - found_.wall_ns / 10) {
       found_.critical_path = rows_of(figures.critical_path);
       add_late_threads(figures);
+      if (figures.has_estimated_loops) {
+        found_.notes.emplace_back(
+            "the timeline has only a loop's first passes, so the loop's part of the critical path is an estimate from "
+            "its total");
+      }
     } else if (found_.step.count != 0) {
       found_.notes.emplace_back("there is no critical path, since no thread's timeline lasts for the whole run");
     }
     found_.notes.insert(found_.notes.end(), figures.notes.begin(), figures.notes.end());
+  }
+
+  /// A loop's totals don't tell in which step its passes were slow, so a line may have to name several rows.
+  void add_slow_steps(row_times extra) {
+    constexpr size_t named_limit = 3;
+    std::map<uint32_t, std::vector<uint32_t>> unsure;
+    row_times(extra).each([&](uint32_t row, uint64_t ns) {
+      std::vector<uint32_t> suspects = all_.missing_passes_.suspects(row, ns * found_.step.slow_count);
+      if (suspects.size() == 1) return extra.move(row, suspects[0], ns);
+      unsure[row] = std::move(suspects);
+    });
+    found_.slow_steps = rows_of(extra);
+    for (found_row& row : found_.slow_steps) {
+      std::vector<std::string> names;
+      for (const uint32_t id : unsure[row.row_id]) names.push_back(row_named(id).label());
+      if (names.empty()) continue;
+      row.name = names.size() > named_limit ? row.label() + " or a loop inside it" : joined(names, " or ");
+      row.overload.clear();
+    }
   }
 
   void add_late_threads(const step_figures& figures) {

@@ -3,6 +3,7 @@
 
 #include "gap_causes.hpp"
 #include "loop_groups.hpp"
+#include "totals_merger.hpp"
 #include "trace_totals.hpp"
 
 namespace tickline::command {
@@ -194,7 +195,26 @@ class trace_totals::process_sink final : public event_sink {
       all_.known_.needs_second_reading = true;
       return;
     }
-    for (const loop_groups::lane& each : loops_.lanes) totals_.add_loops(each.totals.data(), each.totals.size());
+    for (const loop_groups::lane& each : loops_.lanes) {
+      totals_.add_loops(each.totals.data(), each.totals.size());
+      if (all_.logs_) log_loop_totals(each);
+    }
+  }
+
+  void log_loop_totals(const loop_groups::lane& lane) {
+    struct place {
+      uint32_t row;
+      uint32_t depth;
+    };
+    std::vector<place> places;
+    for (const loop_total& total : lane.totals) {
+      const bool is_nested = total.parent >= loop_total::first_parent;
+      const place outer = is_nested ? places[total.parent - loop_total::first_parent] : place{track_work::no_span, 0};
+      const bool has_row = total.kind != record_kind::hidden_span;
+      places.push_back(has_row ? place{totals_merger::row_of(totals_.spans(), total), outer.depth + 1} : outer);
+      if (!is_pass(total.kind) || !is_placed(total.parent)) continue;
+      all_.missing_passes_.add_total(outer.row, places.back().row, outer.depth, total);
+    }
   }
 
   queue_use& queue_for(const track_facts& track) {
@@ -328,6 +348,8 @@ class trace_totals::process_sink final : public event_sink {
     const bool counts = is_outermost && is_whole && (track_->queue == nullptr || part_of(span, all_.sites_) <= 1);
     if (counts) all_.span_names_.count(own.name, span.end_ns - span.begin_ns);
     const track_work& outer = stack_.back().work;
+    if (is_pass(span.kind) && !span.unfinished)
+      all_.missing_passes_.add_logged(outer.row, own.row, span.end_ns - span.begin_ns);
     all_.log_.end_span(span, own.work, counts ? own.name : step_finder::none,
                        outer.row == track_work::no_span || outer.invocation != own.work.invocation);
   }

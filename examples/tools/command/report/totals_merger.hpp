@@ -41,6 +41,12 @@ class totals_merger {
     return rows;
   }
 
+  /// The row to which span_totals::add_loops() will add that total.
+  static uint32_t row_of(span_totals& sum, const loop_total& total) {
+    sum.group = total.group;
+    return sum.find_name(total.site_id, is_pass(total.kind), nullptr, total.name_hash);
+  }
+
  private:
   /// As a span from each of the row's sites would find it.
   static uint32_t find_row(span_totals& sum, const span_totals& part, uint32_t id, const id_map& site_for) {

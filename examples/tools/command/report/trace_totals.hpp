@@ -10,6 +10,7 @@
 #include "repeats.hpp"
 #include "row_groups.hpp"
 #include "sampling/span_activity.hpp"
+#include "steps/missing_passes.hpp"
 #include "steps/step_finder.hpp"
 #include "warm_up.hpp"
 #include "words.hpp"
@@ -146,6 +147,7 @@ class trace_totals final : public trace_consumer {
   step_finder span_names_;
   std::vector<uint32_t> site_name_ids_;  // Two for each site: on other tracks, and on threads.
   segment_log log_;                      // Its tracks are numbered like `tracks_`.
+  missing_passes missing_passes_;
   bool has_cut_metrics_ = false;
   std::array<pass_counts, 2> passes_{};  // Of loops whose totals are left out: inside a span, and outside all.
 };

@@ -3,6 +3,7 @@
 #include <functional>
 #include <queue>
 
+#include "missing_passes.hpp"
 #include "report/words.hpp"
 #include "step_walk.hpp"
 #include "work_pool.hpp"
@@ -50,8 +51,12 @@ struct step_list {
 
 class step_examiner {
  public:
-  step_examiner(const segment_log& log, const activity_list& activities)
-      : log_(log), activities_(activities), piece_count_(log.piece_count()), has_steps_(log.tracks.size()) {}
+  step_examiner(const segment_log& log, const activity_list& activities, const missing_passes& passes)
+      : log_(log),
+        activities_(activities),
+        passes_(passes),
+        piece_count_(log.piece_count()),
+        has_steps_(log.tracks.size()) {}
 
   step_figures examine(uint32_t name, uint64_t count) {
     name != 0 ? list_steps(name, count) : list_whole_runs();
@@ -62,6 +67,7 @@ class step_examiner {
     if (!found_.late.empty()) find_covered_time();
     compare_paces();
     if (name != 0) add_time_outside();
+    share_with_loops(name == 0);
     add_notes();
     return std::move(found_);
   }
@@ -225,6 +231,8 @@ class step_examiner {
     };
     summary_.slow_count = (summary_.count + 9) / 10;
     summary_.slow_extra_ns = static_cast<uint64_t>(extra(sums_.slow.total_ns, sums_.typical.total_ns));
+    passes_.fold_in(sums_.slow.rows);
+    passes_.fold_in(sums_.typical.rows);
     sums_.slow.rows.each([&](uint32_t row, uint64_t ns) {
       const int64_t extra_ns = extra(ns, sums_.typical.rows.of(row));
       if (extra_ns > 0) found_.slow_extra.add(row, static_cast<uint64_t>(extra_ns));
@@ -247,6 +255,18 @@ class step_examiner {
     }
   }
 
+  /// A loop with no span around it lies in no step.
+  void share_with_loops(bool is_whole_run) {
+    found_.has_estimated_loops = passes_.share_out(found_.critical_path, is_whole_run);
+    passes_.share_out(found_.outside_steps, true);
+    for (auto& [place, late] : found_.late) {
+      row_times work;
+      for (const auto& [row, ns] : std::exchange(late.work_ns, {})) work.add(row, ns);
+      passes_.share_out(work);
+      work.each([&sums = late.work_ns](uint32_t row, uint64_t ns) { sums[row] = ns; });
+    }
+  }
+
   void add_notes() {
     if (steps_.size() < summary_.count) {
       found_.notes.push_back(
@@ -264,6 +284,7 @@ class step_examiner {
 
   const segment_log& log_;
   const activity_list& activities_;
+  const missing_passes& passes_;
   const size_t piece_count_;
   work_pool pool_;
   step_figures found_;
@@ -280,8 +301,9 @@ class step_examiner {
 
 }  // namespace
 
-step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities) {
-  return step_examiner(log, activities).examine(name, count);
+step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities,
+                           const missing_passes& passes) {
+  return step_examiner(log, activities, passes).examine(name, count);
 }
 
 std::map<size_t, std::optional<uint64_t>> begins_after(const segment_log& log, uint32_t name, uint64_t skipped) {

@@ -22,6 +22,13 @@ class row_times {
   void add(const row_times& more) {
     more.each([&](uint32_t row, uint64_t ns) { add(row, ns); });
   }
+  /// As much of `ns` as there is.
+  void move(uint32_t from, uint32_t to, uint64_t ns) {
+    ns = smaller(ns, of(from));
+    if (ns == 0) return;
+    ns_[from + rowless_count] -= ns;
+    add(to, ns);
+  }
   [[nodiscard]] uint64_t of(uint32_t row) const {
     return row + rowless_count < ns_.size() ? ns_[row + rowless_count] : 0;
   }
@@ -81,17 +88,21 @@ struct step_summary {
 
 struct step_figures {
   step_summary summary;
-  row_times slow_extra;
+  row_times slow_extra;  // A loop that lacks passes has its part in the row around it.
   row_times critical_path;
-  row_times outside_steps;  // Self time before the first and after the last.
+  bool has_estimated_loops = false;  // On that path.
+  row_times outside_steps;           // Self time before the first and after the last.
   lateness_map late;
   std::vector<std::string> notes;
 };
 
 using activity_list = std::vector<std::shared_ptr<const activity>>;
 
+class missing_passes;
+
 /// `name` is the id of the step's name, or 0 if there is no step, and `count` the number of such spans.
-step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities);
+step_figures examine_steps(const segment_log& log, uint32_t name, uint64_t count, const activity_list& activities,
+                           const missing_passes& passes);
 
 /// By process that has such spans: when the first after `skipped` of them begins, if there is one.
 std::map<size_t, std::optional<uint64_t>> begins_after(const segment_log& log, uint32_t name, uint64_t skipped);
