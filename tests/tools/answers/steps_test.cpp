@@ -395,3 +395,25 @@ TEST_CASE_FIXTURE(workbench, "the passes of a loop that are not on the timeline 
   CHECK(listed(stored({"report", "t.json"})["spans"], {"name", "outside_steps_ns"}) ==
         "draw 0\nframe 0\nrow 600000\ntile 300000\nload 100000\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "a loop that lacks passes is no step, and its total counts towards the wall time") {
+  const auto tiles = [](int count) {
+    written_trace made;
+    made.thread_with_loops("main", totals_of({{"tile", count, 100 * count}, {"row", count, 80 * count}}));
+    for (int at = 0; at < 500; at += 100) made.pass("tile", 1, at, 100).pass("row", 2, at + 10, 80);
+    return made;
+  };
+  put("t.json", tiles(5).text());
+  CHECK_HAS(tickline({"report", "t.json"}).out, "The run took 500 us.\nEach tile span is a step. There were 5,");
+
+  put("t.json", tiles(100).text());
+  CHECK_HAS(tickline({"report", "t.json"}).out, "The run took at least 10.0 ms.\nNo span is clearly the step");
+  CHECK(!stored({"report", "t.json", "--from", "100us"}).contains("step"));
+  CHECK_HAS(refusal({"report", "t.json", "--step", "row"}), "has only 5 of the 100 passes of the loop row");
+
+  put("t.json", tiles(100).span("save", 11000, 1000).text());
+  const json found = stored({"report", "t.json"});
+  CHECK(found["wall_ns"].integer() == 12'000'000);
+  CHECK(found["outside_spans_ns"].integer() == 1'000'000);
+  CHECK(listed(found["critical_path"], path_columns) == "row 8000000\ntile 2000000\n(no span) 1000000\nsave 1000000\n");
+}

@@ -31,9 +31,11 @@ std::string rate_of(uint64_t count, uint64_t ns) {
 
 std::string wall_sentence(const findings& found) {
   const bool is_noticeable = found.outside_spans_ns >= found.wall_ns / 200;
-  const std::string whole = "The program ran for " + rounded(found.activity.elapsed_ns) + ". The spans lie within ";
-  return (found.outlasts_spans() ? whole : "The run took ") + rounded(found.wall_ns) +
-         (is_noticeable ? ", of which " + rounded(found.outside_spans_ns) + " (" +
+  const bool is_bound = found.lacks_bare_passes;
+  const std::string whole = "The program ran for " + rounded(found.activity.elapsed_ns) +
+                            (is_bound ? ". The spans stretch over " : ". The spans lie within ");
+  return (found.outlasts_spans() ? whole : "The run took ") + (is_bound ? "at least " : "") + rounded(found.wall_ns) +
+         (is_noticeable ? (is_bound ? ", of which about " : ", of which ") + rounded(found.outside_spans_ns) + " (" +
                               percent_of(found.outside_spans_ns, found.wall_ns) + ") was outside every span."
                         : ".");
 }

@@ -215,15 +215,62 @@ class trace_totals::collector {
     return runs;
   }
 
+  /// Loops with no span around them may go on after the timeline's end, but a track lasts at least as long as it is
+  /// busy.
+  void add_wall_time() {
+    found_.lacks_bare_passes = all_.missing_passes_.has_bare();
+    const size_t track_count = found_.lacks_bare_passes ? all_.tracks_.size() : 0;
+    for (size_t index = 0; index < track_count; ++index) {
+      const logged_track& track = all_.log_.tracks[index];
+      if (!track.chunks.empty())
+        widen(all_.processes_[track.process].extent,
+              {track.begin_ns(), track.begin_ns() + all_.tracks_[index].busy_ns});
+    }
+    for (const time_range run : find_runs()) found_.wall_ns += length_of(run);
+    std::map<size_t, uint64_t> busiest;
+    for (size_t index = 0; index < track_count; ++index) {
+      uint64_t& ns = busiest[all_.log_.tracks[index].run];
+      ns = larger(ns, all_.tracks_[index].busy_ns);
+    }
+    uint64_t busy_ns = 0;
+    for (const auto& [run, ns] : busiest) busy_ns += ns;
+    found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, larger(busy_ns, all_.log_.covered_ns()));
+    if (!found_.lacks_bare_passes) return;
+    found_.notes.emplace_back(
+        "the timeline has only the first passes of a loop with no span around it, so the wall time is a lower bound, "
+        "and "
+        "the time outside every span is an estimate");
+  }
+
+  uint32_t find_step() {
+    std::map<std::string, uint64_t> partial_loops;
+    for (const auto& [site, passes] : all_.site_passes_) {
+      // Passes that the ring has overwritten are lost events like any others.
+      if (passes.total > passes.logged && !(passes.has_later && found_.lost_events != 0))
+        partial_loops[string_of(all_.sites_.find(site).name)] += passes.total;
+    }
+    step_finder& names = all_.span_names_;
+    names.note_partial_loops(partial_loops);
+    const std::string& named = all_.asked_.step_name;
+    if (named.empty()) return names.find();
+    const uint32_t name = names.find_named(named);
+    if (name != step_finder::none && names[name].pass_count == 0) return name;
+    found_.step_refusal = "no whole span is named " + named;
+    if (name != step_finder::none) {
+      found_.step_refusal = "the timeline has only " + std::to_string(names[name].count) + " of the " +
+                            std::to_string(names[name].pass_count) + " passes of the loop " + named +
+                            "; a TICKLINE_SCOPE in its body can be the step";
+    }
+    return step_finder::none;
+  }
+
   void add_steps() {
     all_.log_.finish();
     row_times self_times;
     for (const found_row& row : found_.spans()) self_times.add(row.row_id, row.cells[column::self_ns]);
     all_.missing_passes_.finish(std::move(self_times));
-    for (const time_range run : find_runs()) found_.wall_ns += length_of(run);
-    found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, all_.log_.covered_ns());
-    const std::string& named = all_.asked_.step_name;
-    const uint32_t name = named.empty() ? all_.span_names_.find() : all_.span_names_.find_named(named);
+    add_wall_time();
+    const uint32_t name = find_step();
     step_figures figures =
         examine_steps(all_.log_, name, all_.span_names_[name].count, all_.activities_, all_.missing_passes_);
     found_.step = std::move(figures.summary);

@@ -117,9 +117,11 @@ struct findings {
   std::vector<found_span> slowest;
   std::vector<found_queue> queues;
   device_resources resources;
-  uint64_t wall_ns = 0;           // From each run's first span to the end of its last. A process's summary has none.
-  uint64_t outside_spans_ns = 0;  // Of that, while no track had a span.
+  uint64_t wall_ns = 0;            // From each run's first span to the end of its last. A process's summary has none.
+  uint64_t outside_spans_ns = 0;   // Of that, while no track had a span.
+  bool lacks_bare_passes = false;  // Of loops with no span around them. The wall time is then a lower bound.
   step_summary step;
+  std::string step_refusal;           // Why the span that the question names can't be the step.
   std::vector<found_row> slow_steps;  // These two have their figure as `time_ns`, the largest first.
   std::vector<found_row> critical_path;
   std::vector<late_thread> late_threads;

@@ -16,7 +16,7 @@ class loop_groups {
 
   struct lane {
     std::vector<loop_total> totals;
-    uint32_t track = 0;  // The first that came after them.
+    uint32_t track = UINT32_MAX;  // The first that came after them.
     uint32_t track_group = 0;
   };
 

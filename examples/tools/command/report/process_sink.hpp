@@ -110,6 +110,9 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_loops(const loop_total* loops, size_t count) noexcept override {
     if (is_repeat_ || all_.surveys_) return;
+    for (const loop_total* loop = loops; loop != loops + count; ++loop) {
+      if (is_pass(loop->kind)) all_.site_passes_[shared_site(loop->site_id)].total += loop->count;
+    }
     if (counts_drawn_passes_) {
       for (const loop_total* loop = loops; loop != loops + count; ++loop)
         all_.passes_[loop->parent == loop_node::root ? 1 : 0].total += is_pass(loop->kind) ? loop->count : 0;
@@ -214,6 +217,7 @@ class trace_totals::process_sink final : public event_sink {
       places.push_back(has_row ? place{totals_merger::row_of(totals_.spans(), total), outer.depth + 1} : outer);
       if (!is_pass(total.kind) || !is_placed(total.parent)) continue;
       all_.missing_passes_.add_total(outer.row, places.back().row, outer.depth, total);
+      if (outer.depth == 0 && lane.track < all_.tracks_.size()) all_.tracks_[lane.track].busy_ns += total.total_ns;
     }
   }
 
@@ -237,12 +241,20 @@ class trace_totals::process_sink final : public event_sink {
 
   void note_span(const event& span) {
     if (is_repeat_) return;
-    if (span.kind == record_kind::pass && !span.unfinished) ++all_.passes_[span.depth == 0 ? 1 : 0].drawn;
+    if (is_pass(span.kind) && !span.unfinished) note_pass(span);
     if (is_hidden(span.kind)) return;
     note_begin(span.begin_ns);
     all_.resources_.add_span(span, own_sites_);
     ++all_.batch_spans_;
     process_.add_span(span.begin_ns);
+  }
+
+  void note_pass(const event& pass) {
+    if (!is_hidden(pass.kind)) ++all_.passes_[pass.depth == 0 ? 1 : 0].drawn;
+    if (is_hidden(pass.kind) && counts_drawn_passes_) return;
+    site_passes& own = all_.site_passes_[shared_site(pass.site_id)];
+    own.logged += 1;
+    own.has_later = own.has_later || is_hidden(pass.kind);
   }
 
   void note_extent(const event& span) { widen(process_.extent, {span.begin_ns, span.end_ns}); }
@@ -348,8 +360,11 @@ class trace_totals::process_sink final : public event_sink {
     const bool counts = is_outermost && is_whole && (track_->queue == nullptr || part_of(span, all_.sites_) <= 1);
     if (counts) all_.span_names_.count(own.name, span.end_ns - span.begin_ns);
     const track_work& outer = stack_.back().work;
-    if (is_pass(span.kind) && !span.unfinished)
+    if (is_pass(span.kind) && !span.unfinished) {
       all_.missing_passes_.add_logged(outer.row, own.row, span.end_ns - span.begin_ns);
+    } else if (outer.row == track_work::no_span && has_name) {
+      track_->busy_ns += span.end_ns - span.begin_ns;
+    }
     all_.log_.end_span(span, own.work, counts ? own.name : step_finder::none,
                        outer.row == track_work::no_span || outer.invocation != own.work.invocation);
   }

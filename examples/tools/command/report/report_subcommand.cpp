@@ -66,8 +66,7 @@ void refuse_if_nothing_fits(const findings& found, const question& asked, const 
     throw std::runtime_error("no span has " + listed_in_words(pairs) + "; --by " + asked.conditions[0].key +
                              " lists the values");
   }
-  if (!asked.step_name.empty() && found.step.name.empty())
-    throw std::runtime_error("--step: no whole span is named " + asked.step_name);
+  if (!found.step_refusal.empty()) throw std::runtime_error("--step: " + found.step_refusal);
   if (!found.spans().empty() && chosen_spans(found, choice).empty()) {
     for (const std::string& fault : found.faults) say(fault);
     throw std::runtime_error("no row matches " + asked.match.pattern());

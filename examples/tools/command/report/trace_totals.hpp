@@ -76,6 +76,7 @@ class trace_totals final : public trace_consumer {
     queue_use* queue = nullptr;  // Null unless it has a device's timed work.
     uint32_t os_thread_id = 0;   // 0 for a device.
     span_activity::track* states = nullptr;
+    uint64_t busy_ns = 0;  // In its outermost spans, and in all passes of loops that have no span around them.
   };
 
   struct process_state : process_identity {
@@ -102,6 +103,12 @@ class trace_totals final : public trace_consumer {
   struct pass_counts {
     uint64_t total;
     uint64_t drawn;
+  };
+
+  struct site_passes {
+    uint64_t total = 0;
+    uint64_t logged = 0;
+    bool has_later = false;  // Some are there although they are not drawn, since they hold other events.
   };
 
   struct slow_span {
@@ -148,6 +155,7 @@ class trace_totals final : public trace_consumer {
   std::vector<uint32_t> site_name_ids_;  // Two for each site: on other tracks, and on threads.
   segment_log log_;                      // Its tracks are numbered like `tracks_`.
   missing_passes missing_passes_;
+  std::unordered_map<uint32_t, site_passes> site_passes_;
   bool has_cut_metrics_ = false;
   std::array<pass_counts, 2> passes_{};  // Of loops whose totals are left out: inside a span, and outside all.
 };

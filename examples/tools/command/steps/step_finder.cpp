@@ -75,12 +75,19 @@ std::vector<uint32_t> step_finder::add(const step_finder& part) {
   return own_ids;
 }
 
+void step_finder::note_partial_loops(const std::map<std::string, uint64_t>& counts) {
+  for (span_name& own : names_) {
+    if (const auto found = counts.find(own.name); own.is_pass && found != counts.end()) own.pass_count = found->second;
+  }
+}
+
 std::vector<uint32_t> step_finder::candidates(uint64_t least_count) const {
   std::vector<uint32_t> ids;
   uint64_t most_ns = 0;
   for (uint32_t id = 1; id < names_.size(); ++id) {
     // Of a loop with nothing inside it, only the first passes are on the timeline.
-    if (names_[id].count < least_count || names_[id].is_wait || (names_[id].is_pass && !names_[id].has_inner)) continue;
+    const bool is_partial = names_[id].is_pass && (!names_[id].has_inner || names_[id].pass_count != 0);
+    if (names_[id].count < least_count || names_[id].is_wait || is_partial) continue;
     ids.push_back(id);
     most_ns = larger(most_ns, names_[id].most_track_ns);
   }

@@ -1,6 +1,7 @@
 // Finds the step: the span that stands for one unit of the program's repeated work.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ struct span_name {
   bool is_invocation = false;
   bool is_layer_step = false;  // The Vulkan layer has marked it as the step.
   bool is_pass = false;
+  uint64_t pass_count = 0;  // Of a loop that lacks some of its passes on the timeline, which is then no step.
   bool has_inner = false;
   bool recurs = false;
   uint32_t open_count = 0;
@@ -47,6 +49,9 @@ class step_finder {
 
   /// Adds what another has seen on other tracks. Returns this one's id for each of its names.
   std::vector<uint32_t> add(const step_finder& part);
+
+  /// `counts` has, by name, the number of all passes of each loop that lacks some.
+  void note_partial_loops(const std::map<std::string, uint64_t>& counts);
 
   /// `none` if no span is clearly the step.
   [[nodiscard]] uint32_t find() const;
