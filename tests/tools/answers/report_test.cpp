@@ -204,7 +204,7 @@ TEST_CASE_FIXTURE(workbench, "--warmup leaves out whole steps, on every track an
   CHECK_HAS(refusal({"report", "flat.json", "--warmup", "1"}), "the rarest are embed (2 times), matmul (4 times)");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "9"}), "no span ran more than 9 times");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run:3"}), "net::run ran only 3 times");
-  CHECK_HAS(refusal({"report", "t.json", "--warmup", "run:1"}), "no span is named run");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "run:1"}), "no whole span is named run");
   CHECK_HAS(refusal({"report", "t.json", "--warmup", "net::run"}), "such as step:2");
 }
 

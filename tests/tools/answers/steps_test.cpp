@@ -417,3 +417,21 @@ TEST_CASE_FIXTURE(workbench, "a loop that lacks passes is no step, and its total
   CHECK(found["outside_spans_ns"].integer() == 1'000'000);
   CHECK(listed(found["critical_path"], path_columns) == "row 8000000\ntile 2000000\n(no span) 1000000\nsave 1000000\n");
 }
+
+TEST_CASE_FIXTURE(workbench, "an async span is among the slowest, and is refused as a step for what it is") {
+  put("t.json", written_trace().thread("main").span("poll", 0, 100).async_span("request", 10, 500, 1).text());
+  CHECK(listed(stored({"report", "t.json", "--slowest", "2"})["slowest"],
+               {"name", "category", "track", "duration_ns"}) == "request async main 500000\npoll cpu main 100000\n");
+  CHECK(listed(stored({"report", "t.json", "--slowest", "1", "--match", "poll"})["slowest"], {"name"}) == "poll\n");
+  CHECK_HAS(refusal({"report", "t.json", "--step", "request"}), "--step: request is an async span");
+  CHECK_HAS(refusal({"report", "t.json", "--warmup", "request:1"}), "--warmup: request is an async span");
+}
+
+TEST_CASE_FIXTURE(workbench, "--step finds its span after any number of other names") {
+  written_trace made;
+  made.thread("main");
+  for (int at = 0; at < 66000; ++at) made.span("file" + std::to_string(at), at, 1);
+  for (int at = 70000; at < 70030; at += 10) made.span("frame", at, 9);
+  put("t.json", made.text());
+  CHECK_HAS(tickline({"report", "t.json", "--step", "frame"}).out, "Each frame span is a step. There were 3,");
+}

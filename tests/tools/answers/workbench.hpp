@@ -38,6 +38,9 @@ class written_trace {
     return add("X", name, "loop", begin,
                ",\"dur\":" + std::to_string(duration) + R"(,"tickline":{"v1":[[5,)" + std::to_string(site) + ",2]]}");
   }
+  written_trace& async_span(const std::string& name, int begin, int duration, int id) {
+    return add("b", name, "async", begin, id_of(id)).add("e", name, "async", begin + duration, id_of(id));
+  }
   written_trace& arrow_out(int at, int id) { return add("s", "flow", "flow", at, id_of(id)); }
   written_trace& arrow_in(int at, int id) { return add("f", "flow", "flow", at, id_of(id) + R"(,"bp":"e")"); }
 

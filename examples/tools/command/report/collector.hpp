@@ -52,8 +52,8 @@ class trace_totals::collector {
     add_notes();
     add_activity();
     for (slow_span& slow : all_.slowest_) {
-      slow.span.track = track_names_[slow.track];
-      slow.span.begin_ns -= start_for(all_.tracks_[slow.track].process);
+      if (slow.track != SIZE_MAX) slow.span.track = track_names_[slow.track];
+      slow.span.begin_ns -= start_for(slow.process);
       found_.slowest.push_back(std::move(slow.span));
     }
     std::sort(found_.slowest.begin(), found_.slowest.end(), [](const found_span& left, const found_span& right) {
@@ -255,7 +255,7 @@ class trace_totals::collector {
     if (named.empty()) return names.find();
     const uint32_t name = names.find_named(named);
     if (name != step_finder::none && names[name].pass_count == 0) return name;
-    found_.step_refusal = "no whole span is named " + named;
+    found_.step_refusal = names.cause_of_absence(named);
     if (name != step_finder::none) {
       found_.step_refusal = "the timeline has only " + std::to_string(names[name].count) + " of the " +
                             std::to_string(names[name].pass_count) + " passes of the loop " + named +

@@ -135,6 +135,8 @@ class trace_totals::process_sink final : public event_sink {
   void add_async_span(const link_place& begin, const link_place& end, bool unfinished,
                       const packed_arguments& arguments) noexcept override {
     note_begin(begin.ns);
+    if (!asked_.step_name.empty() || !asked_.warm_up_name.empty())
+      all_.span_names_.note_async_span(own_sites_.find(begin.site_id).name);
     if (is_outside(begin.ns, end.ns) || all_.surveys_) return;
     event span{};
     span.site_id = begin.site_id;
@@ -148,6 +150,9 @@ class trace_totals::process_sink final : public event_sink {
     note_extent(span);
     totals_.spans().group = group;
     totals_.spans().add_async_span(renamed(span).site_id, span.end_ns - span.begin_ns, span.unfinished);
+    if (!is_among_slowest(span)) return;
+    const auto track = track_indexes_.find(begin.track);
+    add_slow_span(span, "async", track != track_indexes_.end() ? track->second : SIZE_MAX);
   }
 
   void end_batch(const batch_facts& batch) noexcept override {
@@ -431,27 +436,32 @@ class trace_totals::process_sink final : public event_sink {
     if (track_->queue != nullptr) row.work->add(span, uncut_ns, is_call);
     if (track_->queue != nullptr && own.drawn_depth == 1)
       track_->queue->add(span, ns == uncut_ns && span.begin_ns != from_ns_);
-    const std::vector<slow_span>& slowest = all_.slowest_;
-    if (asked_.slowest != 0 && (slowest.size() < asked_.slowest || ns > slowest.front().span.duration_ns))
-      add_slow_span(row, span);
+    if (is_among_slowest(span) && row.matches.value_or(true))
+      row.matches = add_slow_span(span, all_.sites_.find(span.site_id).category, track_index_);
   }
 
-  void add_slow_span(row_state& row, const event& span) {
-    if (!row.matches.value_or(true)) return;
+  [[nodiscard]] bool is_among_slowest(const event& span) const {
+    const std::vector<slow_span>& slowest = all_.slowest_;
+    return asked_.slowest != 0 &&
+           (slowest.size() < asked_.slowest || span.end_ns - span.begin_ns > slowest.front().span.duration_ns);
+  }
+
+  /// Returns false if --match leaves it out.
+  bool add_slow_span(const event& span, text category, size_t track) {
     found_span found{string_of(name_of(renamed(span), all_.sites_)),
-                     string_of(all_.sites_.find(span.site_id).category),
+                     string_of(category),
                      {},
                      span.invocation != 0 ? "instance=" + std::to_string(token_in_trace(span.invocation)) : "",
                      span.begin_ns,
                      span.end_ns - span.begin_ns};
-    row.matches = asked_.match.accepts(found.name, found.category);
-    if (!*row.matches) return;
+    if (!asked_.match.accepts(found.name, found.category)) return false;
     argument_reader reader(span.arguments);
     for (argument next; reader.next(next);) {
       if (!is_listed(next)) continue;
       append_value(found.arguments.append(found.arguments.empty() ? "" : ", ").append(view_of(next.key)) += '=', next);
     }
-    all_.keep_if_slow({std::move(found), track_index_});
+    all_.keep_if_slow({std::move(found), index_, track});
+    return true;
   }
 
   trace_totals& all_;

@@ -36,7 +36,8 @@ class trace_totals::part : immovable {
     merge_process();
     for (track_state& track : own_.tracks_)
       all_.tracks_.push_back({process_, std::move(track.name), nullptr, track.os_thread_id});
-    for (slow_span& slow : own_.slowest_) all_.keep_if_slow({std::move(slow.span), slow.track + first_track});
+    for (slow_span& slow : own_.slowest_)
+      all_.keep_if_slow({std::move(slow.span), process_, slow.track + (slow.track != SIZE_MAX ? first_track : 0)});
     all_.joined_.merge(
         own_.joined_, [&](uint32_t row) { return rows[row]; }, [&](size_t track) { return track + first_track; });
     if (all_.logs_) all_.log_.take(own_.log_, process_, std::move(rows), all_.span_names_.add(own_.span_names_));

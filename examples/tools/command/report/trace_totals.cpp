@@ -130,7 +130,7 @@ const span_name& trace_totals::find_warm_up() {
   const uint64_t skipped = asked_.warm_up_steps;
   const std::string& named = asked_.warm_up_name.empty() ? asked_.step_name : asked_.warm_up_name;
   const uint32_t name = named.empty() ? span_names_.find_for_warm_up(skipped) : span_names_.find_named(named);
-  if (name == step_finder::none) throw std::runtime_error("--warmup: no span is named " + named);
+  if (name == step_finder::none) throw std::runtime_error("--warmup: " + span_names_.cause_of_absence(named));
   known_.warm_ns = begins_after(log_, name, skipped);
   for (const auto& [process, ns] : known_.warm_ns) {
     if (ns) known_.first_warm_ns = smaller(*ns, known_.first_warm_ns.value_or(UINT64_MAX));

@@ -113,7 +113,8 @@ class trace_totals final : public trace_consumer {
 
   struct slow_span {
     found_span span;
-    size_t track;
+    size_t process;
+    size_t track;  // SIZE_MAX for an async span whose first track is not known.
   };
 
   uint32_t shared_site(const site_facts& site);
@@ -151,7 +152,7 @@ class trace_totals final : public trace_consumer {
   std::vector<row_state> rows_;
   std::unordered_map<uint64_t, uint16_t> earlier_;  // By row, for the other tracks that it has been on.
   std::vector<slow_span> slowest_;                  // A heap, with the shortest on top.
-  step_finder span_names_;
+  step_finder span_names_{asked_.step_name, asked_.warm_up_name};
   std::vector<uint32_t> site_name_ids_;  // Two for each site: on other tracks, and on threads.
   segment_log log_;                      // Its tracks are numbered like `tracks_`.
   missing_passes missing_passes_;

@@ -28,7 +28,7 @@ bool is_named_like_wait(std::string name, text category) {
 uint32_t step_finder::id_of(text name, text category, const event& span, bool on_thread) {
   const uint64_t key = key_of(name, on_thread);
   if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
-  if (names_.size() > name_limit) return none;
+  if (names_.size() > name_limit && !is_asked(view_of(name))) return none;
   span_name& added = names_.emplace_back();
   added.name = view_of(name);
   added.on_thread = on_thread;
@@ -60,7 +60,7 @@ std::vector<uint32_t> step_finder::add(const step_finder& part) {
     const uint64_t key = key_of(given.name, given.on_thread);
     const auto known = ids_.find(key);
     if (known == ids_.end()) {
-      if (names_.size() > name_limit) continue;
+      if (names_.size() > name_limit && !is_asked(given.name)) continue;
       own_ids[id] = ids_[key] = low_half(names_.size());
       names_.push_back(given);
       continue;
@@ -134,6 +134,12 @@ uint32_t step_finder::find_named(const std::string& name) const {
     if (names_[id].name == name && names_[id].count != 0 && (found == none || names_[id].on_thread)) found = id;
   }
   return found;
+}
+
+std::string step_finder::cause_of_absence(const std::string& name) const {
+  if (async_names_.count(name) != 0)
+    return name + " is an async span, and a step must be a span of one thread or device";
+  return "no whole span is named " + name;
 }
 
 uint32_t step_finder::find_for_warm_up(uint64_t skipped) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -34,6 +35,9 @@ class step_finder {
   /// It has no spans, and stands for the names beyond the limit.
   static constexpr uint32_t none = 0;
 
+  /// The two names that a user has given have room however many others there are. Either may be empty.
+  step_finder(const std::string& step, const std::string& warm_up) : asked_{step, warm_up} {}
+
   /// `span` is the first of its name, or any other.
   uint32_t id_of(text name, text category, const event& span, bool on_thread);
   span_name& operator[](uint32_t id) { return names_[id]; }
@@ -43,6 +47,9 @@ class step_finder {
   void count(uint32_t id, uint64_t ns) {
     if (names_[id].track_count++ == 0) counted_.push_back(id);
     names_[id].track_ns += ns;
+  }
+  void note_async_span(text name) {
+    if (is_asked(view_of(name))) async_names_.emplace(view_of(name));
   }
   /// `comes_again` if a later batch may have more of it.
   void end_track(size_t track, bool comes_again);
@@ -57,6 +64,8 @@ class step_finder {
   [[nodiscard]] uint32_t find() const;
   /// `none` if no span has that name.
   [[nodiscard]] uint32_t find_named(const std::string& name) const;
+  /// Why find_named() has found nothing.
+  [[nodiscard]] std::string cause_of_absence(const std::string& name) const;
   /// For --warmup. Throws if no span ran over `skipped` times, or if none can be told for the step.
   [[nodiscard]] uint32_t find_for_warm_up(uint64_t skipped) const;
 
@@ -70,6 +79,10 @@ class step_finder {
   [[nodiscard]] std::vector<uint32_t> candidates(uint64_t least_count) const;
   [[nodiscard]] bool holds_others(const std::vector<uint32_t>& ranked) const;
 
+  [[nodiscard]] bool is_asked(std::string_view name) const { return name == asked_[0] || name == asked_[1]; }
+
+  std::array<std::string, 2> asked_;
+  std::set<std::string> async_names_;  // Of those.
   std::vector<span_name> names_{1};
   std::unordered_map<uint64_t, uint32_t> ids_;  // By the hash of the name.
   std::vector<uint32_t> counted_;
