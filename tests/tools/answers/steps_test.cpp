@@ -435,3 +435,16 @@ TEST_CASE_FIXTURE(workbench, "--step finds its span after any number of other na
   put("t.json", made.text());
   CHECK_HAS(tickline({"report", "t.json", "--step", "frame"}).out, "Each frame span is a step. There were 3,");
 }
+
+TEST_CASE_FIXTURE(workbench, "--where takes a thread or a process by the name that --by lists") {
+  put("a.json", written_trace(1).thread("worker").span("one", 0, 40).thread("worker").span("two", 0, 30).text());
+  put("b.json", written_trace(2).thread("worker").span("three", 0, 20).text());
+  const auto kept = [&](words asked) {
+    asked.insert(asked.begin(), {"report", "a.json"});
+    return listed(stored(asked)["spans"], {"name"});
+  };
+  CHECK(kept({"--where", "thread=worker #2"}) == "two\n");
+  CHECK(kept({"--where", "thread=worker"}) == "one\ntwo\n");
+  CHECK(kept({"b.json", "--where", "thread=model: worker #2"}) == "two\n");
+  CHECK(kept({"b.json", "--where", "process=model #2"}) == "three\n");
+}

@@ -32,12 +32,15 @@ class trace_totals::collector {
       by_id.emplace(std::pair(track.process, track.os_thread_id), by_id.size());
     track_names_.resize(by_id.size());
     std::map<std::string, size_t> uses;
-    for (const auto& [id, index] : by_id)
-      track_names_[index] = told_apart(in_process(id.first, all_.tracks_[index].name), uses);
+    for (const auto& [id, index] : by_id) {
+      if (all_.known_.repeats.count(id.first) == 0)
+        track_names_[index] = told_apart(in_process(id.first, all_.tracks_[index].name), uses);
+    }
     all_.rows_.resize(spans_.names.end());
   }
 
   findings collect() {
+    find_aliases();
     found_.keys = all_.asked_.keys;
     found_.lost_events = all_.totals_->facts.lost_events;
     found_.scope_cost_ps = all_.totals_->facts.cost.whole_ps;
@@ -78,6 +81,24 @@ class trace_totals::collector {
 
   [[nodiscard]] std::string in_process(size_t process, const std::string& words) const {
     return process_names_.size() - all_.known_.repeats.size() > 1 ? process_names_[process] + ": " + words : words;
+  }
+
+  /// Names are told apart only at the end, so a condition on such a name takes a second reading.
+  void find_aliases() {
+    hindsight& known = all_.known_;
+    for (const auto& [key, value] : all_.asked_.conditions) {
+      for (size_t index = 0; key == "thread" && index < track_names_.size(); ++index) {
+        const track_state& track = all_.tracks_[index];
+        if (track_names_[index] == value && track.name != value) known.track_aliases[{track.process, track.id}] = value;
+      }
+      for (size_t index = 0; key == "process" && index < process_names_.size(); ++index) {
+        if (process_names_[index] == value && all_.processes_[index].program != value)
+          known.process_aliases[index] = value;
+      }
+    }
+    if (known.track_aliases.empty() && known.process_aliases.empty()) return;
+    known.needs_second_reading = true;
+    known.allows_parts = false;  // A part has no hindsight.
   }
 
   void add_report(summary_rows& made) {

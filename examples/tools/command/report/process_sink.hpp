@@ -51,7 +51,10 @@ class trace_totals::process_sink final : public event_sink {
     own_sites_ = batch.sites;
     is_last_batch_ = batch.last;
     process_.program = string_of(batch.program);
-    process_group_ = all_.groups_.with_place(row_groups::blank, "process", index_, process_.program);
+    const auto alias = all_.known_.process_aliases.find(index_);
+    process_group_ =
+        all_.groups_.with_place(row_groups::blank, "process", index_,
+                                alias != all_.known_.process_aliases.end() ? alias->second : process_.program);
     batch_facts shared = batch;
     shared.sites = all_.sites_;
     totals_.begin_batch(shared);
@@ -67,7 +70,9 @@ class trace_totals::process_sink final : public event_sink {
     track_->os_thread_id = track.os_thread_id;
     track_->name = track.name().size != 0 ? string_of(track.name()) : "thread";
     stack_.assign(1, {});
-    stack_[0].group = all_.groups_.with_place(process_group_, "thread", track_index_, track_->name);
+    const auto alias = all_.known_.track_aliases.find({index_, track.id});
+    stack_[0].group = all_.groups_.with_place(process_group_, "thread", track_index_,
+                                              alias != all_.known_.track_aliases.end() ? alias->second : track_->name);
     loops_.begin_track(track_index_, stack_[0].group);
     if (all_.logs_) all_.log_.begin_track(track_index_);
     totals_.begin_track(track);
@@ -178,6 +183,7 @@ class trace_totals::process_sink final : public event_sink {
 
   void add_track(const track_facts& track) {
     all_.tracks_.push_back({index_, {}, queue_use::has_device_work(track) ? &queue_for(track) : nullptr});
+    all_.tracks_.back().id = track.id;
     all_.tracks_.back().states =
         all_.joined_.add_track(all_.tracks_.size() - 1, process_.id, track.os_thread_id, {from_ns_, to_ns_});
     if (!all_.logs_) return;

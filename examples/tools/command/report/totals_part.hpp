@@ -35,7 +35,7 @@ class trace_totals::part : immovable {
     merge_rows(rows);
     merge_process();
     for (track_state& track : own_.tracks_)
-      all_.tracks_.push_back({process_, std::move(track.name), nullptr, track.os_thread_id});
+      all_.tracks_.push_back({process_, std::move(track.name), nullptr, track.os_thread_id, nullptr, track.id});
     for (slow_span& slow : own_.slowest_)
       all_.keep_if_slow({std::move(slow.span), process_, slow.track + (slow.track != SIZE_MAX ? first_track : 0)});
     all_.joined_.merge(

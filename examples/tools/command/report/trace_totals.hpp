@@ -32,6 +32,9 @@ struct hindsight {
   std::optional<uint64_t> first_warm_ns;              // The others may work for those, and follow the earliest.
   std::map<size_t, std::string> repeats;              // Processes that another input has too, with a note on each.
   std::set<size_t> split_loops;                       // Processes whose loops' totals belong to several rows.
+  // Those that --where asks for by a name which only --by gives them, such as "worker #2".
+  std::map<std::pair<size_t, uint32_t>, std::string> track_aliases;  // By process and the track's id.
+  std::map<size_t, std::string> process_aliases;
   bool needs_second_reading = false;
   bool allows_parts = false;
 };
@@ -76,6 +79,7 @@ class trace_totals final : public trace_consumer {
     queue_use* queue = nullptr;  // Null unless it has a device's timed work.
     uint32_t os_thread_id = 0;   // 0 for a device.
     span_activity::track* states = nullptr;
+    uint32_t id = 0;       // In its process.
     uint64_t busy_ns = 0;  // In its outermost spans, and in all passes of loops that have no span around them.
   };
 
