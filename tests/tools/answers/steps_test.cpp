@@ -292,11 +292,13 @@ TEST_CASE_FIXTURE(workbench, "every step that leads into one long wait finds the
 
 TEST_CASE_FIXTURE(workbench, "a meeting counts once, however many of its threads have the step") {
   written_trace made;
-  for (const std::string thread : {"a", "b", "c", "late"}) {
+  int wake_up = 0;  // With few processors, the threads leave one by one.
+  for (const std::string thread : {"late", "a", "b", "c"}) {
     made.thread(thread);
     const int work = thread == "late" ? 800 : 100;
     for (int at = 0; at < 20000; at += 2000)
-      made.span("step", at, 1000).span("work", at, work).span("barrier", at + work, 801 - work);
+      made.span("step", at, 1000).span("work", at, work).span("barrier", at + work, 801 - work + wake_up);
+    wake_up += 60;
   }
   put("t.json", made.text());
   CHECK_HAS(tickline({"report", "t.json"}).out,

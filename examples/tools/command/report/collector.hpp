@@ -287,6 +287,7 @@ class trace_totals::collector {
 
   void add_steps() {
     all_.log_.finish();
+    all_.log_.barriers = all_.span_names_.barriers();
     row_times self_times;
     for (const found_row& row : found_.spans()) self_times.add(row.row_id, row.cells[column::self_ns]);
     all_.missing_passes_.finish(std::move(self_times));

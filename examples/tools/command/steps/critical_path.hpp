@@ -157,8 +157,10 @@ class critical_path {
       if (!peer || distance(*other) < distance(*peer)) peer = other;
       ns = other->begin_ns;
     }
-    // Threads with steps of their own may just be waiting for the same kind of thing.
-    const uint64_t slack_ns = short_gap_ns + (here.end_ns - here.begin_ns) / 10;
+    // Threads with steps of their own may just be waiting for the same kind of thing. From a barrier, they wake up as
+    // the processors allow.
+    const uint64_t slack_ns =
+        tracks_.log.barriers[here.wait] ? UINT64_MAX : short_gap_ns + (here.end_ns - here.begin_ns) / 10;
     const bool is_independent = tracks_.has_steps[track] && tracks_.has_steps[at_.track];
     if (peer && is_independent && (distance(*peer) > slack_ns || peer->invocation != here.invocation)) return {};
     return peer;

@@ -142,6 +142,7 @@ class segment_log : immovable {
   [[nodiscard]] bool lacks_arrows() const { return arrow_count_ > arrow_limit; }
 
   std::deque<logged_track> tracks;
+  std::vector<bool> barriers;  // By a wait's name: whether that says that threads meet there.
 
  private:
   static constexpr uint32_t chunk_bytes = 2048;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <queue>
+#include <set>
 
 #include "missing_passes.hpp"
 #include "report/words.hpp"
@@ -161,12 +162,21 @@ class step_examiner {
     }
   }
 
+  /// Whether several tracks of one process have steps.
+  [[nodiscard]] bool share_meetings() const {
+    std::set<size_t> processes;
+    for (size_t track = 0; track < has_steps_.size(); ++track) {
+      if (has_steps_[track] && !processes.insert(log_.tracks[track].process).second) return true;
+    }
+    return false;
+  }
+
   void walk_steps() {
     std::vector<walk_sums> pieces(smaller(piece_count_, steps_.size()));
-    const bool share_meetings = std::count(has_steps_.begin(), has_steps_.end(), true) > 1;
+    const bool shares = share_meetings();
     pool_.run(pieces.size(), [&](size_t piece, size_t /*thread*/) {
       step_walk walk(log_, has_steps_, activities_, all_.total_ns > extent_ns_);
-      walk.sums.path.steps_share_meetings = share_meetings;
+      walk.sums.path.steps_share_meetings = shares;
       for (size_t index = steps_.size() * (piece + 1) / pieces.size(); index-- > steps_.size() * piece / pieces.size();)
         walk.add(steps_[index], paces_[index]);
       pieces[piece] = std::move(walk.sums);
@@ -273,6 +283,12 @@ class step_examiner {
           "the steps' percentiles, the slow steps and the critical path are estimates from " +
           counted(steps_.size(), "step") +
           (found_.late.empty() ? "" : ", and the meetings of late threads are those of these steps only"));
+    }
+    const auto is_guess = [&](const auto& late) { return !log_.barriers[late.first.first]; };
+    if (share_meetings() && std::any_of(found_.late.begin(), found_.late.end(), is_guess)) {
+      found_.notes.emplace_back(
+          "at a wait whose name doesn't end in barrier, the late threads are estimates from the waits that ended "
+          "together");
     }
     if (log_.lacks_arrows())
       found_.notes.push_back("the critical path follows only the first " + counted(segment_log::arrow_limit, "arrow"));

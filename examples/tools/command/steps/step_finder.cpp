@@ -12,15 +12,13 @@ constexpr size_t name_limit = 65536;
 
 uint64_t key_of(text name, bool on_thread) { return hash_of(name) - (on_thread ? 1 : 0); }
 
-/// Other tools have no kind of span for a wait, and a barrier is often an ordinary scope.
-bool is_named_like_wait(std::string name, text category) {
+std::string in_lower_case(std::string name) {
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  const auto ends_in = [&](std::string_view end) {
-    return name.size() >= end.size() && name.compare(name.size() - end.size(), end.size(), end) == 0;
-  };
-  const bool records_command = name.rfind("vkcmd", 0) == 0;
-  return category == "wait" || name == "vkgetfencestatus" || ends_in("synchronize") ||
-         (ends_in("barrier") && !records_command);
+  return name;
+}
+
+bool ends_in(std::string_view name, std::string_view end) {
+  return name.size() >= end.size() && name.substr(name.size() - end.size()) == end;
 }
 
 }  // namespace
@@ -32,10 +30,22 @@ uint32_t step_finder::id_of(text name, text category, const event& span, bool on
   span_name& added = names_.emplace_back();
   added.name = view_of(name);
   added.on_thread = on_thread;
-  added.is_wait = on_thread && (span.kind == record_kind::wait || is_named_like_wait(added.name, category));
+  // Other tools have no kind of span for a wait, and a barrier is often an ordinary scope.
+  const std::string lower = in_lower_case(added.name);
+  const bool records_command = lower.rfind("vkcmd", 0) == 0;
+  added.is_barrier = on_thread && ends_in(lower, "barrier") && !records_command;
+  added.is_wait = added.is_barrier || (on_thread && (span.kind == record_kind::wait || category == "wait" ||
+                                                     lower == "vkgetfencestatus" || ends_in(lower, "synchronize")));
   added.is_layer_step = !on_thread && name == "step" && category == "vulkan";
   added.is_pass = is_pass(span.kind) || category == "loop";
   return ids_[key] = low_half(names_.size() - 1);
+}
+
+std::vector<bool> step_finder::barriers() const {
+  std::vector<bool> found;
+  found.reserve(names_.size());
+  for (const span_name& own : names_) found.push_back(own.is_barrier);
+  return found;
 }
 
 void step_finder::end_track(size_t track, bool comes_again) {

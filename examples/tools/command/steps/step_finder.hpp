@@ -16,6 +16,7 @@ struct span_name {
   std::string name;
   bool on_thread = false;
   bool is_wait = false;
+  bool is_barrier = false;  // Its name says so.
   bool is_invocation = false;
   bool is_layer_step = false;  // The Vulkan layer has marked it as the step.
   bool is_pass = false;
@@ -42,6 +43,9 @@ class step_finder {
   uint32_t id_of(text name, text category, const event& span, bool on_thread);
   span_name& operator[](uint32_t id) { return names_[id]; }
   const span_name& operator[](uint32_t id) const { return names_[id]; }
+
+  /// By id.
+  [[nodiscard]] std::vector<bool> barriers() const;
 
   /// A whole span that has no other of its name around it.
   void count(uint32_t id, uint64_t ns) {
