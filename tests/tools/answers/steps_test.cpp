@@ -450,3 +450,20 @@ TEST_CASE_FIXTURE(workbench, "--where takes a thread or a process by the name th
   CHECK(kept({"b.json", "--where", "thread=model: worker #2"}) == "two\n");
   CHECK(kept({"b.json", "--where", "process=model #2"}) == "three\n");
 }
+
+TEST_CASE_FIXTURE(workbench,
+                  "a thread that reaches the next barrier before another has woken is not late for this one") {
+  written_trace made;
+  made.thread("main");
+  for (int at = 0; at < 10000; at += 1000)
+    made.span("step", at, 900).span("barrier", at + 100, 600).span("tail", at + 700, 190).span("barrier", at + 890, 10);
+  made.thread("worker");
+  for (int at = 0; at < 10000; at += 1000)
+    made.span("slow", at, 450)
+        .span("barrier", at + 450, 10)
+        .span("quick", at + 460, 100)
+        .span("barrier", at + 560, 335);
+  put("t.json", made.text());
+  CHECK_HAS(tickline({"report", "t.json"}).out,
+            "thread worker came last in 10 of 20 meetings, and kept others waiting for 3.50 ms");
+}

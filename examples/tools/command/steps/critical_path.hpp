@@ -145,22 +145,25 @@ class critical_path {
     return place{home_, at_.ns};
   }
 
-  /// The wait of the same name on another track that ends nearest to this one.
+  /// The wait of the same name on another track that goes with this one.
   std::optional<segment> peer_of(const segment& here, uint32_t track) {
     const auto distance = [&](const segment& other) {
       return larger(other.end_ns, here.end_ns) - smaller(other.end_ns, here.end_ns);
     };
+    const bool is_barrier = tracks_.log.barriers[here.wait];
     std::optional<segment> peer;
     for (uint64_t ns = at_.ns + 1; !peer || peer->end_ns > here.end_ns;) {
       const std::optional<segment> other = tracks_.last_wait(track, here.wait, here.begin_ns, ns);
       if (!other) break;
-      if (!peer || distance(*other) < distance(*peer)) peer = other;
+      // A barrier's earlier wait can be of the last meeting only if this track was still at that when it began.
+      if (!peer || distance(*other) < distance(*peer) ||
+          (is_barrier && !tracks_.last_wait(at_.track, here.wait, other->begin_ns, here.begin_ns)))
+        peer = other;
       ns = other->begin_ns;
     }
     // Threads with steps of their own may just be waiting for the same kind of thing. From a barrier, they wake up as
     // the processors allow.
-    const uint64_t slack_ns =
-        tracks_.log.barriers[here.wait] ? UINT64_MAX : short_gap_ns + (here.end_ns - here.begin_ns) / 10;
+    const uint64_t slack_ns = is_barrier ? UINT64_MAX : short_gap_ns + (here.end_ns - here.begin_ns) / 10;
     const bool is_independent = tracks_.has_steps[track] && tracks_.has_steps[at_.track];
     if (peer && is_independent && (distance(*peer) > slack_ns || peer->invocation != here.invocation)) return {};
     return peer;

@@ -284,12 +284,10 @@ class step_examiner {
           counted(steps_.size(), "step") +
           (found_.late.empty() ? "" : ", and the meetings of late threads are those of these steps only"));
     }
-    const auto is_guess = [&](const auto& late) { return !log_.barriers[late.first.first]; };
-    if (share_meetings() && std::any_of(found_.late.begin(), found_.late.end(), is_guess)) {
+    if (!found_.late.empty() && share_meetings())
       found_.notes.emplace_back(
-          "at a wait whose name doesn't end in barrier, the late threads are estimates from the waits that ended "
-          "together");
-    }
+          "several threads have steps, so their meetings are inferred from times, and the figures of late threads are "
+          "estimates");
     if (log_.lacks_arrows())
       found_.notes.push_back("the critical path follows only the first " + counted(segment_log::arrow_limit, "arrow"));
     if (sums_.lacks_tracks) {
