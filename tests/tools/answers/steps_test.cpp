@@ -386,6 +386,9 @@ TEST_CASE_FIXTURE(workbench, "the passes of a loop that are not on the timeline 
   put("t.json", tokens_with_layers(50).text());
   CHECK(listed(stored({"report", "t.json"})["slow_steps"], {"name", "extra_ns"}) == "layer or token 400000\n");
 
+  put("t.json", tokens_with_layers(50).text("\"lost_events\":9"));
+  CHECK(listed(stored({"report", "t.json"})["critical_path"], {"name"}) == "layer or token\nlayer\nsample\n");
+
   written_trace nested;
   nested.thread_with_loops("main", totals_of({{"load"}, {"tile", 10, 900}, {"row", 20, 600}})).span("load", 0, 1000);
   nested.pass("tile", 2, 1, 90).pass("row", 3, 2, 30).pass("row", 3, 40, 30).pass("tile", 2, 100, 90);

@@ -258,7 +258,7 @@ class trace_totals::collector {
     found_.outside_spans_ns = found_.wall_ns - smaller(found_.wall_ns, larger(busy_ns, all_.log_.covered_ns()));
     if (!found_.lacks_bare_passes) return;
     found_.notes.emplace_back(
-        "the timeline has only the first passes of a loop with no span around it, so the wall time is a lower bound, "
+        "the timeline lacks passes of a loop with no span around it, so the wall time is a lower bound, "
         "and "
         "the time outside every span is an estimate");
   }
@@ -290,7 +290,7 @@ class trace_totals::collector {
     all_.log_.barriers = all_.span_names_.barriers();
     row_times self_times;
     for (const found_row& row : found_.spans()) self_times.add(row.row_id, row.cells[column::self_ns]);
-    all_.missing_passes_.finish(std::move(self_times));
+    all_.missing_passes_.finish(std::move(self_times), found_.lost_events != 0);
     add_wall_time();
     const uint32_t name = find_step();
     step_figures figures =
@@ -302,6 +302,7 @@ class trace_totals::collector {
     // Without a step, the path is walked along one thread's life, and says nothing of the time around that.
     if (name != step_finder::none || found_.step.total_ns >= found_.wall_ns - found_.wall_ns / 10) {
       found_.critical_path = rows_of(figures.critical_path);
+      for (found_row& row : found_.critical_path) name_unshared_loops(row.row_id, row);
       add_late_threads(figures);
       if (figures.has_estimated_loops) {
         found_.notes.emplace_back(
@@ -314,23 +315,32 @@ class trace_totals::collector {
     found_.notes.insert(found_.notes.end(), figures.notes.begin(), figures.notes.end());
   }
 
-  /// A loop's totals don't tell in which step its passes were slow, so a line may have to name several rows.
-  void add_slow_steps(row_times extra) {
+  /// Names all the rows whose time that may be.
+  void name_after(const std::vector<uint32_t>& suspects, found_row& row) const {
     constexpr size_t named_limit = 3;
+    if (suspects.size() < 2) return;
+    std::vector<std::string> names;
+    names.reserve(suspects.size());
+    for (const uint32_t id : suspects) names.push_back(row_named(id).label());
+    row.name = names.size() > named_limit ? row.label() + " or a loop inside it" : joined(names, " or ");
+    row.overload.clear();
+  }
+
+  void name_unshared_loops(uint32_t id, found_row& row) const {
+    if (found_.lost_events != 0) name_after(all_.missing_passes_.suspects(id, 0), row);
+  }
+
+  /// A loop's totals don't tell in which step its passes were slow.
+  void add_slow_steps(const row_times& logged_extra) {
+    row_times extra;
     std::map<uint32_t, std::vector<uint32_t>> unsure;
-    row_times(extra).each([&](uint32_t row, uint64_t ns) {
+    logged_extra.each([&](uint32_t row, uint64_t ns) {
       std::vector<uint32_t> suspects = all_.missing_passes_.suspects(row, ns * found_.step.slow_count);
-      if (suspects.size() == 1) return extra.move(row, suspects[0], ns);
-      unsure[row] = std::move(suspects);
+      extra.add(suspects.size() == 1 ? suspects[0] : row, ns);
+      if (suspects.size() > 1) unsure[row] = std::move(suspects);
     });
     found_.slow_steps = rows_of(extra);
-    for (found_row& row : found_.slow_steps) {
-      std::vector<std::string> names;
-      for (const uint32_t id : unsure[row.row_id]) names.push_back(row_named(id).label());
-      if (names.empty()) continue;
-      row.name = names.size() > named_limit ? row.label() + " or a loop inside it" : joined(names, " or ");
-      row.overload.clear();
-    }
+    for (found_row& row : found_.slow_steps) name_after(unsure[row.row_id], row);
   }
 
   void add_late_threads(const step_figures& figures) {
@@ -348,7 +358,9 @@ class trace_totals::collector {
               late.states};
       for (const auto& [row, ns] : late.work_ns) {
         if (ns <= made.work_ns) continue;
-        made.work = row_named(row).label();
+        found_row work = row_named(row);
+        name_unshared_loops(row, work);
+        made.work = work.label();
         made.work_ns = ns;
       }
     }

@@ -12,7 +12,8 @@ void missing_passes::add_total(uint32_t outer, uint32_t loop, uint32_t depth, co
   own.ns += total.total_ns;
 }
 
-void missing_passes::finish(row_times self_times) {
+void missing_passes::finish(row_times self_times, bool has_lost_events) {
+  has_lost_events_ = has_lost_events;
   self_times_ = std::move(self_times);
   std::map<uint32_t, uint32_t> depths;
   for (auto [rows, own] : std::map(by_rows_.begin(), by_rows_.end())) {
@@ -29,6 +30,7 @@ void missing_passes::finish(row_times self_times) {
 }
 
 bool missing_passes::share_out(row_times& times, bool takes_bare) const {
+  if (has_lost_events_) return false;
   bool has_moved = false;
   for (const uint32_t outer : outers_) {
     const uint64_t given_ns = times.of(outer);
@@ -65,6 +67,7 @@ std::vector<uint32_t> missing_passes::suspects(uint32_t row, uint64_t ns) const 
   }
   std::stable_sort(rows.begin(), rows.end(),
                    [&](uint32_t left, uint32_t right) { return self_times_.of(left) > self_times_.of(right); });
+  if (has_lost_events_) return rows;
   // A row can't have spent more there than it did in the whole run.
   for (uint64_t cleared_ns = 0; rows.size() > 1 && (cleared_ns += self_times_.of(rows.back())) <= ns / 10;)
     rows.pop_back();

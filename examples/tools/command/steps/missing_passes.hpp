@@ -17,8 +17,9 @@ class missing_passes {
     own.logged_count += 1;
     own.logged_ns += ns;
   }
-  /// Comes after those two and before all else. `self_times` are the rows' true ones.
-  void finish(row_times self_times);
+  /// Comes after those two and before all else. `self_times` are the rows' true ones. After a loss of events the totals
+  /// also cover spans that the log lacks, so nothing is shared out and no suspect is cleared.
+  void finish(row_times self_times, bool has_lost_events);
 
   /// Whether any are missing of a loop that has no span around it.
   [[nodiscard]] bool has_bare() const { return by_outer_.count(track_work::no_span) != 0; }
@@ -47,6 +48,7 @@ class missing_passes {
   std::map<uint32_t, std::vector<passes>> by_outer_;  // Only those that lack some.
   std::vector<uint32_t> outers_;                      // The outermost first.
   row_times self_times_;
+  bool has_lost_events_ = false;
   row_times logged_times_;  // Of each loop's passes, under whichever row.
 };
 
