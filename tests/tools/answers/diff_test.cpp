@@ -260,7 +260,7 @@ TEST_CASE_FIXTURE(diff_bench, "the gate follows the whole, and then the rows") {
   CHECK_HAS(tickline({"diff", "old", "new"}).out, "The steps' p99 went from ");
   CHECK(gate_after([](steps& run) { run.tail_us = 1000; }, {"--gate", "p99"}) == 1);
   CHECK_HAS(refusal({"diff", "old", "new", "--gate", "p99"}), "--gate needs a threshold");
-  CHECK_HAS(refusal({"diff", "old", "new", "--step", "frame"}), "old/0.json: --step: it has no steps named frame");
+  CHECK_HAS(refusal({"diff", "old", "new", "--step", "frame"}), "old/0.json: --step: no whole span is named frame");
 }
 
 TEST_CASE_FIXTURE(diff_bench, "noise in the whole doesn't let a sure slowdown through the gate") {
@@ -283,6 +283,17 @@ TEST_CASE_FIXTURE(diff_bench, "noise in the whole doesn't let a sure slowdown th
   put_side("old", {0, 0, 0, 0, 0}, {1000, 1001, 1002, 1003, 1004}, 50);
   put_side("new", {3000, 20'000, 900'000, 4000, 700'000}, {1000, 1001, 1002, 1003, 1004}, 50);
   CHECK(gate() == 2);
+}
+
+TEST_CASE_FIXTURE(diff_bench, "a span that is named like a wait is one in a saved summary too") {
+  const auto gate_row = [&](const std::string& name) {
+    const std::string head = "name,category,count,total_ns,self_ns\n";
+    put("a.csv", head + "work,cpu,1,9000,9000\n" + name + ",cpu,1,500,500\n");
+    put("b.csv", head + "work,cpu,1,9000,9000\n" + name + ",cpu,1,900,900\n");
+    return gate("a.csv", "b.csv");
+  };
+  CHECK(gate_row("cudaStreamSynchronize") == 0);
+  CHECK(gate_row("vkCmdPipelineBarrier") == 2);
 }
 
 TEST_CASE_FIXTURE(diff_bench, "a terminal gets the verdict in colour, unless NO_COLOR is set") {

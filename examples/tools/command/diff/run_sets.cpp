@@ -106,8 +106,11 @@ void run_sets::read() {
   read_runs(differing, asked_);
   for (const run_figures* run : runs) {
     if (run->found.step.name == asked_.step_name) continue;
-    if (step_was_named_)
-      throw std::runtime_error(in_run(run->name, "--step: it has no steps named " + asked_.step_name));
+    if (step_was_named_) {
+      const std::string& cause = run->found.step_refusal;
+      throw std::runtime_error(
+          in_run(run->name, "--step: " + (cause.empty() ? "it has no steps named " + asked_.step_name : cause)));
+    }
     step_name_.clear();
   }
 }

@@ -14,6 +14,7 @@
 #include "report/tables.hpp"
 #include "report/words.hpp"
 #include "saved/json_cursor.hpp"
+#include "steps/step_finder.hpp"
 
 namespace tickline::command {
 namespace {
@@ -320,7 +321,7 @@ findings findings_of(stored_summary stored, const question& asked) {
     made.runnable_ns = figure_if_any(row, "runnable_ns");
     made.sleeping_ns = figure_if_any(row, "sleeping_ns");
     made.outside_steps_ns = figure_if_any(row, "outside_steps_ns");
-    made.is_wait = made.category == "wait";
+    made.is_wait = !made.on_device && is_named_like_wait(made.name, made.category);
   }
   found.wall_ns = figure_in(stored.top, "wall_ns", false);
   if (!stored.step.empty()) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <tickline/host/words.hpp>
+
 #include "report/words.hpp"
 
 namespace tickline::command {
@@ -12,16 +14,16 @@ constexpr size_t name_limit = 65536;
 
 uint64_t key_of(text name, bool on_thread) { return hash_of(name) - (on_thread ? 1 : 0); }
 
-std::string in_lower_case(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return name;
-}
-
-bool ends_in(std::string_view name, std::string_view end) {
-  return name.size() >= end.size() && name.substr(name.size() - end.size()) == end;
+bool is_named_like_barrier(const std::string& name) {
+  return ends_with(name, "barrier") && !ends_with(text(name).first(5), "vkcmd");
 }
 
 }  // namespace
+
+bool is_named_like_wait(const std::string& name, text category) {
+  return category == "wait" || name == "vkGetFenceStatus" || ends_with(name, "synchronize") ||
+         is_named_like_barrier(name);
+}
 
 uint32_t step_finder::id_of(text name, text category, const event& span, bool on_thread) {
   const uint64_t key = key_of(name, on_thread);
@@ -30,12 +32,8 @@ uint32_t step_finder::id_of(text name, text category, const event& span, bool on
   span_name& added = names_.emplace_back();
   added.name = view_of(name);
   added.on_thread = on_thread;
-  // Other tools have no kind of span for a wait, and a barrier is often an ordinary scope.
-  const std::string lower = in_lower_case(added.name);
-  const bool records_command = lower.rfind("vkcmd", 0) == 0;
-  added.is_barrier = on_thread && ends_in(lower, "barrier") && !records_command;
-  added.is_wait = added.is_barrier || (on_thread && (span.kind == record_kind::wait || category == "wait" ||
-                                                     lower == "vkgetfencestatus" || ends_in(lower, "synchronize")));
+  added.is_barrier = on_thread && is_named_like_barrier(added.name);
+  added.is_wait = on_thread && (span.kind == record_kind::wait || is_named_like_wait(added.name, category));
   added.is_layer_step = !on_thread && name == "step" && category == "vulkan";
   added.is_pass = is_pass(span.kind) || category == "loop";
   return ids_[key] = low_half(names_.size() - 1);

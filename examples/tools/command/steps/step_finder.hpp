@@ -11,6 +11,9 @@
 
 namespace tickline::command {
 
+/// Other tools have no kind of span for a wait, and a barrier is often an ordinary scope.
+bool is_named_like_wait(const std::string& name, text category);
+
 /// All spans of one name on threads, or all on other tracks.
 struct span_name {
   std::string name;
