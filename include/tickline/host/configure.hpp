@@ -56,7 +56,7 @@ TICKLINE_DETAIL_LOCAL inline void start_services(process_state& process) noexcep
     process.caught_dump_signal = settings.dump_signal.value;
   }
   if (stream || (summary && !joins_threads_at_unload) || crashes || dump_signal != 0) stay_loaded(process);
-  if (crashes) catch_fatal_signals();
+  if (crashes) catch_fatal_signals(process.default_signals);
   if (dump_signal != 0) catch_signal(dump_signal);
   if (stream) start_stream(process);
   if (summary) start_adding_up(process);

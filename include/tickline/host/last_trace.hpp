@@ -71,10 +71,10 @@ TICKLINE_DETAIL_LOCAL inline void write_trace_after_last_module(void* /*nothing*
   wait_for_fatal_signal(process);
 }
 
-/// With the process's lock. Installs or removes the handlers that a process has while `crash_dump` is unassigned.
+/// With the process's lock. Installs or removes the handlers that a process has unless `crash_dump` is off.
 TICKLINE_DETAIL_LOCAL inline void guard_default_signals(process_state& process) noexcept {
   const options& settings = process.settings;
-  if (settings.crash_dump.assigned || !has_outputs(settings)) {
+  if ((settings.crash_dump.assigned && !settings.crash_dump.value) || !has_outputs(settings)) {
     if (process.signal_module != nullptr) release_default_signals(process.default_signals);
     process.signal_module = nullptr;
   } else if (process.signal_module == nullptr && process.enabled && !is_being_unloaded()) {

@@ -66,20 +66,22 @@ TEST_CASE_FIXTURE(traced_run, "forking never deadlocks while other threads hold 
 
 TEST_CASE_FIXTURE(traced_run,
                   "only signals at their default action are caught, and none if there is nothing to write") {
-  CHECK(complete("list_handlers").out == std::to_string(SIGHUP) + " " + std::to_string(SIGQUIT) + " " +
-                                             std::to_string(SIGABRT) + " " + std::to_string(SIGTERM) + " ");
+  const std::string caught = std::to_string(SIGHUP) + " " + std::to_string(SIGQUIT) + " " + std::to_string(SIGABRT) +
+                             " " + std::to_string(SIGTERM) + " ";
+  CHECK(complete("list_handlers").out == caught);
   for (const char* variable : {"TICKLINE_CRASH_DUMP=off", "TICKLINE_ENABLED=off", "TICKLINE_OUTPUT="}) {
     traced_run other;
     other.set(variable);
     CHECK(other.complete("list_handlers").out == "");
   }
   set("TICKLINE_CRASH_DUMP=on");
-  CHECK(complete("list_handlers").out == std::to_string(SIGABRT) + " " + std::to_string(SIGTERM) + " ");
+  CHECK(complete("list_handlers").out == caught);
 }
 
 TEST_CASE_FIXTURE(traced_run, "the other fatal signals are dumped too") {
   int number = SIGINT;
   SUBCASE("SIGINT") {}
+  SUBCASE("SIGHUP") { number = SIGHUP; }
   SUBCASE("SIGBUS") { number = SIGBUS; }
   SUBCASE("SIGFPE") { number = SIGFPE; }
   SUBCASE("SIGILL") { number = SIGILL; }

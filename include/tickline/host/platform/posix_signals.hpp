@@ -122,10 +122,12 @@ inline bool is_spared_by_default(int number) noexcept {
   return process_id() == 1 && (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
 }
 
-/// Goes in front of the program's own handler, with its mask, its flags and so its stack.
-TICKLINE_DETAIL_LOCAL inline void catch_signal(int number) noexcept {
+/// Goes in front of the program's own handler, with its mask, its flags and so its stack. It takes the place of
+/// `stand_in`, a handler that does only what the default action does.
+TICKLINE_DETAIL_LOCAL inline void catch_signal(int number, signal_handler stand_in = nullptr) noexcept {
   struct sigaction action {};
   if (sigaction(number, nullptr, &action) != 0 || action.sa_sigaction == &handle_signal) return;
+  if (stand_in != nullptr && action.sa_sigaction == stand_in) action = {};
   const bool is_ignored = action.sa_handler == SIG_IGN || (!has_handler(action) && is_spared_by_default(number));
   if (is_ignored && !is_dump_signal(number)) return;
   on_spare_stack([] {});  // The loader needs kilobytes of stack to bind a first call.
@@ -139,12 +141,6 @@ TICKLINE_DETAIL_LOCAL inline void catch_signal(int number) noexcept {
 constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE, SIGABRT, SIGTRAP,
                                  SIGSYS,  SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-TICKLINE_DETAIL_LOCAL inline void catch_fatal_signals() noexcept {
-  for (const int number : fatal_signals) {
-    if (!is_dump_signal(number)) catch_signal(number);
-  }
-}
-
 /// Shared by all modules.
 struct default_signal_state {
   signal_handler installed;
@@ -152,6 +148,13 @@ struct default_signal_state {
   relay_state relayed;
   bool catches_overflows;
 };
+
+/// SIGHUP and SIGQUIT may be dump signals, so they are left as they are by default.
+TICKLINE_DETAIL_LOCAL inline void catch_fatal_signals(const default_signal_state& defaults) noexcept {
+  for (const int number : fatal_signals) {
+    if (!is_dump_signal(number)) catch_signal(number, load_relaxed(defaults.installed));
+  }
+}
 
 TICKLINE_DETAIL_LOCAL inline const default_signal_state* own_default_signals = nullptr;
 

@@ -53,7 +53,11 @@ inline void catch_signal(int /*SIGBREAK*/) noexcept { windows::set_console_handl
 constexpr int raised_signals[] = {SIGABRT, SIGTERM};
 inline bool has_exception_filter = false;
 
-inline void catch_fatal_signals() noexcept {
+struct default_signal_state {
+  bool catches_overflows;
+};
+
+inline void catch_fatal_signals(const default_signal_state& /*defaults*/) noexcept {
   if (!has_exception_filter) {
     earlier_filter = windows::set_exception_filter(&handle_exception);
     windows::set_console_handler(&handle_stop, 1);
@@ -66,14 +70,11 @@ inline void catch_fatal_signals() noexcept {
   }
 }
 
-struct default_signal_state {
-  bool catches_overflows;
-};
-
 /// The filter sees only exceptions that nobody handles, and the console's handler passes its event on.
 inline void catch_default_signals(default_signal_state& state, bool stays_loaded) noexcept {
-  if (!stays_loaded) return;  // A later filter would keep a library's address after it has gone.
-  catch_fatal_signals();
+  // A later filter would keep a library's address after it has gone.
+  if (!stays_loaded || has_exception_filter) return;
+  catch_fatal_signals(state);
   for (const int number : raised_signals) {
     if (earlier_handlers[number] != SIG_DFL) signal(number, earlier_handlers[number]);
   }
