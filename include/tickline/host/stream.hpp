@@ -17,6 +17,7 @@ struct own_stream_thread {
   background_thread thread;
   uint32_t process_id;  // In which it runs; 0 if there is none to join.
   bool is_due;          // The module's constructors are to start it.
+  bool has_begun;
   bool must_end;
 };
 TICKLINE_DETAIL_LOCAL inline own_stream_thread this_modules_thread{};
@@ -77,6 +78,7 @@ TICKLINE_DETAIL_LOCAL inline void* stream_trace(void* state) noexcept {
   stream_service& stream = process.stream;
   const ring& chunks = process.image->chunks;
   const bool& must_end = this_modules_thread.must_end;
+  store_release(this_modules_thread.has_begun, true);
   uint32_t hand = 0;  // At the last batch.
   const auto is_urgent = [&] { return has_filled(chunks, hand, 8) || load_relaxed(stream.is_awaited); };
   // A program whose main() ends in pthread_exit exits with its last thread, so this one must not outstay the others.
@@ -112,11 +114,15 @@ TICKLINE_DETAIL_LOCAL inline void start_stream_thread(process_state& process) no
   own.is_due = this_module.file_count == 0;
   if (own.is_due || !replace(process.has_stream_thread, false, true)) return;
   const bool joins = !load_relaxed(this_module.stays_loaded);
+  store_relaxed(own.has_begun, false);
   // ThreadSanitizer ends a forked child that starts a thread, if the parent had several.
   if ((process.forked && has_thread_sanitizer()) ||
       !start_background_thread(&stream_trace, &process, process.processors, joins ? &own.thread : nullptr))
     return write_message("cannot start the thread that reads the ring during the run; it will be read at exit");
   if (joins) own.process_id = process_id();
+  // A thread holds AddressSanitizer's locks while it starts, and a child that is forked just then would hang.
+  for (const uint64_t due_ns = monotonic_ns() + 100'000'000; !load_acquire(own.has_begun) && monotonic_ns() < due_ns;)
+    sleep_us(50);
 }
 
 TICKLINE_DETAIL_LOCAL inline void start_stream(process_state& process) noexcept {

@@ -52,6 +52,15 @@ double waited_outside_steps_ns(const run_figures& run) {
   return self_ns > elapsed_ns ? runnable_ns * elapsed_ns / self_ns : runnable_ns;
 }
 
+bool waited_much(const measured_time& time) {
+  for (size_t side = 0; side < 2; ++side) {
+    for (size_t run = 0; run < time.own.runs[side].size(); ++run) {
+      if (time.own.runs[side][run] < 0.95 * time.by_clock.runs[side][run]) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool measured::always_rose_by_more_than(double threshold_percent) const {
@@ -69,16 +78,7 @@ comparison::comparison(const run_sets& runs)
       step_name(runs.step_name()),
       step_count(step_name.empty() ? 0 : runs.sides[0][0].found.step.count),
       is_narrowed(!runs.asked().match.pattern().empty()) {
-  const auto has_states = [](const run_row& row) { return row.runnable_ns != report_row::absent; };
-  for (const std::vector<run_figures>& side : runs.sides) {
-    for (const run_figures& run : side) {
-      has_spans = has_spans || run.has_spans();
-      knows_all_waits = knows_all_waits && run.found.activity.has_states;
-      knows_rows_waits = knows_rows_waits && std::any_of(run.rows.begin(), run.rows.end(), has_states);
-      ignores_known_waits = ignores_known_waits || run.found.activity.has_states;
-    }
-  }
-  ignores_known_waits = ignores_known_waits && !knows_all_waits;
+  survey(runs);
   std::map<std::vector<std::string>, size_t> indexes;
   for (size_t side = 0; side < 2; ++side) {
     for (size_t run = 0; run < run_counts[side]; ++run) {
@@ -101,10 +101,7 @@ comparison::comparison(const run_sets& runs)
     conclude(time->by_clock);
     conclude(time->own);
   }
-  for (size_t side = 0; side < 2; ++side) {
-    for (size_t run = 0; run < run_counts[side]; ++run)
-      was_preempted = was_preempted || sums[0].own.runs[side][run] < 0.95 * sums[0].by_clock.runs[side][run];
-  }
+  was_preempted = was_preempted || waited_much(sums[0]);
   conclude(unscaled_wall);
   conclude(unscaled_step_count);
   for (compared_row& row : rows) conclude_row(row);
@@ -112,6 +109,19 @@ comparison::comparison(const run_sets& runs)
     if (left.is_aside != right.is_aside) return right.is_aside;
     return std::abs(left.own_self.change()) > std::abs(right.own_self.change());
   });
+}
+
+void comparison::survey(const run_sets& runs) {
+  const auto has_states = [](const run_row& row) { return row.runnable_ns != report_row::absent; };
+  for (const std::vector<run_figures>& side : runs.sides) {
+    for (const run_figures& run : side) {
+      has_spans = has_spans || run.has_spans();
+      knows_all_waits = knows_all_waits && run.found.activity.has_states;
+      knows_rows_waits = knows_rows_waits && std::any_of(run.rows.begin(), run.rows.end(), has_states);
+      ignores_known_waits = ignores_known_waits || run.found.activity.has_states;
+    }
+  }
+  ignores_known_waits = ignores_known_waits && !knows_all_waits;
 }
 
 void comparison::conclude_row(compared_row& row) const {

@@ -110,6 +110,8 @@ class comparison {
     double scale;
   };
 
+  /// Finds out what all runs have in common.
+  void survey(const run_sets& runs);
   void conclude_row(compared_row& row) const;
   void add_whole(const run_figures& run, run_place place);
   void add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place);

@@ -290,6 +290,8 @@ stored_summary read_csv(const std::string& path, const question& asked) {
   return made;
 }
 
+bool is_wait(const found_row& row) { return !row.on_device && is_named_like_wait(row.name, row.category); }
+
 findings findings_of(stored_summary stored, const question& asked) {
   if (asked.leaves_out_spans() || !asked.name_key.empty() || !asked.renames.empty())
     throw std::runtime_error(
@@ -321,7 +323,7 @@ findings findings_of(stored_summary stored, const question& asked) {
     made.runnable_ns = figure_if_any(row, "runnable_ns");
     made.sleeping_ns = figure_if_any(row, "sleeping_ns");
     made.outside_steps_ns = figure_if_any(row, "outside_steps_ns");
-    made.is_wait = !made.on_device && is_named_like_wait(made.name, made.category);
+    made.is_wait = is_wait(made);
   }
   found.wall_ns = figure_in(stored.top, "wall_ns", false);
   if (!stored.step.empty()) {
