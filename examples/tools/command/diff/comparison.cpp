@@ -94,21 +94,7 @@ comparison::comparison(const run_sets& runs)
       }
     }
   }
-  // Polling finds a thread's end too late to tell small changes, and --where asks about some spans only.
-  if ((has_estimated_states && !outlasts_spans) || !runs.asked().conditions.empty())
-    lifetime.by_clock.is_known = lifetime.own.is_known = false;
-  for (measured_time* time : {&step, &step_p99, &period, &wall, &lifetime, sums.data(), &sums[1]}) {
-    conclude(time->by_clock);
-    conclude(time->own);
-  }
-  was_preempted = was_preempted || waited_much(sums[0]);
-  conclude(unscaled_wall);
-  conclude(unscaled_step_count);
-  for (compared_row& row : rows) conclude_row(row);
-  std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
-    if (left.is_aside != right.is_aside) return right.is_aside;
-    return std::abs(left.own_self.change()) > std::abs(right.own_self.change());
-  });
+  conclude_all(runs.asked());
 }
 
 void comparison::survey(const run_sets& runs) {
@@ -122,6 +108,24 @@ void comparison::survey(const run_sets& runs) {
     }
   }
   ignores_known_waits = ignores_known_waits && !knows_all_waits;
+}
+
+void comparison::conclude_all(const question& asked) {
+  // Polling finds a thread's end too late to tell small changes, and --where asks about some spans only.
+  if ((has_estimated_states && !outlasts_spans) || !asked.conditions.empty())
+    lifetime.by_clock.is_known = lifetime.own.is_known = false;
+  for (measured_time* time : {&step, &step_p99, &period, &wall, &lifetime, sums.data(), &sums[1]}) {
+    conclude(time->by_clock);
+    conclude(time->own);
+  }
+  was_preempted = was_preempted || waited_much(sums[0]);
+  conclude(unscaled_wall);
+  conclude(unscaled_step_count);
+  for (compared_row& row : rows) conclude_row(row);
+  std::stable_sort(rows.begin(), rows.end(), [](const compared_row& left, const compared_row& right) {
+    if (left.is_aside != right.is_aside) return right.is_aside;
+    return std::abs(left.own_self.change()) > std::abs(right.own_self.change());
+  });
 }
 
 void comparison::conclude_row(compared_row& row) const {

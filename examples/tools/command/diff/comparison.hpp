@@ -112,6 +112,7 @@ class comparison {
 
   /// Finds out what all runs have in common.
   void survey(const run_sets& runs);
+  void conclude_all(const question& asked);
   void conclude_row(compared_row& row) const;
   void add_whole(const run_figures& run, run_place place);
   void add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place);
