@@ -19,11 +19,8 @@ using variable_list = std::vector<std::pair<std::string, std::string>>;
 std::string describe_status(int status);
 
 /// A process in this one's group, which tells a signal that was sent to the group from one that was sent here alone.
-class group_witness {
+class group_witness : detail::immovable {
  public:
-  group_witness() = default;
-  group_witness(const group_witness&) = delete;
-  group_witness& operator=(const group_witness&) = delete;
   /// Collects the witness, since the first process of a container may never do that.
   ~group_witness();
 

@@ -99,15 +99,17 @@ comparison::comparison(const run_sets& runs)
 
 void comparison::survey(const run_sets& runs) {
   const auto has_states = [](const run_row& row) { return row.runnable_ns != report_row::absent; };
+  bool knows_some_waits = false;
   for (const std::vector<run_figures>& side : runs.sides) {
     for (const run_figures& run : side) {
       has_spans = has_spans || run.has_spans();
       knows_all_waits = knows_all_waits && run.found.activity.has_states;
       knows_rows_waits = knows_rows_waits && std::any_of(run.rows.begin(), run.rows.end(), has_states);
-      ignores_known_waits = ignores_known_waits || run.found.activity.has_states;
+      knows_some_waits = knows_some_waits || run.found.activity.has_states;
+      has_estimated_states = has_estimated_states || run.found.activity.has_estimated_states;
     }
   }
-  ignores_known_waits = ignores_known_waits && !knows_all_waits;
+  ignores_known_waits = knows_some_waits && !knows_all_waits;
 }
 
 void comparison::conclude_all(const question& asked) {
@@ -170,7 +172,6 @@ void comparison::add_whole(const run_figures& run, run_place place) {
   add_scaled(wall, found.wall_ns, activity.has_spans ? waited_ns : held_up_ns(activity));
   add_scaled(lifetime, activity.has_spans ? activity.elapsed_ns : 0, larger(waited_ns, held_up_ns(activity)));
   outlasts_spans = outlasts_spans || found.outlasts_spans();
-  has_estimated_states = has_estimated_states || activity.has_estimated_states;
 }
 
 void comparison::add_row(compared_row& target, const run_row& row, const step_summary& steps, run_place place) {

@@ -259,8 +259,7 @@ class trace_totals::collector {
     if (!found_.lacks_bare_passes) return;
     found_.notes.emplace_back(
         "the timeline lacks passes of a loop with no span around it, so the wall time is a lower bound, "
-        "and "
-        "the time outside every span is an estimate");
+        "and the time outside every span is an estimate");
   }
 
   uint32_t find_step() {
